@@ -1,0 +1,1 @@
+"""Turn a recipe's source into a raw wheel."""

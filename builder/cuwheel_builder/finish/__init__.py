@@ -1,0 +1,1 @@
+"""Repair, stamp and gate a raw wheel."""

@@ -1,0 +1,1 @@
+"""Put finished wheels on the Hub, with a card and an index."""

@@ -1,0 +1,1 @@
+"""Read recipes and expand them into targets."""

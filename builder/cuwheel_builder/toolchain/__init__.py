@@ -1,0 +1,1 @@
+"""Make the compilers, CUDA, Python and torch that a target needs."""

@@ -1,0 +1,1 @@
+"""Install only the CUDA wheels that will run."""

@@ -1,0 +1,104 @@
+"""The `cuwheel` command.
+
+Each subcommand is a module with `EXAMPLE`, `configure(parser)` and `run(args) -> int`, and its
+docstring is its help. Only the one that is asked for is imported.
+"""
+
+import argparse
+import errno
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cuwheel.cli.output import tell
+from cuwheel.errors import CuwheelError, InputError, UnchangeableError
+from cuwheel.version import __version__
+
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+_CANNOT_WRITE = {errno.EACCES, errno.EPERM, errno.ENOSPC, errno.EROFS, errno.EDQUOT}
+
+
+class _Command(NamedTuple):
+    package: str
+    summary: str
+
+
+COMMANDS = {
+    "install": _Command("cuwheel", "install the wheels of a manifest that fit this machine"),
+    "doctor": _Command("cuwheel", "say whether wheels will run here, and why not"),
+    "inspect": _Command("cuwheel", "show what a wheel's binaries hold"),
+    "warm": _Command("cuwheel", "take the first-use JIT pause now"),
+    "verify": _Command("cuwheel", "check hashes"),
+    "download": _Command("cuwheel", "fetch a manifest's wheels for an offline install"),
+    "export": _Command("cuwheel", "write pins as requirements or pylock.toml"),
+    "pin": _Command("cuwheel", "measure wheels and write them into a manifest"),
+    "cache": _Command("cuwheel", "show or empty the cache"),
+    "build": _Command("cuwheel_builder", "build recipes into gated wheels"),
+    "matrix": _Command("cuwheel_builder", "list the targets of recipes"),
+    "publish": _Command("cuwheel_builder", "upload built wheels to a Hugging Face dataset"),
+    "index": _Command("cuwheel_builder", "write a static package index and a picker page"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        args = parser_for(words[0] if words else None).parse_args(words)
+        status: int = args.run(args)
+        sys.stdout.flush()
+    except CuwheelError as error:
+        return _report(error)
+    except ModuleNotFoundError as missing:
+        if COMMANDS[words[0]].package == "cuwheel":
+            raise
+        fix = 'Install cuwheel again with its build extra: pip install ".[build]" in its folder.'
+        return _report(InputError(f"`cuwheel {words[0]}` needs {missing.name}, which is not installed.", fix))
+    except KeyboardInterrupt:
+        tell("Interrupted. Run the same command again to go on.")
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except OSError as failure:
+        kind = UnchangeableError if failure.errno in _CANNOT_WRITE else InputError
+        where = f"{failure.filename}: " if failure.filename else ""
+        fix = "Check the path, its permissions and the free space on its disk."
+        return _report(kind(f"{where}{failure.strerror or failure}.", fix))
+    return status
+
+
+def parser_for(chosen: str | None) -> argparse.ArgumentParser:
+    """A parser that lists every command and knows the arguments of `chosen`."""
+    parser = argparse.ArgumentParser(
+        prog="cuwheel",
+        description="Build CUDA extensions into wheels once, and install only the wheels that will run.",
+        epilog="example: cuwheel doctor",
+    )
+    parser.add_argument("--version", action="version", version=f"cuwheel {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, command in COMMANDS.items():
+        # An abbreviated flag would break as soon as a later release adds one like it.
+        subparser = commands.add_parser(
+            name,
+            help=command.summary,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        if name == chosen:
+            module = importlib.import_module(f"{command.package}.cli.{name}")
+            subparser.description = module.__doc__
+            subparser.epilog = f"example:\n  {module.EXAMPLE}"
+            subparser.set_defaults(run=module.run)
+            module.configure(subparser)
+    return parser
+
+
+def _report(error: CuwheelError) -> int:
+    tell(f"error: {error.message}", "red")
+    if error.fix:
+        tell(error.fix)
+    return error.exit_code

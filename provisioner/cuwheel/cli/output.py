@@ -1,0 +1,51 @@
+"""Print text that may come from a file or a server without letting it drive the terminal."""
+
+import os
+import re
+import sys
+from typing import Any, TextIO
+
+# Control characters but tab and newline, and the marks that reorder text.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+@")
+_COLOURS = {"red": 31, "green": 32, "yellow": 33}
+
+
+def harmless(text: str) -> str:
+    """`text` with control characters spelled out and any password in an address hidden."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], _CREDENTIALS.sub("***@", text))
+
+
+def say(text: str = "", colour: str | None = None) -> None:
+    """A result, on standard output."""
+    _write(sys.stdout, text, colour)
+
+
+def tell(text: str, colour: str | None = None) -> None:
+    """Progress or a remark, on standard error."""
+    _write(sys.stderr, text, colour)
+
+
+def warn(text: str) -> None:
+    tell(f"warning: {text}", "yellow")
+
+
+def say_json(data: Any) -> None:
+    import json
+
+    sys.stdout.write(json.dumps(data, indent=2) + "\n")
+
+
+def is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def _write(stream: TextIO, text: str, colour: str | None) -> None:
+    encoding = stream.encoding or "utf-8"
+    text = harmless(text).encode(encoding, "backslashreplace").decode(encoding)
+    # The classic Windows console shows escape codes as they are; Windows Terminal sets WT_SESSION.
+    understood = os.name != "nt" or "WT_SESSION" in os.environ
+    if colour and understood and is_terminal(stream) and not os.environ.get("NO_COLOR"):
+        text = f"\x1b[{_COLOURS[colour]}m{text}\x1b[0m"
+    stream.write(text + "\n")
+    stream.flush()

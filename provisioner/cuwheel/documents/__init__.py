@@ -1,0 +1,1 @@
+"""Read the files that people write, however they were saved."""

@@ -1,0 +1,51 @@
+"""The failures that a user can cause or mend. Each class stands for one exit status."""
+
+
+class CuwheelError(Exception):
+    """Says what went wrong (`message`) and what to do next (`fix`)."""
+
+    exit_code = 1
+
+    def __init__(self, message: str, fix: str = "") -> None:
+        super().__init__(message, fix)
+        self.message = message
+        self.fix = fix
+
+    def __str__(self) -> str:
+        return f"{self.message}\n{self.fix}" if self.fix else self.message
+
+
+class InputError(CuwheelError):
+    """Bad usage or a bad file."""
+
+    exit_code = 2
+
+
+class MisfitError(CuwheelError):
+    """A wheel does not fit the machine, or has not been built yet."""
+
+    exit_code = 3
+
+
+class IntegrityError(CuwheelError):
+    """A wrong hash, or not a sound wheel."""
+
+    exit_code = 4
+
+
+class TransferError(CuwheelError):
+    """Something could not be downloaded or published."""
+
+    exit_code = 5
+
+
+class BuildError(CuwheelError):
+    """The build or its gate failed."""
+
+    exit_code = 6
+
+
+class UnchangeableError(CuwheelError):
+    """The environment is locked, full or read-only. It is as it was."""
+
+    exit_code = 7

@@ -1,0 +1,1 @@
+"""Get a pinned wheel from its sources into the store."""

@@ -1,0 +1,1 @@
+"""Judge whether a wheel will run on a machine."""

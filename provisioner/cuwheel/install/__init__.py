@@ -1,0 +1,1 @@
+"""Change an environment, wholly or not at all."""

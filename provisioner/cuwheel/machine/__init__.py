@@ -1,0 +1,1 @@
+"""Read an interpreter, its torch and the driver."""

@@ -1,0 +1,1 @@
+"""Manifests, checksum files and exports."""

@@ -1,0 +1,1 @@
+"""Read what a wheel holds from its binaries."""
