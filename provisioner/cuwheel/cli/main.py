@@ -37,6 +37,7 @@ COMMANDS = {
     "pin": _Command("cuwheel", "measure wheels and write them into a manifest"),
     "cache": _Command("cuwheel", "show or empty the cache"),
     "build": _Command("cuwheel_builder", "build recipes into gated wheels"),
+    "lock": _Command("cuwheel_builder", "lock the toolchains of recipes by hash"),
     "matrix": _Command("cuwheel_builder", "list the targets of recipes"),
     "publish": _Command("cuwheel_builder", "upload built wheels to a Hugging Face dataset"),
     "index": _Command("cuwheel_builder", "write a static package index and a picker page"),

@@ -1,0 +1,106 @@
+"""Put a recipe's source, patched, into a folder. None of its code runs here."""
+
+import hashlib
+import os
+import shutil
+import tarfile
+from collections.abc import Iterator
+from fnmatch import fnmatch
+from pathlib import Path
+
+from cuwheel.errors import BuildError, InputError, IntegrityError
+from cuwheel.files import sha256_of
+from cuwheel_builder.compile import git
+from cuwheel_builder.recipe.model import Recipe
+
+# What working in a folder leaves behind. A stale build/ or egg-info would find its way into the wheel.
+_LITTER = (".git", "__pycache__", ".*_cache", ".venv", "*.egg-info")
+_LITTER_AT_TOP = ("build", "dist")
+
+
+def lay_out_source(recipe: Recipe, into: Path) -> None:
+    source = recipe.source
+    if source.sdist and source.sha256:
+        from cuwheel_builder.package_index import fetch_sdist
+
+        _unpack(fetch_sdist(source.sdist, source.sha256), into)
+    elif source.git and source.commit:
+        _copy(git.checkout(source.git, source.commit, source.submodules, recipe.folder), into)
+    else:
+        for name, file in _folder_files(recipe):
+            (into / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, into / name)
+    for extra in source.extras:
+        _copy(git.checkout(extra.git, extra.commit, False, recipe.folder), inside(into, extra.into))
+    for patch in patch_files(recipe):
+        git.apply_patch(patch, into)
+    project = inside(into, source.subdirectory or ".")
+    if not any((project / name).is_file() for name in ("pyproject.toml", "setup.py")):
+        raise BuildError(
+            f"The source of {recipe.name} has no pyproject.toml or setup.py in {source.subdirectory or 'its top folder'}.",
+            "Set source.subdirectory to the folder that has one.",
+        )
+
+
+def inside(folder: Path, relative: str) -> Path:
+    """`folder / relative`, unless a link in the source leads it elsewhere."""
+    if not (folder / relative).resolve().is_relative_to(folder.resolve()):
+        raise BuildError(
+            f"{relative} is a link that leads out of the source.", "Name the real path in the recipe."
+        )
+    return folder / relative
+
+
+def patch_files(recipe: Recipe) -> list[Path]:
+    files = [recipe.folder / name for name in recipe.build.patches]
+    for file in files:
+        if not file.is_file():
+            raise InputError(
+                f"{recipe.file}: the patch {file} does not exist.", "Its path is relative to the recipe."
+            )
+    return files
+
+
+def folder_digest(recipe: Recipe) -> str:
+    """One hash for the names and contents of a `path` source."""
+    listing = "".join(f"{sha256_of(file)}  {name}\n" for name, file in sorted(_folder_files(recipe)))
+    return hashlib.sha256(os.fsencode(listing)).hexdigest()
+
+
+def _folder_files(recipe: Recipe) -> Iterator[tuple[str, Path]]:
+    top = recipe.folder / (recipe.source.path or ".").replace("\\", "/")
+    if not top.is_dir():
+        raise InputError(
+            f"{recipe.file}: source.path: {top} is not a folder.", "The path is relative to the recipe."
+        )
+    for folder, folders, files in os.walk(top, followlinks=True):
+        litter = _LITTER + (_LITTER_AT_TOP if Path(folder) == top else ())
+        folders[:] = [name for name in folders if not any(fnmatch(name, pattern) for pattern in litter)]
+        for file in (Path(folder, name) for name in files if name != ".git"):
+            # A recipe may lie in its own source; a new target in it must not change the other wheels.
+            if file.is_file() and not _belongs_to_recipe(file, recipe):
+                yield file.relative_to(top).as_posix(), file
+
+
+def _belongs_to_recipe(file: Path, recipe: Recipe) -> bool:
+    file = Path(os.path.normpath(file))
+    return file == recipe.file or file.is_relative_to(recipe.folder / "locks")
+
+
+def _copy(tree: Path, into: Path) -> None:
+    shutil.copytree(tree, into, symlinks=True, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".git"))
+
+
+def _unpack(sdist: Path, into: Path) -> None:
+    unpacked = into.with_name(into.name + ".unpacked")
+    try:
+        with tarfile.open(sdist) as archive:
+            archive.extractall(unpacked, filter="data")
+        (top,) = unpacked.iterdir()
+    except (tarfile.TarError, ValueError) as failure:
+        raise IntegrityError(
+            f"The sdist is not a tar archive with one folder at its top: {failure}",
+            "Use a git or path source.",
+        ) from failure
+    top.rename(into)
+    unpacked.rmdir()

@@ -1,0 +1,33 @@
+"""A recipe's `arch`: which cubins and which PTX every kernel must have."""
+
+import re
+from dataclasses import dataclass
+
+from cuwheel.arch import Arch
+
+
+@dataclass(frozen=True)
+class ArchList:
+    cubins: tuple[Arch, ...]
+    ptx: tuple[Arch, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> "ArchList":
+        """Read a list like `7.5;8.6;12.0+PTX`. Commas and spaces separate items too."""
+        joined = re.sub(r"\s*\+\s*", "+", text.lower())
+        items = [item for item in re.split(r"[;,\s]+", joined) if item]
+        if not items:
+            raise ValueError("no architecture is named; write a list like 7.5;8.6+PTX")
+        cubins = {Arch.parse(item.removesuffix("+ptx")) for item in items}
+        ptx = {Arch.parse(item.removesuffix("+ptx")) for item in items if item.endswith("+ptx")}
+        return cls(tuple(sorted(cubins)), tuple(sorted(ptx)))
+
+    def nvcc_flags(self) -> list[str]:
+        return [
+            f"-gencode=arch=compute_{arch.digits},code={kind}_{arch.digits}"
+            for kind, archs in (("sm", self.cubins), ("compute", self.ptx))
+            for arch in archs
+        ]
+
+    def __str__(self) -> str:
+        return ";".join(arch.dotted + ("+PTX" if arch in self.ptx else "") for arch in self.cubins)

@@ -1,0 +1,197 @@
+"""The recipe file: its keys, their meaning, and reading it."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
+from packaging.requirements import InvalidRequirement, Requirement
+
+from cuwheel.documents import spellings, tree
+from cuwheel.documents.shapes import Key, ListOf, MapOf, Record, Scalar
+from cuwheel.documents.spellings import COUNT, CUDA, FLAG, NAME, PLATFORM, PYTHON, RELATIVE_PATH, SHA256, TEXT
+from cuwheel.documents.text import read_text
+from cuwheel.folders import locate
+from cuwheel_builder.recipe.archs import ArchList
+from cuwheel_builder.recipe.model import Build, Check, Dependencies, Extra, License, Recipe, Row, Source
+
+FORMAT = 1
+
+
+def _matching(pattern: str, expected: str) -> Scalar[str]:
+    def parse(text: str) -> str:
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(f"{text[:100]!r} is not {expected}")
+        return text
+
+    return Scalar(parse)
+
+
+def _memory(text: str) -> int:
+    match = re.fullmatch(r"(\d{1,6}(?:\.\d{1,6})?) *([MG])(?:i?B)?", text.strip(), re.IGNORECASE | re.ASCII)
+    size = int(float(match[1]) * (1 << 30 if match[2] in "Gg" else 1 << 20)) if match else 0
+    if not size:
+        raise ValueError(f"{text[:100]!r} is not an amount of memory; write one like 2 GiB or 512 MiB")
+    return size
+
+
+def _requirement(text: str) -> str:
+    try:
+        requirement = Requirement(text)
+    except InvalidRequirement:
+        raise ValueError(f"{text[:100]!r} is not a requirement; write one like numpy>=2") from None
+    if requirement.url:
+        raise ValueError(
+            f"{requirement.name} is given by address; name it, and the configured index serves it"
+        )
+    return str(requirement)
+
+
+def _expression(text: str) -> str:
+    try:
+        return canonicalize_license_expression(text)
+    except InvalidLicenseExpression:
+        raise ValueError(
+            f"{text[:100]!r} is not an SPDX expression; write one like Apache-2.0 AND MIT, or LicenseRef-NAME"
+        ) from None
+
+
+def _torch(text: str) -> str:
+    version = spellings.VERSION.parse(text)
+    if not re.fullmatch(r"\d+\.\d+\.\d+", version):
+        raise ValueError(
+            f"{text!r} is not one torch release; write all three numbers and no more, like 2.7.0"
+        )
+    return version
+
+
+def _commit(text: str) -> str:
+    if not re.fullmatch(r"[0-9a-fA-F]{40}", text):
+        raise ValueError(f"{text[:100]!r} is not a whole commit hash; a branch, tag or short hash can move")
+    return text.lower()
+
+
+def _shards(text: str) -> int:
+    if not 1 <= (count := COUNT.parse(text)) <= 64:
+        raise ValueError("give a number from 1 to 64")
+    return count
+
+
+def _recipe(arch: tuple[ArchList, ...], **keys: Any) -> Recipe:
+    return Recipe(arch=ArchList.parse(";".join(map(str, arch))), **keys)
+
+
+def _build(**keys: Any) -> Build:
+    for name, value in keys.get("env", {}).items():
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or "\0" in value:
+            raise ValueError(f"env: {name[:100]!r} cannot be set as an environment variable")
+    return Build(**keys)
+
+
+TORCH = Scalar(_torch, examples=("2.7.0", "2.11.0"))
+_COMMIT = Key(Scalar(_commit), "The commit, all 40 digits.", required=True)
+_GIT = Key(_matching(r"[^-\0][^\0]*", "a repository"), "A repository's address or path.", required=True)
+_PATHS = ListOf(RELATIVE_PATH)
+_REQUIREMENTS = ListOf(Scalar(_requirement))
+
+_LICENSE = Record(
+    License,
+    {
+        "expression": Key(
+            Scalar(_expression), "An SPDX expression for all that is in the wheel.", required=True
+        ),
+        "commercial": Key(FLAG, "Whether commercial use is allowed.", required=True),
+        "files": Key(_PATHS, "Texts in the source, besides those named LICENSE, COPYING or NOTICE."),
+        "packages": Key(ListOf(NAME), "Build requirements whose texts apply, for a source that has none."),
+    },
+)
+_EXTRA = Record(
+    Extra,
+    {"git": _GIT, "commit": _COMMIT, "into": Key(RELATIVE_PATH, "Its folder in the source.", required=True)},
+)
+_SOURCE = Record(
+    Source,
+    {
+        "sdist": Key(NAME, "A project on the package index. Its sdist is chosen by `sha256`."),
+        "sha256": Key(SHA256, "The sdist's hash."),
+        "git": replace(_GIT, required=False),
+        "commit": replace(_COMMIT, required=False),
+        "submodules": Key(FLAG, "Fetch the commit's submodules too, recursively."),
+        "path": Key(_matching(r"[^\0]+", "a path"), "A folder, relative to the recipe."),
+        "subdirectory": Key(RELATIVE_PATH, "The folder of the source that holds the package."),
+        "extras": Key(ListOf(_EXTRA), "More repositories to place in the source."),
+    },
+)
+_ROW = Record(
+    Row,
+    {
+        "platform": Key(PLATFORM, "Where the wheel runs.", required=True),
+        "python": Key(ListOf(PYTHON), "The Pythons, which share one compile.", required=True),
+        "torch": Key(TORCH, "The torch release. Leave it out for an extension that needs none."),
+        "cuda": Key(CUDA, "The CUDA toolkit.", required=True),
+    },
+)
+_BUILD = Record(
+    _build,
+    {
+        "memory_per_job": Key(Scalar(_memory), "Peak memory of the largest unit. 2 GiB if absent."),
+        "shards": Key(Scalar(_shards), "How many CI jobs share the compile. 1 if absent."),
+        "number": Key(COUNT, "The wheel's build tag. Raise it when the inputs of a published wheel change."),
+        "env": Key(
+            MapOf(TEXT), "Variables for the build. `{jobs}`, `{source}` and `{cuda_home}` are filled in."
+        ),
+        "requires": Key(
+            _REQUIREMENTS, "Packages that the build or its check needs, besides setuptools and torch."
+        ),
+        "patches": Key(_PATHS, "Unified diffs, relative to the recipe, applied at the top of the source."),
+        "libraries": Key(
+            ListOf(NAME), "NVIDIA libraries that it links, like cusparse. torch brings them all."
+        ),
+        "bundle": Key(ListOf(TEXT), "Other libraries that repair may copy into the wheel, like libgomp."),
+        "own_arch": Key(_PATHS, "Patterns of source files written for one architecture, which they keep."),
+        "plain_version": Key(FLAG, "Leave `+cu130torch2.11` out of the version."),
+    },
+)
+_DEPENDENCIES = Record(
+    Dependencies,
+    {
+        "add": Key(
+            _REQUIREMENTS, "Requirements that upstream lacks. One replaces upstream's of the same name."
+        ),
+        "remove": Key(ListOf(NAME), "Names of requirements to take out."),
+    },
+)
+_CHECK = Record(
+    Check,
+    {
+        "modules": Key(ListOf(_matching(r"\w+(\.\w+)*", "a module")), "Native modules that must import."),
+        "libraries": Key(_PATHS, "Patterns of plain libraries in the wheel that must load."),
+        "preload": Key(_PATHS, "Libraries in site-packages that the package loads before its own."),
+        "smoke": Key(TEXT, "Python that launches a kernel and asserts on its result."),
+    },
+)
+RECIPE = Record(
+    _recipe,
+    {
+        "format": Key(
+            spellings.format_number(FORMAT), "The version of this file's format: 1.", required=True
+        ),
+        "name": Key(NAME, "The distribution that the source builds.", required=True),
+        "version": Key(spellings.VERSION, "The version that the source builds.", required=True),
+        "caution": Key(TEXT, "A doubt about this recipe, shown when it is built."),
+        "license": Key(_LICENSE, "The wheel's licence.", required=True),
+        "source": Key(_SOURCE, "Where the code comes from: sdist, git or path.", required=True),
+        "arch": Key(ListOf(Scalar(ArchList.parse)), "Cubins and PTX, like `7.5;8.6+PTX`.", required=True),
+        "targets": Key(ListOf(_ROW), "What to build.", required=True),
+        "build": Key(_BUILD, "How to build it."),
+        "dependencies": Key(_DEPENDENCIES, "Corrections to the wheel's requirements."),
+        "check": Key(_CHECK, "What shows that the wheel works.", required=True),
+    },
+)
+
+
+def load_recipe(given: str) -> Recipe:
+    """`given` is a path or a shipped name."""
+    file = locate("recipes", given)
+    recipe = RECIPE.load(tree.parse(read_text(file), str(file)), str(file))
+    return replace(recipe, file=file.absolute())

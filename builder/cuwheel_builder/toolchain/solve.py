@@ -1,0 +1,37 @@
+"""Find the files of a target's toolchain: from its locks, or else from the solvers."""
+
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+
+from cuwheel_builder.recipe.targets import Target
+from cuwheel_builder.toolchain import conda, wheels
+from cuwheel_builder.toolchain.locks import Files, Layer, Role, layers, read_lock, write_lock
+
+
+def toolchain_files(target: Target, on_unlocked: Callable[[Layer], None]) -> dict[Role, Files]:
+    found: dict[Role, Files] = {}
+    for layer in layers(target):
+        files = read_lock(layer)
+        if files is None:
+            on_unlocked(layer)
+            files = _solve(layer, found)
+        found[layer.role] = files
+    return found
+
+
+def lock(target: Target, renew: bool, written: Collection[Path]) -> Iterator[Path]:
+    """Write the locks that `target` lacks, or with `renew` all but those just `written`."""
+    found: dict[Role, Files] = {}
+    for layer in layers(target):
+        stale = renew and layer.path(target.recipe.folder) not in written
+        files = None if stale else read_lock(layer)
+        if files is None:
+            files = _solve(layer, found)
+            yield write_lock(layer, files)
+        found[layer.role] = files
+
+
+def _solve(layer: Layer, earlier: dict[Role, Files]) -> Files:
+    if layer.role in ("compilers", "python"):
+        return conda.solve(layer.asks, layer.target.platform)
+    return wheels.solve(layer.asks, layer.target, held=earlier.get("base", {}))

@@ -1,0 +1,117 @@
+"""Solve and install a build's Python packages, with uv."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import tomli
+from packaging import tags
+from packaging.utils import parse_wheel_filename
+from uv import find_uv_bin
+
+from cuwheel.errors import TransferError
+from cuwheel.process import run
+from cuwheel_builder.folders import build_cache
+from cuwheel_builder.package_index import configured_index
+from cuwheel_builder.recipe.targets import MANYLINUX_GLIBC, Target
+from cuwheel_builder.toolchain.locks import Files
+from cuwheel_builder.toolchain.policy import torch_backend
+
+_FIX = "Check the network and the configured package index, and that these versions exist for this Python."
+
+
+def solve(requirements: Sequence[str], target: Target, held: Files) -> Files:
+    """One wheel for each package that `requirements` need beyond those `held`, whose versions stay."""
+    machine = target.platform.partition("_")[2]
+    platform = (
+        "x86_64-pc-windows-msvc"
+        if target.windows
+        else f"{machine}-{target.platform_tag.removesuffix('_' + machine)}"
+    )
+    answer = _uv(
+        ["pip", "compile", "-", "--format=pylock.toml", "--only-binary=:all:", *_index_flags(target)]
+        + [
+            f"--python={sys.executable}",
+            f"--python-version={target.python.removesuffix('t')}",
+            f"--python-platform={platform}",
+        ],
+        doing=f"resolve {' '.join(requirements)} for {target}",
+        stdin="\n".join([*requirements, *map(_pin, held)]),
+    )
+    rank = {tag: place for place, tag in enumerate(_tags(target))}
+    held_names = {parse_wheel_filename(file)[0] for file in held}
+    return dict(
+        _best_wheel(package["name"], package.get("wheels", []), rank)
+        for package in tomli.loads(answer)["packages"]
+        if package["name"] not in held_names
+    )
+
+
+def create_environment(folder: Path, python: Path, files: Files, target: Target) -> None:
+    _uv(
+        ["venv", "--allow-existing", "--no-project", f"--python={python}", str(folder)],
+        doing="make a build environment",
+    )
+    _uv(
+        [
+            "pip",
+            "install",
+            "--require-hashes",
+            "--no-deps",
+            "-r",
+            "-",
+            f"--python={folder}",
+            *_index_flags(target),
+        ],
+        doing="install the build requirements",
+        stdin="\n".join(f"{_pin(file)} --hash=sha256:{sha256}" for file, sha256 in files.items()),
+    )
+
+
+def _pin(file: str) -> str:
+    name, version, _, _ = parse_wheel_filename(file)
+    return f"{name}=={version}"
+
+
+def _index_flags(target: Target) -> list[str]:
+    backend, index = torch_backend(target), configured_index()
+    return ([f"--torch-backend={backend}"] if backend else []) + (
+        [f"--default-index={index}"] if index else []
+    )
+
+
+def _uv(arguments: Sequence[str], doing: str, stdin: str = "") -> str:
+    # The cache lies beside the environments so that uv can hard-link gigabytes of torch into each.
+    env = {"UV_SYSTEM_CERTS": "1", **os.environ, "UV_CACHE_DIR": str(build_cache("packages") / "uv")}
+    command = [find_uv_bin(), "--quiet", *arguments]
+    return run(
+        command, error=TransferError, doing=doing, fix=_FIX, env=env, stdin=stdin, cwd=build_cache("packages")
+    )
+
+
+def _tags(target: Target) -> list[tags.Tag]:
+    version = (3, int(target.python.removesuffix("t").partition(".")[2]))
+    machine = target.platform.partition("_")[2]
+    newest = int(MANYLINUX_GLIBC.partition(".")[2])
+    kinds = [f"_2_{minor}" for minor in range(newest, 4, -1)] + ["2014", "2010", "1"]
+    platforms = [target.platform] if target.windows else [f"manylinux{kind}_{machine}" for kind in kinds]
+    return [
+        *tags.cpython_tags(version, [target.abi_tag], platforms),
+        *tags.compatible_tags(version, target.abi_tag.removesuffix("t"), platforms),
+    ]
+
+
+def _best_wheel(
+    name: str, wheels: Sequence[Mapping[str, Any]], rank: Mapping[tags.Tag, int]
+) -> tuple[str, str]:
+    fitting = []
+    for wheel in wheels:
+        file = wheel.get("name") or unquote((wheel.get("url") or wheel["path"]).rpartition("/")[2])
+        if sha256 := wheel.get("hashes", {}).get("sha256"):
+            fitting += [(rank[tag], file, sha256) for tag in parse_wheel_filename(file)[3] if tag in rank]
+    if not fitting:
+        raise TransferError(f"The index lists no wheel of {name} with a SHA-256 for this target.", _FIX)
+    return min(fitting)[1:]
