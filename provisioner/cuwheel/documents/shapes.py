@@ -82,11 +82,16 @@ class ListOf(Shape[tuple[T, ...]]):
     """A lone value counts as a list of one."""
 
     item: Shape[T]
+    unique: Callable[[T], str] | None = None
+    """Gives the name that no two items may share."""
 
     def read(self, node: Node, path: str) -> tuple[T, ...]:
         if not isinstance(node.value, list):
             return (self.item.read(node, path),)
-        return tuple(_read_all((self.item, child, f"{path}[{i}]") for i, child in enumerate(node.value)))
+        items = _read_all((self.item, child, f"{path}[{i}]") for i, child in enumerate(node.value))
+        if self.unique:
+            _refuse_repeats(map(self.unique, items), node.value, path)
+        return tuple(items)
 
     def dump(self, value: tuple[T, ...]) -> Any:
         return [self.item.dump(item) for item in value]
@@ -148,12 +153,16 @@ class Record(Shape[T]):
             raise _InvalidError(_Problem(node.line, path, str(failure))) from None
 
     def dump(self, value: T) -> Any:
-        """Optional keys that are None or empty are left out."""
-        return {
-            name: key.shape.dump(held)
-            for name, key in self.keys.items()
-            if (held := getattr(value, name)) not in (None, (), {}, "") or key.required
-        }
+        """Optional keys that are None, empty, or false as by default are left out."""
+        dumped = {}
+        for name, key in self.keys.items():
+            held = getattr(value, name)
+            if key.required:
+                dumped[name] = key.shape.dump(held)
+            elif held is not None and not (held is False and getattr(self.make, name, None) is False):
+                if (data := key.shape.dump(held)) not in ([], {}, ""):
+                    dumped[name] = data
+        return dumped
 
     def schema(self) -> dict[str, Any]:
         def allowed(key: Key) -> dict[str, Any]:
@@ -180,6 +189,17 @@ def _pairs(node: Node, path: str) -> dict[str, Node]:
 
 def _join(path: str, key: str) -> str:
     return f"{path}.{key}" if path else key
+
+
+def _refuse_repeats(names: Iterable[str], nodes: list[Node], path: str) -> None:
+    first: dict[str, int] = {}
+    problems = [
+        _Problem(nodes[i].line, f"{path}[{i}]", f"{name} is already on line {nodes[first[name]].line}")
+        for i, name in enumerate(names)
+        if first.setdefault(name, i) != i
+    ]
+    if problems:
+        raise _InvalidError(*problems)
 
 
 def _read_all(parts: Iterable[tuple[Shape[T], Node, str]], known: Iterable[_Problem] = ()) -> list[T]:

@@ -1,1 +1,1 @@
-"""Get a pinned wheel from its sources into the store."""
+"""Get files by their SHA-256 from folders, servers and the package index."""

@@ -1,1 +1,1 @@
-"""Change an environment, wholly or not at all."""
+"""Change an environment in one step that either happens whole or not at all."""

@@ -1,1 +1,1 @@
-"""Manifests, checksum files and exports."""
+"""Manifests, checksum files, and the exports that other installers read."""

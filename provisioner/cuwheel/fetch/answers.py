@@ -1,0 +1,98 @@
+"""What a server's refusal, or a failed connection, means for the user."""
+
+import email.utils
+import re
+import socket
+import ssl
+import time
+from collections.abc import Iterator, Mapping
+
+import requests
+import urllib3
+
+from cuwheel.fetch.faults import AbsentError, PassingError, SourceError
+from cuwheel.fetch.sources import is_hub, origin_of
+
+LONGEST_WAIT = 600
+"""Seconds. The Hub's rate limits reset every five minutes."""
+
+_TOKEN_FIX = "Set HF_TOKEN to a token of an account that may read it."
+_SOURCE_FIX = "Check the source and its revision, or give another with --source."
+_HUB_CODES = {
+    "RepoNotFound": ("the repository does not exist, or is private", f"Check its name. {_TOKEN_FIX}"),
+    "RevisionNotFound": ("the repository has no such revision", _SOURCE_FIX),
+    "GatedRepo": ("the repository is gated", f"Accept its terms on its page. {_TOKEN_FIX}"),
+    "EgressLimitReached": (
+        "the account's download quota is used up",
+        "Wait until it is renewed, use another account's HF_TOKEN, or give a mirror with --source.",
+    ),
+}
+
+
+def refusal(address: str, response: requests.Response) -> SourceError:
+    status, headers = response.status_code, response.headers
+    said = f"HTTP {status}" + (f": {text[:200]}" if (text := headers.get("X-Error-Message")) else "")
+    if known := _HUB_CODES.get(headers.get("X-Error-Code", "")):
+        return SourceError(f"{known[0]} ({said})", known[1])
+    if status in (408, 429, 500, 502, 503, 504):
+        return _busy(status, said, _wait_asked(headers))
+    if status in (400, 401, 403, 410) and response.history and not is_hub(response.url):
+        return PassingError(f"the address that it redirects to has expired or is refused ({said})")
+    if status in (404, 410):
+        return AbsentError(f"there is no such file ({said})", _SOURCE_FIX)
+    if status in (401, 403) and is_hub(address):
+        return SourceError(f"it is missing or private, or the token is not valid ({said})", _TOKEN_FIX)
+    if status in (401, 403, 407):
+        return SourceError(f"access is denied ({said})", "Check the credentials for this server or proxy.")
+    return SourceError(f"the server refused ({said})", _SOURCE_FIX)
+
+
+def unreachable(address: str, failure: Exception) -> SourceError:
+    """In our own words, because the libraries' messages quote signed addresses."""
+    host = origin_of(address)[1]
+    causes = list(_causes(failure))
+    for cause in causes:
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return SourceError(
+                f"the server's certificate is not trusted ({getattr(cause, 'verify_message', cause)})",
+                "If a company proxy signs it, add that authority to the system or name it in SSL_CERT_FILE.",
+            )
+    if isinstance(failure, requests.exceptions.ProxyError):
+        return PassingError("the proxy does not connect", "Check HTTPS_PROXY, HTTP_PROXY and NO_PROXY.")
+    if isinstance(failure, requests.TooManyRedirects | ValueError):
+        return SourceError(
+            f"its address, a redirect or the proxy is unusable ({type(failure).__name__})", _SOURCE_FIX
+        )
+    if any(isinstance(cause, socket.gaierror) for cause in causes):
+        return PassingError(f"the name of {host} or of its download server was not found")
+    if any(isinstance(cause, urllib3.exceptions.NewConnectionError) for cause in causes):
+        return PassingError(f"no connection could be made to {host}")
+    if any(isinstance(cause, TimeoutError) for cause in causes):
+        return PassingError(f"{host} stopped answering")
+    return PassingError("the connection dropped")
+
+
+def _busy(status: int, said: str, wait: float | None) -> SourceError:
+    cause = f"the server {'limits requests' if status == 429 else 'is busy or failing'} ({said})"
+    fix = "Try again later. On the Hub, HF_TOKEN raises the limit." if status == 429 else "Try again later."
+    if wait is not None and wait > LONGEST_WAIT:
+        return SourceError(f"{cause} and asks for a wait of {wait / 60:.0f} minutes", fix)
+    return PassingError(cause, fix, wait)
+
+
+def _wait_asked(headers: Mapping[str, str]) -> float | None:
+    waits = []
+    after = headers.get("Retry-After", "").strip()
+    if re.fullmatch(r"\d{1,12}(\.\d+)?", after, re.ASCII):
+        waits.append(float(after))
+    elif (date := email.utils.parsedate_tz(after)) and date[0] <= 9999:
+        waits.append(max(0.0, email.utils.mktime_tz(date) - time.time()))
+    if spent := re.search(r"\br=0\s*;\s*t=(\d{1,12})", headers.get("RateLimit", "")):
+        waits.append(float(spent[1]))
+    return max(waits, default=None)
+
+
+def _causes(failure: BaseException | None) -> Iterator[BaseException]:
+    while failure is not None:
+        yield failure
+        failure = failure.__cause__ or failure.__context__

@@ -1,0 +1,159 @@
+"""HTTP for many threads: certificates, the Hub's token, and patience with servers."""
+
+import functools
+import os
+import ssl
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import requests
+import urllib3
+from requests.adapters import HTTPAdapter
+
+from cuwheel.errors import InputError
+from cuwheel.fetch import answers
+from cuwheel.fetch.faults import PassingError, StoppedError
+from cuwheel.fetch.sources import is_hub, origin_of
+from cuwheel.progress import Listener, Progress
+from cuwheel.version import __version__
+
+T = TypeVar("T")
+
+CONNECTIONS = 12
+TIMEOUT = (15, 30)
+"""Seconds to connect, and seconds of silence."""
+FIRST_PAUSES = (0.2, 0.8)
+"""Between tries of a server that has sent nothing yet, so that a dead mirror is soon left."""
+LATER_PAUSES = (0, 0.2, 0.5, 1, 2, 4, 8, 15)
+"""Between tries that bring no new byte, so that a download outlives a router's restart."""
+TOLD_WAITS = 6
+
+_CHUNK = 256 << 10
+
+
+class Client:
+    def __init__(self, listener: Listener, stop: threading.Event) -> None:
+        self._listener = listener
+        self._stop = stop
+        self._slots = threading.Semaphore(CONNECTIONS)
+        self._not_before: dict[object, float] = {}
+        self._session = requests.Session()
+        self._session.headers.update({"User-Agent": f"cuwheel/{__version__}", "Accept-Encoding": "identity"})
+        self._session.mount("http://", HTTPAdapter(pool_maxsize=CONNECTIONS))
+        self._session.mount("https://", _SystemTrust(pool_maxsize=CONNECTIONS))
+
+    def close(self) -> None:
+        self._session.close()
+
+    @contextmanager
+    def get(self, address: str, span: range | None = None) -> Iterator[requests.Response]:
+        """A good answer to one request, or SourceError. Redirects are followed anew each time."""
+        headers = {"Range": f"bytes={span.start}-{span.stop - 1}"} if span else {}
+        # requests drops the Authorization header when a redirect changes the host or the port.
+        auth = _sign_for_hub if is_hub(address) and _hub_token() else None
+        with self._slots:
+            self._sleep(self._not_before.get(origin_of(address), 0) - time.monotonic())
+            try:
+                response = self._session.get(
+                    address, headers=headers, auth=auth, stream=True, timeout=TIMEOUT
+                )
+            except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as failure:
+                raise answers.unreachable(address, failure) from None
+            with response:
+                if response.status_code not in (200, 206):
+                    raise answers.refusal(address, response)
+                yield response
+
+    def body(self, response: requests.Response) -> Iterator[bytes]:
+        try:
+            while chunk := response.raw.read(_CHUNK, decode_content=False):
+                self._sleep(0)
+                yield chunk
+        except (urllib3.exceptions.HTTPError, OSError) as failure:
+            raise answers.unreachable(response.url, failure) from None
+
+    def persist(self, address: str, attempt: Callable[[], T], received: Callable[[], int] = int) -> T:
+        """Repeat `attempt` through passing faults, for as long as `received()` keeps growing."""
+        most, fruitless, waits = received(), 0, 0
+        while True:
+            try:
+                return attempt()
+            except PassingError as fault:
+                if received() > most:
+                    most, fruitless, waits = received(), 0, 0
+                pauses = LATER_PAUSES if most else FIRST_PAUSES
+                if fault.wait is not None and waits < TOLD_WAITS:
+                    waits += 1
+                    self._hold_back(address, fault.cause, fault.wait)
+                elif fault.wait is None and fruitless < len(pauses):
+                    self._sleep(pauses[fruitless])
+                    fruitless += 1
+                else:
+                    raise
+
+    def _hold_back(self, address: str, cause: str, seconds: float) -> None:
+        """Make every connection to that server wait, not only the one that was told to."""
+        origin, now = origin_of(address), time.monotonic()
+        before = self._not_before.get(origin, 0)
+        self._not_before[origin] = max(before, now + seconds)
+        if before <= now:
+            self._listener(Progress("note", f"{origin[1]}: {cause}. Waiting {seconds:.0f} s, as it asks."))
+
+    def _sleep(self, seconds: float) -> None:
+        if self._stop.is_set() or (seconds > 0 and self._stop.wait(seconds)):
+            raise StoppedError
+
+
+class _SystemTrust(HTTPAdapter):
+    """Trusts the system's authorities beside certifi's, which serve a Python that has no store."""
+
+    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
+        host, _ = super().build_connection_pool_key_attributes(request, verify, cert)
+        bundles = (
+            verify if isinstance(verify, str) else requests.certs.where(),
+            os.environ.get("SSL_CERT_FILE"),
+        )  # type: ignore[attr-defined]
+        return host, {"ssl_context": _tls_context(*filter(None, bundles)), "cert_reqs": "CERT_REQUIRED"}
+
+    def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
+        """The context holds the bundles already; requests would load them again for each connection."""
+
+
+@functools.cache
+def _tls_context(*bundles: str) -> ssl.SSLContext:
+    import truststore
+
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    for bundle in dict.fromkeys(bundles):
+        try:
+            context.load_verify_locations(*((None, bundle) if Path(bundle).is_dir() else (bundle,)))
+        except OSError as failure:
+            raise InputError(
+                f"The certificates in {bundle} cannot be read: {failure.strerror}.",
+                "Correct SSL_CERT_FILE or REQUESTS_CA_BUNDLE.",
+            ) from None
+    return context
+
+
+def _sign_for_hub(request: requests.PreparedRequest) -> requests.PreparedRequest:
+    request.headers["Authorization"] = f"Bearer {_hub_token()}"
+    return request
+
+
+def _hub_token() -> str:
+    token = (os.environ.get("HF_TOKEN") or os.environ.get("HUGGING_FACE_HUB_TOKEN") or _saved_token()).strip()
+    if not (token.isascii() and token.isprintable()):
+        raise InputError("The Hugging Face token holds a character that no token has.", "Set HF_TOKEN again.")
+    return token
+
+
+def _saved_token() -> str:
+    home = os.environ.get("HF_HOME") or f"{os.environ.get('XDG_CACHE_HOME') or '~/.cache'}/huggingface"
+    try:
+        return Path(os.environ.get("HF_TOKEN_PATH") or f"{home}/token").expanduser().read_text("utf-8-sig")
+    except (OSError, RuntimeError, UnicodeDecodeError):
+        return ""

@@ -1,0 +1,89 @@
+"""The files that were downloaded, each at `<SHA-256>/<its name>` and trusted only after hashing it."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from cuwheel.files import sha256_of
+from cuwheel.folders import cache_dir
+from cuwheel.progress import Listener, Progress, unheard
+
+
+@dataclass(frozen=True)
+class Store:
+    root: Path
+
+    @classmethod
+    def pinned(cls) -> "Store":
+        return cls(cache_dir() / "store")
+
+    @classmethod
+    def dependencies(cls) -> "Store":
+        """Apart from the pinned files, so that no manifest can plant a wheel for another's dependency."""
+        return cls(cache_dir() / "dependencies")
+
+    def files(self, sha256: str = "*") -> list[Path]:
+        """Unchecked. Names that begin with a dot are downloads in progress."""
+        return sorted(self.root.glob(f"{sha256}/[!.]*"))
+
+    def find(self, sha256: str) -> Path | None:
+        for path in self.files(sha256):
+            with suppress(OSError):
+                if sha256_of(path) == sha256:
+                    return path
+        return None
+
+    @contextmanager
+    def claim(self, sha256: str, listener: Listener = unheard) -> Iterator[Path]:
+        """Yield the folder of this hash, which no other process writes to until the block ends."""
+        import filelock
+
+        folder = self.root / sha256
+        self.root.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.root / f"{sha256}.lock")
+        try:
+            lock.acquire(timeout=1)
+        except filelock.Timeout:
+            listener(Progress("note", "Waiting for another cuwheel that is downloading the same file."))
+            lock.acquire()
+        try:
+            folder.mkdir(exist_ok=True)
+            yield folder
+        finally:
+            with suppress(OSError):
+                folder.rmdir()
+            lock.release()
+
+    def put(self, verified: Path, sha256: str, name: str) -> Path:
+        """Move a file in, in place of any damaged one. The caller holds the claim."""
+        for damaged in self.files(sha256):
+            damaged.unlink()
+        return verified.replace(self.root / sha256 / name)
+
+    def adopt(self, file: Path) -> Path:
+        """Move in a file from `scratch()`, whatever its hash."""
+        sha256 = sha256_of(file)
+        with self.claim(sha256):
+            return self.find(sha256) or self.put(file, sha256, file.name)
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A folder on the store's disk, because the system's temporary folder may be small."""
+        import tempfile
+
+        self.root.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix="scratch-", dir=self.root, ignore_cleanup_errors=True) as top:
+            # One level down, where `files` does not look.
+            folder = Path(top, ".in")
+            folder.mkdir()
+            yield folder
+
+    def empty(self) -> None:
+        """Remove every file, and leave alone those that another process is downloading."""
+        import filelock
+
+        for folder in self.root.glob("*/"):
+            with suppress(filelock.Timeout), filelock.FileLock(f"{folder}.lock", timeout=0):
+                shutil.rmtree(folder, ignore_errors=True)

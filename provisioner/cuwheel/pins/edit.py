@@ -1,0 +1,131 @@
+"""Write a manifest. Over an existing one, only what changed is written again, and no comment is lost."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from cuwheel.documents.text import read_text
+from cuwheel.errors import InputError
+from cuwheel.files import write_text
+from cuwheel.pins.layout import Block, Layout
+from cuwheel.pins.manifest import MANIFEST, Entry, Manifest, parse_manifest
+from cuwheel.turns import turn_at
+
+_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+_WIDTH = 110
+
+
+def update_manifest(path: Path, change: Callable[[Manifest], Manifest]) -> Manifest:
+    """Change the file at `path`, or make it, while no other cuwheel changes its folder."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with turn_at(path.parent):
+        manifest = change(read_or_begin(path))
+        save_manifest(path, manifest)
+    return manifest
+
+
+def read_or_begin(path: Path) -> Manifest:
+    if path.exists():
+        return parse_manifest(read_text(path), path)
+    return Manifest(name=path.stem, location=path)
+
+
+def save_manifest(path: Path, manifest: Manifest) -> None:
+    old = read_text(path) if path.exists() else None
+    if (text := format_manifest(manifest, old)) != old:
+        write_text(path, text)
+
+
+def format_manifest(manifest: Manifest, old: str | None = None) -> str:
+    """`old` is the text of an earlier state, whose layout and comments are kept."""
+    comments: list[str] = []
+    if old is not None:
+        before = parse_manifest(old, manifest.location)
+        if before == manifest:
+            return old
+        layout = Layout(old.removesuffix("\n"))
+        text = "\n".join(_edited(layout, before, manifest)) + "\n"
+        # Lines cannot be edited one by one in JSON, nor where an alias points at one that has gone.
+        with suppress(InputError):
+            if parse_manifest(text, manifest.location) == manifest:
+                return text
+        comments = layout.comments(range(len(layout.lines)))
+    return "\n".join([*comments, *(line for key in MANIFEST.keys for line in _block(key, manifest))]) + "\n"
+
+
+def _edited(layout: Layout, before: Manifest, after: Manifest) -> list[str]:
+    changed = [key for key in MANIFEST.keys if getattr(before, key) != getattr(after, key)]
+    edits: list[tuple[range, list[str]]] = []
+    for key in changed:
+        block = layout.blocks.get(key)
+        if block is None:
+            place = _place_for(key, layout)
+            edits.append((range(place, place), _block(key, after)))
+        elif block.items and getattr(after, key):
+            edits.append((block.lines, list(_edited_list(layout, block, key, before, after))))
+        else:
+            edits.append((block.lines, [*layout.comments(block.lines), *_block(key, after)]))
+    lines = list(layout.lines)
+    for span, new in reversed(sorted(edits, key=lambda edit: (edit[0].start, edit[0].stop))):  # noqa: C413
+        lines[span.start : span.stop] = new
+    return lines
+
+
+def _place_for(key: str, layout: Layout) -> int:
+    """Just after the keys that come before it in the format."""
+    earlier = list(MANIFEST.keys)[: list(MANIFEST.keys).index(key)]
+    ends = [layout.blocks[each].lines.stop for each in earlier if each in layout.blocks]
+    return max(ends, default=len(layout.lines))
+
+
+def _edited_list(layout: Layout, block: Block, key: str, before: Manifest, after: Manifest) -> Iterator[str]:
+    """The comments above an item move with it. Those of an item that has gone pass to the next."""
+    indent = layout.indent(block.items[0].start)
+    wanted = {_identity(item): item for item in getattr(after, key)}
+    kept: dict[Hashable, list[str]] = {}
+    above: list[str] = []
+    end = block.lines.start + 1
+    for item, lines in zip(getattr(before, key), block.items, strict=True):
+        above += layout.lines[end : lines.start]
+        end = lines.stop
+        if (new := wanted.get(_identity(item))) == item:
+            above += layout.lines[lines.start : lines.stop]
+        else:
+            above += [indent + comment for comment in layout.comments(lines)]
+            above += _items(key, [new], indent) if new else []
+        if new:
+            kept[_identity(item)], above = above, []
+    yield layout.lines[block.lines.start]
+    for identity, item in wanted.items():
+        yield from kept.get(identity) or _items(key, [item], indent)
+    yield from above
+
+
+def _identity(item: Hashable) -> Hashable:
+    return item.file if isinstance(item, Entry) else item
+
+
+def _block(key: str, manifest: Manifest) -> list[str]:
+    value = getattr(manifest, key)
+    if not value:
+        return []
+    if isinstance(value, tuple):
+        return [f"{key}:", *_items(key, value, "  ")]
+    return _yaml({key: value}, flow=False)
+
+
+def _items(key: str, items: Sequence[Any], indent: str) -> list[str]:
+    # PyYAML's "None" puts the innermost collections in brackets, which keeps the facts short.
+    nested = key == "unbuilt" or (key == "wheels" and any(item.facts for item in items))
+    data = MANIFEST.keys[key].shape.dump(tuple(items))
+    return [indent + line for line in _yaml(data, flow=None if nested else False)]
+
+
+def _yaml(data: Any, *, flow: bool | None) -> list[str]:
+    text = yaml.dump(
+        data, Dumper=_DUMPER, default_flow_style=flow, sort_keys=False, allow_unicode=True, width=_WIDTH
+    )
+    return text.removesuffix("\n").split("\n")
