@@ -66,6 +66,10 @@ def _version(text: str) -> str:
         raise ValueError(f"{text[:100]!r} is not a version; write one like 2.7.0") from None
 
 
+def _dotted(text: str) -> str:
+    return _match(r"\d{1,5}(\.\d{1,5}){0,5}", text, "a version of numbers and dots, like 2.28")[0]
+
+
 def _name(text: str) -> str:
     """A distribution's name as wheel file names spell it: `flash_attn`."""
     match = _match(r"[a-z0-9]([a-z0-9._-]*[a-z0-9])?", text, "a package name")
@@ -93,6 +97,11 @@ def format_number(newest: int) -> Scalar[int]:
     return Scalar(parse, int)
 
 
+def one_of(*choices: str) -> Scalar[str]:
+    pattern, expected = "|".join(map(re.escape, choices)), f"one of {', '.join(choices)}"
+    return _text(lambda text: _match(pattern, text, expected)[0].lower(), *choices)
+
+
 def _text(parse: Callable[[str], str], *examples: str) -> Scalar[str]:
     return Scalar(parse, examples=examples)
 
@@ -106,5 +115,6 @@ CUDA = _text(_cuda, "12.8", "13.0")
 PYTHON = _text(_python, "3.11", "3.12")
 PLATFORM = _text(_platform, *_PLATFORMS)
 VERSION = _text(_version)
+DOTTED = _text(_dotted)
 NAME = _text(_name)
 RELATIVE_PATH = _text(_relative_path)

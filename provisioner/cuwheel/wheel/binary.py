@@ -1,0 +1,57 @@
+"""What the ELF and PE readers share: their result, and reads that a corrupt size cannot inflate."""
+
+import io
+from dataclasses import dataclass, field
+from typing import BinaryIO, NamedTuple
+
+MAX_TABLE = 48 << 20
+"""The largest symbol or string table. libtorch_cpu's is 5 MiB."""
+
+
+class CorruptError(Exception):
+    """Says what is wrong with a binary. The caller knows which file it is."""
+
+
+class Span(NamedTuple):
+    offset: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Binary:
+    platform: str
+    fatbin_sections: tuple[Span, ...] = ()
+    needed: tuple[str, ...] = ()
+    rpath: tuple[str, ...] = ()
+    versions: frozenset[str] = frozenset()
+    """Symbol versions that it asks for, such as `GLIBC_2.27`."""
+    imports: frozenset[str] = field(default=frozenset(), repr=False)
+    """The symbols without which it does not load."""
+
+
+def read_exactly(stream: BinaryIO, offset: int, size: int, what: str) -> bytes:
+    if size > MAX_TABLE:
+        raise CorruptError(f"{what} claims {size:,} bytes, past the limit of {MAX_TABLE >> 20} MiB")
+    if offset + size > stream.seek(0, io.SEEK_END):
+        raise CorruptError(f"the file ends before {what} does")
+    stream.seek(offset)
+    return stream.read(size)
+
+
+class Rationed:
+    """A view of a file that fails once `ration` bytes were read, which bounds a parser that is not ours."""
+
+    def __init__(self, stream: BinaryIO, ration: int, excess: Exception) -> None:
+        self._stream = stream
+        self.ration = ration
+        self._excess = excess
+        self.seek = stream.seek
+        self.tell = stream.tell
+        self.seekable = stream.seekable
+
+    def read(self, size: int = -1) -> bytes:
+        data = self._stream.read(self.ration + 1 if size < 0 else min(size, self.ration + 1))
+        self.ration -= len(data)
+        if self.ration < 0:
+            raise self._excess
+        return data

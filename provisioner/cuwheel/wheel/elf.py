@@ -1,0 +1,137 @@
+"""Read a 64-bit little-endian ELF file.
+
+pyelftools reads the headers and the dynamic section. Symbol tables are unpacked here, by the layout in the
+System V ABI, because it takes seconds over torch's.
+"""
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO, NamedTuple, cast
+
+from elftools.elf.elffile import ELFFile
+
+from cuwheel.wheel.binary import MAX_TABLE, Binary, CorruptError, Rationed, Span, read_exactly
+
+_PLATFORMS = {"EM_X86_64": "linux_x86_64", "EM_AARCH64": "linux_aarch64", "EM_PPC64": "linux_ppc64le"}
+_SYMBOL = struct.Struct("<IBxH16x")
+"""Elf64_Sym: st_name, st_info and st_shndx."""
+_UNDEFINED = 0
+_LOCAL, _GLOBAL = 0, 1
+_HEADER_BYTES = 8 << 20
+"""Enough for the 100,000 sections of an object file with one for each function."""
+_LINK_BYTES = 256 << 10
+
+
+class _Section(NamedTuple):
+    number: int
+    name: bytes
+    kind: str
+    span: Span
+    link: int
+
+
+class Elf:
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self._rationed = Rationed(stream, _HEADER_BYTES, CorruptError("its headers never end"))
+        with _as_corrupt():
+            self._file = ELFFile(cast(BinaryIO, self._rationed))
+            self._sections = self._read_sections()
+
+    def describe(self) -> Binary:
+        self._rationed.ration = _LINK_BYTES
+        with _as_corrupt():
+            tags = [tag for section in self._parsed("SHT_DYNAMIC") for tag in section.iter_tags()]
+            versions = {
+                version.name
+                for section in self._parsed("SHT_GNU_verneed")
+                for _, wanted in section.iter_versions()
+                for version in wanted
+            }
+        return Binary(
+            platform=_PLATFORMS.get(self._file["e_machine"], "other"),
+            fatbin_sections=tuple(
+                each.span
+                for each in self._sections
+                if each.name == b".nv_fatbin" and each.kind != "SHT_NOBITS"
+            ),
+            needed=tuple(_values(tags, "needed")),
+            rpath=tuple(
+                folder
+                for path in _values(tags, "rpath") + _values(tags, "runpath")
+                for folder in path.split(":")
+            ),
+            versions=frozenset(versions),
+            imports=frozenset(self._symbols(defined=False)),
+        )
+
+    def exports(self) -> Iterator[str]:
+        return self._symbols(defined=True)
+
+    def _read_sections(self) -> list[_Section]:
+        layout, start, count = self._file.structs.Elf_Shdr, self._file["e_shoff"], self._file.num_sections()
+        if not count:
+            raise CorruptError("it has no section headers")
+        if count * layout.sizeof() > _HEADER_BYTES:
+            raise CorruptError(f"it claims {count:,} sections")
+        # ELFFile.iter_sections would also parse every hash table.
+        table = read_exactly(self._stream, start, count * layout.sizeof(), "the section table")
+        headers = [
+            layout.parse(table[at : at + layout.sizeof()]) for at in range(0, len(table), layout.sizeof())
+        ]
+        spans = [Span(header["sh_offset"], header["sh_size"]) for header in headers]
+        names = read_exactly(self._stream, *spans[self._file.get_shstrndx()], "the table of section names")
+        return [
+            _Section(i, _short_name(names, each["sh_name"]), each["sh_type"], spans[i], each["sh_link"])
+            for i, each in enumerate(headers)
+        ]
+
+    def _first(self, kind: str) -> list[_Section]:
+        return [section for section in self._sections if section.kind == kind][:1]
+
+    def _parsed(self, kind: str) -> list[Any]:
+        return [self._file.get_section(section.number) for section in self._first(kind)]
+
+    def _symbols(self, *, defined: bool) -> Iterator[str]:
+        """Exports, or else the imports that are not weak."""
+        for section in self._first("SHT_DYNSYM"):
+            if section.span.size % _SYMBOL.size or section.link >= len(self._sections):
+                raise CorruptError("its symbol table is malformed")
+            table = read_exactly(self._stream, *section.span, "the symbol table")
+            names = read_exactly(
+                self._stream, *self._sections[section.link].span, "the table of symbol names"
+            )
+            budget = MAX_TABLE
+            for at, info, home in _SYMBOL.iter_unpack(table):
+                binding = info >> 4
+                if (
+                    (home != _UNDEFINED and binding != _LOCAL)
+                    if defined
+                    else (home, binding) == (_UNDEFINED, _GLOBAL)
+                ):
+                    end = names.find(b"\0", at)
+                    budget -= end - at
+                    if end < 0 or budget < 0:
+                        raise CorruptError("a symbol's name lies outside the table of names")
+                    yield names[at:end].decode("latin-1")
+
+
+@contextmanager
+def _as_corrupt() -> Iterator[None]:
+    try:
+        yield
+    except CorruptError:
+        raise
+    # On damaged input pyelftools raises almost any built-in error beside its own.
+    except Exception as failure:
+        raise CorruptError(f"its ELF headers are damaged ({str(failure)[:100]})") from failure
+
+
+def _values(tags: list[Any], kind: str) -> list[str]:
+    return [getattr(tag, kind) for tag in tags if hasattr(tag, kind)]
+
+
+def _short_name(names: bytes, at: int) -> bytes:
+    """Enough of a section's name to tell `.nv_fatbin` from every other."""
+    return names[at : at + 16].partition(b"\0")[0]

@@ -1,0 +1,181 @@
+"""What a wheel holds. Reading it from the binaries is `cuwheel.wheel.read`; this module stays light."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from pathlib import PurePosixPath
+from typing import Literal
+
+from packaging.tags import Tag
+from packaging.utils import BuildTag, parse_wheel_filename
+from packaging.version import Version
+
+from cuwheel.arch import Arch
+from cuwheel.errors import InputError
+from cuwheel.wheel.label import Label, read_label
+
+Compression = Literal["lz4", "zstd"]
+TorchAbi = Literal["full", "stable"]
+
+_LONGEST_NAME = 255
+
+
+@dataclass(frozen=True)
+class Fatbins:
+    """`count` fatbins that hold the same architectures. nvcc makes one fatbin of each source file."""
+
+    cubin: tuple[Arch, ...] = ()
+    ptx: tuple[Arch, ...] = ()
+    ptx_isa: str | None = None
+    compression: Compression | None = None
+    """`zstd` if any entry is."""
+    count: int = 1
+
+
+@dataclass(frozen=True)
+class Library:
+    path: str
+    platform: str | None = None
+    bundled: bool = False
+    """Another project's library, copied into the wheel."""
+    needed: tuple[str, ...] = ()
+    rpath: tuple[str, ...] = ()
+    """The folders of its RPATH and RUNPATH."""
+    glibc: str | None = None
+    glibcxx: str | None = None
+    cuda: str | None = None
+    """The CUDA major that it was built with."""
+    torch_abi: TorchAbi | None = None
+    """`full` if it imports torch's C++ symbols, `stable` if only its C interface."""
+    cxx11abi: bool | None = None
+    fatbins: tuple[Fatbins, ...] = ()
+    """Those that hold a kernel."""
+    kernelless: tuple[Fatbins, ...] = ()
+    """Link stubs and empty units, which count neither for nor against a GPU."""
+    torch_symbols: frozenset[str] = field(default=frozenset(), repr=False)
+    """Imported. Empty when the facts come from a manifest."""
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def cubin(self) -> tuple[Arch, ...]:
+        """As cuobjdump lists them: with or without a kernel."""
+        return _union(group.cubin for group in self.fatbins + self.kernelless)
+
+    @property
+    def ptx(self) -> tuple[Arch, ...]:
+        return _union(group.ptx for group in self.fatbins + self.kernelless)
+
+
+@dataclass(frozen=True)
+class Build:
+    """The record that cuwheel leaves in the wheels that it builds."""
+
+    recipe: str
+    platform: str
+    python: str
+    cuda: str
+    inputs: str
+    """The SHA-256 of the record's file."""
+    torch: str | None = None
+    commercial: bool | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contents:
+    """The facts that a file's name does not give."""
+
+    label: Label = field(default_factory=Label)
+    requirements: tuple[str, ...] = ()
+    """Requires-Dist, as written."""
+    requires_python: str | None = None
+    license: str | None = None
+    has_license_text: bool = False
+    libraries: tuple[Library, ...] = ()
+    unread: tuple[str, ...] = ()
+    """Files named like libraries that are neither 64-bit ELF nor PE."""
+    renamed_from: str | None = None
+    """The name that the contents give, if the file's own contradicts it."""
+    build: Build | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class WheelFacts(Contents):
+    file: str
+    """Without folders."""
+    name: str
+    """As wheel names spell it: `flash_attn`."""
+    version: Version
+    tags: frozenset[Tag]
+    build_tag: BuildTag = ()
+    sha256: str | None = None
+    size: int | None = None
+    measured: bool = True
+    """False if only the name is known."""
+
+    @property
+    def glibc(self) -> str | None:
+        return highest(library.glibc for library in self.libraries)
+
+    @property
+    def glibcxx(self) -> str | None:
+        return highest(library.glibcxx for library in self.libraries)
+
+    @property
+    def own_fatbins(self) -> tuple[Fatbins, ...]:
+        """The kernel-bearing fatbins of the package's own libraries."""
+        return tuple(group for library in self.libraries if not library.bundled for group in library.fatbins)
+
+    @property
+    def torch(self) -> str | None:
+        """The torch that it says it was built for."""
+        return self.build.torch if self.build else self.label.torch
+
+    @property
+    def cuda(self) -> str | None:
+        """The CUDA that it says it was built with."""
+        return self.build.cuda if self.build else self.label.cuda
+
+
+def facts_from_name(
+    file: str, contents: Contents | None = None, *, sha256: str | None = None, size: int | None = None
+) -> WheelFacts:
+    """Join what `file` says (folders are dropped) with `contents`, if those were ever measured."""
+    file = PurePosixPath(file).name
+    try:
+        if len(file) > _LONGEST_NAME:
+            raise ValueError(file)
+        name, version, build_tag, tags = parse_wheel_filename(file)
+    except ValueError:
+        raise InputError(
+            f"{file[:_LONGEST_NAME]} is not a wheel's name.",
+            "A wheel is named like gsplat-1.5.3-cp312-cp312-win_amd64.whl.",
+        ) from None
+    known = {each.name: getattr(contents, each.name) for each in fields(Contents)} if contents else {}
+    spelled = name.replace("-", "_")
+    known["label"] = known.get("label", Label()).filled_from(read_label(spelled, version.local))
+    return WheelFacts(
+        file=file,
+        name=spelled,
+        version=version,
+        tags=tags,
+        build_tag=build_tag,
+        sha256=sha256,
+        size=size,
+        measured=contents is not None,
+        **known,
+    )
+
+
+def numbers(version: str) -> tuple[int, ...]:
+    """A dotted version such as glibc's, in a form that compares."""
+    return tuple(int(part) for part in version.split("."))
+
+
+def highest(versions: Iterable[str | None]) -> str | None:
+    return max(filter(None, versions), key=numbers, default=None)
+
+
+def _union(sets: Iterable[tuple[Arch, ...]]) -> tuple[Arch, ...]:
+    return tuple(sorted({arch for each in sets for arch in each}))

@@ -1,0 +1,114 @@
+"""Turn one ELF or PE file into a Library."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO, Protocol
+
+from cuwheel.errors import IntegrityError
+from cuwheel.wheel import fatbin, linked, symbols
+from cuwheel.wheel.binary import Binary, CorruptError
+from cuwheel.wheel.facts import Fatbins, Library, highest, numbers
+
+_LIBRARY_NAME = re.compile(r".*\.(?:so(?:\.\d+)*|pyd|dll)", re.IGNORECASE | re.DOTALL)
+_CUDA_OF_PTX_MAJOR = 4
+"""PTX 8.x came with CUDA 12, and 9.x with CUDA 13."""
+_CUDA_13_CUBIN = (1, 8)
+"""The cubin format that CUDA 12.8 began for Blackwell, and CUDA 13 uses for every architecture."""
+
+
+class Reader(Protocol):
+    def describe(self) -> Binary: ...
+
+    def exports(self) -> Iterator[str]: ...
+
+
+def is_library_name(path: str) -> bool:
+    return bool(_LIBRARY_NAME.fullmatch(path))
+
+
+def reader_for(stream: BinaryIO) -> Reader | None:
+    """None for a linker script, a macOS or 32-bit ELF library, or anything else."""
+    stream.seek(0)
+    start = stream.read(6)
+    if start == b"\x7fELF\x02\x01":
+        from cuwheel.wheel.elf import Elf
+
+        return Elf(stream)
+    if start.startswith(b"MZ"):
+        from cuwheel.wheel.pe import Pe
+
+        return Pe(stream)
+    return None
+
+
+@contextmanager
+def naming(origin: str) -> Iterator[None]:
+    """Report a corrupt binary to the user under the name `origin`."""
+    try:
+        yield
+    except CorruptError as failure:
+        raise IntegrityError(
+            f"{origin} is not a sound library: {failure}.", "Download or build it again."
+        ) from failure
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[tuple[BinaryIO, Reader]]:
+    with path.open("rb") as stream, naming(str(path)):
+        reader = reader_for(stream)
+        if reader is None:
+            raise CorruptError("it is neither a 64-bit ELF nor a PE file")
+        yield stream, reader
+
+
+def measure(stream: BinaryIO, path: str, binary: Binary) -> Library:
+    with_kernel: Counter[Fatbins] = Counter()
+    without: Counter[Fatbins] = Counter()
+    compilers = set()
+    for each in fatbin.walk(stream, binary.fatbin_sections):
+        if each.entries:
+            (with_kernel if fatbin.holds_kernel(stream, each) else without)[each.summary()] += 1
+            compilers.update(map(_cuda_of_entry, each.entries))
+    imported = symbols.torch_symbols(binary.imports, links_torch=any(map(linked.is_torch, binary.needed)))
+    abi = symbols.string_abi(imported)
+    return Library(
+        path=path,
+        platform=binary.platform,
+        needed=binary.needed,
+        rpath=binary.rpath,
+        glibc=_floor("GLIBC", binary.versions),
+        glibcxx=_floor("GLIBCXX", binary.versions),
+        cuda=_cuda_of_links(binary.needed) or highest(compilers),
+        torch_abi=symbols.torch_abi(imported),
+        cxx11abi=symbols.string_abi(binary.imports) if abi is None else abi,
+        fatbins=_counted(with_kernel),
+        kernelless=_counted(without),
+        torch_symbols=imported,
+    )
+
+
+def _counted(groups: Counter[Fatbins]) -> tuple[Fatbins, ...]:
+    return tuple(replace(group, count=count) for group, count in groups.most_common())
+
+
+def _floor(family: str, versions: Iterable[str]) -> str | None:
+    matches = (re.fullmatch(rf"{family}_([0-9]{{1,4}}(?:\.[0-9]{{1,4}})+)", name) for name in versions)
+    return max((match[1] for match in matches if match), key=numbers, default=None)
+
+
+def _cuda_of_links(needed: Iterable[str]) -> str | None:
+    runtimes = filter(None, map(linked.cuda_runtime, needed))
+    return highest(str(runtime.majors[0]) for runtime in runtimes if len(runtime.majors) == 1)
+
+
+def _cuda_of_entry(entry: fatbin.Entry) -> str | None:
+    """For a library that links its runtime statically, the device code tells the toolkit."""
+    if entry.kind == fatbin.PTX:
+        return str(entry.version[0] + _CUDA_OF_PTX_MAJOR)
+    if entry.arch.major >= 10:
+        return "12"
+    return "13" if entry.version >= _CUDA_13_CUBIN else None

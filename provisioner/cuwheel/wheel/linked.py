@@ -1,0 +1,52 @@
+"""Recognise a linked library by its name: torch's, NVIDIA's, or another accelerator's.
+
+runtime.json lists NVIDIA's libraries. `package` is the distribution that holds one, without a `_cu12` ending.
+`majors` gives the CUDA majors that ship a soname version, where that is not the same number; none means all.
+"""
+
+import json
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+# The optional hash is what auditwheel, delvewheel or torchvision adds to a bundled copy.
+_HASH = r"(?:[.-][0-9a-f]{8,32})?"
+_ELF_NAME = re.compile(rf"lib([a-z]+){_HASH}\.so\.(\d+)[.\d]*")
+_PE_NAME = re.compile(rf"([a-z]+)(?:64)?_(\d+)(?:_\d)?{_HASH}\.dll")
+_TORCH = re.compile(r"(?:lib)?(?:c10|torch)(_cpu|_python|_cuda(?:_cu|_cpp|_linalg)?)?\.(?:so|dll)")
+_OTHER_ACCELERATOR = re.compile(
+    r"(?:lib)?(?:amdhip|hipblas|rocblas|sycl|ze_loader|(?:c10|torch)_(?:hip|xpu))"
+)
+
+
+class Runtime(NamedTuple):
+    package: str
+    majors: tuple[int, ...]
+    """The CUDA majors whose toolkit has a library of this name. Empty if the name does not tell."""
+
+
+def cuda_runtime(name: str) -> Runtime | None:
+    """What is known of `libcudart.so.12` or `cublas64_13.dll`. None if it is no CUDA library."""
+    match = _ELF_NAME.fullmatch(name.lower()) or _PE_NAME.fullmatch(name.lower())
+    if not match or match[1] not in _table() or len(match[2]) > 3:
+        return None
+    row = _table()[match[1]]
+    return Runtime(row["package"], tuple(row.get("majors", {}).get(match[2], [int(match[2])])))
+
+
+def is_torch(name: str) -> bool:
+    return bool(_TORCH.fullmatch(name.lower()))
+
+
+def is_torch_cuda(name: str) -> bool:
+    return is_torch(name) and "_cuda" in name.lower()
+
+
+def is_other_accelerator(name: str) -> bool:
+    return bool(_OTHER_ACCELERATOR.match(name.lower()))
+
+
+@cache
+def _table() -> Any:
+    return json.loads(Path(__file__).with_name("runtime.json").read_bytes())

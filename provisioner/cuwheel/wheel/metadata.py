@@ -1,0 +1,143 @@
+"""Read a wheel's .dist-info folder, and hold the file's name against it."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Collection
+from email.message import Message
+from email.parser import HeaderParser
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from packaging.tags import Tag
+
+from cuwheel.documents import spellings
+from cuwheel.errors import InputError, IntegrityError
+from cuwheel.wheel.facts import Build, Contents, WheelFacts, facts_from_name
+
+BUILD_RECORD = "cuwheel-build.json"
+
+_LICENSE_FILE = re.compile(
+    r"(?:^|/)(?:licen[cs]es/.|(?:licen[cs]e|copying|eula)[^/]*(?<!\.py)$)", re.IGNORECASE
+)
+_LONGEST_EXPRESSION = 120
+"""Older wheels put the whole licence text in the License field."""
+_MODULE_SUFFIX = re.compile(r"\.(?:cpython-|cp)(3\d+t?)m?-[\w-]+\.(?:so|pyd)$")
+_PYTHON_LIBRARY = re.compile(r"(?:lib)?python(3\.?\d+t?)\.(?:dll|so[.\d]*)", re.IGNORECASE)
+
+
+class DistInfo(NamedTuple):
+    named: WheelFacts
+    """The facts of the name that the contents give."""
+    contents: Contents
+    """Without libraries."""
+
+
+def read_dist_info(
+    folder: str, files: Collection[str], read: Callable[[str], bytes], origin: str
+) -> DistInfo:
+    """`files` lists the whole wheel, and `read` gives one of them. `origin` names the wheel in errors."""
+    for required in ("METADATA", "WHEEL"):
+        if f"{folder}/{required}" not in files:
+            raise unsound(origin, f"it has no {required} file")
+    metadata = _headers(read(f"{folder}/METADATA"))
+    named = _named(metadata, _headers(read(f"{folder}/WHEEL")), origin)
+    record = f"{folder}/{BUILD_RECORD}"
+    license_field = str(metadata["License-Expression"] or metadata["License"] or "").strip()
+    is_text = len(license_field) > _LONGEST_EXPRESSION or "\n" in license_field
+    contents = Contents(
+        label=named.label,
+        requirements=tuple(" ".join(line.split()) for line in metadata.get_all("Requires-Dist", [])),
+        requires_python=metadata["Requires-Python"] or None,
+        license=None if is_text or license_field in ("", "UNKNOWN") else license_field,
+        has_license_text=is_text or any(_LICENSE_FILE.search(file) for file in files),
+        build=_build(read(record), origin) if record in files else None,
+    )
+    return DistInfo(named, contents)
+
+
+def bears_on_facts(path: str) -> bool:
+    return ".dist-info/" in path or bool(_LICENSE_FILE.search(path))
+
+
+def true_name(saved: str, named: WheelFacts) -> str:
+    """Undo what a browser or a cache did to a file's name. If that fails, the contents give it."""
+    name = re.sub(r" ?\(\d+\)(?=\.whl$)", "", unquote(saved)).replace(" ", "+")
+    try:
+        return facts_from_name(name).file
+    except InputError:
+        return named.file
+
+
+def renamed_from(file: str, named: WheelFacts, contents: Contents, *, uses_python: bool) -> str | None:
+    """The name that the contents give, if `file` contradicts them in a way that matters.
+
+    Publishers add labels and widen tags by renaming, and that is no fault.
+    """
+    outer = facts_from_name(file)
+    claimed, built = _pythons(outer.tags), _pythons_of_libraries(contents)
+    if uses_python and not built:
+        built = _pythons(named.tags)
+    if claimed and built and not claimed & built:
+        abi = min(built)
+        start, _, _, platform = named.file.rsplit("-", 3)
+        return f"{start}-cp{abi.rstrip('t')}-cp{abi}-{platform}"
+    same_release = outer.version.release == named.version.release
+    return (
+        None
+        if outer.name == named.name and same_release and not outer.label.contradicts(named.label)
+        else named.file
+    )
+
+
+def unsound(origin: str, cause: str) -> IntegrityError:
+    return IntegrityError(f"{origin} is not a sound wheel: {cause}.", "Download or build it again.")
+
+
+def _headers(data: bytes) -> Message:
+    headers = data.replace(b"\r\n", b"\n").partition(b"\n\n")[0]
+    return HeaderParser().parsestr(headers.decode("utf-8-sig", "replace"))
+
+
+def _named(metadata: Message, wheel: Message, origin: str) -> WheelFacts:
+    try:
+        name = spellings.NAME.parse(metadata["Name"] or "")
+        version = spellings.VERSION.parse(metadata["Version"] or "")
+        parts = zip(
+            *(line.strip().split("-") for line in wheel.get_all("Tag", ["py3-none-any"])), strict=True
+        )
+        tags = [".".join(sorted({each for part in column for each in part.split(".")})) for column in parts]
+        build = [wheel["Build"].strip()] if wheel["Build"] else []
+        return facts_from_name("-".join([name, version, *build, *tags]) + ".whl")
+    except (ValueError, InputError):
+        raise unsound(origin, "its METADATA and WHEEL give no valid name, version and tags") from None
+
+
+def _build(data: bytes, origin: str) -> Build:
+    try:
+        record = json.loads(data)
+        commercial = (record.get("license") or {}).get("commercial")
+        return Build(
+            recipe=str(record["recipe"]),
+            platform=str(record["platform"]),
+            python=spellings.PYTHON.parse(record["python"]),
+            torch=spellings.VERSION.parse(record["torch"]) if record.get("torch") else None,
+            cuda=spellings.CUDA.parse(record["cuda"]),
+            commercial=commercial if isinstance(commercial, bool) else None,
+            inputs=hashlib.sha256(data).hexdigest(),
+        )
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        raise unsound(origin, f"its {BUILD_RECORD} is damaged") from None
+
+
+def _pythons(tags: Collection[Tag]) -> set[str]:
+    """`311` for a wheel that is tied to CPython 3.11."""
+    return {tag.abi[2:].rstrip("md") for tag in tags if tag.abi.startswith("cp3")}
+
+
+def _pythons_of_libraries(contents: Contents) -> set[str]:
+    found = set()
+    for library in contents.libraries:
+        matches = [_MODULE_SUFFIX.search(library.name), *map(_PYTHON_LIBRARY.fullmatch, library.needed)]
+        found |= {match[1].replace(".", "") for match in matches if match}
+    return found

@@ -1,0 +1,204 @@
+"""Read the facts of a wheel, packed or unpacked, or of one library."""
+
+import csv
+import hashlib
+import io
+import os
+import re
+import tempfile
+from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from cuwheel.files import CHUNK, sha256_of
+from cuwheel.wheel import fatbin, linked, metadata, symbols
+from cuwheel.wheel.archive import MAX_METADATA, Archive
+from cuwheel.wheel.binary import Span
+from cuwheel.wheel.facts import Fatbins, Library, WheelFacts, facts_from_name
+from cuwheel.wheel.library import is_library_name, measure, naming, opened, reader_for
+
+_IN_MEMORY = 4 << 20
+"""A larger library is inflated to a temporary file, so that memory does not grow with the wheel."""
+_THREADS = 4
+_BUNDLED_FOLDER = re.compile(r"(?:^|/)(?:[^/]*\.libs|\.dylibs)/")
+
+
+class KernelFatbin(NamedTuple):
+    sha256: str
+    code: Fatbins
+    span: Span
+
+
+class _Source(NamedTuple):
+    origin: str
+    dist_info: str
+    files: Collection[str]
+    read: Callable[[str], bytes]
+    opened: Callable[[str], AbstractContextManager[BinaryIO]]
+
+
+class _Measured(NamedTuple):
+    library: Library
+    uses_python: bool
+    defines: frozenset[str]
+    """Its exports in torch's namespaces, which a sibling may import from it and not from torch."""
+
+
+def read_wheel(path: Path, *, file: str | None = None, sha256: str | None = None) -> WheelFacts:
+    """Give `file` if the wheel is stored under another name, and `sha256` if it is already known."""
+    archive = Archive(path)
+    origin = file or path.name
+    files = sorted(archive.members, key=lambda name: -archive.members[name].file_size)
+    source = _Source(
+        origin,
+        _dist_info(files, origin),
+        dict.fromkeys(files),
+        archive.read,
+        lambda name: _inflated(archive, name),
+    )
+    with _threads(min(_THREADS, os.cpu_count() or 1)) as pool, _threads(1) as hasher:
+        digest = hasher.submit(lambda: sha256 or sha256_of(path))
+        facts = _read(source, origin, pool)
+        return replace(facts, sha256=digest.result(), size=path.stat().st_size)
+
+
+def read_unpacked(
+    dist_info: Path,
+    *,
+    file: str | None = None,
+    sha256: str | None = None,
+    size: int | None = None,
+    files: Mapping[str, Path] | None = None,
+) -> WheelFacts:
+    """The facts of a staged or installed wheel. Without `file`, the contents give its name.
+
+    `files` maps the wheel's paths to where they lie. By default they are those of RECORD, beside `dist_info`.
+    """
+    places = recorded_files(dist_info) if files is None else files
+
+    def read(name: str) -> bytes:
+        with places[name].open("rb") as stream:
+            return stream.read(MAX_METADATA)
+
+    source = _Source(
+        file or dist_info.name, dist_info.name, places, read, lambda name: places[name].open("rb")
+    )
+    with _threads(1) as pool:
+        return replace(_read(source, file or "", pool), sha256=sha256, size=size)
+
+
+def read_library(path: Path) -> Library:
+    """A shared library or a relocatable ELF object, under its file name."""
+    with opened(path) as (stream, reader):
+        return measure(stream, path.name, reader.describe())
+
+
+def kernel_fatbins(path: Path) -> list[KernelFatbin]:
+    """The fatbins of a library or object that hold a kernel. Linking leaves their bytes as they are."""
+    with opened(path) as (stream, reader):
+        return [
+            KernelFatbin(_digest(stream, each.span), each.summary(), each.span)
+            for each in fatbin.walk(stream, reader.describe().fatbin_sections)
+            if fatbin.holds_kernel(stream, each)
+        ]
+
+
+def recorded_files(dist_info: Path) -> dict[str, Path]:
+    """The files of an unpacked wheel that bear on its facts: libraries, metadata and licences."""
+    try:
+        lines = (dist_info / "RECORD").read_text("utf-8", "replace").splitlines()
+        names = [row[0].replace("\\", "/") for row in csv.reader(lines) if row]
+    except (OSError, csv.Error):
+        raise metadata.unsound(dist_info.name, "its RECORD is missing or damaged") from None
+    names += [f"{dist_info.name}/{name}" for name in ("METADATA", "WHEEL", metadata.BUILD_RECORD)]
+    wanted = (name for name in names if is_library_name(name) or metadata.bears_on_facts(name))
+    places = {name: dist_info.parent / name for name in wanted}
+    # Unlike Path.is_file, this is false for a name that the system refuses.
+    return {name: place for name, place in places.items() if os.path.isfile(place)}  # noqa: PTH113
+
+
+def _read(source: _Source, saved_name: str, pool: ThreadPoolExecutor) -> WheelFacts:
+    named, contents = metadata.read_dist_info(source.dist_info, source.files, source.read, source.origin)
+    paths = [name for name in source.files if is_library_name(name)]
+    results = dict(
+        zip(paths, pool.map(lambda name: _measure(source, name, len(paths) > 1), paths), strict=True)
+    )
+    measured = [result for _, result in sorted(results.items()) if result]
+    contents = replace(
+        contents,
+        libraries=_as_a_whole(measured),
+        unread=tuple(sorted(name for name, result in results.items() if not result)),
+    )
+    file = metadata.true_name(saved_name.rpartition("/")[2], named)
+    uses_python = any(each.uses_python and not each.library.name.endswith(".abi3.so") for each in measured)
+    former = metadata.renamed_from(file, named, contents, uses_python=uses_python)
+    return facts_from_name(file, replace(contents, renamed_from=former))
+
+
+def _measure(source: _Source, name: str, has_siblings: bool) -> _Measured | None:
+    with source.opened(name) as stream, naming(f"{name} in {source.origin}"):
+        reader = reader_for(stream)
+        if reader is None:
+            return None
+        binary = reader.describe()
+        library = measure(stream, name, binary)
+        with_torch = has_siblings and any(map(linked.is_torch, (*library.needed, library.name)))
+        defines = symbols.torch_symbols(reader.exports() if with_torch else (), links_torch=True)
+    return _Measured(library, any(symbol.startswith("PyModule") for symbol in binary.imports), defines)
+
+
+def _as_a_whole(measured: list[_Measured]) -> tuple[Library, ...]:
+    """Add what only the other libraries can tell of each."""
+    defined = frozenset().union(*(each.defines for each in measured))
+    # In NVIDIA's own wheels, NVIDIA's libraries are the package.
+    all_nvidia = all(linked.cuda_runtime(each.library.name) for each in measured)
+    libraries = []
+    for library, _, _ in measured:
+        bundled = _BUNDLED_FOLDER.search(library.path) or (
+            linked.cuda_runtime(library.name) and not all_nvidia
+        )
+        imported = library.torch_symbols - defined
+        libraries.append(
+            replace(
+                library, bundled=bool(bundled), torch_symbols=imported, torch_abi=symbols.torch_abi(imported)
+            )
+        )
+    return tuple(libraries)
+
+
+def _digest(stream: BinaryIO, span: Span) -> str:
+    digest = hashlib.sha256()
+    stream.seek(span.offset)
+    for done in range(0, span.size, CHUNK):
+        digest.update(stream.read(min(CHUNK, span.size - done)))
+    return digest.hexdigest()
+
+
+def _dist_info(files: Collection[str], origin: str) -> str:
+    folders = {top for name in files if (top := name.partition("/")[0]).endswith(".dist-info")}
+    if len(folders) != 1:
+        raise metadata.unsound(origin, f"it has {len(folders)} .dist-info folders, not one")
+    return folders.pop()
+
+
+@contextmanager
+def _inflated(archive: Archive, name: str) -> Iterator[BinaryIO]:
+    with (
+        io.BytesIO() if archive.members[name].file_size <= _IN_MEMORY else tempfile.TemporaryFile() as stream
+    ):
+        stream.writelines(archive.chunks(name))
+        stream.flush()
+        yield stream
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[ThreadPoolExecutor]:
+    """A pool that drops its waiting work on an error or Ctrl-C."""
+    pool = ThreadPoolExecutor(count)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
