@@ -51,11 +51,7 @@ class Elf:
             }
         return Binary(
             platform=_PLATFORMS.get(self._file["e_machine"], "other"),
-            fatbin_sections=tuple(
-                each.span
-                for each in self._sections
-                if each.name == b".nv_fatbin" and each.kind != "SHT_NOBITS"
-            ),
+            fatbin_sections=self.fatbin_sections(),
             needed=tuple(_values(tags, "needed")),
             rpath=tuple(
                 folder
@@ -68,6 +64,10 @@ class Elf:
 
     def exports(self) -> Iterator[str]:
         return self._symbols(defined=True)
+
+    def fatbin_sections(self) -> tuple[Span, ...]:
+        held = (section for section in self._sections if section.kind != "SHT_NOBITS")
+        return tuple(section.span for section in held if section.name == b".nv_fatbin")
 
     def _read_sections(self) -> list[_Section]:
         layout, start, count = self._file.structs.Elf_Shdr, self._file["e_shoff"], self._file.num_sections()

@@ -10,7 +10,7 @@ from typing import BinaryIO, Protocol
 
 from cuwheel.errors import IntegrityError
 from cuwheel.wheel import fatbin, linked, symbols
-from cuwheel.wheel.binary import Binary, CorruptError
+from cuwheel.wheel.binary import Binary, CorruptError, Span
 from cuwheel.wheel.facts import Fatbins, Library, highest, numbers
 
 _LIBRARY_NAME = re.compile(r".*\.(?:so(?:\.\d+)*|pyd|dll)", re.IGNORECASE | re.DOTALL)
@@ -24,6 +24,8 @@ class Reader(Protocol):
     def describe(self) -> Binary: ...
 
     def exports(self) -> Iterator[str]: ...
+
+    def fatbin_sections(self) -> tuple[Span, ...]: ...
 
 
 def is_library_name(path: str) -> bool:

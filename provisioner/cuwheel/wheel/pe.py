@@ -37,11 +37,7 @@ class Pe:
                 raise CorruptError("its import table is damaged")
             return Binary(
                 platform=_PLATFORMS.get(image.FILE_HEADER.Machine, "other"),
-                fatbin_sections=tuple(
-                    Span(each.PointerToRawData, min(each.Misc_VirtualSize, each.SizeOfRawData))
-                    for each in image.sections
-                    if each.Name == b".nv_fatb"
-                ),
+                fatbin_sections=_fatbin_sections(image),
                 needed=tuple(library.dll.decode("latin-1") for library in linked),
                 imports=frozenset(
                     _name(image, symbol.hint_name_table_rva + 2)
@@ -69,6 +65,10 @@ class Pe:
                     raise CorruptError("its export table never ends")
                 yield name
 
+    def fatbin_sections(self) -> tuple[Span, ...]:
+        with self._opened() as image:
+            return _fatbin_sections(image)
+
     @contextmanager
     def _opened(self) -> Iterator[Any]:
         with self._mapped() as data:
@@ -89,6 +89,15 @@ class Pe:
         else:
             with mmap.mmap(self._stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
                 yield data
+
+
+def _fatbin_sections(image: Any) -> tuple[Span, ...]:
+    """A section's name is cut to eight bytes, and its data is padded in the file."""
+    return tuple(
+        Span(each.PointerToRawData, min(each.Misc_VirtualSize, each.SizeOfRawData))
+        for each in image.sections
+        if each.Name == b".nv_fatb"
+    )
 
 
 def _check_whole(image: Any, size: int) -> None:

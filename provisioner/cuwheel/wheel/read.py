@@ -101,7 +101,7 @@ def kernel_fatbins(path: Path) -> list[KernelFatbin]:
     with opened(path) as (stream, reader):
         return [
             KernelFatbin(_digest(stream, each.span), each.summary(), each.span)
-            for each in fatbin.walk(stream, reader.describe().fatbin_sections)
+            for each in fatbin.walk(stream, reader.fatbin_sections())
             if fatbin.holds_kernel(stream, each)
         ]
 

@@ -1,0 +1,61 @@
+"""The commands that mend a problem."""
+
+import re
+
+from cuwheel.fit import tables
+from cuwheel.fit.case import Case
+from cuwheel.machine.model import Machine
+from cuwheel.wheel.facts import numbers
+
+_PLAIN_WORD = re.compile(r"[\w./:\\+=-]+")
+
+
+def other_wheel(case: Case, kind: str, *, arch: str | None = None) -> str:
+    """`kind` finishes "Use a wheel built ...". The command builds one for this machine."""
+    wheel, machine = case.wheel, case.machine
+    with_torch = case.uses_torch and machine.has_torch
+    flags = {
+        "--python": machine.python,
+        "--torch": str(machine.torch).partition("+")[0] if with_torch else None,
+        "--cuda": machine.torch_cuda if with_torch and machine.torch_cuda_major else None,
+        "--arch": arch,
+    }
+    words = ["cuwheel", "build", wheel.build.recipe if wheel.build else "RECIPE"]
+    words += [word for flag, value in flags.items() if value for word in (flag, value)]
+    return f"Use a wheel built {kind}, or build one: {_command(words)}"
+
+
+def install_torch(machine: Machine, torch: str | None, cuda_major: int | None = None) -> str:
+    """A command for a CUDA build of this torch, or of any, that suits the driver and the GPUs.
+
+    uv is named because it finds PyTorch's index for a CUDA version by itself.
+    """
+    cuda = suitable_torch_build(machine, torch, cuda_major) if torch else None
+    release = ".".join(torch.split(".")[:2]) if torch else None
+    words = ["uv", "pip", "install", *(["--python", machine.executable] if machine.executable else [])]
+    words += ["--reinstall-package", "torch", f"torch=={release}.*" if release else "torch"]
+    return _command([*words, "--torch-backend", "cu" + cuda.replace(".", "") if cuda else "auto"])
+
+
+def suitable_torch_build(machine: Machine, torch: str, cuda_major: int | None = None) -> str | None:
+    """The newest CUDA build of this torch that the driver and the GPUs allow."""
+    suitable = [
+        cuda
+        for cuda in tables.torch_builds(torch)
+        if cuda_major in (None, numbers(cuda)[0])
+        and all(tables.torch_build_may_serve(cuda, gpu) for gpu in machine.gpus)
+        and (not machine.driver_cuda or numbers(cuda)[0] <= numbers(machine.driver_cuda)[0])
+    ]
+    return suitable[-1] if suitable else None
+
+
+def update_driver(cuda: str) -> str:
+    branch = tables.driver_branch(cuda)
+    series = f"{branch} or newer" if branch else f"one for which nvidia-smi shows CUDA Version {cuda} or more"
+    return f"Update the NVIDIA driver to {series}."
+
+
+def _command(words: list[str]) -> str:
+    """Double quotes, which cmd, PowerShell and sh all read. What could end or expand them is dropped."""
+    safe = (re.sub(r"""["`$%!]""", "", word) for word in words)
+    return " ".join(word if _PLAIN_WORD.fullmatch(word) else f'"{word}"' for word in safe)

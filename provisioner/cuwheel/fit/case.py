@@ -1,0 +1,89 @@
+"""One wheel before one machine, with what several rules need to know of the pair."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
+from packaging.requirements import InvalidRequirement, Requirement
+
+from cuwheel.fit.alternatives import loaded_libraries
+from cuwheel.machine.model import Machine
+from cuwheel.wheel import linked
+from cuwheel.wheel.facts import Library, WheelFacts
+
+
+@dataclass(frozen=True)
+class Case:
+    wheel: WheelFacts
+    machine: Machine
+
+    @cached_property
+    def libraries(self) -> tuple[Library, ...]:
+        """Those that this machine would load."""
+        return loaded_libraries(self.wheel, self.machine)
+
+    @cached_property
+    def requirements(self) -> tuple[Requirement, ...]:
+        """Those that apply to this machine without any extra."""
+        parsed = (_applying(line, self.machine.python, self._platform) for line in self.wheel.requirements)
+        return tuple(filter(None, parsed))
+
+    @cached_property
+    def torch_requirements(self) -> list[Requirement]:
+        return [requirement for requirement in self.requirements if requirement.name.lower() == "torch"]
+
+    @cached_property
+    def torch_libraries(self) -> list[Library]:
+        return [each for each in self.libraries if each.torch_abi or any(map(linked.is_torch, each.needed))]
+
+    @property
+    def uses_torch(self) -> bool:
+        return bool(self.torch_libraries or self.wheel.torch or self.torch_requirements)
+
+    @cached_property
+    def cuda_major(self) -> int | None:
+        """From the binaries, or from the label if they do not tell."""
+        built = [each.cuda for each in self.libraries if each.cuda and (each.fatbins or not each.bundled)]
+        claimed = [self.wheel.cuda] if self.wheel.cuda and (self.libraries or not self.wheel.measured) else []
+        return max((int(cuda.partition(".")[0]) for cuda in built or claimed), default=None)
+
+    @cached_property
+    def runtimes_from_outside(self) -> dict[str, linked.Runtime]:
+        """The CUDA libraries that it links and neither holds nor requires a package for."""
+        held = {library.name.lower() for library in self.wheel.libraries}
+        needed = {name for library in self.libraries for name in library.needed if name.lower() not in held}
+        runtimes = ((name, linked.cuda_runtime(name)) for name in sorted(needed))
+        return {name: runtime for name, runtime in runtimes if runtime and not self._requires(runtime)}
+
+    def _requires(self, runtime: linked.Runtime) -> bool:
+        names = {each.name.lower().replace("-", "_").partition("_cu1")[0] for each in self.requirements}
+        return runtime.package in names or "cuda_toolkit" in names
+
+    @property
+    def _platform(self) -> str:
+        return self.machine.platform or min(tag.platform for tag in self.wheel.tags)
+
+
+@lru_cache(maxsize=4096)
+def _applying(line: str, python: str | None, platform: str) -> Requirement | None:
+    """Cached, since the variants of a package repeat the same few lines."""
+    with suppress(InvalidRequirement, UndefinedComparison, UndefinedEnvironmentName, RecursionError):
+        requirement = Requirement(line)
+        if not requirement.marker or requirement.marker.evaluate(_markers(python, platform)):
+            return requirement
+    return None
+
+
+def _markers(python: str | None, platform: str) -> dict[str, str]:
+    windows = platform.startswith("win")
+    found = {
+        "extra": "",
+        "os_name": "nt" if windows else "posix",
+        "sys_platform": "win32" if windows else "linux",
+        "platform_system": "Windows" if windows else "Linux",
+        "platform_machine": "AMD64" if windows else "aarch64" if "aarch64" in platform else "x86_64",
+    }
+    if python:
+        found |= {"python_version": python.rstrip("t"), "python_full_version": python.rstrip("t") + ".0"}
+    return found

@@ -1,0 +1,75 @@
+"""Choose among the variants of one distribution."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from packaging.version import Version
+
+from cuwheel.fit.judge import fit
+from cuwheel.fit.verdict import Verdict
+from cuwheel.machine.model import Machine
+from cuwheel.wheel.facts import WheelFacts, numbers
+
+_NEAREST_SHOWN = 3
+_MERIT = {"native": 3, "jit": 2, "ok": 1, "partial": 0}
+_DISTANCE = {"platform": 100, "mislabelled": 10, "python-tag": 3, "glibc": 3, "gpu-arch": 3}
+"""How hard it is to change the machine so that a problem goes. Others count 1."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    ranked: tuple[Verdict, ...]
+    """Those that fit, best first, and then the others, nearest first."""
+
+    @property
+    def best(self) -> Verdict | None:
+        return self.ranked[0] if self.ranked and self.ranked[0].fits else None
+
+    @property
+    def nearest(self) -> tuple[Verdict, ...]:
+        """The misses worth showing. Another platform's are not, unless there are no others."""
+        misses = [verdict for verdict in self.ranked if not verdict.fits]
+        return tuple([each for each in misses if not _is_foreign(each)] or misses)[:_NEAREST_SHOWN]
+
+    @property
+    def other_platforms_only(self) -> bool:
+        return bool(self.ranked) and all(map(_is_foreign, self.ranked))
+
+
+def choose(variants: Iterable[WheelFacts], machine: Machine) -> Choice:
+    verdicts = (fit(wheel, machine) for wheel in variants)
+    return Choice(tuple(sorted(verdicts, key=lambda verdict: _rank(verdict, machine), reverse=True)))
+
+
+def _is_foreign(verdict: Verdict) -> bool:
+    return any(problem.code == "platform" for problem in verdict.problems)
+
+
+def _rank(verdict: Verdict, machine: Machine) -> tuple[Any, ...]:
+    """Higher is better. The local label never counts as a version, as it does for pip."""
+    wheel = verdict.wheel
+    is_compiled = all(tag.platform != "any" for tag in wheel.tags)
+    return (
+        -sum(_DISTANCE.get(problem.code, 1) for problem in verdict.problems),
+        verdict.level != "partial",
+        is_compiled,
+        Version(wheel.version.public),
+        _MERIT.get(verdict.level, 0),
+        _nearness(wheel.torch, machine.torch if machine.has_torch else None),
+        _nearness(wheel.cuda, machine.torch_cuda if machine.torch_cuda_major else machine.driver_cuda),
+        wheel.build_tag,
+        any(tag.abi.startswith("cp") for tag in wheel.tags),
+        wheel.file,
+    )
+
+
+def _nearness(claimed: str | None, here: str | None) -> tuple[int, ...]:
+    """Zeros for an equal version. A part that the claim leaves out ranks between equal and different."""
+    if not claimed or not here:
+        return (-1,)
+    parts = [(*numbers(Version(version).base_version), None, None)[:3] for version in (claimed, here)]
+    return tuple(
+        0 if one == other else -1 if one is None or other is None else -2 * abs(one - other)
+        for one, other in zip(*parts, strict=True)
+    )

@@ -1,0 +1,155 @@
+"""Rules on the GPUs and the driver."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from cuwheel.arch import Arch
+from cuwheel.fit import advice, tables
+from cuwheel.fit.cards import card, holdings, requirement
+from cuwheel.fit.case import Case
+from cuwheel.fit.coverage import level_of, route
+from cuwheel.fit.torch_rules import needs_torch_on_gpu
+from cuwheel.fit.verdict import Finding, Level, Problem
+from cuwheel.machine.model import Machine
+from cuwheel.wheel import linked
+from cuwheel.wheel.facts import Fatbins, highest, numbers
+
+_JIT_VARIABLES = {"disabled": "CUDA_DISABLE_PTX_JIT", "forced": "CUDA_FORCE_PTX_JIT"}
+
+
+def gpu_levels(case: Case) -> dict[Arch, Level]:
+    """For each kind of GPU in the machine. Empty if the wheel has no kernel."""
+    return {gpu: level_on(case, gpu) for gpu in case.machine.gpus} if own_code(case) else {}
+
+
+def level_on(case: Case, gpu: Arch) -> Level:
+    """A bundled library is often never called, so what it lacks is not held against the wheel."""
+    level = level_of({route(code, gpu, case.machine) for code in own_code(case)})
+    return "jit" if level == "native" and _compiled_by_driver(case, gpu, _all_code(case)) else level
+
+
+def own_code(case: Case) -> list[Fatbins]:
+    """A wheel may hold all its kernels in a library of the same project that its repair tool bundled."""
+    own = [code for library in case.libraries if not library.bundled for code in library.fatbins]
+    return own or [
+        code for each in case.libraries if not linked.cuda_runtime(each.name) for code in each.fatbins
+    ]
+
+
+def gpus(case: Case) -> Iterator[Finding]:
+    if not case.wheel.measured:
+        yield "its binaries: only its name is known"
+    elif not own_code(case):
+        yield "the GPU: it holds no device code"
+    elif not case.machine.gpus:
+        yield "the GPU: none is in sight"
+    levels = gpu_levels(case)
+    for gpu, level in levels.items():
+        if level == "no":
+            yield _no_code(case, gpu, refuses=set(levels.values()) == {"no"})
+        elif level == "partial":
+            yield _some_code(case, gpu)
+
+
+def driver(case: Case) -> Iterator[Finding]:
+    machine = case.machine
+    needs = sorted(_driver_needs(case), key=lambda need: numbers(need[0]))
+    if not needs:
+        return
+    cuda, cause, way_round = needs[-1]
+    if machine.driver_problem:
+        yield broken_driver(machine.driver_problem)
+    elif not machine.driver_cuda:
+        yield f"the driver: it needs one for CUDA {cuda}, and none is in sight"
+    elif numbers(cuda) > numbers(machine.driver_cuda):
+        message = f"{cause} needs a driver for CUDA {cuda}, and this driver is for {machine.driver_cuda}."
+        yield Problem("driver", message, advice.update_driver(cuda) + way_round)
+
+
+def torch_on_gpu(case: Case) -> Iterator[Finding]:
+    if needs_torch_on_gpu(case):
+        for problem in torch_problems(case.machine):
+            yield replace(problem, message=f"{problem.message} That is torch's fault, not this wheel's.")
+
+
+def torch_problems(machine: Machine) -> Iterator[Problem]:
+    """What keeps torch itself from using the GPUs, whatever is installed beside it."""
+    major, name = machine.torch_cuda_major, f"torch {machine.torch}"
+    if major is None:
+        return
+    same_release = machine.torch if advice.suitable_torch_build(machine, str(machine.torch)) else None
+    other_build = f"another build of torch: {advice.install_torch(machine, same_release)}"
+    unserved = [gpu for gpu in dict.fromkeys(machine.gpus) if not _torch_serves(machine, gpu)]
+    for gpu in unserved:
+        message, everywhere = (
+            f"{name} itself has no code for {card(gpu)}.",
+            set(unserved) == set(machine.gpus),
+        )
+        yield Problem("gpu-arch", message, f"Install {other_build}", refuses=everywhere)
+    if machine.driver_cuda and major > numbers(machine.driver_cuda)[0]:
+        message = (
+            f"{name} itself needs a driver for CUDA {major}.0, and this one is for {machine.driver_cuda}."
+        )
+        yield Problem("driver", message, f"{advice.update_driver(f'{major}.0')}\nOr install {other_build}")
+
+
+def broken_driver(cause: str) -> Problem:
+    return Problem(
+        "driver",
+        f"The NVIDIA driver is installed but does not work, so no GPU was checked: {cause}.",
+        "Run nvidia-smi. After a driver update, restart the computer; in a container, pass it the GPUs.",
+        refuses=False,
+    )
+
+
+def _torch_serves(machine: Machine, gpu: Arch) -> bool:
+    if machine.torch_code:
+        # The JIT variables are left out: who sets one is testing, and torch is not at fault.
+        return route(machine.torch_code, gpu, replace(machine, ptx_jit=None)) is not None
+    is_official = "+cu" in str(machine.torch)
+    return not is_official or tables.torch_build_may_serve(str(machine.torch_cuda), gpu)
+
+
+def _no_code(case: Case, gpu: Arch, *, refuses: bool) -> Problem:
+    code, jit = own_code(case), case.machine.ptx_jit
+    if jit and any(route(each, gpu) for each in code):
+        message = f"{_JIT_VARIABLES[jit]}=1 hides the code that it has for {card(gpu)}."
+        return Problem("gpu-arch", message, f"Unset {_JIT_VARIABLES[jit]}.", refuses)
+    message = f"It has no code for {card(gpu)}: it holds {holdings(code)}, so it needs {requirement(code)}."
+    fix = advice.other_wheel(case, f"for {gpu.dotted}", arch=f"{gpu.dotted}+PTX")
+    return Problem(
+        "gpu-arch", message, fix if refuses else "Hide that GPU with CUDA_VISIBLE_DEVICES.", refuses
+    )
+
+
+def _some_code(case: Case, gpu: Arch) -> Problem:
+    code = own_code(case)
+    lacking = [each for each in code if not route(each, gpu, case.machine)]
+    share = f"{sum(each.count for each in lacking)} of its {sum(each.count for each in code)} fatbins"
+    return Problem(
+        "gpu-arch",
+        f"There is no code for {card(gpu)} in {share}, which hold {holdings(lacking)}.",
+        "Those kernels fail if called. Packages often call them only on the cards that can run them.",
+        refuses=False,
+    )
+
+
+def _driver_needs(case: Case) -> Iterator[tuple[str, str, str]]:
+    """Each CUDA level that it asks of the driver, what asks for it, and any other way out."""
+    if case.cuda_major:
+        yield f"{case.cuda_major}.0", f"Code built with CUDA {case.cuda_major}", ""
+    if any(code.compression == "zstd" for code in own_code(case)):
+        yield tables.CUDA_FOR_ZSTD, "Its device code is compressed with zstd, which", ""
+    for gpu in dict.fromkeys(case.machine.gpus):
+        if isa := highest(code.ptx_isa for code in _compiled_by_driver(case, gpu, own_code(case))):
+            cubin = advice.other_wheel(case, f"for {gpu.dotted}", arch=f"{gpu.dotted}+PTX")
+            cause = f"Only PTX covers {card(gpu)}, and its PTX {isa}"
+            yield tables.cuda_for_ptx(isa), cause, f"\nOr do without PTX. {cubin}"
+
+
+def _compiled_by_driver(case: Case, gpu: Arch, code: list[Fatbins]) -> list[Fatbins]:
+    return [each for each in code if route(each, gpu, case.machine) == "ptx"]
+
+
+def _all_code(case: Case) -> list[Fatbins]:
+    return [code for library in case.libraries for code in library.fatbins]

@@ -1,0 +1,35 @@
+"""Rules that hold a wheel's name against its contents."""
+
+from collections.abc import Iterator
+
+from cuwheel.fit.case import Case
+from cuwheel.fit.system_rules import plain_platform
+from cuwheel.fit.verdict import Finding, Problem
+
+_TRUST_THE_BINARY = "It was judged by its binaries. Tell its publisher."
+
+
+def renamed(case: Case) -> Iterator[Finding]:
+    wheel = case.wheel
+    claimed = {plain_platform(tag.platform) for tag in wheel.tags}
+    built = {library.platform for library in wheel.libraries if library.platform}
+    fix = "Renaming a wheel does not change what it was compiled for. Use one built for this machine."
+    if wheel.renamed_from:
+        yield Problem("mislabelled", f"It was renamed: its contents are those of {wheel.renamed_from}.", fix)
+    elif built and not built & claimed and not {"any", "linux_i686", "linux_s390x"} & claimed:
+        message = f"Its name says {' or '.join(sorted(claimed))}, but it is compiled for {min(built)}."
+        yield Problem("mislabelled", message, fix)
+
+
+def claims(case: Case) -> Iterator[Finding]:
+    """Only warnings: the other rules go by the binaries, and refuse if those do not fit."""
+    label, own = case.wheel.label, [library for library in case.wheel.libraries if not library.bundled]
+    abis = {each.cxx11abi for each in case.torch_libraries or own} - {None}
+    if label.cxx11abi is not None and abis == {not label.cxx11abi}:
+        found = "the old std::string" if label.cxx11abi else "__cxx11 symbols"
+        message = f"Its name says cxx11abi{str(label.cxx11abi).upper()}, but its binary imports {found}."
+        yield Problem("mislabelled", message, _TRUST_THE_BINARY, refuses=False)
+    majors = {library.cuda for library in own if library.cuda}
+    if label.cuda and majors and label.cuda.partition(".")[0] not in majors:
+        message = f"Its name says CUDA {label.cuda}, but it was built with CUDA {max(majors)}."
+        yield Problem("mislabelled", message, _TRUST_THE_BINARY, refuses=False)

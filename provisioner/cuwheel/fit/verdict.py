@@ -1,0 +1,63 @@
+"""The judge's answer."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from cuwheel.arch import Arch
+from cuwheel.wheel.facts import WheelFacts
+
+Level = Literal["native", "jit", "partial", "ok", "no"]
+Code = Literal[
+    "python-tag",
+    "platform",
+    "glibc",
+    "glibcxx",
+    "torch-missing",
+    "torch-cpu",
+    "torch-version",
+    "torch-symbol",
+    "cxx11abi",
+    "cuda-major",
+    "gpu-arch",
+    "driver",
+    "mislabelled",
+]
+
+
+@dataclass(frozen=True)
+class Problem:
+    code: Code
+    message: str
+    """What is wrong, and why."""
+    fix: str
+    refuses: bool = True
+    """False for a warning."""
+
+
+Finding = Problem | str
+"""What a rule yields. Text names something that it could not check, and why."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    wheel: WheelFacts
+    level: Level
+    problems: tuple[Problem, ...] = ()
+    """Why it is `no`, the root cause first."""
+    warnings: tuple[Problem, ...] = ()
+    unchecked: tuple[str, ...] = ()
+    gpus: tuple[tuple[Arch, Level], ...] = ()
+    """How its device code serves each kind of GPU in the machine."""
+
+    @property
+    def fits(self) -> bool:
+        return self.level != "no"
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "file": self.wheel.file,
+            "verdict": self.level,
+            "problems": [asdict(problem) for problem in self.problems + self.warnings],
+            "not_checked": list(self.unchecked),
+            "gpus": {gpu.dotted: level for gpu, level in self.gpus},
+        }

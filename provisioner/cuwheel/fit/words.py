@@ -1,0 +1,75 @@
+"""Verdicts in plain words."""
+
+import textwrap
+
+from cuwheel.fit import tables
+from cuwheel.fit.cards import card, card_list
+from cuwheel.fit.case import Case
+from cuwheel.fit.choose import Choice
+from cuwheel.fit.device_rules import level_on, own_code
+from cuwheel.fit.verdict import Problem, Verdict
+from cuwheel.machine.model import ABSENT, Machine
+from cuwheel.wheel.facts import WheelFacts
+
+_ON_CARDS = {"native": "native on", "jit": "by JIT on", "partial": "in part on", "no": "not on"}
+_MEANINGS = {
+    "native": "runs natively",
+    "jit": "runs by JIT; `cuwheel warm` takes the pause of its first use in advance",
+    "partial": "runs in part",
+    "ok": "fits, as far as could be checked",
+    "no": "will not run",
+}
+
+
+def gpu_summary(wheel: WheelFacts) -> str:
+    """`native on RTX 30 and 40, by JIT on H100 and RTX 50, not on RTX 20`."""
+    case = Case(wheel, Machine())
+    if not own_code(case):
+        return "no device code" if wheel.measured else "not measured"
+    levels = {gpu: level_on(case, gpu) for gpu in tables.CARDS_IN_SUMMARIES}
+    if set(levels.values()) == {"no"}:
+        levels = {gpu: level_on(case, gpu) for gpu in tables.CARDS}
+    cards = {phrase: [gpu for gpu in levels if levels[gpu] == level] for level, phrase in _ON_CARDS.items()}
+    return ", ".join(f"{phrase} {card_list(gpus)}" for phrase, gpus in cards.items() if gpus)
+
+
+def machine_text(machine: Machine) -> str:
+    names = machine.gpu_names if len(machine.gpu_names) == len(machine.gpus) else ()
+    gpus = [f"{name} ({gpu.dotted})" for name, gpu in zip(names, machine.gpus, strict=False)]
+    parts = [
+        machine.python and f"Python {machine.python}",
+        machine.platform,
+        machine.glibc and f"glibc {machine.glibc}",
+        machine.torch and ("no torch" if machine.torch == ABSENT else f"torch {machine.torch}"),
+        machine.driver_cuda and f"driver for CUDA {machine.driver_cuda}",
+        *dict.fromkeys(gpus or map(card, machine.gpus) if machine.gpus else ["no GPU in sight"]),
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def headline(verdict: Verdict) -> str:
+    return f"{verdict.level:<8}{verdict.wheel.file}: {_MEANINGS[verdict.level]}"
+
+
+def details(verdict: Verdict) -> str:
+    """Indented lines, or nothing. What was not checked matters only if the wheel may be installed."""
+    lines = [problem_text(problem) for problem in verdict.problems + verdict.warnings]
+    lines += [f"not checked: {gap}" for gap in verdict.unchecked if verdict.fits]
+    return textwrap.indent("\n".join(lines), "  ")
+
+
+def problem_text(problem: Problem) -> str:
+    kind = "" if problem.refuses else "warning, "
+    return f"{kind}{problem.code}: {problem.message}\n{textwrap.indent(problem.fix, '  ')}"
+
+
+def verdict_text(verdict: Verdict) -> str:
+    return f"{headline(verdict)}\n{details(verdict)}".rstrip()
+
+
+def misfit_text(name: str, choice: Choice) -> str:
+    """Why no variant fits, and what would have to change for the nearest ones."""
+    count = len(choice.ranked)
+    opening = f"None of the {count} wheels of {name} fits this machine. The nearest:"
+    lines = [f"The wheel of {name} does not fit this machine." if count == 1 else opening]
+    return "\n".join(lines + [f"{each.wheel.file}\n{details(each)}" for each in choice.nearest])

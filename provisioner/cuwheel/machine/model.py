@@ -1,0 +1,62 @@
+"""What a wheel is judged against. None always means "not known", and so "not checked"."""
+
+import re
+from collections.abc import Container
+from dataclasses import dataclass, field
+from typing import Literal
+
+from cuwheel.arch import Arch
+from cuwheel.wheel.facts import Fatbins
+
+ABSENT = "none"
+"""The value of `torch` where none is installed, and of `torch_cuda` where it is built without CUDA."""
+
+PtxJit = Literal["disabled", "forced"]
+
+_CUDA_BUILD = re.compile(r"\+(?:.*\.)?cu(\d\d)(\d)(?!\d)")
+_OTHER_BUILD = re.compile(r"\+(?:cpu|rocm|xpu)")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Machine:
+    python: str | None = None
+    """`3.12`, or `3.13t` if free-threaded."""
+    implementation: str | None = None
+    """As wheel tags abbreviate it, such as `pp`. Only set for other Pythons than CPython."""
+    executable: str | None = None
+    platform: str | None = None
+    glibc: str | None = None
+    musl: bool = False
+    glibcxx: str | None = None
+    """The newest GLIBCXX version in the libstdc++ that this interpreter loads."""
+    torch: str | None = None
+    torch_cuda: str | None = None
+    """If left out, it is taken from the version's `+cu128` or `+cpu`."""
+    cxx11abi: bool | None = None
+    torch_code: Fatbins | None = None
+    """The device code that torch's own kernels have."""
+    torch_exports: Container[str] | None = field(default=None, compare=False, repr=False)
+    driver_cuda: str | None = None
+    driver_problem: str | None = None
+    """Why a driver that is installed cannot be used."""
+    gpus: tuple[Arch, ...] = ()
+    gpu_names: tuple[str, ...] = ()
+    ptx_jit: PtxJit | None = None
+
+    def __post_init__(self) -> None:
+        if self.torch_cuda is None and self.torch:
+            object.__setattr__(self, "torch_cuda", _cuda_of_version(self.torch))
+
+    @property
+    def has_torch(self) -> bool:
+        return self.torch not in (None, ABSENT)
+
+    @property
+    def torch_cuda_major(self) -> int | None:
+        return None if self.torch_cuda in (None, ABSENT) else int(str(self.torch_cuda).partition(".")[0])
+
+
+def _cuda_of_version(torch: str) -> str | None:
+    if match := _CUDA_BUILD.search(torch):
+        return f"{match[1]}.{match[2]}"
+    return ABSENT if _OTHER_BUILD.search(torch) else None

@@ -1,0 +1,70 @@
+"""Read this computer: an interpreter, its torch and the driver."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from cuwheel.errors import InputError, IntegrityError
+from cuwheel.machine.driver import Driver, DriverProbe
+from cuwheel.machine.interpreter import Interpreter, read_interpreter
+from cuwheel.machine.model import ABSENT, Machine, PtxJit
+from cuwheel.machine.torch import Exports, Torch, read_torch
+
+_IMPLEMENTATIONS = {"cpython": None, "pypy": "pp"}
+
+
+def read_machine(python: str | Path | Interpreter | None = None, *, driver: bool = True) -> Machine:
+    if not driver:
+        return _environment(python)
+    with DriverProbe() as probe:
+        return _with_driver(_environment(python), probe.result())
+
+
+def _environment(python: str | Path | Interpreter | None) -> Machine:
+    interpreter = python if isinstance(python, Interpreter) else read_interpreter(python)
+    implementation = interpreter.markers["implementation_name"]
+    machine = Machine(
+        python=interpreter.python,
+        implementation=_IMPLEMENTATIONS.get(implementation, implementation),
+        executable=str(interpreter.executable),
+        platform=interpreter.platform,
+        glibc=interpreter.glibc,
+        musl=interpreter.musl,
+        glibcxx=interpreter.glibcxx,
+        torch=ABSENT,
+    )
+    torch = read_torch(interpreter)
+    return _with_torch(machine, torch) if torch else machine
+
+
+def _with_torch(machine: Machine, torch: Torch) -> Machine:
+    try:
+        return replace(
+            machine,
+            torch=torch.version,
+            torch_cuda=torch.cuda or ABSENT,
+            cxx11abi=torch.cxx11abi,
+            torch_code=torch.code,
+            torch_exports=Exports(torch.libraries) if torch.libraries else None,
+        )
+    except IntegrityError as failure:
+        raise InputError(
+            f"The installed torch is damaged. {failure.message}", "Install torch again."
+        ) from None
+
+
+def _with_driver(machine: Machine, driver: Driver) -> Machine:
+    return replace(
+        machine,
+        driver_cuda=driver.cuda,
+        driver_problem=driver.problem,
+        gpus=tuple(gpu.arch for gpu in driver.gpus),
+        gpu_names=tuple(gpu.name for gpu in driver.gpus),
+        ptx_jit=_ptx_jit(),
+    )
+
+
+def _ptx_jit() -> PtxJit | None:
+    if os.environ.get("CUDA_DISABLE_PTX_JIT") == "1":
+        return "disabled"
+    return "forced" if os.environ.get("CUDA_FORCE_PTX_JIT") == "1" else None

@@ -1,0 +1,87 @@
+"""Read an installed torch from its files. Importing it would take seconds and could crash."""
+
+import os
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from cuwheel.errors import InputError
+from cuwheel.machine.interpreter import Interpreter
+from cuwheel.wheel import fatbin, linked, symbols
+from cuwheel.wheel.facts import Fatbins
+from cuwheel.wheel.library import opened
+
+_FATBINS_SAMPLED = 40
+"""Of several hundred. All but the few that are written for one GPU hold the same architectures."""
+
+
+@dataclass(frozen=True)
+class Torch:
+    version: str
+    """From `torch/version.py`. The distribution's own version may lack the `+cu130`."""
+    cuda: str | None
+    folder: Path
+
+    @cached_property
+    def libraries(self) -> list[Path]:
+        """Smallest first. conda keeps the files elsewhere and links to them from here."""
+        found = (path for path in (self.folder / "lib").glob("*") if linked.is_torch(path.name))
+        return sorted(filter(Path.is_file, found), key=lambda path: path.stat().st_size)
+
+    @cached_property
+    def cxx11abi(self) -> bool | None:
+        """Two builds of one version can differ in this. Windows has no such choice."""
+        core = self.folder / "lib" / "libc10.so"
+        return symbols.string_abi(_exports(core)) if core in self.libraries else None
+
+    @cached_property
+    def code(self) -> Fatbins | None:
+        """The device code that most of its kernels have."""
+        for path in filter(lambda path: linked.is_torch_cuda(path.name), reversed(self.libraries)):
+            with opened(path) as (stream, reader):
+                sample = islice(fatbin.walk(stream, reader.fatbin_sections()), _FATBINS_SAMPLED)
+                for commonest, _ in Counter(each.summary() for each in sample).most_common(1):
+                    return commonest
+        return None
+
+
+class Exports:
+    """The symbols that torch's libraries define. Nothing is read until one is asked for."""
+
+    def __init__(self, libraries: list[Path]) -> None:
+        self._unread = libraries[::-1]
+        self._known: set[str] = set()
+
+    def __contains__(self, symbol: object) -> bool:
+        while symbol not in self._known and self._unread:
+            self._known.update(_exports(self._unread.pop()))
+        return symbol in self._known
+
+
+def read_torch(interpreter: Interpreter) -> Torch | None:
+    """The torch that `import torch` would find."""
+    for folder in (entry / "torch" for entry in interpreter.sys_path):
+        if os.path.isfile(folder / "version.py"):  # noqa: PTH113 (Path.is_file raises for a closed folder)
+            return _from_version_file(folder)
+    return None
+
+
+def _from_version_file(folder: Path) -> Torch:
+    text = (folder / "version.py").read_text("utf-8", "replace")
+    assigned = dict(re.findall(r"""^(\w+)(?:\s*:[^=\n]*)?\s*=\s*['"]([^'"\n]*)['"]""", text, re.MULTILINE))
+    try:
+        version = str(Version(assigned.get("__version__", "")))
+    except InvalidVersion:
+        raise InputError(f"{folder / 'version.py'} gives no version.", "Install torch again.") from None
+    cuda = re.match(r"\d+\.\d+", assigned.get("cuda", ""))
+    return Torch(version, cuda[0] if cuda else None, folder)
+
+
+def _exports(library: Path) -> list[str]:
+    with opened(library) as (_, reader):
+        return list(reader.exports())
