@@ -57,7 +57,9 @@ class Case:
         return {name: runtime for name, runtime in runtimes if runtime and not self._requires(runtime)}
 
     def _requires(self, runtime: linked.Runtime) -> bool:
-        names = {each.name.lower().replace("-", "_").partition("_cu1")[0] for each in self.requirements}
+        names = {
+            linked.without_cuda_ending(each.name.lower().replace("-", "_")) for each in self.requirements
+        }
         return runtime.package in names or "cuda_toolkit" in names
 
     @property

@@ -43,6 +43,8 @@ def gpus(case: Case) -> Iterator[Finding]:
         yield "the GPU: it holds no device code"
     elif not case.machine.gpus:
         yield "the GPU: none is in sight"
+    if case.wheel.unread:
+        yield f"{', '.join(case.wheel.unread[:3])}: not a kind of library that cuwheel reads"
     levels = gpu_levels(case)
     for gpu, level in levels.items():
         if level == "no":

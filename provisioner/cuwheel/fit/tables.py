@@ -13,6 +13,7 @@ _BLACKWELL = 10
 
 CARDS: dict[Arch, str] = {Arch.parse(arch): name for arch, name in _TABLES["cards"].items()}
 CARDS_IN_SUMMARIES = tuple(map(Arch.parse, _TABLES["cards_in_summaries"]))
+TORCH_RELEASES: tuple[str, ...] = tuple(_TABLES["torch_builds"])
 CUDA_FOR_ZSTD: str = _TABLES["cuda_for_zstd"]
 
 

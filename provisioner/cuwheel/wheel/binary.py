@@ -27,6 +27,8 @@ class Binary:
     """Symbol versions that it asks for, such as `GLIBC_2.27`."""
     imports: frozenset[str] = field(default=frozenset(), repr=False)
     """The symbols without which it does not load."""
+    torch_imports: frozenset[str] = field(default=frozenset(), repr=False)
+    """Those of them that it expects of torch."""
 
 
 def read_exactly(stream: BinaryIO, offset: int, size: int, what: str) -> bytes:

@@ -11,6 +11,7 @@ from typing import Any, BinaryIO, NamedTuple, cast
 
 from elftools.elf.elffile import ELFFile
 
+from cuwheel.wheel import linked, symbols
 from cuwheel.wheel.binary import MAX_TABLE, Binary, CorruptError, Rationed, Span, read_exactly
 
 _PLATFORMS = {"EM_X86_64": "linux_x86_64", "EM_AARCH64": "linux_aarch64", "EM_PPC64": "linux_ppc64le"}
@@ -49,17 +50,19 @@ class Elf:
                 for _, wanted in section.iter_versions()
                 for version in wanted
             }
+        needed, imports = tuple(_values(tags, "needed")), frozenset(self._symbols(defined=False))
         return Binary(
             platform=_PLATFORMS.get(self._file["e_machine"], "other"),
             fatbin_sections=self.fatbin_sections(),
-            needed=tuple(_values(tags, "needed")),
+            needed=needed,
             rpath=tuple(
                 folder
                 for path in _values(tags, "rpath") + _values(tags, "runpath")
                 for folder in path.split(":")
             ),
             versions=frozenset(versions),
-            imports=frozenset(self._symbols(defined=False)),
+            imports=imports,
+            torch_imports=symbols.torch_symbols(imports, links_torch=any(map(linked.is_torch, needed))),
         )
 
     def exports(self) -> Iterator[str]:
@@ -71,8 +74,6 @@ class Elf:
 
     def _read_sections(self) -> list[_Section]:
         layout, start, count = self._file.structs.Elf_Shdr, self._file["e_shoff"], self._file.num_sections()
-        if not count:
-            raise CorruptError("it has no section headers")
         if count * layout.sizeof() > _HEADER_BYTES:
             raise CorruptError(f"it claims {count:,} sections")
         # ELFFile.iter_sections would also parse every hash table.

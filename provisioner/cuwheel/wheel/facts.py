@@ -1,5 +1,6 @@
 """What a wheel holds. Reading it from the binaries is `cuwheel.wheel.read`; this module stays light."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from pathlib import PurePosixPath
@@ -17,6 +18,7 @@ Compression = Literal["lz4", "zstd"]
 TorchAbi = Literal["full", "stable"]
 
 _LONGEST_NAME = 255
+_NON_COMMERCIAL = re.compile(r"\bNC\b|non-?commercial", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,7 @@ class Contents:
     """The facts that a file's name does not give."""
 
     label: Label = field(default_factory=Label)
+    summary: str | None = None
     requirements: tuple[str, ...] = ()
     """Requires-Dist, as written."""
     requires_python: str | None = None
@@ -136,6 +139,13 @@ class WheelFacts(Contents):
     def cuda(self) -> str | None:
         """The CUDA that it says it was built with."""
         return self.build.cuda if self.build else self.label.cuda
+
+    @property
+    def non_commercial(self) -> bool:
+        """By its build record, or else by the name of its licence."""
+        if self.build and self.build.commercial is not None:
+            return not self.build.commercial
+        return bool(_NON_COMMERCIAL.search(self.license or ""))
 
 
 def facts_from_name(

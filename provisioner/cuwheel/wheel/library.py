@@ -14,6 +14,7 @@ from cuwheel.wheel.binary import Binary, CorruptError, Span
 from cuwheel.wheel.facts import Fatbins, Library, highest, numbers
 
 _LIBRARY_NAME = re.compile(r".*\.(?:so(?:\.\d+)*|pyd|dll)", re.IGNORECASE | re.DOTALL)
+_SECTION_TABLE_OFFSET = slice(40, 48)
 _CUDA_OF_PTX_MAJOR = 4
 """PTX 8.x came with CUDA 12, and 9.x with CUDA 13."""
 _CUDA_13_CUBIN = (1, 8)
@@ -33,10 +34,10 @@ def is_library_name(path: str) -> bool:
 
 
 def reader_for(stream: BinaryIO) -> Reader | None:
-    """None for a linker script, a macOS or 32-bit ELF library, or anything else."""
+    """None for a linker script, a macOS or 32-bit library, ELF without section headers, or anything else."""
     stream.seek(0)
-    start = stream.read(6)
-    if start == b"\x7fELF\x02\x01":
+    start = stream.read(_SECTION_TABLE_OFFSET.stop)
+    if start.startswith(b"\x7fELF\x02\x01") and start[_SECTION_TABLE_OFFSET] != bytes(8):
         from cuwheel.wheel.elf import Elf
 
         return Elf(stream)
@@ -75,7 +76,7 @@ def measure(stream: BinaryIO, path: str, binary: Binary) -> Library:
         if each.entries:
             (with_kernel if fatbin.holds_kernel(stream, each) else without)[each.summary()] += 1
             compilers.update(map(_cuda_of_entry, each.entries))
-    imported = symbols.torch_symbols(binary.imports, links_torch=any(map(linked.is_torch, binary.needed)))
+    imported = binary.torch_imports
     abi = symbols.string_abi(imported)
     return Library(
         path=path,

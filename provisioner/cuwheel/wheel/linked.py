@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 # The optional hash is what auditwheel, delvewheel or torchvision adds to a bundled copy.
 _HASH = r"(?:[.-][0-9a-f]{8,32})?"
-_ELF_NAME = re.compile(rf"lib([a-z]+){_HASH}\.so\.(\d+)[.\d]*")
+_ELF_NAME = re.compile(rf"lib([a-z_]+){_HASH}\.so\.(\d+)[.\d]*")
 _PE_NAME = re.compile(rf"([a-z]+)(?:64)?_(\d+)(?:_\d)?{_HASH}\.dll")
-_TORCH = re.compile(r"(?:lib)?(?:c10|torch)(_cpu|_python|_cuda(?:_cu|_cpp|_linalg)?)?\.(?:so|dll)")
+_TORCH = re.compile(r"(?:lib)?(?:c10|torch)(_cpu|_python|_hip|_xpu|_cuda(?:_cu|_cpp)?)?\.(?:so|dll)")
 _OTHER_ACCELERATOR = re.compile(
     r"(?:lib)?(?:amdhip|hipblas|rocblas|sycl|ze_loader|(?:c10|torch)_(?:hip|xpu))"
 )
@@ -33,6 +33,15 @@ def cuda_runtime(name: str) -> Runtime | None:
         return None
     row = _table()[match[1]]
     return Runtime(row["package"], tuple(row.get("majors", {}).get(match[2], [int(match[2])])))
+
+
+def is_runtime_package(name: str) -> bool:
+    """Whether a distribution, spelled like `nvidia_cublas_cu12`, holds one of these libraries."""
+    return any(row["package"] == without_cuda_ending(name) for row in _table().values())
+
+
+def without_cuda_ending(name: str) -> str:
+    return re.sub(r"_cu1\d$", "", name)
 
 
 def is_torch(name: str) -> bool:

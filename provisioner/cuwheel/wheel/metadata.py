@@ -47,6 +47,7 @@ def read_dist_info(
     is_text = len(license_field) > _LONGEST_EXPRESSION or "\n" in license_field
     contents = Contents(
         label=named.label,
+        summary=" ".join((metadata["Summary"] or "").split()) or None,
         requirements=tuple(" ".join(line.split()) for line in metadata.get_all("Requires-Dist", [])),
         requires_python=metadata["Requires-Python"] or None,
         license=None if is_text or license_field in ("", "UNKNOWN") else license_field,

@@ -13,10 +13,12 @@ from typing import Any, BinaryIO
 
 import pefile
 
+from cuwheel.wheel import linked
 from cuwheel.wheel.binary import MAX_TABLE, Binary, CorruptError, Span, read_exactly
 
 _PLATFORMS = {0x8664: "win_amd64", 0xAA64: "win_arm64", 0x14C: "win32"}
 _EXPORTS, _IMPORTS = 0, 1
+_HINT_SIZE = 2
 _EMPTY_IMPORTS = 20
 """The size of the entry that ends the import table."""
 _EXPORT_NAMES = struct.Struct("<24xI4xI")
@@ -32,19 +34,15 @@ class Pe:
     def describe(self) -> Binary:
         with self._opened() as image:
             image.parse_data_directories(directories=[_IMPORTS])
-            linked = getattr(image, "DIRECTORY_ENTRY_IMPORT", [])
-            if not linked and _directory(image, _IMPORTS).size > _EMPTY_IMPORTS:
+            imports = _imports(image)
+            if not imports and _directory(image, _IMPORTS).size > _EMPTY_IMPORTS:
                 raise CorruptError("its import table is damaged")
             return Binary(
                 platform=_PLATFORMS.get(image.FILE_HEADER.Machine, "other"),
                 fatbin_sections=_fatbin_sections(image),
-                needed=tuple(library.dll.decode("latin-1") for library in linked),
-                imports=frozenset(
-                    _name(image, symbol.hint_name_table_rva + 2)
-                    for library in linked
-                    for symbol in library.imports
-                    if not symbol.import_by_ordinal
-                ),
+                needed=tuple(imports),
+                imports=frozenset().union(*imports.values()),
+                torch_imports=frozenset().union(*(imports[dll] for dll in filter(linked.is_torch, imports))),
             )
 
     def exports(self) -> Iterator[str]:
@@ -89,6 +87,16 @@ class Pe:
         else:
             with mmap.mmap(self._stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
                 yield data
+
+
+def _imports(image: Any) -> dict[str, set[str]]:
+    """The names that it imports from each DLL."""
+    found: dict[str, set[str]] = {}
+    for library in getattr(image, "DIRECTORY_ENTRY_IMPORT", []):
+        by_name = (symbol for symbol in library.imports if not symbol.import_by_ordinal)
+        names = (_name(image, symbol.hint_name_table_rva + _HINT_SIZE) for symbol in by_name)
+        found.setdefault(library.dll.decode("latin-1"), set()).update(names)
+    return found
 
 
 def _fatbin_sections(image: Any) -> tuple[Span, ...]:

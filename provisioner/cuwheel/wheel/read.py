@@ -65,6 +65,15 @@ def read_wheel(path: Path, *, file: str | None = None, sha256: str | None = None
         return replace(facts, sha256=digest.result(), size=path.stat().st_size)
 
 
+def read_metadata(path: Path) -> bytes:
+    """A wheel's METADATA file, byte for byte."""
+    archive = Archive(path)
+    name = f"{_dist_info(archive.members, path.name)}/METADATA"
+    if name not in archive.members:
+        raise metadata.unsound(path.name, "it has no METADATA file")
+    return archive.read(name)
+
+
 def read_unpacked(
     dist_info: Path,
     *,

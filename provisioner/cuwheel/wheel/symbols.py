@@ -15,17 +15,14 @@ _TORCH = re.compile(
     + "|".join(f"{len(scope)}{scope}" for scope in _SCOPES)
     + r")|(?:_Z\d+)?THP[A-Z]|aoti_torch_"
 )
-_TORCH_MSVC = re.compile(rf"\?(?:.*@)?(?:(?:{'|'.join(_SCOPES)})@|THP[A-Z])|\?\?[0-9A-Z_]{{1,2}}THP")
 _C_INTERFACE = ("aoti_torch_", "torch_")
 _TOKEN = re.compile(r"[ST][0-9A-Z]*_|L[a-z]n?\d+E|[CD]\d|S[a-z]|(\d{1,6})|.", re.DOTALL)
 
 
 def torch_symbols(imports: Iterable[str], *, links_torch: bool) -> frozenset[str]:
-    """The imports that only torch can supply."""
+    """The ELF imports that only torch can supply. ELF does not say which library a symbol is expected of."""
     return frozenset(
-        name
-        for name in imports
-        if _TORCH.match(name) or (links_torch and (name.startswith(_C_INTERFACE) or _TORCH_MSVC.match(name)))
+        name for name in imports if _TORCH.match(name) or (links_torch and name.startswith(_C_INTERFACE))
     )
 
 

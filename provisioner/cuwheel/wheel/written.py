@@ -64,6 +64,7 @@ FACTS = Record(
     Contents,
     {
         "label": Key(LABEL, "What the wheel's name and METADATA claim."),
+        "summary": Key(TEXT, "Its one-line description."),
         "requirements": Key(ListOf(TEXT), "Its Requires-Dist lines."),
         "requires_python": Key(TEXT, "Its Requires-Python."),
         "license": Key(TEXT, "Its licence expression."),
