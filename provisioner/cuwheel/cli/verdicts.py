@@ -1,8 +1,15 @@
 """Print verdicts."""
 
+import textwrap
+from typing import TYPE_CHECKING
+
 from cuwheel.cli.output import say
+from cuwheel.fit.choose import Choice
 from cuwheel.fit.verdict import Verdict
-from cuwheel.fit.words import details, headline
+from cuwheel.fit.words import details, headline, machine_text, problem_text
+
+if TYPE_CHECKING:
+    from cuwheel.fit.report import Report
 
 _COLOURS = {"native": "green", "jit": "green", "ok": "green", "partial": "yellow", "no": "red"}
 
@@ -11,3 +18,27 @@ def show_verdict(verdict: Verdict) -> None:
     say(headline(verdict), _COLOURS[verdict.level])
     if text := details(verdict):
         say(text)
+
+
+def show_report(report: "Report") -> None:
+    say(machine_text(report.machine))
+    for problem in report.machine_problems:
+        say(textwrap.indent(problem_text(problem), "  "), "red" if problem.refuses else "yellow")
+    say()
+    for name, choice in report.choices.items():
+        _show_choice(name, choice)
+    for recipe in report.unbuilt:
+        say(f"no      {recipe}: not built yet. To build it: cuwheel build {recipe}", "red")
+    for sentence in report.unreadable:
+        say(f"damaged {sentence} Install it again.", "red")
+    if report.skipped:
+        say(f"Skipped, since they are listed only for other platforms: {', '.join(report.skipped)}")
+    elif not (report.choices or report.unbuilt or report.unreadable):
+        say("There is no package here that uses CUDA or torch.")
+
+
+def _show_choice(name: str, choice: Choice) -> None:
+    if not choice.best and len(choice.ranked) > 1:
+        say(f"None of the {len(choice.ranked)} wheels of {name} fits. The nearest:")
+    for verdict in [choice.best] if choice.best else choice.nearest:
+        show_verdict(verdict)

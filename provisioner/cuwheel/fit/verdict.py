@@ -33,6 +33,9 @@ class Problem:
     refuses: bool = True
     """False for a warning."""
 
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self)
+
 
 Finding = Problem | str
 """What a rule yields. Text names something that it could not check, and why."""
@@ -57,7 +60,7 @@ class Verdict:
         return {
             "file": self.wheel.file,
             "verdict": self.level,
-            "problems": [asdict(problem) for problem in self.problems + self.warnings],
+            "problems": [problem.as_json() for problem in self.problems + self.warnings],
             "not_checked": list(self.unchecked),
             "gpus": {gpu.dotted: level for gpu, level in self.gpus},
         }

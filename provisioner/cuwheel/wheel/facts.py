@@ -12,6 +12,7 @@ from packaging.version import Version
 
 from cuwheel.arch import Arch
 from cuwheel.errors import InputError
+from cuwheel.wheel import linked
 from cuwheel.wheel.label import Label, read_label
 
 Compression = Literal["lz4", "zstd"]
@@ -59,6 +60,11 @@ class Library:
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
+
+    @property
+    def bears_on_cuda(self) -> bool:
+        """Whether it has device code, or uses CUDA or torch."""
+        return bool(self.fatbins or self.torch_abi or any(map(linked.is_cuda_or_torch, self.needed)))
 
     @property
     def cubin(self) -> tuple[Arch, ...]:

@@ -71,7 +71,7 @@ def opened(path: Path) -> Iterator[tuple[BinaryIO, Reader]]:
 def measure(stream: BinaryIO, path: str, binary: Binary) -> Library:
     with_kernel: Counter[Fatbins] = Counter()
     without: Counter[Fatbins] = Counter()
-    compilers = set()
+    compilers: set[str | None] = set()
     for each in fatbin.walk(stream, binary.fatbin_sections):
         if each.entries:
             (with_kernel if fatbin.holds_kernel(stream, each) else without)[each.summary()] += 1

@@ -15,6 +15,7 @@ _HASH = r"(?:[.-][0-9a-f]{8,32})?"
 _ELF_NAME = re.compile(rf"lib([a-z_]+){_HASH}\.so\.(\d+)[.\d]*")
 _PE_NAME = re.compile(rf"([a-z]+)(?:64)?_(\d+)(?:_\d)?{_HASH}\.dll")
 _TORCH = re.compile(r"(?:lib)?(?:c10|torch)(_cpu|_python|_hip|_xpu|_cuda(?:_cu|_cpp)?)?\.(?:so|dll)")
+_DRIVER = ("libcuda.so.1", "nvcuda.dll")
 _OTHER_ACCELERATOR = re.compile(
     r"(?:lib)?(?:amdhip|hipblas|rocblas|sycl|ze_loader|(?:c10|torch)_(?:hip|xpu))"
 )
@@ -50,6 +51,10 @@ def is_torch(name: str) -> bool:
 
 def is_torch_cuda(name: str) -> bool:
     return is_torch(name) and "_cuda" in name.lower()
+
+
+def is_cuda_or_torch(name: str) -> bool:
+    return is_torch(name) or cuda_runtime(name) is not None or name.lower() in _DRIVER
 
 
 def is_other_accelerator(name: str) -> bool:

@@ -99,6 +99,12 @@ def read_unpacked(
         return replace(_read(source, file or "", pool), sha256=sha256, size=size)
 
 
+def read_libraries(files: Mapping[str, Path], origin: str) -> tuple[Library, ...]:
+    """The libraries of a distribution that did not come as a wheel."""
+    source = _Source(origin, "", files, lambda name: b"", lambda name: files[name].open("rb"))
+    return _as_a_whole([*filter(None, (_measure(source, name, len(files) > 1) for name in sorted(files)))])
+
+
 def read_library(path: Path) -> Library:
     """A shared library or a relocatable ELF object, under its file name."""
     with opened(path) as (stream, reader):

@@ -1,0 +1,102 @@
+"""Run the jobs of one GPU in as many processes as cores, memory and the GPU's memory allow."""
+
+import json
+import os
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cuwheel
+from cuwheel.warm.jobs import Job
+
+_PROCESS_MEMORY = 400 << 20
+_MEMORY_PER_PTX_BYTE = 60
+_CONTEXT_MEMORY = 1 << 30
+"""GPU memory for each process. A context takes about half of this."""
+_START_WORKER = (
+    "import runpy, sys; sys.path.insert(0, sys.argv.pop(1));"
+    "runpy.run_module('cuwheel.warm.worker', run_name='__main__')"
+)
+
+
+class Outcome(NamedTuple):
+    job: Job
+    error: str | None
+
+
+class _Worker:
+    def __init__(self, device: int) -> None:
+        home = Path(cuwheel.__file__).parent.parent
+        self._child = subprocess.Popen(
+            [sys.executable, "-I", "-c", _START_WORKER, home, str(device)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            # With lazy loading the driver may put off the very work that is wanted.
+            env=os.environ | {"CUDA_MODULE_LOADING": "EAGER"},
+            bufsize=0,
+        )
+        self._greeting: dict[str, Any] | None = None
+
+    def greeting(self) -> dict[str, Any]:
+        if self._greeting is None:
+            self._greeting = self._answer()
+        return self._greeting
+
+    def load(self, job: Job) -> Outcome:
+        if error := self.greeting().get("error"):
+            return Outcome(job, error)
+        assert self._child.stdin
+        with suppress(OSError):
+            self._child.stdin.write(json.dumps([str(job.library), *job.span]).encode() + b"\n")
+        return Outcome(job, self._answer().get("error"))
+
+    def stop(self) -> None:
+        self._child.kill()
+
+    def _answer(self) -> dict[str, Any]:
+        assert self._child.stdout
+        for line in self._child.stdout:
+            if line.startswith(b"{"):
+                return dict(json.loads(line))
+        return {"error": f"the compiling process died with status {self._child.wait()}"}
+
+
+def memory_for(job: Job) -> int:
+    return _PROCESS_MEMORY + _MEMORY_PER_PTX_BYTE * job.ptx_size
+
+
+def run_jobs(jobs: Sequence[Job], *, processes: int, memory: int) -> Iterator[Outcome]:
+    """Start the jobs in order, and yield each as it ends. One that is too large for `memory` runs alone."""
+    waiting = deque(jobs)
+    running: dict[Future[Outcome], tuple[Job, _Worker]] = {}
+    with ThreadPoolExecutor(processes) as threads, ExitStack() as workers:
+
+        def hire() -> _Worker:
+            worker = _Worker(jobs[0].device)
+            workers.callback(worker.stop)
+            return worker
+
+        idle = [hire()]
+        processes = min(processes, 1 + idle[0].greeting().get("free", 0) // _CONTEXT_MEMORY)
+        while waiting or running:
+            while waiting and _has_room([job for job, _ in running.values()], waiting[0], processes, memory):
+                job, worker = waiting.popleft(), idle.pop() if idle else hire()
+                running[threads.submit(worker.load, job)] = job, worker
+            # The timeout lets Windows deliver Ctrl-C.
+            for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
+                _, worker = running.pop(future)
+                if future.result().error:
+                    worker.stop()
+                else:
+                    idle.append(worker)
+                yield future.result()
+
+
+def _has_room(running: list[Job], job: Job, processes: int, memory: int) -> bool:
+    return not running or (len(running) < processes and sum(map(memory_for, [*running, job])) <= memory)
