@@ -1,1 +1,56 @@
-"""Install only the CUDA wheels that will run."""
+"""Install only the CUDA wheels that will run.
+
+The names in `__all__` are the public API, described in docs/api.md. Each is imported on first use, so that
+`import cuwheel` costs an application nothing.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cuwheel.errors import (
+        CuwheelError,
+        InputError,
+        IntegrityError,
+        MisfitError,
+        TransferError,
+        UnchangeableError,
+    )
+    from cuwheel.gather.download import download_manifest
+    from cuwheel.install.run import install_manifest
+    from cuwheel.install.verify import verify_installed
+    from cuwheel.outcome import Outcome, Step
+    from cuwheel.progress import Progress
+    from cuwheel.version import __version__
+
+__all__ = [
+    "CuwheelError",
+    "InputError",
+    "IntegrityError",
+    "MisfitError",
+    "Outcome",
+    "Progress",
+    "Step",
+    "TransferError",
+    "UnchangeableError",
+    "__version__",
+    "download_manifest",
+    "install_manifest",
+    "verify_installed",
+]
+
+_MODULES = {
+    "Outcome": "outcome",
+    "Progress": "progress",
+    "Step": "outcome",
+    "__version__": "version",
+    "download_manifest": "gather.download",
+    "install_manifest": "install.run",
+    "verify_installed": "install.verify",
+} | {name: "errors" for name in __all__ if name.endswith("Error")}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'cuwheel' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"cuwheel.{_MODULES[name]}"), name)

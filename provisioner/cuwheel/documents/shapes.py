@@ -157,11 +157,10 @@ class Record(Shape[T]):
         dumped = {}
         for name, key in self.keys.items():
             held = getattr(value, name)
-            if key.required:
-                dumped[name] = key.shape.dump(held)
-            elif held is not None and not (held is False and getattr(self.make, name, None) is False):
-                if (data := key.shape.dump(held)) not in ([], {}, ""):
-                    dumped[name] = data
+            unset = held is None or (held is False and getattr(self.make, name, None) is False)
+            data = "" if unset and not key.required else key.shape.dump(held)
+            if key.required or data not in ([], {}, ""):
+                dumped[name] = data
         return dumped
 
     def schema(self) -> dict[str, Any]:

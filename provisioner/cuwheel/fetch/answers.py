@@ -35,7 +35,7 @@ def refusal(address: str, response: requests.Response) -> SourceError:
     if known := _HUB_CODES.get(headers.get("X-Error-Code", "")):
         return SourceError(f"{known[0]} ({said})", known[1])
     if status in (408, 429, 500, 502, 503, 504):
-        return _busy(status, said, _wait_asked(headers))
+        return _busy(status, said, wait_asked(headers))
     if status in (400, 401, 403, 410) and response.history and not is_hub(response.url):
         return PassingError(f"the address that it redirects to has expired or is refused ({said})")
     if status in (404, 410):
@@ -80,7 +80,7 @@ def _busy(status: int, said: str, wait: float | None) -> SourceError:
     return PassingError(cause, fix, wait)
 
 
-def _wait_asked(headers: Mapping[str, str]) -> float | None:
+def wait_asked(headers: Mapping[str, str]) -> float | None:
     waits = []
     after = headers.get("Retry-After", "").strip()
     if re.fullmatch(r"\d{1,12}(\.\d+)?", after, re.ASCII):

@@ -113,10 +113,8 @@ class _SystemTrust(HTTPAdapter):
 
     def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
         host, _ = super().build_connection_pool_key_attributes(request, verify, cert)
-        bundles = (
-            verify if isinstance(verify, str) else requests.certs.where(),
-            os.environ.get("SSL_CERT_FILE"),
-        )  # type: ignore[attr-defined]
+        bundle = verify if isinstance(verify, str) else requests.utils.DEFAULT_CA_BUNDLE_PATH
+        bundles = (bundle, os.environ.get("SSL_CERT_FILE"))
         return host, {"ssl_context": _tls_context(*filter(None, bundles)), "cert_reqs": "CERT_REQUIRED"}
 
     def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:

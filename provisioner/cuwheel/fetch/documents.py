@@ -1,11 +1,16 @@
 """Read a small text file, such as a manifest, from any kind of source."""
 
+import hashlib
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from cuwheel.documents import text
+from cuwheel.errors import TransferError
 from cuwheel.fetch.faults import AbsentError, PassingError, SourceError, all_failed, refuse_stand_ins
-from cuwheel.fetch.sources import Location, child, name_of, resolve, shown
+from cuwheel.fetch.sources import Location, child, is_immutable, name_of, resolve, shown
+from cuwheel.files import write_text
+from cuwheel.folders import cache_dir
 from cuwheel.progress import Listener, unheard
 
 
@@ -23,6 +28,25 @@ def read_if_there(file: Location, listener: Listener = unheard) -> str | None:
         return None
     except SourceError as fault:
         raise all_failed(name_of(file), [(file, fault)]) from None
+
+
+def read_remembered(file: Location, listener: Listener, *, offline: bool) -> str | None:
+    """Keep a copy of what a server gave, and use it when `offline` or when the address names a commit."""
+    if isinstance(file, Path):
+        return read_if_there(file)
+    copy = cache_dir() / "documents" / hashlib.sha256(file.encode()).hexdigest()
+    if offline or is_immutable(file):
+        # The first line is the hash of the rest, so that a damaged copy is fetched again.
+        with suppress(OSError, ValueError):
+            digest, _, data = copy.read_bytes().partition(b"\n")
+            if digest.decode() == hashlib.sha256(data).hexdigest():
+                return data.decode()
+    if offline:
+        raise TransferError(f"The cache has no copy of {shown(file)}.", "Run it once without --offline.")
+    if (found := read_if_there(file, listener)) is not None:
+        with suppress(OSError):
+            write_text(copy, f"{hashlib.sha256(found.encode()).hexdigest()}\n{found}")
+    return found
 
 
 def _download(address: str, listener: Listener) -> bytes:

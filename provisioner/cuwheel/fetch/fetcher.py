@@ -101,7 +101,7 @@ class Fetcher:
                 self._listener(Progress("note", f"{failed}. Trying the next source."))
             try:
                 if isinstance(location, Path):
-                    return _checked_in_place(location, wanted)
+                    return check_in_place(location, wanted.sha256, wanted.size)
                 return self._into_store(location, wanted)
             except SourceError as fault:
                 faults.append((location or Path("the package index"), fault))
@@ -164,12 +164,15 @@ class Fetcher:
             return self._connected
 
 
-def _checked_in_place(path: Path, wanted: Wanted) -> Path:
+def check_in_place(path: Path, sha256: str, size: int | None = None) -> Path:
     try:
-        with path.open("rb") as stream:
-            refuse_stand_ins(stream.read(HEAD_BYTES))
-        check_size(path.stat().st_size, wanted.size)
-        check_hash(sha256_of(path), wanted.sha256)
+        try:
+            check_size(path.stat().st_size, size)
+            check_hash(sha256_of(path), sha256)
+        except WrongBytesError:
+            with path.open("rb") as stream:
+                refuse_stand_ins(stream.read(HEAD_BYTES))
+            raise
     except (FileNotFoundError, NotADirectoryError):
         raise AbsentError(
             "there is no such file", "Check the folder, or give another with --source."

@@ -83,16 +83,24 @@ def shown(location: Location) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
+def has_password(given: str) -> bool:
+    return re.match(r"https?://[^/]*@", given, re.IGNORECASE) is not None
+
+
 def origin_of(address: str) -> tuple[str, str | None, int]:
     parts = urlsplit(address)
     return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
 
 
 def is_hub(address: str) -> bool:
-    return origin_of(address) in (origin_of(_hub_endpoint()), origin_of(PUBLIC_HUB))
+    return origin_of(address) in (origin_of(hub_endpoint()), origin_of(PUBLIC_HUB))
 
 
-def _hub_endpoint() -> str:
+def is_immutable(address: str) -> bool:
+    return is_hub(address) and re.search(r"/resolve/[0-9a-f]{40}/", address) is not None
+
+
+def hub_endpoint() -> str:
     endpoint = os.environ.get("HF_ENDPOINT", "").strip().rstrip("/") or PUBLIC_HUB
     if not re.fullmatch(
         r"https?://([^/@]*@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/.*)?", endpoint, re.IGNORECASE
@@ -105,7 +113,7 @@ def _hub_address(given: str) -> str:
     name = _HUB_NAME.fullmatch(given)
     assert name is not None
     revision = quote(unquote(name["revision"] or "main"), safe="")
-    return f"{_hub_endpoint()}/{name['repo']}/resolve/{revision}/{quote(name['path'] or '')}".rstrip("/")
+    return f"{hub_endpoint()}/{name['repo']}/resolve/{revision}/{quote(name['path'] or '')}".rstrip("/")
 
 
 def _download_address(address: str) -> str:

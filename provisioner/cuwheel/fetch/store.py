@@ -1,5 +1,6 @@
 """The files that were downloaded, each at `<SHA-256>/<its name>` and trusted only after hashing it."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -71,19 +72,25 @@ class Store:
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A folder on the store's disk, because the system's temporary folder may be small."""
-        import tempfile
-
-        self.root.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix="scratch-", dir=self.root, ignore_cleanup_errors=True) as top:
+        self._remove("scratch-*")
+        name = f"scratch-{os.urandom(6).hex()}"
+        with self.claim(name) as top:
             # One level down, where `files` does not look.
-            folder = Path(top, ".in")
-            folder.mkdir()
-            yield folder
+            (top / ".in").mkdir()
+            try:
+                yield top / ".in"
+            finally:
+                shutil.rmtree(top, ignore_errors=True)
+        with suppress(OSError):
+            (self.root / f"{name}.lock").unlink()
 
     def empty(self) -> None:
-        """Remove every file, and leave alone those that another process is downloading."""
+        self._remove("*")
+
+    def _remove(self, pattern: str) -> None:
+        """Folders that a living process has claimed are left alone."""
         import filelock
 
-        for folder in self.root.glob("*/"):
+        for folder in filter(Path.is_dir, self.root.glob(pattern)):
             with suppress(filelock.Timeout), filelock.FileLock(f"{folder}.lock", timeout=0):
                 shutil.rmtree(folder, ignore_errors=True)

@@ -1,21 +1,23 @@
 """Carry out a list of renames so that, whenever the process dies, the next run can settle it.
 
-The list is written down first. Renaming that file from `undo.json` to `keep.json` is the one moment at
-which the change counts. Before it, recovery reverses the renames; after it, recovery only tidies up.
+The list is written down first, and deleting it is the one moment at which the change counts. While it
+exists, recovery reverses the renames. Once it has gone, recovery only clears the work folders.
 """
 
+import errno
 import json
 import os
 import shutil
+import stat
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from cuwheel.errors import UnchangeableError
 from cuwheel.files import write_text
-from cuwheel.install.places import WORK, Places, unlimited
+from cuwheel.install.places import WORK, Places, children, is_folder, is_there, joined, relative, unlimited
 
 _FORMAT = 1
 # A virus scanner on Windows holds each new file for a moment.
@@ -27,84 +29,96 @@ class Move(NamedTuple):
     target: Path
 
 
+class Swap(NamedTuple):
+    departures: Sequence[Move]
+    """From the environment into a work folder. All of them come before the arrivals."""
+    arrivals: Sequence[Move]
+
+
 class Journal:
     def __init__(self, places: Places) -> None:
         self._places = places
-        self._undo = places.purelib / WORK / "undo.json"
-        self._keep = self._undo.with_name("keep.json")
+        self._path = places.purelib / WORK / "journal.json"
 
-    def is_unsettled(self) -> bool:
-        """Is a change under way, or was one cut short?"""
-        return self._undo.parent.exists()
+    def is_half_done(self) -> bool:
+        return self._path.exists()
 
-    def begin(self) -> None:
-        self._undo.parent.mkdir()
+    def apply(self, swap: Swap) -> None:
+        """Call `settle` afterwards, however this ends."""
+        self._write(swap)
+        for move in swap.departures:
+            merge(*move)
+        for move in swap.arrivals:
+            _rename(*move)
+        self._path.unlink()
 
-    def apply(self, moves: Sequence[Move], vacated: Sequence[Path]) -> None:
-        """Call `settle` afterwards, however this ends. It removes those `vacated` folders that are empty."""
-        base = self._places.purelib
-        listed = [[_relative(path, base) for path in move] for move in moves]
-        folders = [_relative(path, base) for path in vacated]
-        write_text(self._undo, json.dumps({"format": _FORMAT, "moves": listed, "vacated": folders}))
-        for move in moves:
-            rename(*move)
-        rename(self._undo, self._keep)
-
-    def settle(self) -> Literal["undone", "finished"] | None:
-        """Leave the old state or the new one whole, and no work folder. Says what became of a swap."""
-        outcome: Literal["undone", "finished"] | None = None
-        if self._undo.exists():
-            for source, target in reversed(self._read(self._undo)[0]):
-                if not os.path.lexists(unlimited(source)) and os.path.lexists(unlimited(target)):
-                    rename(target, source)
-            self._undo.unlink()
-            outcome = "undone"
-        elif self._keep.exists():
-            self._prune(self._read(self._keep)[1])
-            outcome = "finished"
-        # purelib's goes last, because it is the sign that there is something to settle.
+    def settle(self) -> None:
+        """Leave the old state or the new one whole, and no work folder. It may itself be cut short."""
+        if self.is_half_done():
+            swap = self._read()
+            for source, target in reversed(swap.arrivals):
+                if not is_there(source) and is_there(target):
+                    _rename(target, source)
+            for source, target in reversed(swap.departures):
+                if is_there(target):
+                    unlimited(source.parent).mkdir(parents=True, exist_ok=True)
+                    merge(target, source)
+            self._path.unlink()
         for root in self._places.roots:
-            shutil.rmtree(unlimited(root / WORK), ignore_errors=True)
-            if (root / WORK).exists():
-                break
-        return outcome
+            _clear(unlimited(root / WORK))
 
-    def is_committed(self) -> bool:
-        return self._keep.exists()
+    def _write(self, swap: Swap) -> None:
+        # Relative, so that a portable Python may be moved between the kill and the next run.
+        lists = {
+            name: [[relative(path, self._places.purelib) for path in move] for move in moves]
+            for name, moves in zip(Swap._fields, swap, strict=True)
+        }
+        write_text(self._path, json.dumps({"format": _FORMAT} | lists))
 
-    def _prune(self, folders: Sequence[Path]) -> None:
-        for folder in sorted(folders, key=lambda path: -len(path.parts)):
-            if unlimited(folder).is_dir() and not any(unlimited(folder).iterdir()):
-                with suppress(PermissionError, NotADirectoryError):
-                    unlimited(folder).rmdir()
-
-    def _read(self, path: Path) -> tuple[list[Move], list[Path]]:
-        def absolute(relative: str) -> Path:
-            return Path(os.path.normpath(self._places.purelib / relative))
+    def _read(self) -> Swap:
+        def moves(listed: list[list[str]]) -> list[Move]:
+            return [Move(*(joined(self._places.purelib, path) for path in move)) for move in listed]
 
         with suppress(ValueError, KeyError, TypeError):
-            journal = json.loads(path.read_bytes())
+            journal = json.loads(self._path.read_bytes())
             if journal["format"] == _FORMAT:
-                moves = [Move(*map(absolute, move)) for move in journal["moves"]]
-                return moves, list(map(absolute, journal["vacated"]))
+                return Swap(moves(journal["departures"]), moves(journal["arrivals"]))
         raise UnchangeableError(
-            f"An install was cut short, and its journal {path} is damaged or from a newer cuwheel.",
-            f"Upgrade cuwheel. If that does not help, delete {path.parent} and install again.",
+            f"An install was cut short, and its journal {self._path} is damaged or from a newer cuwheel.",
+            f"Upgrade cuwheel. If that does not help, delete {self._path.parent} and install again.",
         )
 
 
-def rename(source: Path, target: Path) -> None:
+def merge(source: Path, target: Path) -> None:
+    """Move a file or folder. Into a folder that exists, move its contents."""
+    if not (is_folder(source) and is_folder(target)):
+        try:
+            return _rename(source, target)
+        except OSError as failure:
+            # In a container, a folder from an earlier image layer cannot be renamed, but its files can.
+            if failure.errno != errno.EXDEV or not is_folder(source):
+                raise
+        unlimited(target).mkdir()
+    for child in children(source):
+        merge(child, target / child.name)
+    return unlimited(source).rmdir()
+
+
+def _rename(source: Path, target: Path) -> None:
     for pause in _PAUSES:
         with suppress(PermissionError):
-            unlimited(source).rename(unlimited(target))
+            unlimited(source).replace(unlimited(target))
             return
         time.sleep(pause)
-    unlimited(source).rename(unlimited(target))
+    unlimited(source).replace(unlimited(target))
 
 
-def _relative(path: Path, base: Path) -> str:
-    """Relative, so that a portable Python may be moved between the kill and the next run."""
-    text, prefix = str(path), f"{base}{os.sep}"
-    if text.startswith(prefix):
-        return text[len(prefix) :]
-    return os.path.relpath(text, base) if path.drive == base.drive else text
+def _clear(work: Path) -> None:
+    """What cannot be deleted now is harmless, and the next run tries again."""
+    shutil.rmtree(work, ignore_errors=True)
+    if work.exists():
+        # Windows does not delete a read-only file.
+        with suppress(OSError):
+            for path in work.rglob("*") if os.name == "nt" else ():
+                path.chmod(stat.S_IWRITE)
+        shutil.rmtree(work, ignore_errors=True)

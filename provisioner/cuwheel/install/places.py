@@ -1,11 +1,14 @@
-"""The folders of an environment, and the work folders that a change keeps inside them."""
+"""The folders of an environment that wheels are installed into."""
 
 import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from cuwheel.machine.interpreter import Interpreter
+
 WORK = ".cuwheel"
+"""The folder, inside a root, that holds a change until it is settled."""
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,18 @@ class Places:
     scripts: Path
     data: Path
     headers: Path
+
+    @classmethod
+    def of(cls, interpreter: Interpreter) -> "Places":
+        paths = {name: path.resolve() for name, path in interpreter.paths.items()}
+        # A virtual environment's `include` is its base's, so pip has a folder of its own for headers.
+        own_headers = paths["data"] / "include" / "site" / f"python{interpreter.python}"
+        headers = own_headers if interpreter.is_venv else paths["include"]
+        return cls(paths["purelib"], paths["platlib"], paths["scripts"], paths["data"], headers)
+
+    @property
+    def sites(self) -> list[Path]:
+        return list(dict.fromkeys([self.platlib, self.purelib]))
 
     @property
     def roots(self) -> list[Path]:
@@ -37,7 +52,35 @@ class Places:
 
 def unlimited(path: Path) -> Path:
     """The same absolute path, in the spelling that Windows does not limit to 260 characters."""
-    text = str(path)
-    if os.name != "nt" or text.startswith("\\\\?\\"):
+    if os.name != "nt" or (text := str(path)).startswith("\\\\?\\"):
         return path
     return Path("\\\\?\\UNC" + text[1:] if text.startswith("\\\\") else "\\\\?\\" + text)
+
+
+def is_there(path: Path) -> bool:
+    """True for a broken link too."""
+    return os.path.lexists(unlimited(path))
+
+
+def is_folder(path: Path) -> bool:
+    """False for a link to one."""
+    return unlimited(path).is_dir() and not unlimited(path).is_symlink()
+
+
+def children(folder: Path) -> list[Path]:
+    return sorted(folder / child.name for child in unlimited(folder).iterdir())
+
+
+def relative(path: Path, base: Path) -> str:
+    """With `/`, and with `..` where needed. A path on another drive stays absolute."""
+    text, prefix = str(path), f"{base}{os.sep}"
+    if text.startswith(prefix):
+        text = text[len(prefix) :]
+    elif path.drive.lower() == base.drive.lower():
+        text = os.path.relpath(text, base)
+    return text.replace(os.sep, "/")
+
+
+def joined(base: Path, path: str) -> Path:
+    """The reverse of `relative`."""
+    return Path(os.path.normpath(f"{base}/{path}" if not os.path.isabs(path) else path))  # noqa: PTH117

@@ -1,6 +1,6 @@
 """Keep a folder's `manifest.yaml` and `SHA256SUMS.txt` in step with its wheels."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,9 +11,16 @@ from cuwheel.pins.sums import SUMS_NAME, format_sums, read_sums
 from cuwheel.turns import turn_at
 
 
-def record_wheels(folder: Path, wheels: Iterable[Path | Entry], drop: Iterable[Path] = ()) -> Manifest:
+def record_wheels(
+    folder: Path,
+    wheels: Iterable[Path | Entry],
+    drop: Iterable[Path] = (),
+    *,
+    others: Mapping[str, str] | None = None,
+) -> Manifest:
     """Pin `wheels`, which lie below `folder`, and forget those in `drop` and those whose file has gone.
 
+    `others` are more lines for the sums alone.
     Each of the two files is replaced in one step. After a kill between them, the next call mends the sums.
     """
     entries = [wheel if isinstance(wheel, Entry) else _measured(folder, wheel) for wheel in wheels]
@@ -27,8 +34,8 @@ def record_wheels(folder: Path, wheels: Iterable[Path | Entry], drop: Iterable[P
         gone = dropped | {file for file in sums | manifest.sums if not (folder / file).is_file()}
         manifest = manifest.without(gone).with_entries(entries)
         save_manifest(folder / MANIFEST_NAME, manifest)
-        others = {file: sha256 for file, sha256 in sums.items() if file not in gone}
-        write_text(folder / SUMS_NAME, format_sums(others | manifest.sums))
+        kept = {file: sha256 for file, sha256 in sums.items() if file not in gone}
+        write_text(folder / SUMS_NAME, format_sums({**kept, **(others or {}), **manifest.sums}))
     return manifest
 
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import Any
 
 import yaml
 
@@ -39,11 +40,11 @@ class Layout:
         for event in yaml.parse(text, Loader=_LOADER):
             if isinstance(event, yaml.CollectionEndEvent):
                 if bracketed.pop() and bracketed:
-                    _extend(block, event.end_mark.line)
+                    _extend(block, _line(event.end_mark))
                 continue
             if not isinstance(event, yaml.NodeEvent):
                 continue
-            first = event.start_mark.line
+            first = _line(event.start_mark)
             if len(bracketed) == 1:
                 if at_key:
                     block = self.blocks[getattr(event, "value", "")] = Block(range(first, first + 1))
@@ -63,12 +64,17 @@ class Layout:
 
     def _mark_text(self, event: yaml.Event) -> int:
         """Note how far a scalar reaches, since a `#` inside one begins no comment. Return its last line."""
-        assert event.start_mark is not None and event.end_mark is not None
-        first, last, column = event.start_mark.line, event.end_mark.line, event.end_mark.column
+        assert event.end_mark is not None
+        first, last, column = _line(event.start_mark), event.end_mark.line, event.end_mark.column
         for line in range(first, min(last, len(self.lines))):
             self._text_ends[line] = len(self.lines[line])
         self._text_ends[last] = column
         return last if column or last == first else last - 1
+
+
+def _line(mark: Any) -> int:
+    """PyYAML's types allow an event without marks, which its parser never makes."""
+    return int(mark.line)
 
 
 def _extend(block: Block, last: int) -> None:

@@ -11,7 +11,7 @@ from packaging.version import Version
 from cuwheel.documents import spellings, tree
 from cuwheel.documents.shapes import Key, ListOf, Record, Scalar
 from cuwheel.errors import InputError
-from cuwheel.fetch.documents import read_if_there
+from cuwheel.fetch.documents import read_remembered
 from cuwheel.fetch.sources import Location, check_source, child, is_address, name_of, resolve, shown
 from cuwheel.folders import locate
 from cuwheel.progress import Listener, unheard
@@ -67,6 +67,10 @@ class Unbuilt:
 
         return target(self) == target(build)
 
+    def __str__(self) -> str:
+        torch = f", torch {self.torch}" if self.torch else ""
+        return f"{self.platform}, Python {self.python}{torch}, CUDA {self.cuda}"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
@@ -78,9 +82,16 @@ class Manifest:
     unbuilt: tuple[Unbuilt, ...] = ()
     location: Location = field(default=Path(MANIFEST_NAME), compare=False)
     """Where it was read from. Relative sources start beside it."""
+    given: str = field(default=MANIFEST_NAME, compare=False)
+    """What the user called it."""
+
+    @property
+    def argument(self) -> str:
+        """For a command that a message suggests."""
+        return f'"{self.given}"' if " " in self.given else self.given
 
     def with_entries(self, entries: Iterable[Entry]) -> "Manifest":
-        """Add entries, each in place of the one of the same `file` and of the `unbuilt` line that it meets."""
+        """Each takes the place of the entry of the same `file`, and of the `unbuilt` line that it meets."""
         added = {entry.file: entry for entry in entries}
         builds = [entry.facts.build for entry in added.values() if entry.facts and entry.facts.build]
         return replace(
@@ -148,19 +159,21 @@ MANIFEST = Record(
 
 def parse_manifest(text: str, location: Location) -> Manifest:
     origin = shown(location)
-    return replace(MANIFEST.load(tree.parse(text, origin), origin), location=location)
+    return replace(MANIFEST.load(tree.parse(text, origin), origin), location=location, given=origin)
 
 
-def load_manifest(given: str | Path, listener: Listener = unheard) -> Manifest:
+def load_manifest(given: str | Path, listener: Listener = unheard, *, offline: bool = False) -> Manifest:
     """From a file, a folder or source that holds `manifest.yaml`, an address, or a shipped name."""
     location = find_manifest(str(given))
-    text = read_if_there(location, listener)
+    text = read_remembered(location, listener, offline=offline)
     if text is None:
         raise InputError(
             f"There is no manifest at {shown(location)}.",
-            f"Check the address, or make one from the wheels there: cuwheel pin SOURCE --manifest {MANIFEST_NAME}",
+            f"Check the address, or make one: cuwheel pin SOURCE --manifest {MANIFEST_NAME}",
         )
-    return parse_manifest(text, location)
+    manifest = parse_manifest(text, location)
+    is_shipped = isinstance(location, Path) and not (is_address(str(given)) or Path(given).exists())
+    return replace(manifest, given=str(given)) if is_shipped else manifest
 
 
 def find_manifest(given: str) -> Location:

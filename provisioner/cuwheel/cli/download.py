@@ -1,0 +1,46 @@
+"""Fetch a manifest's wheels and their dependencies into a folder that installs with no network.
+
+For another machine, run `cuwheel doctor --json > machine.json` there and add --machine machine.json.
+"""
+
+import argparse
+from pathlib import Path
+
+from cuwheel.cli.choosing import (
+    add_machine_argument,
+    add_manifest_arguments,
+    add_no_deps_argument,
+    show_outcome,
+)
+from cuwheel.cli.output import say
+
+EXAMPLE = "cuwheel download cuequivariance --out wheels --machine machine.json"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_manifest_arguments(parser)
+    parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="the folder to fill or add to")
+    add_machine_argument(parser)
+    add_no_deps_argument(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from cuwheel.cli.display import shown_progress
+    from cuwheel.gather.download import download_manifest
+
+    with shown_progress() as listener:
+        outcome = download_manifest(
+            args.manifest,
+            args.out,
+            args.names,
+            python=args.python,
+            machine=args.machine,
+            sources=args.source,
+            dependencies=not args.no_deps,
+            offline=args.offline,
+            force=args.force,
+            listener=listener,
+        )
+    show_outcome(outcome)
+    say(f"Copy the folder, then: cuwheel install {args.out} --offline")
+    return 0

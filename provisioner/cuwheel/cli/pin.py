@@ -1,0 +1,52 @@
+"""Measure wheels and write them into a manifest, which keeps its comments.
+
+A SOURCE is a wheel, a folder, the address of a wheel, NAME==VERSION on the package index, or a dataset
+(hf://datasets/OWNER/NAME or an address) that has a SHA256SUMS.txt.
+"""
+
+import argparse
+import sys
+import sysconfig
+from pathlib import Path
+
+from cuwheel.cli.arguments import checked
+from cuwheel.cli.display import shown_progress
+from cuwheel.cli.output import say
+from cuwheel.documents.spellings import PLATFORM, PYTHON
+
+EXAMPLE = "cuwheel pin downloads/ xformers==0.0.32.post2 --manifest pipeline.yaml"
+
+# A pin is for many machines, so this one's glibc sets no limit.
+_ANY_GLIBC = "2.60"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("sources", metavar="SOURCE", nargs="+")
+    add("--manifest", metavar="FILE", type=Path, required=True, help="the manifest to make or add to")
+    add("--replace", action="store_true", help="let a pinned name take another hash")
+    for_releases = parser.add_argument_group("for NAME==VERSION (each may be repeated; default: as here)")
+    for_releases.add_argument("--platform", action="append", type=checked(PLATFORM.parse))
+    for_releases.add_argument("--python-version", metavar="V", action="append", type=checked(PYTHON.parse))
+
+
+def run(args: argparse.Namespace) -> int:
+    from cuwheel.fetch.index import platform_tags, target_flags
+    from cuwheel.fit.words import gpu_summary
+    from cuwheel.pins.pin import pin
+
+    targets = [
+        target_flags(python, platform_tags(platform, _ANY_GLIBC))
+        for platform in args.platform or [sysconfig.get_platform().replace("-", "_").replace(".", "_")]
+        for python in args.python_version or [f"3.{sys.version_info.minor}"]
+    ]
+    with shown_progress() as listener:
+        pinnings = pin(args.manifest, args.sources, targets=targets, repin=args.replace, listener=listener)
+    for entry, before in pinnings:
+        if before is None:
+            say(f"pinned    {entry.file}: {gpu_summary(entry.wheel)}", "green")
+        elif before.sha256 == entry.sha256:
+            say(f"unchanged {entry.file}")
+        else:
+            say(f"replaced  {entry.file}: was {before.sha256}, is {entry.sha256}", "yellow")
+    return 0

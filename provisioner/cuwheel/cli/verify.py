@@ -1,0 +1,83 @@
+"""Check the hashes of a folder, a checksum file or a manifest, or of what is installed.
+
+A manifest's wheels are looked for in its local sources and in the cache. Nothing is downloaded.
+"""
+
+import argparse
+from pathlib import Path
+
+from cuwheel.cli.display import counted
+from cuwheel.cli.output import say, warn
+from cuwheel.errors import InputError, IntegrityError
+
+EXAMPLE = "cuwheel verify dist\n  cuwheel verify --installed --python .venv"
+
+_SHOWN = 10
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("target", metavar="DIR|SUMS|MANIFEST", nargs="?", help="what lists the hashes")
+    what.add_argument("--installed", action="store_true", help="check every file that cuwheel installed")
+    parser.add_argument("--python", metavar="EXE", help="with --installed: an interpreter or an environment")
+    parser.add_argument(
+        "--source", metavar="DIR", type=Path, help="where the files are, if not beside the list"
+    )
+    parser.add_argument("--ignore-missing", action="store_true", help="check only the files that are there")
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.installed:
+        _installed(args.python)
+    elif args.python:
+        raise InputError("--python goes with --installed.", "Leave it out, or check what is installed.")
+    else:
+        _files(args.target, args.source, ignore_missing=args.ignore_missing)
+    return 0
+
+
+def _files(target: str, folder: Path | None, *, ignore_missing: bool) -> None:
+    from cuwheel.pins.verify import check, find_pinned, unpinned_wheels
+
+    pinned, sound, failed = find_pinned(target, folder), 0, 0
+    for file, fault, absent in map(check, pinned):
+        if fault is None:
+            sound += 1
+            say(f"ok      {file.path}", "green")
+        elif absent and (ignore_missing or not file.required):
+            say(f"absent  {file.path}")
+        else:
+            failed += 1
+            say(f"FAILED  {file.path}: {fault}", "red")
+    for path in unpinned_wheels(folder or Path(target), pinned) if Path(target).is_dir() else ():
+        warn(f"{path} is not pinned.")
+    if failed:
+        raise IntegrityError(f"{counted(failed, 'file')} failed the check.", "Download or build them again.")
+    if not sound:
+        raise IntegrityError(
+            "None of the files is here, so nothing was checked.", "Name their folder with --source."
+        )
+    say(f"{counted(sound, 'file')} checked.")
+
+
+def _installed(python: str | None) -> None:
+    from cuwheel.install.verify import verify_installed
+
+    results = verify_installed(python)
+    for package in results:
+        word, colour = ("FAILED", "red") if package.damage else ("ok", "green")
+        say(f"{word:<8}{package.name} {package.version} ({counted(package.files, 'file')})", colour)
+        for path, harm in package.damage[:_SHOWN]:
+            say(f"  {harm}: {path}")
+        if package.damage[_SHOWN:]:
+            say(f"  ... and {len(package.damage) - _SHOWN} more")
+    if not results:
+        say("cuwheel has installed nothing in this environment.")
+    if damaged := [package for package in results if package.damage]:
+        fixes = dict.fromkeys(
+            "Repair with: cuwheel install MANIFEST --reinstall"
+            if package.pinned
+            else f"Uninstall {package.name}, and `cuwheel install MANIFEST` brings it back."
+            for package in damaged
+        )
+        raise IntegrityError(f"Files of {counted(len(damaged), 'package')} are damaged.", "\n".join(fixes))

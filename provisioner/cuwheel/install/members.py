@@ -1,0 +1,72 @@
+"""A wheel's members as `installer` asks for them, with those refused that could do harm."""
+
+import os
+import re
+import stat
+import zipfile
+from collections.abc import Iterator
+from typing import Any, BinaryIO, cast
+
+from installer.sources import WheelSource
+
+from cuwheel.install.places import WORK
+from cuwheel.install.receipt import RECEIPT_NAME
+from cuwheel.wheel.archive import Archive
+from cuwheel.wheel.metadata import unsound
+
+# What an installer writes for itself is never taken from a wheel.
+_OURS = {"INSTALLER", "REQUESTED", "direct_url.json", RECEIPT_NAME}
+_UNSAFE = re.compile(r"[\x00-\x1f\\]|^[a-z]:" + ("|:" if os.name == "nt" else ""), re.IGNORECASE)
+
+
+class Members(WheelSource):
+    def __init__(self, archive: Archive, file: str) -> None:
+        self._archive = archive
+        for name, info in archive.members.items():
+            check_path(name, file)
+            if stat.S_IFMT(_mode(info)) not in (0, stat.S_IFREG):
+                raise unsound(file, f"{name} is a link or a device, not a file")
+        folders = {top for name in archive.members if (top := name.partition("/")[0]).endswith(".dist-info")}
+        if len(folders) != 1:
+            raise unsound(file, f"it has {len(folders)} .dist-info folders, not one")
+        # The folder's own spelling counts: publishers add a local version to the file's name alone.
+        distribution, dash, version = folders.pop().removesuffix(".dist-info").partition("-")
+        if not dash:
+            raise unsound(file, "the name of its .dist-info folder has no version")
+        super().__init__(distribution, version)
+
+    @property
+    def dist_info_filenames(self) -> list[str]:
+        prefix = f"{self.dist_info_dir}/"
+        return [name.removeprefix(prefix) for name in self._archive.members if name.startswith(prefix)]
+
+    def read_dist_info(self, filename: str) -> str:
+        return self._archive.read(f"{self.dist_info_dir}/{filename}").decode("utf-8-sig")
+
+    def get_contents(self) -> Iterator[Any]:
+        ours = {f"{self.dist_info_dir}/{name}" for name in _OURS}
+        for name, info in self._archive.members.items():
+            # Python would run shipped bytecode in place of the source that people can read.
+            if name not in ours and "/__pycache__/" not in f"/{name}":
+                stream = cast(BinaryIO, _Chunks(self._archive.chunks(name)))
+                yield (name, "", ""), stream, bool(_mode(info) & 0o111)
+
+
+class _Chunks:
+    """A stream that returns pieces of the size that the inflater made, to spare a copy."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+
+    def read(self, _size: int) -> bytes:
+        return next(self._chunks, b"")
+
+
+def check_path(name: str, file: str) -> None:
+    parts = name.lower().split("/")
+    if _UNSAFE.search(name) or WORK in parts or not all(part.strip(". ") for part in parts):
+        raise unsound(file, f"{name[:200]!r} is not a plain path inside the environment")
+
+
+def _mode(info: zipfile.ZipInfo) -> int:
+    return info.external_attr >> 16
