@@ -1,6 +1,10 @@
 import pytest
 from hypothesis import settings
 
+from cuwheel.folders import cache_dir
+
+_USERS_CACHE = cache_dir()
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
 
@@ -29,3 +33,11 @@ def cli(capsys):
         return SimpleNamespace(status=status, out=out, err=err)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def toolchain():
+    """The real CUDA 13.0 toolchain. It is kept in the user's cache, as it takes a while to fetch."""
+    from tests.support.toolchain import SharedToolchain
+
+    return SharedToolchain(_USERS_CACHE)

@@ -40,9 +40,7 @@ def build_record(target: Target) -> bytes:
                 license_packages=recipe.license.packages,
                 **asdict(recipe.dependencies),
             ),
-            "toolchain": {
-                layer.role: read_lock(layer) or {"unlocked": layer.asks} for layer in layers(target)
-            },
+            "toolchain": {layer.role: read_lock(layer) or layer.asks for layer in layers(target)},
         },
     }
     return (json.dumps(record, indent=1, sort_keys=True) + "\n").encode()

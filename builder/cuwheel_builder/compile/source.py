@@ -37,7 +37,7 @@ def lay_out_source(recipe: Recipe, into: Path) -> None:
     project = inside(into, source.subdirectory or ".")
     if not any((project / name).is_file() for name in ("pyproject.toml", "setup.py")):
         raise BuildError(
-            f"The source of {recipe.name} has no pyproject.toml or setup.py in {source.subdirectory or 'its top folder'}.",
+            f"The source has no pyproject.toml or setup.py in {source.subdirectory or 'its top folder'}.",
             "Set source.subdirectory to the folder that has one.",
         )
 

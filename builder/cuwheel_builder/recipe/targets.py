@@ -8,6 +8,7 @@ from cuwheel.errors import InputError
 from cuwheel_builder.recipe.model import Recipe, Row
 
 MANYLINUX_GLIBC = "2.28"
+MANYLINUX_GLIBCXX = "3.4.24"
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ class Target:
 
     def __str__(self) -> str:
         torch = f", torch {self.torch}" if self.torch else ""
-        return f"{self.recipe.name} {self.recipe.version} ({self.platform}, {self.abi_tag}{torch}, CUDA {self.cuda})"
+        system = f"{self.platform}, {self.abi_tag}{torch}, CUDA {self.cuda}"
+        return f"{self.recipe.name} {self.recipe.version} ({system})"
 
 
 def this_platform() -> str:

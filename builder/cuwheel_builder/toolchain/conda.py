@@ -66,6 +66,8 @@ def _channel() -> rattler.Channel:
 def _record(path: str, sha256: str) -> rattler.RepoDataRecord:
     subdir, _, file = path.partition("/")
     name, version, build = file.removesuffix(".conda").removesuffix(".tar.bz2").rsplit("-", 2)
-    package = rattler.PackageRecord(name, version, build, 0, subdir, sha256=bytes.fromhex(sha256))
+    package = rattler.PackageRecord(
+        name, version, rattler.BuildString(build), 0, subdir, sha256=bytes.fromhex(sha256)
+    )
     base = _channel().base_url.rstrip("/")
     return rattler.RepoDataRecord(package, file, f"{base}/{path}", base)

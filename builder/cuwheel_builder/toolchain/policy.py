@@ -45,7 +45,7 @@ def require_buildable(target: Target) -> None:
         if arch not in known:
             able = [version for version, toolkit in TOOLKITS.items() if arch in toolkit.archs]
             raise InputError(
-                f"CUDA {target.cuda} cannot compile for {arch}. It knows {' '.join(a.dotted for a in known)}.",
+                f"CUDA {target.cuda} cannot compile for {arch}, only {' '.join(a.dotted for a in known)}.",
                 f"Leave {arch.dotted} out" + (f", or build with CUDA {' or '.join(able)}." if able else "."),
             )
     for library in target.recipe.build.libraries:
@@ -70,7 +70,7 @@ def compiler_specs(target: Target) -> list[str]:
 
 
 def python_specs(target: Target) -> list[str]:
-    return [f"python={target.python.removesuffix('t')}", f"python_abi=*=*_{target.abi_tag}"]
+    return [f"python={target.python.removesuffix('t')}", f"python_abi * *_{target.abi_tag}"]
 
 
 def base_requirements(target: Target) -> list[str]:

@@ -31,13 +31,10 @@ def solve(requirements: Sequence[str], target: Target, held: Files) -> Files:
         if target.windows
         else f"{machine}-{target.platform_tag.removesuffix('_' + machine)}"
     )
+    flags = ["--format=pylock.toml", "--only-binary=:all:", f"--python={sys.executable}"]
+    flags += [f"--python-version={target.python.removesuffix('t')}", f"--python-platform={platform}"]
     answer = _uv(
-        ["pip", "compile", "-", "--format=pylock.toml", "--only-binary=:all:", *_index_flags(target)]
-        + [
-            f"--python={sys.executable}",
-            f"--python-version={target.python.removesuffix('t')}",
-            f"--python-platform={platform}",
-        ],
+        ["pip", "compile", "-", *flags, *_index_flags(target)],
         doing=f"resolve {' '.join(requirements)} for {target}",
         stdin="\n".join([*requirements, *map(_pin, held)]),
     )
@@ -55,17 +52,9 @@ def create_environment(folder: Path, python: Path, files: Files, target: Target)
         ["venv", "--allow-existing", "--no-project", f"--python={python}", str(folder)],
         doing="make a build environment",
     )
+    flags = ["--require-hashes", "--no-deps", f"--python={folder}", *_index_flags(target)]
     _uv(
-        [
-            "pip",
-            "install",
-            "--require-hashes",
-            "--no-deps",
-            "-r",
-            "-",
-            f"--python={folder}",
-            *_index_flags(target),
-        ],
+        ["pip", "install", "-r", "-", *flags],
         doing="install the build requirements",
         stdin="\n".join(f"{_pin(file)} --hash=sha256:{sha256}" for file, sha256 in files.items()),
     )

@@ -1,0 +1,62 @@
+"""Let cibuildwheel run the source's build in a manylinux image.
+
+The build root, the toolchain and the compile cache are mounted at their own paths, so the image
+needs no CUDA and no network, and its units are shared with native builds.
+"""
+
+import importlib.util
+import os
+import shlex
+import shutil
+import sys
+
+from cuwheel.errors import InputError
+from cuwheel_builder.compile.backends import Job
+from cuwheel_builder.compile.settings import CONTAINER_SOURCE
+from cuwheel_builder.folders import build_cache
+from cuwheel_builder.recipe.targets import Target
+
+
+def require_cibuildwheel(target: Target) -> None:
+    if target.windows:
+        raise InputError("The cibuildwheel back end builds in Linux images only.", "Leave --backend out.")
+    if importlib.util.find_spec("cibuildwheel") is None:
+        raise InputError(
+            "cibuildwheel is not installed.",
+            'On Python 3.11 or later, run pip install ".[cibuildwheel]" in cuwheel\'s folder.',
+        )
+
+
+def cibuildwheel(job: Job) -> None:
+    root, target = job.root, job.root.toolchain.target
+    # cibuildwheel copies its working folder to /project, where the emptied src/ is mounted.
+    package = job.project.relative_to(root.source)
+    staged = root.source.rename(root.fresh("staged") / "src")
+    root.source.mkdir()
+    # An empty file, so that a [tool.cibuildwheel] table of upstream's does not apply.
+    (root.path / "cibuildwheel.toml").write_text("")
+    command = [sys.executable, "-m", "cibuildwheel", str(package), "--output-dir", str(job.out)]
+    command += ["--only", f"{target.abi_tag}-many{target.platform}"]
+    command += ["--config-file", str(root.path / "cibuildwheel.toml")]
+    job.execute(command, staged, {**os.environ, **options(job)})
+
+
+def options(job: Job) -> dict[str, str]:
+    """The user's CIBW_ variables choose the engine and the image; these do the rest."""
+    root, chain = job.root, job.root.toolchain
+    folders = [root.path, build_cache("ccache"), chain.compilers, chain.python_home, chain.environment]
+    mounts = [f"--volume={folder}:{folder}" for folder in folders]
+    mounts.append(f"--volume={root.source}:{CONTAINER_SOURCE}")
+    engine = os.environ.get("CIBW_CONTAINER_ENGINE") or ("docker" if shutil.which("docker") else "podman")
+    name, _, users_arguments = engine.partition("; create_args:")
+    inside = {**job.variables, "PYTHONPATH": os.pathsep.join([job.variables["PYTHONPATH"], str(chain.site)])}
+    assignments = [f"{key}={shlex.quote(value)}" for key, value in inside.items() if key != "PATH"]
+    # The image's Python must stay first on PATH among Pythons.
+    path = os.pathsep.join(map(str, (root.path / "bin", root.cuda_home / "bin", chain.programs)))
+    return {
+        "CIBW_CONTAINER_ENGINE": f"{name}; create_args: {shlex.join(mounts)} {users_arguments}",
+        "CIBW_ENVIRONMENT": " ".join([*assignments, f'PATH="{path}:$PATH"']),
+        "CIBW_BUILD_FRONTEND": "pip; args: --no-build-isolation",
+        "CIBW_REPAIR_WHEEL_COMMAND": "",
+        "CIBW_AUDIT_COMMAND": "",
+    }

@@ -1,0 +1,105 @@
+"""Run a source's build through the launcher: to list its units, to compile a share, or to make the wheel."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cuwheel.errors import BuildError
+from cuwheel.files import write_text
+from cuwheel_builder.compile.backends import Job, native
+from cuwheel_builder.compile.root import Root
+from cuwheel_builder.compile.settings import configure, recipe_variables
+from cuwheel_builder.compile.source import lay_out_source
+from cuwheel_builder.compile.supervise import OutOfTimeError, Supervisor
+from cuwheel_builder.folders import build_cache, digest, remove_tree
+from cuwheel_builder.inputs import source_inputs
+from cuwheel_builder.launcher.plan import Unit, read_units
+from cuwheel_builder.reporting import Reporter
+
+
+@dataclass(frozen=True)
+class Compiler:
+    root: Root
+    supervisor: Supervisor
+    reporter: Reporter
+    jobs: int
+    backend: Callable[[Job], None] = native
+
+    def survey(self) -> list[str]:
+        """The name of each unit, from a pass in which all get placeholders. It is remembered."""
+        target = self.root.toolchain.target
+        key = digest(source_inputs(target.recipe), str(target.recipe.arch), target.variant, target.platform)
+        remembered = build_cache("sources") / f"units-{key}.json"
+        if remembered.exists():
+            return [str(name) for name in json.loads(remembered.read_bytes())]
+        self.reporter.step("listing the units")
+        try:
+            replace(self, backend=native)._run(only=[], total=0)
+        except OutOfTimeError:
+            raise
+        except BuildError:
+            # Placeholders may trip a later step. If no unit was reached, the real build would fail too.
+            if not self.units():
+                raise
+        names = [unit.name for unit in self.units()]
+        write_text(remembered, json.dumps(names))
+        return names
+
+    def compile_share(self, share: Sequence[str]) -> None:
+        try:
+            self._run_within_memory(share, len(share))
+        except BuildError as failure:
+            if isinstance(failure, OutOfTimeError) or len(self._done()) < len(share):
+                raise
+
+    def compile_wheel(self, names: Sequence[str]) -> Path:
+        self._run_within_memory(None, len(names))
+        return next(self.root.path.glob("raw/*.whl"))
+
+    def units(self) -> list[Unit]:
+        return [unit for unit in read_units(self.root.path) if not unit.probe]
+
+    def _done(self) -> list[Unit]:
+        return [unit for unit in self.units() if unit.outcome in ("compiled", "cached")]
+
+    def _run_within_memory(self, only: Sequence[str] | None, total: int) -> None:
+        self.reporter.step(f"compiling {total} units, {self.jobs} at a time")
+        try:
+            self._run(only, total)
+        except BuildError as failure:
+            starved = next((unit for unit in self.units() if unit.outcome == "out-of-memory"), None)
+            if starved is None or isinstance(failure, OutOfTimeError):
+                raise
+            if self.jobs == 1:
+                raise BuildError(
+                    f"The compiler ran out of memory on {starved.name}, with no other job beside it.",
+                    f"Free memory or add swap; finished units are kept. The log is {self.supervisor.log}",
+                ) from None
+            self.reporter.warn(f"The compiler ran out of memory on {starved.name}. Trying fewer jobs.")
+            earlier = [unit for unit in self._done() if unit.outcome == "compiled"]
+            replace(self, jobs=self.jobs // 2)._run_within_memory(only, total)
+            for unit in earlier:
+                unit.write(self.root.path)
+
+    def _run(self, only: Sequence[str] | None, total: int) -> None:
+        """Always from a fresh source: some builds delete a part of theirs."""
+        root, recipe = self.root, self.root.toolchain.target.recipe
+        remove_tree(root.source)
+        root.fresh("obj")
+        lay_out_source(recipe, root.source)
+        project = root.source / (recipe.source.subdirectory or ".")
+        shown: set[str] = set()
+
+        def watch() -> None:
+            for unit in self._done():
+                if unit.key not in shown:
+                    shown.add(unit.key)
+                    self.reporter.progress(len(shown), max(total, len(shown)), unit)
+
+        def execute(command: Sequence[str], cwd: Path, variables: Mapping[str, str]) -> None:
+            if (said := self.supervisor.run(command, cwd, variables, watch)) is not None:
+                raise self.supervisor.failure(f"The build of {recipe.name} failed", said, self.units())
+
+        variables = configure(root, self.jobs, only) | recipe_variables(root, self.jobs)
+        self.backend(Job(root, project, root.fresh("raw"), variables, execute))

@@ -1,0 +1,53 @@
+"""Prove the toolchain in seconds, so that no build fails at its link after hours."""
+
+import shutil
+
+from cuwheel.errors import BuildError
+from cuwheel.wheel.facts import numbers
+from cuwheel.wheel.read import read_library
+from cuwheel_builder.compile.root import Root
+from cuwheel_builder.compile.settings import configure
+from cuwheel_builder.compile.supervise import Supervisor
+from cuwheel_builder.recipe.targets import MANYLINUX_GLIBC, MANYLINUX_GLIBCXX
+
+# These three classes are the ones that make a new gcc ask for a new libstdc++.
+_SOURCE = """
+#include <iostream>
+#include <sstream>
+#include <vector>
+__global__ void fill(int *out) { out[threadIdx.x] = 1; }
+void probe(int *out, int count) {
+  std::vector<int> values(count);
+  values.push_back(count);
+  std::ostringstream text;
+  text << values.size();
+  std::cout << text.str();
+  fill<<<1, count>>>(out);
+}
+"""
+_FOR_TORCH = "#include <cublas_v2.h>\n#include <cusolverDn.h>\n#include <cusparse.h>\n"
+
+
+def prove_toolchain(root: Root, supervisor: Supervisor) -> None:
+    chain, folder = root.toolchain, root.fresh("probe")
+    target = chain.target
+    variables = configure(root, jobs=1)
+    (folder / "probe.cu").write_text((_FOR_TORCH if target.torch else "") + _SOURCE)
+    libraries = [f"-l{name}" for name in target.recipe.build.libraries if name != "nvjitlink"]
+    if target.torch:
+        libraries += ["-cudart=shared", f"-L{chain.site / 'torch/lib'}", "-lc10", "-ltorch_cpu"]
+    host = "-Xcompiler=/MD,/EHsc" if target.windows else "-Xcompiler=-fPIC"
+    nvcc = shutil.which("nvcc", path=root.cuda_home / "bin") or "nvcc"
+    command = [nvcc, "-shared", host, "probe.cu", "-o", "probe.dll", *libraries]
+    if (said := supervisor.run(command, folder, variables)) is not None:
+        raise supervisor.failure("The toolchain cannot compile and link a small kernel", said)
+    made = read_library(folder / "probe.dll")
+    for family, needs, most in (
+        ("glibc", made.glibc, MANYLINUX_GLIBC),
+        ("GLIBCXX", made.glibcxx, MANYLINUX_GLIBCXX),
+    ):
+        if needs and numbers(needs) > numbers(most):
+            raise BuildError(
+                f"This toolchain's output needs {family} {needs}, and {target.platform_tag} allows {most}.",
+                "Its lock names too new a gcc or sysroot. Write it again with `cuwheel lock --renew`.",
+            )

@@ -1,0 +1,167 @@
+"""The variables and the launcher's plan for a build. Nothing of the host's compilers or flags is in them."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from packaging.version import Version
+
+from cuwheel_builder.compile.root import Root
+from cuwheel_builder.folders import build_cache, digest
+from cuwheel_builder.launcher.plan import Plan, Tool
+from cuwheel_builder.toolchain.msvc import system_variables
+from cuwheel_builder.toolchain.provide import Toolchain
+
+EPOCH = "315532800"
+"""1980, the earliest time that a zip file can hold."""
+
+CONTAINER_SOURCE = "/project"
+
+_HEADERS = re.compile(r"\.(h|hh|hpp|hxx|cuh|inl|inc|ipp|tcc)$|^[^.]*$")
+# Where the cache is shared and how large it grows are the user's to choose; how it hashes is not.
+_USERS_CCACHE = ("CCACHE_REMOTE_STORAGE", "CCACHE_REMOTE_ONLY", "CCACHE_RESHARE", "CCACHE_MAXSIZE")
+_RELATIVE_HEADERS = ["-no-canonical-prefixes", "-fno-canonical-system-headers"]
+# torch's wheels rely on the system's libstdc++. Without torch, gcc 12 would ask for more of it than
+# manylinux_2_28 has.
+_OWN_LIBSTDCXX = ["-Xlinker", "--exclude-libs", "-Xlinker", "ALL"]
+_SETUPTOOLS = "[build]\nbuild_temp = build/temp\nbuild_lib = build/lib\n"
+_CMAKE = "set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)\n"
+
+
+def configure(root: Root, jobs: int, only: Sequence[str] | None = None) -> dict[str, str]:
+    """Write the launcher's plan for the source that is laid out, and return the build's variables."""
+    _plan(root, jobs, only).write(root.path)
+    (root.path / "setuptools.cfg").write_text(_SETUPTOOLS)
+    (root.path / "toolchain.cmake").write_text(_CMAKE)
+    return {**plain_variables(root), **_compiler_variables(root, jobs), **_ccache_variables(root)}
+
+
+def plain_variables(root: Root) -> dict[str, str]:
+    """Enough to run the toolchain's programs, with no GPU in sight."""
+    chain = root.toolchain
+    system = {**system_variables(), **chain.msvc.variables} if chain.msvc else {"PATH": "/usr/bin:/bin"}
+    folders = [root.path / "bin", root.cuda_home / "bin", chain.python.parent, chain.programs]
+    return system | {
+        "PATH": os.pathsep.join([*map(str, folders), system["PATH"]]),
+        **dict.fromkeys(("HOME", "USERPROFILE"), str(root.path / "home")),
+        **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(root.path / "tmp")),
+        "CUDA_VISIBLE_DEVICES": "",
+        "LC_ALL": "C.UTF-8",
+        "PYTHONHASHSEED": "0",
+        "PYTHONNOUSERSITE": "1",
+        "PYTHONUNBUFFERED": "1",
+        "PYTHONUTF8": "1",
+        "SOURCE_DATE_EPOCH": EPOCH,
+        "TZ": "UTC",
+    }
+
+
+def recipe_variables(root: Root, jobs: int) -> dict[str, str]:
+    fillings = {"{jobs}": str(jobs), "{source}": str(root.source), "{cuda_home}": str(root.cuda_home)}
+    pattern = "|".join(map(re.escape, fillings))
+    env = root.toolchain.target.recipe.build.env
+    return {name: re.sub(pattern, lambda match: fillings[match[0]], value) for name, value in env.items()}
+
+
+def _compiler_variables(root: Root, jobs: int) -> dict[str, str]:
+    target = root.toolchain.target
+    # Bare names, because torch writes them into its ninja file without quotes.
+    shared = {
+        "PYTORCH_NVCC": "nvcc",
+        "PYTHONPATH": str(root.path / "tools"),
+        **dict.fromkeys(("CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"), str(root.cuda_home)),
+        "CUDACXX": str(next(root.cuda_home.glob("bin/nvcc*"))),
+        "CUDAARCHS": ";".join(arch.digits for arch in target.recipe.arch.cubins),
+        # Some packages choose their sources by this list. torch does not know the `f` suffix.
+        "TORCH_CUDA_ARCH_LIST": str(target.recipe.arch).replace("f", ""),
+        **dict.fromkeys(("MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"), str(jobs)),
+        "CMAKE_GENERATOR": "Ninja",
+        "CMAKE_TOOLCHAIN_FILE": str(root.path / "toolchain.cmake"),
+        "DIST_EXTRA_CONFIG": str(root.path / "setuptools.cfg"),
+        "GIT_CEILING_DIRECTORIES": str(root.path),
+    }
+    if target.windows:
+        return shared | {"DISTUTILS_USE_SDK": "1", "MSSDK": "1"}
+    # Each Python has its own default flags, which would split the cache.
+    return shared | {
+        "CC": "gcc",
+        "CXX": "g++",
+        "AR": "ar",
+        "LDSHARED": "gcc -shared",
+        "LDCXXSHARED": "g++ -shared",
+        **dict.fromkeys(("CFLAGS", "CXXFLAGS"), "-O2 -DNDEBUG -fwrapv"),
+    }
+
+
+def _ccache_variables(root: Root) -> dict[str, str]:
+    # ccache knows the headers that a unit read, not those that it looked for in vain: a new header
+    # that hides another would go unnoticed unless the names of all of them are hashed too.
+    headers = sorted(
+        Path(folder, name).relative_to(root.source).as_posix()
+        for folder, _, names in os.walk(root.source)
+        for name in filter(_HEADERS.search, names)
+    )
+    return {
+        "CCACHE_MAXSIZE": "20G",
+        **{name: os.environ[name] for name in _USERS_CCACHE if name in os.environ},
+        "CCACHE_DIR": str(build_cache("ccache")),
+        "CCACHE_CONFIGPATH": str(root.path / "ccache.conf"),
+        "CCACHE_TEMPDIR": str(root.path / "tmp"),
+        "CCACHE_BASEDIR": str(root.path),
+        "CCACHE_COMPILERCHECK": f"string:{digest(root.toolchain.identity, headers)}",
+        "CCACHE_DEPEND": "1",
+        "CCACHE_NOHASHDIR": "1",
+        # The inode cache would know a file by its times, and sdists give every version the same ones.
+        "CCACHE_NOINODECACHE": "1",
+        "CCACHE_SLOPPINESS": "include_file_ctime,include_file_mtime,time_macros",
+    }
+
+
+def _plan(root: Root, jobs: int, only: Sequence[str] | None) -> Plan:
+    chain, recipe = root.toolchain, root.toolchain.target.recipe
+    return Plan(
+        tools=_windows_tools(root, chain.msvc.programs) if chain.msvc else _linux_tools(root),
+        aliases={"/usr/local/cuda": "cuda", CONTAINER_SOURCE: "src"}
+        | {str(folder): name for name, folder in root.links.items()},
+        archs=recipe.arch.nvcc_flags(),
+        own_arch=list(recipe.build.own_arch),
+        seeded=Version(chain.target.cuda) >= Version("13.0"),
+        ccache=str(chain.programs / "ccache"),
+        jobs=jobs,
+        only=None if only is None else list(only),
+    )
+
+
+def _linux_tools(root: Root) -> dict[str, Tool]:
+    chain = root.toolchain
+    gcc, gxx = (f"tc/bin/{chain.triplet}-{name}" for name in ("gcc", "g++"))
+    libraries = [f"-L{root.cuda_libraries}", f"-L{root.cuda_libraries / 'stubs'}"]
+    compile_flags = ["-Icuda/include", *_RELATIVE_HEADERS]
+    link_flags = [*libraries, *_own_libstdcxx(chain)]
+    nvcc = Tool(
+        "tc/bin/nvcc",
+        compile=["-Icuda/include", "-ccbin", gxx, f"-Xcompiler={','.join(_RELATIVE_HEADERS)}"],
+        link=[*libraries, *_own_libstdcxx(chain, "-Xcompiler="), "--objdir-as-tempdir"],
+        probe=libraries,
+    )
+    c, cxx = (Tool(path, compile_flags, link_flags, probe=libraries) for path in (gcc, gxx))
+    return {"nvcc": nvcc, "gcc": c, "cc": c, "g++": cxx, "c++": cxx}
+
+
+def _own_libstdcxx(chain: Toolchain, prefix: str = "") -> list[str]:
+    return [] if chain.target.torch else [f"{prefix}-static-libstdc++", *_OWN_LIBSTDCXX]
+
+
+def _windows_tools(root: Root, programs: Path) -> dict[str, Tool]:
+    host = ["-ccbin", str(programs), "--use-local-env"]
+    return {
+        "nvcc": Tool(
+            "tc/Library/bin/nvcc.exe",
+            compile=["-Icuda/include", *host, "-Xcompiler=/Brepro"],
+            link=[f"-L{root.cuda_libraries}", *host, "-Xlinker=/Brepro"],
+            probe=host,
+        ),
+        "cl": Tool(str(programs / "cl.exe"), compile=["-Icuda/include", "-Brepro"]),
+        "link": Tool(str(programs / "link.exe"), link=[f"/LIBPATH:{root.cuda_libraries}", "/Brepro"]),
+    }

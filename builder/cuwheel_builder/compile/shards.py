@@ -1,0 +1,25 @@
+"""One of several machines' part of a compile."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Shard:
+    number: int
+    count: int
+
+    @classmethod
+    def parse(cls, text: str) -> "Shard":
+        number, _, count = text.partition("/")
+        if not (number.isdecimal() and count.isdecimal() and 1 <= int(number) <= int(count)):
+            raise ValueError(f"{text!r} is not a shard; write one like 2/3, counting from 1")
+        return cls(int(number), int(count))
+
+    def share(self, names: Sequence[str]) -> list[str]:
+        """Dealt out like cards: neighbours by name cost about the same, so the shares do too.
+
+        A source that is compiled twice is named twice, and goes to one shard.
+        """
+        mine = set(sorted(set(names))[self.number - 1 :: self.count])
+        return [name for name in names if name in mine]

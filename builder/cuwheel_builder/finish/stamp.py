@@ -1,0 +1,118 @@
+"""Write a wheel's variant, requirements, licences and build record into its .dist-info."""
+
+import email
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from email.message import Message
+from importlib.metadata import distributions
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from cuwheel.errors import BuildError
+from cuwheel.wheel.metadata import BUILD_RECORD
+from cuwheel_builder.finish.licenses import license_texts
+from cuwheel_builder.finish.workshop import Workshop
+from cuwheel_builder.inputs import build_record
+from cuwheel_builder.recipe.targets import Target
+from cuwheel_builder.toolchain.policy import LIBRARY_WHEELS
+
+CIRCUMSTANCES = "cuwheel-resolved.json"
+_REPLACED = ("Metadata-Version", "Name", "Version", "License", "License-Expression", "License-File")
+
+
+def stamp(tree: Path, shop: Workshop) -> None:
+    target = shop.target
+    old = next(tree.glob("*.dist-info"))
+    info = tree / f"{target.recipe.name}-{target.version}.dist-info"
+    for folder in (old, old.with_suffix(".data")):
+        if folder.exists():
+            folder.rename(info.with_suffix(folder.suffix))
+    # delvewheel notes its command line there, paths and all.
+    (info / "DELVEWHEEL").unlink(missing_ok=True)
+    licenses = license_texts(shop)
+    upstream = email.message_from_string((info / "METADATA").read_text("utf-8", "replace"))
+    files = {
+        "METADATA": _metadata(upstream, licenses, shop).encode(),
+        "WHEEL": _wheel_file(target).encode(),
+        BUILD_RECORD: build_record(target),
+        **{f"licenses/{name}": text for name, text in licenses.items()},
+    }
+    if shop.circumstances:
+        files[CIRCUMSTANCES] = json.dumps(shop.circumstances, indent=1, sort_keys=True).encode()
+    for name, data in files.items():
+        (info / name).parent.mkdir(parents=True, exist_ok=True)
+        (info / name).write_bytes(data)
+        (info / name).chmod(0o644)
+
+
+def corrected_requirements(
+    upstream: Iterable[str], target: Target, libraries: Iterable[str] = ()
+) -> list[str]:
+    """Upstream's, with the recipe's corrections. Those of an extra stay as they are."""
+    changes = target.recipe.dependencies
+    torch = [f"torch=={target.torch_minor}.*"] if target.torch else []
+    added = {_name(text): text for text in (*torch, *libraries, *changes.add)}
+    removed = set(map(canonicalize_name, changes.remove))
+    given = list(upstream)
+    if absent := removed - set(map(_name, given)):
+        raise BuildError(
+            f"dependencies.remove names {', '.join(sorted(absent))}, which the wheel does not require.",
+            f"Correct {target.recipe.file}.",
+        )
+    kept = [text for text in given if _name(text) not in removed]
+    return [*(text for text in kept if _name(text) not in added or _is_optional(text)), *added.values()]
+
+
+def _metadata(upstream: Message, licenses: Mapping[str, bytes], shop: Workshop) -> str:
+    target = shop.target
+    required = corrected_requirements(upstream.get_all("Requires-Dist", []), target, _library_wheels(shop))
+    # Metadata 2.4 allows no other statement of the licence beside License-Expression.
+    dropped = {name.lower() for name in (*_REPLACED, "Requires-Dist", "Dynamic")}
+    fields = [
+        ("Metadata-Version", "2.4"),
+        ("Name", upstream["Name"]),
+        ("Version", target.version),
+        *(
+            each
+            for each in upstream.items()
+            if each[0].lower() not in dropped and "License ::" not in each[1]
+        ),
+        ("License-Expression", target.recipe.license.expression),
+        *(("License-File", name) for name in licenses),
+        *(("Requires-Dist", text) for text in required),
+    ]
+    return "".join(f"{name}: {value}\n" for name, value in fields) + f"\n{upstream.get_payload()}"
+
+
+def _wheel_file(target: Target) -> str:
+    number = f"Build: {target.recipe.build.number}\n" if target.recipe.build.number else ""
+    return f"Wheel-Version: 1.0\nGenerator: cuwheel\nRoot-Is-Purelib: false\n{number}Tag: {target.tag}\n"
+
+
+def _library_wheels(shop: Workshop) -> Iterator[str]:
+    """NVIDIA's wheels that were built against, or newer ones of the same ABI. torch pins its own."""
+    target = shop.target
+    for library in () if target.torch else target.recipe.build.libraries:
+        for name in (LIBRARY_WHEELS[library], f"{LIBRARY_WHEELS[library]}_cu{target.cuda.partition('.')[0]}"):
+            for found in distributions(name=name, path=[str(shop.site)]):
+                major, minor = found.version.split(".")[:2]
+                yield f"{canonicalize_name(name)}>={major}.{minor},<{int(major) + 1}"
+
+
+def _name(requirement: str) -> str:
+    return canonicalize_name(_parsed(requirement).name)
+
+
+def _is_optional(requirement: str) -> bool:
+    return "extra ==" in str(_parsed(requirement).marker)
+
+
+def _parsed(requirement: str) -> Requirement:
+    try:
+        return Requirement(requirement)
+    except InvalidRequirement:
+        raise BuildError(
+            f"The wheel's requirement {requirement!r} is not valid.", "Mend it with a patch."
+        ) from None

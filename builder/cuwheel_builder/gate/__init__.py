@@ -1,0 +1,1 @@
+"""Decide whether a finished wheel keeps its recipe's promises."""

@@ -1,0 +1,52 @@
+"""Run by the target's Python: load a wheel's native code as an application would, but not its Python code.
+
+So the check needs none of the package's ordinary dependencies, and cannot be fooled by a package
+that swallows a failed import.
+"""
+
+import ctypes
+import importlib
+import importlib.machinery
+import importlib.util
+import json
+import os
+import sys
+from pathlib import Path
+
+
+def load_module(tree: Path, name: str) -> None:
+    stem = tree.joinpath(*name.split("."))
+    files = [Path(f"{stem}{suffix}") for suffix in importlib.machinery.EXTENSION_SUFFIXES]
+    spec = next((importlib.util.spec_from_file_location(name, file) for file in files if file.exists()), None)
+    if spec is None or spec.loader is None:
+        raise ImportError("the wheel has no such native module")
+    spec.loader.exec_module(importlib.util.module_from_spec(spec))
+
+
+def load_libraries(tree: Path, pattern: str) -> None:
+    files = sorted(tree.glob(pattern))
+    if not files:
+        raise ImportError("the wheel has no such library")
+    for file in files:
+        ctypes.CDLL(str(file))
+
+
+def main() -> None:
+    asked = json.load(sys.stdin)
+    if sys.platform == "win32":
+        for folder in asked["dll_folders"]:
+            os.add_dll_directory(folder)
+    if asked["torch"]:
+        importlib.import_module("torch")
+    for library in asked["preload"]:
+        ctypes.CDLL(library, ctypes.RTLD_GLOBAL)
+    for load, names in ((load_module, asked["modules"]), (load_libraries, asked["libraries"])):
+        for name in names:
+            try:
+                load(Path(asked["tree"]), name)
+            except (ImportError, OSError) as failure:
+                print(f"cuwheel: {name} does not load: {failure}")  # noqa: T201
+
+
+if __name__ == "__main__":
+    main()

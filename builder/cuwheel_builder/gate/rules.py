@@ -1,0 +1,100 @@
+"""What a wheel's own binaries must show. Each rule yields a sentence for each thing that is wrong."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from fnmatch import fnmatch
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from cuwheel.arch import Arch
+from cuwheel.fit.judge import fit
+from cuwheel.machine.model import Machine
+from cuwheel.wheel.facts import WheelFacts
+from cuwheel.wheel.read import kernel_fatbins
+from cuwheel_builder.launcher.rewrite import is_listed
+from cuwheel_builder.recipe.targets import MANYLINUX_GLIBC, MANYLINUX_GLIBCXX, Target
+from cuwheel_builder.toolchain.policy import MSVC_RUNTIME, never_bundled
+
+# Magic, version 1 and a header of 16 bytes, whose second half is the size of what follows.
+_FATBIN = re.compile(rb"\x50\xed\x55\xba\x01\x00\x10\x00(.{8})", re.DOTALL)
+_NAMES_SHOWN = 3
+
+
+def fatbin_makers(objects: Iterable[tuple[str, Path]]) -> dict[str, str]:
+    """The unit that made each fatbin, by the fatbin's hash. A search by magic serves ELF and COFF alike."""
+    makers = {}
+    for name, file in objects:
+        data = file.read_bytes()
+        for header in _FATBIN.finditer(data):
+            end = header.end() + int.from_bytes(header[1], "little")
+            makers[hashlib.sha256(data[header.start() : end]).hexdigest()] = name
+    return makers
+
+
+def device_code(facts: WheelFacts, tree: Path, target: Target, makers: Mapping[str, str]) -> Iterator[str]:
+    wanted, own_arch = (target.recipe.arch.cubins, target.recipe.arch.ptx), target.recipe.build.own_arch
+    if not facts.own_fatbins:
+        yield (
+            "It has no device code: no library of its own holds a kernel. Many packages skip CUDA when they "
+            "see no GPU; set the variable that forces it under build.env."
+        )
+    for library in (each for each in facts.libraries if each.fatbins and not each.bundled):
+        fatbins = kernel_fatbins(tree / library.path)
+        if foreign := Counter(each.sha256 not in makers for each in fatbins)[True]:
+            yield (
+                f"{library.path}: {foreign} of its {len(fatbins)} fatbins were not compiled in this build. "
+                "The source downloads or copies a ready binary, or calls an nvcc of its own finding."
+            )
+        wrong: dict[tuple[tuple[Arch, ...], tuple[Arch, ...]], list[str]] = {}
+        for each in fatbins:
+            held, name = (each.code.cubin, each.code.ptx), makers.get(each.sha256)
+            if held != wanted and not (name and is_listed(name, own_arch)):
+                wrong.setdefault(held, []).extend([name] if name else [])
+        for held, names in wrong.items():
+            units = f" in {', '.join(names[:_NAMES_SHOWN])}" if names else ""
+            advice = " List a unit written for one architecture under build.own_arch." if names else ""
+            yield f"{library.path} has {_spelled(*held)}{units}, not {_spelled(*wanted)}.{advice}"
+
+
+def contents(facts: WheelFacts, target: Target) -> Iterator[str]:
+    allowed = [f"{name}*" for name in target.recipe.build.bundle]
+    allowed += [] if target.torch else [name.replace(".dll", "") for name in MSVC_RUNTIME]
+    for library in facts.libraries:
+        # Repair adds a hash to the name of what it bundles.
+        name = re.sub(r"-[0-9a-f]{8,32}(?=\.)", "", library.name)
+        if library.bundled and _matches(name, never_bundled(target)):
+            yield f"It bundles {library.path}, which must come from torch, NVIDIA's wheels or the driver."
+        elif library.bundled and not _matches(name, allowed):
+            yield f"It bundles {library.path}. If its licence allows that, list it under build.bundle."
+        if outside := [entry for entry in library.rpath if not entry.startswith("$")]:
+            yield f"{library.path} searches {outside[0]}, a folder of the build machine."
+    if not facts.has_license_text:
+        yield "It has no licence text. Name one under license.files or license.packages."
+    for requirement in map(Requirement, facts.requirements):
+        if requirement.url and not requirement.marker:
+            yield f"It requires {requirement.name} by address. Replace or remove that under dependencies."
+
+
+def promise(facts: WheelFacts, target: Target, machine: Machine) -> Iterator[str]:
+    """Ask the judge about the oldest system that the wheel's name admits, with each of the recipe's GPUs."""
+    gpus = tuple(sorted({replace(arch, suffix="") for arch in target.recipe.arch.cubins}))
+    promised = replace(machine, gpus=gpus, driver_cuda=target.cuda)
+    if not target.windows:
+        promised = replace(promised, glibc=MANYLINUX_GLIBC, glibcxx=MANYLINUX_GLIBCXX)
+    for problem in fit(facts, promised).problems:
+        yield f"It would be refused where it should run [{problem.code}]: {problem.message}"
+
+
+def _matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatch(name.lower(), pattern.lower()) for pattern in patterns)
+
+
+def _spelled(cubins: Iterable[Arch], ptx: Iterable[Arch]) -> str:
+    return " and ".join(
+        f"{kind} for {', '.join(map(str, archs))}" if archs else f"no {kind}"
+        for kind, archs in (("cubin", tuple(cubins)), ("PTX", tuple(ptx)))
+    )

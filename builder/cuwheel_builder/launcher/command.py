@@ -1,0 +1,120 @@
+"""Read a command line of nvcc, gcc, cl or link into words that have one spelling each."""
+
+import os
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+_SOURCES = (".cu", ".c", ".cc", ".cpp", ".cxx", ".c++")
+_OBJECTS = (".o", ".obj")
+
+
+class Word(NamedTuple):
+    """`-I include` is ("-I", "include"), `-O3` is ("-O3", None) and a file is ("", "a.cu")."""
+
+    flag: str
+    value: str | None = None
+
+    @property
+    def is_source(self) -> bool:
+        return not self.flag and str(self.value).lower().endswith(_SOURCES)
+
+    @property
+    def is_object(self) -> bool:
+        return not self.flag and str(self.value).lower().endswith(_OBJECTS)
+
+
+class _Dialect(NamedTuple):
+    joined: tuple[str, ...]
+    """Flags whose value may follow without a space, and is written so."""
+    apart: tuple[str, ...] = ()
+    synonyms: tuple[tuple[str, str], ...] = ()
+
+
+def _pairs(text: str) -> tuple[tuple[str, str], ...]:
+    words = text.split()
+    return tuple(zip(words[::2], words[1::2], strict=True))
+
+
+_SHARED = ("-o", "-x", "-isystem", "-include", "-MF", "-MT", "-Xlinker")
+_GCC = _Dialect(
+    ("-I", "-D", "-U", "-L", "-l", "-isystem", "-iquote", "-idirafter", "-o"),
+    (*_SHARED, "-imacros", "-MQ", "-Xassembler", "-Xpreprocessor"),
+)
+_NVCC = _Dialect(
+    ("-I", "-D", "-U", "-L", "-l"),
+    (*_SHARED, "-Xcompiler", "-Xptxas", "-gencode", "-arch", "-code", "-ccbin", "-t", "-optf"),
+    _pairs("""
+        --output-file -o  --x -x  --include-path -I  --system-include -isystem  --pre-include -include
+        --define-macro -D  --undefine-macro -U  --library-path -L  --library -l  --linker-options -Xlinker
+        --dependency-output -MF  --dependency-target-name -MT  --compiler-options -Xcompiler
+        --ptxas-options -Xptxas  --generate-code -gencode  --gpu-architecture -arch  --gpu-code -code
+        --compiler-bindir -ccbin  --threads -t  --options-file -optf  --compile -c  --device-c -dc
+        --device-link -dlink  --shared -shared  --debug -g  --device-debug -G  --preprocess -E
+        --generate-line-info -lineinfo  --generate-dependencies -M  --generate-dependencies-with-compile -MD
+        --generate-nonsystem-dependencies-with-compile -MMD  --ptx -ptx  --cubin -cubin  --fatbin -fatbin
+        --dryrun -dryrun  --lib -lib
+    """),
+)
+_CL = _Dialect(("-I", "-D", "-U", "-FI", "-Fo", "-Fd", "-Tp", "-Tc", "-external:I"))
+_DIALECTS = {"nvcc": _NVCC, "cl": _CL, "link": _Dialect(("-OUT:", "-out:"))}
+
+
+def parse(tool: str, arguments: Sequence[str], cwd: Path) -> list[Word]:
+    """Response files are read in place."""
+    words: list[Word] = []
+    for word in _words(tool, iter(arguments)):
+        if word.flag == "-optf" or (not word.flag and str(word.value).startswith("@")):
+            words += parse(tool, _response(cwd / str(word.value).removeprefix("@")), cwd)
+        elif word.flag in ("-Tp", "-Tc"):
+            words += [Word(word.flag.upper()), Word("", word.value)]
+        else:
+            words.append(word)
+    return words
+
+
+def render(tool: str, words: Iterable[Word]) -> list[str]:
+    dialect = _DIALECTS.get(tool, _GCC)
+    arguments = []
+    for flag, value in words:
+        if value is None:
+            arguments.append(flag)
+        else:
+            arguments += [flag, value] if flag in dialect.apart else [flag + value]
+    return arguments
+
+
+def value_of(words: Iterable[Word], *flags: str) -> str | None:
+    return next((word.value for word in words if word.flag in flags), None)
+
+
+def _words(tool: str, arguments: Iterator[str]) -> Iterator[Word]:
+    dialect = _DIALECTS.get(tool, _GCC)
+    synonyms = dict(dialect.synonyms)
+    for argument in arguments:
+        text = "-" + argument[1:] if tool in ("cl", "link") and argument.startswith("/") else argument
+        name, equals, value = text.partition("=") if tool == "nvcc" else (text, "", "")
+        name = synonyms.get(name, name)
+        if not text.startswith("-") or text == "-":
+            yield Word("", text)
+        elif name in dialect.apart or name in dialect.joined:
+            yield Word(name, value if equals else next(arguments, ""))
+        elif not equals and name != text:
+            yield Word(name)
+        elif tool == "nvcc" and text[:2] == "-t" and text[2:].isdigit():
+            yield Word("-t", text[2:])
+        elif text != "-lineinfo" and (flag := next(filter(text.startswith, dialect.joined), None)):
+            yield Word(flag, text[len(flag) :])
+        else:
+            yield Word(text)
+
+
+def _response(file: Path) -> list[str]:
+    data = file.read_bytes()
+    text = data.decode("utf-16") if data.startswith(b"\xff\xfe") else os.fsdecode(data).removeprefix("\ufeff")
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if os.name == "nt":
+        lexer.escape, lexer.quotes = "", '"'
+    return list(lexer)

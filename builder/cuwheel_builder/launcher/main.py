@@ -1,0 +1,156 @@
+"""Tell a compile from a link and a probe, and carry it out."""
+
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import rewrite
+from .command import Word, parse, render, value_of
+from .plan import Outcome, Plan, Unit
+from .running import Ended, measured, one_of
+
+PLACEHOLDER = b"cuwheel placeholder: this unit belongs to another shard\n"
+
+_NESTED = "CUWHEEL_LAUNCHED"
+_NO_OBJECT = {"-E", "-EP", "-P", "-S", "-M", "-MM", "-ptx", "-cubin", "-fatbin", "-dryrun", "-fsyntax-only"}
+_OUT = ("-o", "-Fo", "-OUT:", "-out:")
+_KILLED = (-9, 137)
+_OUT_OF_MEMORY = re.compile(
+    rb"^Killed\s*$|Killed signal terminated|died due to signal 9|memory exhausted|: out of memory"
+    rb"|LLVM ERROR: out of memory|Memory allocation failure|error C1060|std::bad_alloc'$",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class _Call:
+    tool: str
+    words: list[Word]
+    plan: Plan
+    paths: rewrite.Paths
+
+    @property
+    def root(self) -> Path:
+        return self.paths.root
+
+    def has(self, *flags: str) -> bool:
+        return any(word.flag in flags for word in self.words)
+
+
+def main() -> int:
+    root, cwd, tool = Path(__file__).parents[2], Path.cwd(), Path(sys.argv[0]).stem.lower()
+    plan = Plan.read(root)
+    call = _Call(tool, parse(tool, sys.argv[1:], cwd), plan, rewrite.Paths(plan, root, cwd))
+    if _is_question(call):
+        kept = render(tool, [word for word in call.words if word.flag != "-ccbin"])
+        return _run_in_place(call, [*(kept if tool == "nvcc" else sys.argv[1:]), *plan.tools[tool].probe])
+    if call.has("-c", "-dc"):
+        statuses = (_compile(call, source, _output(call, source)) for source in _sources(call))
+        return next(filter(None, statuses), 0)
+    return _link(call)
+
+
+def _is_question(call: _Call) -> bool:
+    """A call that asks about the compiler. CMake reads its answers, so they must be the real ones."""
+    files = [str(word.value) for word in call.words if word.is_source or word.is_object]
+    from_cmake = any("CMakeFiles" in path.parts for path in (call.paths.cwd, *map(Path, _sources(call))))
+    builds_program = call.tool == "cl" and not call.has("-c")
+    return bool(os.environ.get(_NESTED) or not files or from_cmake or builds_program or call.has(*_NO_OBJECT))
+
+
+def _sources(call: _Call) -> list[str]:
+    return [str(word.value) for word in call.words if word.is_source]
+
+
+def _output(call: _Call, source: str) -> Path:
+    default = Path(source).stem + (".obj" if os.name == "nt" else ".o")
+    given = call.paths.cwd / (value_of(call.words, *_OUT) or default)
+    return given / default if given.is_dir() else given
+
+
+def _compile(call: _Call, source: str, output: Path) -> int:
+    spelled = call.paths.spell(source)
+    name, probe = spelled.removeprefix("src/"), not spelled.startswith("src/")
+    flags = render(call.tool, rewrite.compile_flags(call.tool, call.words, name, call.plan, call.paths))
+    key = _key(call.tool, spelled, *flags)
+    if depfile := value_of(call.words, "-MF"):
+        # Every build starts from a fresh source, so its build system need not learn of any header.
+        target = (value_of(call.words, "-MT", "-MQ") or value_of(call.words, "-o") or "").replace(" ", "\\ ")
+        (call.paths.cwd / depfile).write_bytes(os.fsencode(f"{target}:\n"))
+    if not probe and call.plan.only is not None and name not in call.plan.only:
+        output.write_bytes(PLACEHOLDER)
+        Unit(name, key, "skipped").write(call.root)
+        return 0
+    with one_of([call.root / "obj" / f"{key}.lock"]):
+        ended, outcome = _through_ccache(call, flags, spelled, key)
+        said = ended.said.decode(errors="replace") if ended.status else ""
+        unit = Unit(name, key, outcome, probe, ended.cpu_seconds, ended.peak_bytes, said)
+        if not ended.status:
+            shutil.copyfile(unit.object(call.root), output)
+        unit.write(call.root)
+    sys.stderr.buffer.write(ended.said)
+    return 1 if ended.status else 0
+
+
+def _through_ccache(call: _Call, flags: list[str], source: str, key: str) -> tuple[Ended, Outcome]:
+    tool, stem = call.plan.tools[call.tool], f"obj/{key}"
+    # ccache notices changes in nvcc's host-only code only in depend mode, and that needs -MD.
+    outputs = [f"-Fo{stem}.o"] if call.tool == "cl" else ["-MD", "-MF", f"{stem}.d", "-o", f"{stem}.o"]
+    mode = [] if call.has("-dc") else ["-c"]
+    command = [call.plan.ccache, tool.path, *flags, *tool.compile, *mode, source, *outputs]
+    statistics = call.root / f"{stem}.stats"
+    statistics.write_bytes(b"")
+    env = {**os.environ, _NESTED: "1", "CCACHE_STATSLOG": str(statistics), "PWD": str(call.root)}
+    with one_of([call.root / "obj" / f"slot{number}.lock" for number in range(call.plan.jobs)]):
+        ended = measured(command, call.root, env)
+    if ended.status:
+        starved = ended.status in _KILLED or _OUT_OF_MEMORY.search(ended.said)
+        return ended, "out-of-memory" if starved else "failed"
+    return ended, "cached" if re.search(
+        rb"_cache_hit$", statistics.read_bytes(), re.MULTILINE
+    ) else "compiled"
+
+
+def _link(call: _Call) -> int:
+    words = []
+    for word in call.words:
+        if word.is_source:
+            made = call.root / "tmp" / f"{_key(call.paths.spell(str(word.value)))}-{os.getpid()}.o"
+            if status := _compile(call, str(word.value), made):
+                return status
+        words.append(Word("", str(made)) if word.is_source else word)
+    output = call.paths.cwd / (value_of(words, *_OUT) or "a.out")
+    if any(_is_placeholder(call.paths.cwd / str(word.value)) for word in words if not word.flag):
+        output.write_bytes(PLACEHOLDER)
+        return 0
+    # link.exe keeps its response files, without which a command line may be too long for Windows.
+    given = (
+        sys.argv[1:]
+        if call.tool == "link"
+        else render(call.tool, rewrite.link_words(call.tool, words, call.plan))
+    )
+    status = _run_in_place(call, [*given, *call.plan.tools[call.tool].link])
+    if call.has("-dlink") and not status:
+        unit = Unit(output.name, _key(str(output)), "compiled", probe=True)
+        shutil.copyfile(output, unit.object(call.root))
+        unit.write(call.root)
+    return status
+
+
+def _is_placeholder(file: Path) -> bool:
+    return file.is_file() and file.stat().st_size == len(PLACEHOLDER) and file.read_bytes() == PLACEHOLDER
+
+
+def _run_in_place(call: _Call, arguments: Sequence[str]) -> int:
+    program = call.root / call.plan.tools[call.tool].path
+    return subprocess.call([str(program), *arguments], env={**os.environ, _NESTED: "1"})
+
+
+def _key(*parts: str) -> str:
+    return hashlib.sha256(os.fsencode("\0".join(parts))).hexdigest()[:12]

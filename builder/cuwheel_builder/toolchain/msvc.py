@@ -1,0 +1,108 @@
+"""Find a Visual Studio that nvcc accepts, and the variables that activate it."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from cuwheel.errors import BuildError
+from cuwheel.process import run
+from cuwheel_builder.toolchain.policy import TOOLKITS
+
+_FIX = "Install the Visual Studio 2022 Build Tools with the workload 'Desktop development with C++'."
+_KEPT = ("PATH", "INCLUDE", "LIB", "LIBPATH", "WINDOWSSDK", "UCRT", "UNIVERSALCRT", "VC", "VS")
+
+
+@dataclass(frozen=True)
+class Toolset:
+    version: str
+    """Like 14.44.35207."""
+    studio: Path
+
+    @property
+    def msc_ver(self) -> int:
+        """Toolset 14.44 defines _MSC_VER as 1944."""
+        return 1900 + int(self.version.split(".")[1])
+
+
+@dataclass(frozen=True)
+class Msvc:
+    version: str
+    programs: Path
+    """The folder of cl.exe and link.exe."""
+    variables: Mapping[str, str]
+
+
+def activate(cuda: str) -> Msvc:
+    toolset = choose(installed_toolsets(_studios()), cuda)
+    variables = _variables(toolset)
+    compiler = shutil.which("cl.exe", path=variables.get("PATH", ""))
+    if compiler is None:
+        raise BuildError(f"Activating {toolset.studio} put no cl.exe on PATH.", _FIX)
+    return Msvc(toolset.version, Path(compiler).parent, variables)
+
+
+def installed_toolsets(studios: Iterable[Path]) -> list[Toolset]:
+    """One Visual Studio may hold older toolsets beside its own."""
+    return [
+        Toolset(folder.name, studio)
+        for studio in studios
+        for folder in studio.glob("VC/Tools/MSVC/14.[0-9]*")
+        if (folder / "bin/Hostx64/x64/cl.exe").is_file()
+    ]
+
+
+def choose(toolsets: list[Toolset], cuda: str) -> Toolset:
+    accepted = TOOLKITS[cuda].msvc
+    fitting = [toolset for toolset in toolsets if toolset.msc_ver in accepted]
+    if fitting:
+        return max(fitting, key=lambda toolset: [int(part) for part in toolset.version.split(".")])
+    found = ", ".join(f"{toolset.version} (_MSC_VER {toolset.msc_ver})" for toolset in toolsets) or "none"
+    raise BuildError(
+        f"The nvcc of CUDA {cuda} needs MSVC with _MSC_VER {accepted[0]} to {accepted[-1]}. Found: {found}.",
+        _FIX,
+    )
+
+
+def system_variables() -> dict[str, str]:
+    """What Windows programs need in order to start, and nothing that a user's shell added."""
+    needed = ("SYSTEM", "WINDIR", "COMSPEC", "PATHEXT", "PROGRAM", "COMMONPROGRAM", "PROCESSOR_", "NUMBER_OF")
+    variables = {name: value for name, value in os.environ.items() if name.upper().startswith(needed)}
+    system = Path(os.environ.get("SYSTEMROOT", "C:/Windows"))
+    folders = [system / "System32", system, system / "System32/WindowsPowerShell/v1.0"]
+    return variables | {"PATH": os.pathsep.join(map(str, folders))}
+
+
+def _studios() -> list[Path]:
+    programs = Path(os.environ.get("PROGRAMFILES(X86)", "C:/Program Files (x86)"))
+    vswhere = shutil.which("vswhere", path=programs / "Microsoft Visual Studio/Installer")
+    if vswhere is None:
+        return []
+    query = [vswhere, "-products", "*", "-format", "json", "-utf8"]
+    listing = run(query, error=BuildError, doing="list the installed Visual Studios", fix=_FIX)
+    return [Path(studio["installationPath"]) for studio in json.loads(listing)]
+
+
+def _variables(toolset: Toolset) -> dict[str, str]:
+    # The path travels in a variable, so that cmd's quoting rules never meet it.
+    script = '@call "%VCVARS%" x64 -vcvars_ver=%VCVARS_VERSION% >nul || exit /b 1\n@chcp 65001 >nul\n@set\n'
+    given = {
+        "VCVARS": str(toolset.studio / "VC/Auxiliary/Build/vcvarsall.bat"),
+        "VCVARS_VERSION": toolset.version,
+        "VSCMD_SKIP_SENDTELEMETRY": "1",
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "activate.bat").write_text(script)
+        listing = run(
+            ["cmd", "/d", "/c", ".\\activate.bat"],
+            error=BuildError,
+            doing=f"activate MSVC {toolset.version}",
+            fix=_FIX,
+            cwd=Path(folder),
+            env=system_variables() | given | {"TEMP": folder, "TMP": folder},
+        )
+    pairs = (line.partition("=") for line in listing.splitlines())
+    return {name.upper(): value for name, _, value in pairs if name.upper().startswith(_KEPT)}

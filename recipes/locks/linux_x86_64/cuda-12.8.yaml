@@ -1,0 +1,79 @@
+# Written by `cuwheel lock`.
+format: 1
+asks:
+- cuda-version=12.8
+- cuda-nvcc-impl
+- cuda-cudart-dev
+- cuda-cccl
+- cuda-profiler-api
+- ccache
+- ninja
+- cmake<4
+- gxx_impl_linux-64=12
+- sysroot_linux-64=2.28
+- patchelf
+- make
+- cuda-driver-dev
+files:
+  linux-64/_openmp_mutex-4.5-20_gnu.conda: 1dd3fffd892081df9726d7eb7e0dea6198962ba775bd88842135a4ddb4deb3c9
+  linux-64/binutils_impl_linux-64-2.46.1-default_hfdba357_103.conda: 98f9ddc6dc5d56a824b7eaea5bab6ad4bb47642288fc70d6b1b4024ac39d5595
+  linux-64/bzip2-1.0.8-hda65f42_10.conda: 1a0d382c515ebf55f8ee1f38c8b81bc95af5c2acc42ad53b66bc5df932032f96
+  linux-64/c-ares-1.34.8-hebe6cf0_2.conda: 9c37cc233238adf366ea75b0e845662a5be07ceadf62e458183516369340274b
+  linux-64/ccache-4.14-h420ae53_0.conda: adace394e3f21541d1740b64f8f683cb6f6b9693fe419f49d4460a076090675d
+  linux-64/cccl-2.7.0-h7ab4013_0.conda: 3200c494edd8e60b262f7c06baebc07b63127798be4489d46cb00387c66ee41e
+  linux-64/cmake-3.31.8-hc85cc9f_0.conda: 10660ed21b9d591f8306028bd36212467b94f23bc2f78faec76524f6ee592613
+  linux-64/cuda-cccl-12.8.90-ha770c72_1.conda: 42f4f5ea9f9ad7aafe597686bdc34b06b51f653eae38532ace24ea82bac75122
+  linux-64/cuda-crt-tools-12.8.93-ha770c72_3.conda: 8d17500d74992372e3d4929c056ca16a89026ec6b9c9147fcc3c67c54d3a8cac
+  linux-64/cuda-cudart-12.8.90-h5888daf_1.conda: 294b789d6bce9944fc5987c86dc1cdcdbc4eb965f559b81749dbf03b43e6c135
+  linux-64/cuda-cudart-dev-12.8.90-h5888daf_1.conda: a25c9ff8aac4aebac31885ff9e00fd196a0695f13f435de1d8dbc2ec8d438043
+  linux-64/cuda-cudart-static-12.8.90-h5888daf_1.conda: ed45add3d27d5dd2c5706a7d78eff00ee862327f6c026373861d8089286d3375
+  linux-64/cuda-driver-dev-12.8.90-h5888daf_1.conda: d0e1932d2a0b2308f1d522103031d5a2bd2f44ff6e164011a337a7ce20e5b758
+  linux-64/cuda-nvcc-impl-12.8.93-h85509e4_3.conda: 7013b68277642b5a38f4a46c5c47d160d91461e13cc766219010d3be5b4f516e
+  linux-64/cuda-nvcc-tools-12.8.93-he02047a_3.conda: 0de99bd6972c805b5aeebcc7d1a9ffa1855accbe823daf3f6e12b27b14e6efca
+  linux-64/cuda-nvvm-impl-12.8.93-he02047a_3.conda: 84f57701cb23d07b4da310cf37d389ce255748e3d3246ef0eac3014e05195a3e
+  linux-64/cuda-nvvm-tools-12.8.93-he02047a_3.conda: 11ea6ad293b37d6cf0847ee337cc27c2939befb9b0275b54353083a2a3d44a56
+  linux-64/cuda-profiler-api-12.8.90-h7938cbb_1.conda: b0c53d54a1c072b7fde87fdf6913477122b87d25a5b45da5d707c1dcbf742d64
+  linux-64/gcc_impl_linux-64-12.4.0-h26ba24d_2.conda: 635cd3d70ca6f4c3ad3f4b5837b5badb058f2416392592bd5914aa805f0bc28e
+  linux-64/gxx_impl_linux-64-12.4.0-h3ff227c_2.conda: 548987d77c5d6d648c1166e9a1eb810032f25fb1d61692a0a5a072db126e5f3f
+  linux-64/icu-78.3-py310h44b86e0_2.conda: 9f07834f0c546ab14d885ce0366285f61f44e326c0edd1fc63b8294e113ae432
+  linux-64/keyutils-1.6.3-h7cc23a3_1.conda: dd053c96dcb0dcfd59422aefea9d2fe937a190167f34fba7893ec1e10a7e8963
+  linux-64/krb5-1.22.2-hbc21106_2.conda: 2a5c38c85e63df84c4e69ee71439841ce570d259ae3060627bb9a49a938d66f4
+  linux-64/ld_impl_linux-64-2.46.1-default_hbd61a6d_103.conda: 901649b1edbe841fd4ee7e2d491a05184ed540eb01cdae506872f344babc1d28
+  linux-64/libcurl-8.23.0-ha042cf0_0.conda: d2db14d80efb4f2e76e76561c633f1767f7543987f2bcb54a067a9d264d432ab
+  linux-64/libedit-3.1.20260512-pl5321h373387f_0.conda: 45301f14f4eb66da57cfaf2d265f3eeee73f8b07e99614ee3afc5b26eea91126
+  linux-64/libev-4.33-h280c20c_3.conda: e4418f68d01a6307c4431b585c71b584f40189877364e542ee87deb777f5e85b
+  linux-64/libexpat-2.8.5-hd2095e1_0.conda: 6de73033a7c5f712c9c5a54124e4581e025691029835e5bceaf10a333a7e7bc0
+  linux-64/libgcc-16.2.0-ha9f2e26_7.conda: e031634c3a928f9594eba868bc46ef5230d6571a364a0c63215b06c4563bfcea
+  linux-64/libgomp-16.2.0-he0feb66_7.conda: 92a0bb350c7be6a4eedcb4e111c60aefd176018e6b1c009a6e025dbe9bbcd758
+  linux-64/libhiredis-1.3.0-h5888daf_1.conda: 5638e321719590b00826d218431d5028d1a22a76f281532ce621d9a40d5e0f42
+  linux-64/liblzma-5.8.3-hb03c661_1.conda: 9787df8c22a59c9a70d3e5a10db9ad663485e75e9ccc3f09bd092cb7b95e0dab
+  linux-64/libnghttp2-1.68.1-h74cf4be_1.conda: 11a2f54a6f391e25738bce0023e6ef499600147bbcf21c1fa69d2e251b03cc6a
+  linux-64/libpsl-0.23.1-hd9e3e90_1.conda: 09e8effdc89bc5d021349318d32b85594f5b8d8e3ab8f90a85b81f8fe695a566
+  linux-64/libsanitizer-12.4.0-ha732cd4_2.conda: d9a23eee55fc2a901e67565c328c37e7c2336ca805d985ad4a67b7837fb4e40a
+  linux-64/libssh2-1.11.1-h6154650_1.conda: 7e463000fa1cba3f3a6597b776f6ab301d425a96e3bc20d0d9d76a3b9f237aa3
+  linux-64/libstdcxx-16.2.0-h934c35e_7.conda: fa7018298629fc429971fffd6ecba3d27a7b02e4e890d6a93ea01ffebe8cb745
+  linux-64/libuv-1.52.1-h280c20c_1.conda: 67761d0206f84140047a367eaf9befe03a7e157a29ee25aee0047b40801cc6b6
+  linux-64/libzlib-1.3.2-h25fd6f3_3.conda: eb8a0db0aa570124f7d2a93d7c7f596e3390df5e047818d873baad32985fc736
+  linux-64/make-4.4.1-h1114479_4.conda: d6a81e5c142d7be6a992f618097351e7996f81a6295045df3f9b4f498e1066a8
+  linux-64/ncurses-6.6-hdb14827_1.conda: 5d46557214ed184381dafe835b7c94a474a1c3b307a08a250b1ea4779b44ffb3
+  linux-64/ninja-1.13.2-h171cf75_1.conda: 2b5f2e865122f9fc0637f520a7cb22e16b9727b2db6761ee16cb5e6404412c81
+  linux-64/openssl-3.6.5-h781a0a9_0.conda: 9c1533f1cf784f0e250919c0c9762d0b0e6bc727a79290ffb7cea1ceca1d038c
+  linux-64/patchelf-0.19.2-hee9eb32_0.conda: 74ba13a7cd793cae441317d1963f824b1c45f49adde34f9801b3c766986592c5
+  linux-64/rhash-1.4.6-hb03c661_2.conda: 186a5b225077ad5f4656966da947d43307101950751ef4a239b455588756b4e1
+  linux-64/xxhash-0.8.3-hec8ed23_1.conda: 540cf88e742b381244cbfdd2918cd5ed7523c1b0cc2945f3bb63620095c10e50
+  linux-64/zstd-1.5.7-hb78ec9c_7.conda: 47d682b9f6d6ec9eb1a6e6c3e75ea6273e899e78fb7fc59f81d39745009fbc60
+  noarch/ca-certificates-2026.10.18-hbd8a1cb_0.conda: d65aa0c8990f34e1e86e6b505c8a149fea6cfbfcccef087a77c0bcb0b4fbe159
+  noarch/cuda-cccl_linux-64-12.8.90-ha770c72_1.conda: 43b572b5d0c912b5be6c581846443ce24dfb7b6f6013365808cd88d11b8d4391
+  noarch/cuda-crt-dev_linux-64-12.8.93-ha770c72_3.conda: cc09a43373a0e0677051fc6821d797b89ed9d96119d95e342e94f704fc9a5338
+  noarch/cuda-cudart-dev_linux-64-12.8.90-h3f2d84a_1.conda: 04284c4e1f1bbc0625c24a806a4c2680de7b8b079d81cd7fe4f7bc1e1e1ddf66
+  noarch/cuda-cudart-static_linux-64-12.8.90-h3f2d84a_1.conda: 517dfb4b562c9dbdd3f05c35af7f0d0eaa40d204d4a1a373c674e93ed130227d
+  noarch/cuda-cudart_linux-64-12.8.90-h3f2d84a_1.conda: b8b307d03eb16aa111d244004ac48d1e0d0592ade846566bb392f75c54b6828f
+  noarch/cuda-driver-dev_linux-64-12.8.90-h3f2d84a_1.conda: d5f86e98c79149e6ef8a5a0062a6757a1d17966af26c653ff11e8295ba27f76b
+  noarch/cuda-nvcc-dev_linux-64-12.8.93-he91c749_3.conda: 47bf6a1b54a06f1888ad81a0f0527ca778fa5c945e50ec687d7a452d5f56e2a3
+  noarch/cuda-nvvm-dev_linux-64-12.8.93-ha770c72_3.conda: 24c6d5931c98f1b2b780a982bc366553bc2077b95f8e96ad5b7cc89dfe905e8f
+  noarch/cuda-version-12.8-h5d125a7_3.conda: 6f93ceb66267e69728d83cf98673221f6b1f95a3514b3a97777cfd0ef8e24f3f
+  noarch/kernel-headers_linux-64-4.18.0-he073ed8_9.conda: 41557eeadf641de6aeae49486cef30d02a6912d8da98585d687894afd65b356a
+  noarch/libgcc-devel_linux-64-12.4.0-h1762d19_102.conda: 4f8486faaa5696a4115a621100acda0f64b49631f2c4bc6046e0f72496348d76
+  noarch/libstdcxx-devel_linux-64-12.4.0-h1762d19_102.conda: 5e86d884d6877ce428d90a484cdc66d5968bf81dc189393239c43fe9b831da7d
+  noarch/sysroot_linux-64-2.28-h4ee821c_9.conda: c47299fe37aebb0fcf674b3be588e67e4afb86225be4b0d452c7eb75c086b851
+  noarch/tzdata-2026c-h151e31d_0.conda: b928c30ddcb0e3f544c6eade8352737e6e610e263276b90232db6a578ef899d8

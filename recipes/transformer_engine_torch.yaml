@@ -1,0 +1,32 @@
+format: 1
+name: transformer_engine_torch
+version: 1.12.0
+license:
+  expression: Apache-2.0
+  commercial: true
+  packages: [transformer_engine]  # the sdist has no licence file; its parent package does
+source: {sdist: transformer_engine_torch, sha256: 4a5514913c55158d5812330b139f4158c8297143f4d2feef163c948f75ba1e38}
+arch: 8.6+PTX
+targets:
+  # Its core library, transformer-engine-cu12 1.12.0, exists only for CUDA 12.
+  - {platform: linux_x86_64, python: [3.10], torch: 2.7.0, cuda: 12.8}
+build:
+  memory_per_job: 4 GiB
+  plain_version: true  # on import, the version must equal those of its two sister packages
+  requires: [transformer-engine==1.12.0, transformer-engine-cu12==1.12.0]
+  env: {NVTE_NO_LOCAL_VERSION: "1", NVTE_CUDA_ARCHS: "86"}
+dependencies:
+  add: [transformer-engine==1.12.0, transformer-engine-cu12==1.12.0]
+check:
+  preload: [transformer_engine/libtransformer_engine.so]
+  modules: [transformer_engine.transformer_engine_torch]
+  smoke: |
+    import torch
+    import transformer_engine.pytorch  # loads the core library and registers the module below
+    import transformer_engine_torch
+
+    flag = torch.zeros(1, dtype=torch.int32, device="cuda")
+    given = torch.arange(16.0, device="cuda")
+    scaled = torch.empty_like(given)
+    transformer_engine_torch.multi_tensor_scale(2048, flag, [[given], [scaled]], 2.0)
+    torch.testing.assert_close(scaled, given * 2)
