@@ -1,1 +1,1 @@
-"""Put finished wheels on the Hub, with a card and an index."""
+"""Put built wheels into a Hugging Face dataset, and pin them there."""

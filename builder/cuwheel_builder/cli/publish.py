@@ -1,0 +1,98 @@
+"""Upload built wheels to a Hugging Face dataset, and pin the commit in the manifests.
+
+Each wheel is held against its hash again. Wheels that the dataset has are skipped, and a published
+file is never replaced. The token is HF_TOKEN, or the one that `hf auth login` saved.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cuwheel.cli.arguments import checked
+from cuwheel.cli.output import is_terminal, say, tell, warn
+from cuwheel.errors import InputError
+from cuwheel_builder.publish.names import parse_repo
+
+if TYPE_CHECKING:
+    from cuwheel_builder.publish.repository import Repinned
+    from cuwheel_builder.publish.upload import Published
+
+EXAMPLE = "cuwheel publish dist --repo my-name/wheels --create"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="a build's output, or a folder of several")
+    parser.add_argument(
+        "--repo", required=True, type=checked(parse_repo), metavar="OWNER/NAME", help="the dataset"
+    )
+    parser.add_argument("--create", action="store_true", help="make the dataset if it does not exist")
+    parser.add_argument("--private", action="store_true", help="with --create: make it private")
+    parser.add_argument(
+        "--manifests",
+        type=Path,
+        metavar="DIR",
+        help="the manifests to pin the commit in (default: ./manifests, if there is one)",
+    )
+    parser.add_argument(
+        "--keep-going", action="store_true", help="when a wheel is refused, publish the others and then fail"
+    )
+    parser.add_argument("--dry-run", action="store_true", help="say what would change, and change nothing")
+
+
+def run(args: argparse.Namespace) -> int:
+    from huggingface_hub.utils import disable_progress_bars
+
+    from cuwheel.pins.manifest import MANIFEST_NAME
+    from cuwheel_builder.publish import repository
+    from cuwheel_builder.publish.built import read_built, refusal_error
+    from cuwheel_builder.publish.upload import Options, publish
+
+    if args.private and not args.create:
+        raise InputError("--private applies to a new dataset.", "Add --create, or change it on the Hub.")
+    if args.manifests and not args.manifests.is_dir():
+        raise InputError(f"{args.manifests} is not a folder.", "Give the folder that holds the manifests.")
+    folder = args.manifests or Path("manifests")
+    pipelines = repository.manifests_in(folder)
+    # A bad manifest is better found before the upload than after it.
+    repository.sums_of(folder)
+    built = read_built(args.folder)
+
+    if not is_terminal(sys.stderr):
+        disable_progress_bars()
+    options = Options(args.create, args.private, args.keep_going, args.dry_run)
+    published = publish(built, args.repo, options, lambda progress: tell(progress.text))
+    _show(published, args.dry_run)
+
+    if not args.dry_run:
+        for path in [*(path for each in built.folders for path in each.glob(MANIFEST_NAME)), *pipelines]:
+            _show_pins(repository.repin(path, published.dataset), published.dataset.source)
+        if pipelines and repository.write_sums(folder):
+            say(f"updated {repository.sums_path(folder)}")
+    if published.refused:
+        raise refusal_error(published.refused, "These wheels were left out")
+    return 0
+
+
+def _show(published: "Published", dry_run: bool) -> None:
+    dataset = published.dataset
+    if not dataset.commit:
+        say(f"would create {dataset.name}")
+    for file in published.added:
+        say(f"{'would add' if dry_run else 'added'} {file}", "green")
+    for name in published.documents if dry_run else ():
+        say(f"would write {name}")
+    where = dataset.name if dry_run else dataset.source
+    say(f"{len(published.added)} new, {len(published.present)} already there: {where}")
+
+
+def _show_pins(repinned: "Repinned", source: str) -> None:
+    if repinned.changed:
+        say(f"updated {repinned.path}")
+    for file in repinned.differing:
+        warn(
+            f"{repinned.path} pins other bytes for {file} than the dataset has. "
+            f"To take the dataset's, copy its entry from {source}/manifest.yaml."
+        )
+    for file in repinned.lacking:
+        warn(f"{repinned.path} pins {file}, which is not published.")

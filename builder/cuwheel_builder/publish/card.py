@@ -1,0 +1,80 @@
+"""The dataset's README: one generated part, and around it whatever its maintainer wrote."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from cuwheel.errors import InputError
+from cuwheel.fetch.sources import child, resolve, shown
+from cuwheel.fit.words import gpu_summary
+from cuwheel.pins.manifest import Entry
+from cuwheel.wheel.facts import WheelFacts
+from cuwheel_builder.publish.platforms import platform_name, platforms_of
+from cuwheel_builder.templates import Markdown, markdown_text, render
+
+BEGIN = "<!-- cuwheel: begin. What stands between here and the end mark is generated. -->"
+END = "<!-- cuwheel: end -->"
+
+# The dataset holds no table, so the Hub's viewer would only show an error.
+_HEADER = "---\ntags: [cuda, wheels, cuwheel]\nviewer: false\n---\n"
+
+
+@dataclass(frozen=True)
+class _Row:
+    wheel: WheelFacts
+    link: Markdown
+    abi: str
+    gpus: str
+
+    @property
+    def name(self) -> Markdown:
+        """Safe as it is: a wheel's name has been parsed."""
+        return Markdown(self.wheel.name)
+
+
+def updated_card(old: str | None, repo: str, entries: Sequence[Entry]) -> str:
+    part = f"{BEGIN}\n\n{_generated(repo, entries)}\n{END}"
+    if old is None:
+        return f"{_HEADER}\n# {markdown_text(repo)}\n\n{part}\n"
+    if BEGIN not in old and END not in old:
+        return f"{old.rstrip()}\n\n{part}\n"
+    if old.count(BEGIN) != 1 or old.count(END) != 1 or old.index(END) < old.index(BEGIN):
+        raise InputError(
+            f"In the README.md of {repo}, the marks around the generated part are damaged.",
+            f"Leave one of each, in this order, or take out both:\n  {BEGIN}\n  {END}",
+        )
+    return old[: old.index(BEGIN)] + part + old[old.index(END) + len(END) :]
+
+
+def _generated(repo: str, entries: Sequence[Entry]) -> str:
+    name = f"hf://datasets/{repo}"
+    ordered = sorted(entries, key=lambda entry: (entry.wheel.name, entry.wheel.version, entry.file))
+    rows = [_row(entry, name) for entry in ordered]
+    placed = sorted(
+        ((each, row) for row in rows for each in platforms_of(row.wheel)), key=lambda pair: pair[0]
+    )
+    return render(
+        "publish",
+        "card.md",
+        name=Markdown(name),
+        example=rows[0],
+        platforms=[
+            (platform_name(platform), [row for _, row in group])
+            for platform, group in groupby(placed, lambda pair: pair[0])
+        ],
+        restricted=list(dict.fromkeys(row.wheel.name for row in rows if row.wheel.non_commercial)),
+        summaries={row.wheel.name: row.wheel.summary for row in rows if row.wheel.summary},
+    )
+
+
+def _row(entry: Entry, dataset: str) -> _Row:
+    # The path in the address is percent-encoded, so it holds no markup.
+    link = Markdown(f"{shown(child(resolve(dataset), entry.file))}#sha256={entry.sha256}")
+    return _Row(entry.wheel, link, _abi(entry.wheel), gpu_summary(entry.wheel))
+
+
+def _abi(wheel: WheelFacts) -> str:
+    pythons = {tag.abi if tag.abi.startswith("cp") else f"{tag.interpreter}-{tag.abi}" for tag in wheel.tags}
+    strings = {library.cxx11abi for library in wheel.libraries if library.torch_abi == "full"} - {None}
+    cxx = ["C++11 ABI" if is_new else "pre-C++11 ABI" for is_new in strings]
+    return ", ".join([*sorted(pythons), *sorted(cxx), *([f"glibc {wheel.glibc}"] if wheel.glibc else [])])

@@ -1,0 +1,140 @@
+"""Call huggingface_hub with patience, and put its failures and remarks into our words."""
+
+import json
+import logging
+import re
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from huggingface_hub import get_session
+from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
+
+from cuwheel.errors import CuwheelError, TransferError
+from cuwheel.fetch.answers import LONGEST_WAIT, wait_asked
+from cuwheel.progress import Listener, Progress
+
+T = TypeVar("T")
+
+PAUSES = (1, 2, 5, 15)
+"""Seconds between tries, where the Hub names no wait."""
+
+_SILENCE = 600
+"""Seconds. The client would otherwise wait for ever on a dead connection."""
+_PASSING = (408, 429, 500, 502, 503, 504)
+_MOVED = (409, 412)
+_QUERY = re.compile(r"(?<=\w)\?\S+")
+_TOKEN_FIX = "Set HF_TOKEN to a token that may write to the dataset, or run `hf auth login`."
+_AGAIN = "Run the same command again; what was uploaded is not sent twice."
+
+
+class MovedError(TransferError):
+    """Somebody else committed first."""
+
+
+class NoDatasetError(TransferError):
+    """The Hub does not tell a missing dataset from one that the token may not see."""
+
+
+def patiently(doing: str, call: Callable[[], T], listener: Listener) -> T:
+    """Repeat `call` through rate limits and outages. `doing` completes "Could not ..."."""
+    pauses = iter(PAUSES)
+    while True:
+        try:
+            get_session().timeout = _SILENCE
+            with _remarks_to(listener):
+                return call()
+        except CuwheelError:
+            raise
+        # The client has no one error class: it wraps a failed upload in RuntimeError, a refused
+        # card in ValueError, and lets those of its HTTP library through.
+        except Exception as failure:
+            wait = _wait(failure, next(pauses, None))
+            if wait is None:
+                raise _explained(doing, failure) from failure
+            listener(Progress("note", f"Could not {doing}: {_cause(failure)}. Trying again in {wait:g} s."))
+            time.sleep(wait)
+
+
+def _wait(failure: Exception, pause: float | None) -> float | None:
+    """None if another try would not help."""
+    if pause is None:
+        return None
+    if refusal := _refusal(failure):
+        asked = wait_asked(refusal.response.headers)
+        wait = pause if asked is None else asked
+        return wait if refusal.response.status_code in _PASSING and wait <= LONGEST_WAIT else None
+    return pause if _is_network_fault(failure) else None
+
+
+def _explained(doing: str, failure: Exception) -> TransferError:
+    message = f"Could not {doing}: {_cause(failure)}."
+    refusal = _refusal(failure)
+    status = refusal.response.status_code if refusal else None
+    if isinstance(refusal, RepositoryNotFoundError):
+        return NoDatasetError(message, _TOKEN_FIX)
+    if status in _MOVED:
+        return MovedError(message, _AGAIN)
+    if status in (401, 403):
+        return TransferError(message, _TOKEN_FIX)
+    if status in _PASSING or _is_network_fault(failure):
+        return TransferError(message, f"Check the connection and HF_ENDPOINT, or wait. {_AGAIN}")
+    return TransferError(message, f"Mend what that names. {_AGAIN}")
+
+
+def _cause(failure: Exception) -> str:
+    refusal = _refusal(failure)
+    if isinstance(failure, json.JSONDecodeError):
+        return "a web page came in place of the Hub's answer"
+    if refusal is None or type(failure) is ValueError:
+        said = str(failure.__cause__ if isinstance(failure, RuntimeError) and failure.__cause__ else failure)
+        return _tidy(said) or type(failure).__name__
+    said = _tidy(refusal.server_message or refusal.response.headers.get("X-Error-Code", ""))
+    return f"the Hub answered {refusal.response.status_code}" + (f" ({said})" if said else "")
+
+
+def _chain(failure: BaseException | None) -> Iterator[BaseException]:
+    while failure is not None:
+        yield failure
+        failure = failure.__cause__
+
+
+def _refusal(failure: Exception) -> HfHubHTTPError | None:
+    return next((each for each in _chain(failure) if isinstance(each, HfHubHTTPError)), None)
+
+
+def _is_network_fault(failure: Exception) -> bool:
+    """The client decodes some answers before it looks at their status, so a gateway's page counts too."""
+    # By name, because huggingface_hub 1 and 2 take TransportError from different packages.
+    kinds = {kind.__name__ for each in _chain(failure) for kind in type(each).__mro__}
+    return bool(kinds & {"TransportError", "JSONDecodeError"})
+
+
+def _tidy(said: str) -> str:
+    """One line, without the query of an address, which for an upload is a signature."""
+    return _QUERY.sub("", " ".join(said.split()))[:400].rstrip(".")
+
+
+class _Relay(logging.Handler):
+    def __init__(self, listener: Listener) -> None:
+        super().__init__()
+        self._listener = listener
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._listener(Progress("note", f"{_tidy(record.getMessage())}."))
+
+
+@contextmanager
+def _remarks_to(listener: Listener) -> Iterator[None]:
+    """The client would print them itself, and they quote the server."""
+    logger = logging.getLogger("huggingface_hub")
+    handlers, logger.handlers = logger.handlers, [_Relay(listener)]
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: logger.warning("%s", message)
+            warnings.simplefilter("ignore", DeprecationWarning)
+            yield
+    finally:
+        logger.handlers = handlers

@@ -1,0 +1,60 @@
+"""Install the programs that the tests of the workflows and of the picker page need, on Debian or Ubuntu.
+
+Chromium comes from the system's packages. actionlint and ShellCheck, which actionlint runs on each
+`run:` step, come from conda-forge and are linked beside this Python, where the tests look first.
+"""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+LINTERS = ("actionlint", "shellcheck")
+
+SCRIPTS = Path(sysconfig.get_path("scripts"))
+
+
+def find(*names: str) -> str | None:
+    path = os.pathsep.join([str(SCRIPTS), os.environ.get("PATH", "")])
+    return next(filter(None, (shutil.which(name, path=path) for name in names)), None)
+
+
+def install_chromium() -> None:
+    apt = [*(["sudo"] if os.geteuid() else []), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+    subprocess.run([*apt, "update"], check=True)
+    subprocess.run([*apt, "install", "--no-install-recommends", "chromium", "fonts-dejavu-core"], check=True)
+
+
+def install_linters(names: list[str]) -> None:
+    import rattler
+
+    prefix = Path(sys.prefix, "linters")
+
+    async def install() -> None:
+        system = rattler.VirtualPackage.detect()
+        packages = await rattler.solve(["conda-forge"], LINTERS, virtual_packages=system)
+        await rattler.install(packages, prefix, show_progress=False)
+
+    asyncio.run(install())
+    for name in names:
+        (SCRIPTS / name).unlink(missing_ok=True)
+        (SCRIPTS / name).symlink_to(prefix / "bin" / name)
+
+
+def main() -> None:
+    if sys.platform != "linux" or sys.prefix == sys.base_prefix:
+        sys.exit("Run this on Linux, with the Python of the project's virtual environment.")
+    if not find(*BROWSERS):
+        install_chromium()
+    if missing := [name for name in LINTERS if not find(name)]:
+        install_linters(missing)
+    for names in (BROWSERS, *([name] for name in LINTERS)):
+        print(find(*names) or sys.exit(f"{names[0]} is still missing."))
+
+
+if __name__ == "__main__":
+    main()

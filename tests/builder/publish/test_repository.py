@@ -1,0 +1,106 @@
+"""The pins that a publication leaves in the manifests and in SHA256SUMS.txt."""
+
+from pathlib import Path
+
+import pytest
+
+from cuwheel.files import sha256_of
+from cuwheel.folders import shipped_dir
+from cuwheel.pins.manifest import load_manifest
+from cuwheel.pins.sums import read_sums
+from cuwheel_builder.publish.repository import sums_of, sums_path
+from tests.support.dists import LINUX_312, add_wheel
+from tests.support.hub import REPO
+
+DIST = Path("dist")
+PUBLISH = ("publish", DIST, "--repo", REPO, "--create")
+UNBUILT = """\
+# What the renderer needs.
+unbuilt:
+  - {recipe: demo, platform: linux_x86_64, python: 3.12, cuda: 12.8}
+  - {recipe: later, platform: linux_x86_64, python: 3.12, cuda: 12.8}
+"""
+
+
+def write_manifest(text, name="pipeline"):
+    path = Path("manifests", f"{name}.yaml")
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def pinning(file, sha256):
+    return f"wheels:\n  - {{file: {file}, sha256: '{sha256}'}}\n"
+
+
+def test_the_repositorys_own_sums_are_in_step_with_its_manifests():
+    manifests = shipped_dir("manifests")
+
+    assert sums_path(manifests).read_bytes().decode() == sums_of(manifests), "run scripts/write_sums.py"
+
+
+def test_an_unbuilt_target_becomes_a_pin_at_the_commit(hub, cli):
+    path = write_manifest(UNBUILT)
+    add_wheel(DIST, version="1.9", tag=LINUX_312)
+    newest = add_wheel(DIST, version="1.10", tag=LINUX_312)
+    add_wheel(DIST, "unasked", tag=LINUX_312)
+
+    assert cli(*PUBLISH).status == 0
+
+    manifest, source = load_manifest(path), f"hf://datasets/{REPO}@{hub.head().id}"
+    assert manifest.sums == read_sums(Path("SHA256SUMS.txt")) == {newest: sha256_of(DIST / newest)}
+    assert manifest.sources == (source,)
+    assert [target.recipe for target in manifest.unbuilt] == ["later"]
+    assert "# What the renderer needs.\n" in path.read_text()
+    assert load_manifest(DIST).sources == (".", source)
+
+
+def test_a_later_commit_takes_the_place_of_the_earlier(hub, cli):
+    path = write_manifest(
+        f"sources: [../first, 'hf://datasets/{REPO}', 'hf://datasets/{REPO}2@v1']\n{UNBUILT}"
+    )
+    for name in ("demo", "later"):
+        add_wheel(DIST, name, tag=LINUX_312)
+        assert cli(*PUBLISH).status == 0
+
+    source = f"hf://datasets/{REPO}@{hub.head().id}"
+    assert load_manifest(path).sources == ("../first", source, f"hf://datasets/{REPO}2@v1")
+    assert len(read_sums(Path("SHA256SUMS.txt"))) == 2
+
+
+def test_a_manifest_with_nothing_in_the_dataset_is_left_alone(hub, cli):
+    text = pinning("other-1-py3-none-any.whl", "a" * 64)
+    path = write_manifest(text)
+    add_wheel(DIST)
+
+    assert cli(*PUBLISH).status == 0
+    assert path.read_text() == text
+
+
+def test_a_pin_is_never_changed(hub, cli):
+    file = add_wheel(DIST, tag=LINUX_312)
+    path = write_manifest(pinning(file, "a" * 64))
+
+    result = cli(*PUBLISH)
+
+    assert load_manifest(path).sums == {file: "a" * 64}
+    assert "pins other bytes" in result.err
+
+
+def test_a_pin_that_the_only_source_lacks_is_named(hub, cli):
+    add_wheel(DIST, tag=LINUX_312)
+    write_manifest(UNBUILT + pinning("other-1-py3-none-any.whl", "a" * 64))
+
+    assert "other-1-py3-none-any.whl, which is not published" in cli(*PUBLISH).err
+
+
+@pytest.mark.parametrize("second", [pinning("a-1-py3-none-any.whl", "b" * 64), "wheels: 3\n"])
+def test_a_bad_manifest_is_found_before_the_upload(hub, cli, second):
+    write_manifest(pinning("a-1-py3-none-any.whl", "a" * 64))
+    write_manifest(second, "second")
+    add_wheel(DIST)
+
+    result = cli(*PUBLISH)
+
+    assert (result.status, hub.log) == (2, [])
+    assert "second.yaml" in result.err
