@@ -1,0 +1,112 @@
+"""List the targets of recipes, as CI jobs.
+
+There is one job for each recipe, platform, torch and CUDA, with all its Pythons. An empty --repo or
+--since counts as not given, so that a workflow can pass a variable that may be unset.
+"""
+
+import argparse
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cuwheel.cli.arguments import checked
+from cuwheel.cli.output import say, say_json, tell, warn
+from cuwheel.documents.spellings import PLATFORM
+from cuwheel.folders import shipped_files
+from cuwheel_builder.publish.names import parse_repo
+
+if TYPE_CHECKING:
+    from cuwheel_builder.matrix.jobs import Plan
+    from cuwheel_builder.recipe.targets import Target
+
+EXAMPLE = "cuwheel matrix --repo my-name/wheels"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "recipes",
+        nargs="*",
+        metavar="RECIPE",
+        help="a path or a shipped name (default: all that are shipped)",
+    )
+    parser.add_argument("--platform", type=checked(PLATFORM.parse), help="only this platform's targets")
+    parser.add_argument(
+        "--repo",
+        type=checked(lambda text: text and parse_repo(text)),
+        metavar="OWNER/NAME",
+        help="leave out the wheels that this dataset has",
+    )
+    parser.add_argument(
+        "--since", metavar="COMMIT", help="only targets whose files changed since this commit"
+    )
+    parser.add_argument("--json", action="store_true", help='print {"include": [...]}, a row for each job')
+    parser.add_argument(
+        "--github-output", type=Path, metavar="FILE", help="append the matrices `shards` and `links` to FILE"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from cuwheel_builder.matrix.jobs import MOST_JOBS, plan
+
+    planned = plan(_pending(args))
+    if planned.deferred:
+        warn(
+            f"GitHub runs {MOST_JOBS} jobs at most, so {len(planned.deferred)} are left out. "
+            "Run it again with --repo when these are published."
+        )
+    if args.github_output:
+        _append_outputs(args.github_output, planned)
+    if args.json:
+        say_json({"include": planned.link_rows()})
+    else:
+        _show(planned)
+    return 0
+
+
+def _pending(args: argparse.Namespace) -> list["Target"]:
+    from cuwheel_builder.matrix.pending import touched_since, unpublished
+    from cuwheel_builder.recipe.format import load_recipe
+    from cuwheel_builder.recipe.targets import all_targets
+
+    recipes = [load_recipe(str(given)) for given in args.recipes or shipped_files("recipes")]
+    targets = [
+        each for recipe in recipes for each in all_targets(recipe) if args.platform in (None, each.platform)
+    ]
+    if args.repo:
+        from cuwheel_builder.publish.dataset import Dataset
+
+        dataset = Dataset(args.repo, lambda progress: tell(progress.text)).snapshot()
+        if not dataset.commit:
+            warn(f"The dataset {args.repo} does not exist yet, or is private. No target is left out.")
+        targets = unpublished(targets, dataset)
+    return touched_since(targets, args.since) if args.since else targets
+
+
+def _append_outputs(path: Path, planned: "Plan") -> None:
+    """GitHub fails on a matrix without rows, so that is written as nothing, which a job's `if` can test."""
+    matrices = {"shards": planned.shard_rows(), "links": planned.link_rows()}
+    with path.open("a", encoding="utf-8") as stream:
+        for name, rows in matrices.items():
+            stream.write(f"{name}={json.dumps({'include': rows}) if rows else ''}\n")
+
+
+def _show(planned: "Plan") -> None:
+    if not planned.jobs:
+        say("Nothing to build.")
+        return
+    table = [("recipe", "platform", "torch", "CUDA", "shards", "Python")] + [
+        (
+            row["recipe"],
+            row["platform"],
+            row["torch"] or "-",
+            row["cuda"],
+            str(row["shards"]),
+            " ".join(row["python"]),
+        )
+        for row in planned.link_rows()
+    ]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for line in table:
+        say("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+    wheels = sum(len(job.targets) for job in planned.jobs)
+    say(f"wheels: {wheels}, link jobs: {len(planned.jobs)}, shard jobs: {len(planned.shard_rows())}")

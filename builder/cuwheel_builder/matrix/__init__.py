@@ -1,0 +1,1 @@
+"""Plan the CI jobs that build what is not published yet."""

@@ -1,0 +1,117 @@
+"""Group targets into CI jobs, and write those as GitHub Actions matrices."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from cuwheel.errors import InputError
+from cuwheel.folders import shipped_dir
+from cuwheel_builder.recipe.targets import Target
+
+MOST_JOBS = 256
+"""GitHub's limit for one matrix."""
+
+RUNNERS = {
+    "linux_x86_64": "ubuntu-24.04",
+    "linux_aarch64": "ubuntu-24.04-arm",
+    # Later images have Visual Studio 2026, which CUDA 12.8 refuses.
+    "win_amd64": "windows-2022",
+}
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Job:
+    """Targets that differ only in their Python, and so share one compile."""
+
+    targets: tuple[Target, ...]
+    shards: int
+    """With 1, the link job compiles and there is no shard job."""
+
+    @property
+    def id(self) -> str:
+        first = self.targets[0]
+        return f"{first.recipe.name}-{first.variant}-{first.platform}"
+
+    def link_row(self) -> Row:
+        first = self.targets[0]
+        options = [f"--python {target.python}" for target in self.targets]
+        options += [f"--torch {first.torch}"] if first.torch else []
+        return {
+            "id": self.id,
+            "recipe": _as_argument(first.recipe.file),
+            "platform": first.platform,
+            "torch": first.torch,
+            "cuda": first.cuda,
+            "python": [target.python for target in self.targets],
+            "shards": self.shards,
+            "runner": RUNNERS[first.platform],
+            "options": " ".join([*options, f"--cuda {first.cuda}"]),
+        }
+
+    def shard_rows(self) -> list[Row]:
+        link = self.link_row()
+        return [
+            link | {"shard": shard, "options": f"{link['options']} --shard {shard}/{self.shards}"}
+            for shard in (range(1, self.shards + 1) if self.shards > 1 else ())
+        ]
+
+
+@dataclass(frozen=True)
+class Plan:
+    jobs: tuple[Job, ...]
+    deferred: tuple[Job, ...]
+    """Those past the limit. A later run gets to them, as the dataset then has the others."""
+
+    def link_rows(self) -> list[Row]:
+        return [job.link_row() for job in self.jobs]
+
+    def shard_rows(self) -> list[Row]:
+        return [row for job in self.jobs for row in job.shard_rows()]
+
+
+def plan(targets: Iterable[Target]) -> Plan:
+    """The costliest jobs come first, since GitHub starts them in order and they end last."""
+    groups: dict[tuple[Path, str, str | None, str], dict[str, Target]] = {}
+    for target in targets:
+        key = target.recipe.file.resolve(), target.platform, target.torch, target.cuda
+        groups.setdefault(key, {})[target.python] = target
+    jobs = [_job(tuple(group.values())) for group in groups.values()]
+    _require_distinct(jobs)
+    jobs.sort(key=lambda job: -job.shards)
+    return Plan(_within_limit(jobs[:MOST_JOBS]), tuple(jobs[MOST_JOBS:]))
+
+
+def _job(targets: tuple[Target, ...]) -> Job:
+    return Job(targets, targets[0].recipe.build.shards)
+
+
+def _require_distinct(jobs: Sequence[Job]) -> None:
+    """A job's id names its artifacts."""
+    seen: dict[str, Job] = {}
+    for job in jobs:
+        if (other := seen.setdefault(job.id, job)) is not job:
+            files = dict.fromkeys(str(each.targets[0].recipe.file) for each in (other, job))
+            raise InputError(
+                f"Two jobs would both be {job.id}, from {' and '.join(files)}.",
+                "Keep one recipe of each name, and one release of each torch minor.",
+            )
+
+
+def _within_limit(jobs: Sequence[Job]) -> tuple[Job, ...]:
+    """Take shards from the jobs that have most, until the shard jobs fit one matrix."""
+    most = max((job.shards for job in jobs), default=1)
+    while most > 1 and sum(min(job.shards, most) for job in jobs if job.shards > 1) > MOST_JOBS:
+        most -= 1
+    return tuple(replace(job, shards=min(job.shards, most)) for job in jobs)
+
+
+def _as_argument(recipe: Path) -> str:
+    """How `cuwheel build` finds the recipe on another machine, in a checkout of the same repository."""
+    recipe = recipe.resolve()
+    if recipe.parent == shipped_dir("recipes").resolve() and recipe.suffix == ".yaml":
+        return recipe.stem
+    here = Path.cwd().resolve()
+    return (recipe.relative_to(here) if recipe.is_relative_to(here) else recipe).as_posix()

@@ -1,0 +1,57 @@
+"""Which targets still need building: those that the dataset lacks, or that a change has touched."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from cuwheel.errors import InputError
+from cuwheel.process import run
+from cuwheel_builder.inputs import inputs_digest
+from cuwheel_builder.publish.snapshot import Snapshot
+from cuwheel_builder.recipe.targets import Target
+from cuwheel_builder.toolchain.locks import layers
+
+
+def unpublished(targets: Sequence[Target], dataset: Snapshot) -> list[Target]:
+    """Fails if a target has a published wheel's name and other inputs: `publish` would refuse it."""
+    builds = {entry.file: entry.wheel.build for entry in dataset.manifest.wheels}
+    stale = [
+        target
+        for target in targets
+        if (build := builds.get(target.file)) and build.inputs != inputs_digest(target)
+    ]
+    if stale:
+        files = "".join(f"\n  {target.file}" for target in stale)
+        fixes = (
+            f"Set build.number to {each.recipe.build.number + 1} in {each.recipe.file}." for each in stale
+        )
+        raise InputError(
+            f"The inputs of these wheels have changed since they were published in {dataset.repo}:{files}",
+            "\n".join(dict.fromkeys(fixes)),
+        )
+    return [target for target in targets if target.file not in dataset.sums]
+
+
+def touched_since(targets: Sequence[Target], revision: str) -> list[Target]:
+    """Those whose recipe, patches, own source or locks differ from `revision` of the checkout we are in."""
+    top = Path(_git(revision, "rev-parse", "--show-toplevel").strip())
+    names = _git(
+        revision, "-C", top, "diff", "--name-only", "--no-renames", "-z", "--end-of-options", revision, "--"
+    )
+    names += _git(revision, "-C", top, "ls-files", "--others", "--exclude-standard", "-z")
+    files = [(top / name).resolve() for name in names.split("\0") if name]
+    changed = {path for file in files for path in (file, *file.parents)}
+    return [target for target in targets if any(path.resolve() in changed for path in _read_by(target))]
+
+
+def _read_by(target: Target) -> Iterator[Path]:
+    recipe = target.recipe
+    yield recipe.file
+    yield from (recipe.folder / patch for patch in recipe.build.patches)
+    yield from (layer.path(recipe.folder) for layer in layers(target))
+    if recipe.source.path:
+        yield recipe.folder / recipe.source.path.replace("\\", "/")
+
+
+def _git(revision: str, *words: str | Path) -> str:
+    fix = "Run it in a git checkout that has that commit."
+    return run(["git", *words], error=InputError, doing=f"list the changes since {revision}", fix=fix)
