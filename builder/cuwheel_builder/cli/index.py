@@ -1,0 +1,50 @@
+"""Write a static site: a package index for each torch and CUDA pair, and a page that picks a wheel.
+
+The site of a dataset links to the dataset's files. The site of a folder holds copies of its wheels.
+"""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+
+from cuwheel.cli.output import say, tell
+from cuwheel.errors import InputError
+from cuwheel.fetch.sources import is_address
+from cuwheel_builder.publish.names import parse_dataset
+
+EXAMPLE = "cuwheel index hf://datasets/my-name/wheels --out site"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "source", metavar="DIR", help="a build's output, or hf://datasets/OWNER/NAME[@REVISION]"
+    )
+    parser.add_argument(
+        "--out", type=Path, default=Path("site"), metavar="SITE", help="replaced as a whole (default: site)"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from cuwheel_builder.index.catalog import from_dataset, from_folder
+    from cuwheel_builder.index.site import write_site
+
+    if is_address(args.source):
+        catalog = from_dataset(*_dataset(args.source), lambda progress: tell(progress.text))
+    elif args.out.resolve().is_relative_to(Path(args.source).resolve()):
+        raise InputError(f"{args.out} lies inside {args.source}.", "Give --out a folder beside it.")
+    else:
+        catalog = from_folder(Path(args.source))
+    write_site(catalog, args.out)
+    for index, count in sorted(Counter(offer.index for offer in catalog.offers).items()):
+        say(f"{args.out / index}: {count} wheel{'s' * (count > 1)}")
+    say(f"The page is {args.out / 'index.html'}")
+    return 0
+
+
+def _dataset(given: str) -> tuple[str, str | None]:
+    try:
+        return parse_dataset(given)
+    except ValueError:
+        raise InputError(
+            f"{given} is neither a folder nor a dataset.", "Write a dataset like hf://datasets/OWNER/NAME."
+        ) from None
