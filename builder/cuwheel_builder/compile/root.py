@@ -17,7 +17,7 @@ from installer.scripts import Script
 
 from cuwheel_builder import launcher
 from cuwheel_builder.folders import build_cache, link, link_missing, remove_tree
-from cuwheel_builder.toolchain.provide import Toolchain
+from cuwheel_builder.toolchain.layout import Toolchain
 
 _BINUTILS = ("ar", "as", "ld", "nm", "objcopy", "objdump", "ranlib", "readelf", "strip")
 _PACKAGE = "cuwheel_launcher"

@@ -10,8 +10,8 @@ from packaging.version import Version
 from cuwheel_builder.compile.root import Root
 from cuwheel_builder.folders import build_cache, digest
 from cuwheel_builder.launcher.plan import Plan, Tool
+from cuwheel_builder.toolchain.layout import Toolchain
 from cuwheel_builder.toolchain.msvc import system_variables
-from cuwheel_builder.toolchain.provide import Toolchain
 
 EPOCH = "315532800"
 """1980, the earliest time that a zip file can hold."""
