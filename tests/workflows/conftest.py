@@ -1,0 +1,3 @@
+from tests.support.hub import hub
+
+__all__ = ["hub"]

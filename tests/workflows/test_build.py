@@ -1,0 +1,108 @@
+"""The build workflow's own commands, in order, with a real nvcc and a stand-in Hub."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from cuwheel.folders import shipped_dir
+from cuwheel.pins.manifest import load_manifest
+from cuwheel.pins.sums import read_sums
+from tests.support.actions import Runner
+from tests.support.environments import make_env, output_of
+from tests.support.hub import REPO, TOKEN
+
+pytestmark = [pytest.mark.toolchain, pytest.mark.skipif(sys.platform != "linux", reason="the Linux jobs")]
+
+TARGET = {"platform": "linux_x86_64", "python": f"3.{sys.version_info.minor}", "cuda": "13.0"}
+
+
+def git(folder, *words):
+    return output_of("git", "-C", folder, "-c", "user.name=maker", "-c", "user.email=maker@a.example", *words)
+
+
+@pytest.fixture
+def fork(tmp_path):
+    """A repository with tridiag in two shards, a manifest that awaits it, and a broken recipe."""
+    folder = tmp_path / "fork"
+    shutil.copytree(shipped_dir("recipes") / "tridiag", folder / "recipes/tridiag")
+    recipe = yaml.load((shipped_dir("recipes") / "tridiag.yaml").read_text(), yaml.BaseLoader)
+    recipe["targets"] = [TARGET]
+    broken = recipe | {"name": "broken", "source": {"path": "broken"}, "build": {}}
+    recipe["build"]["shards"] = 2
+    files = {
+        "recipes/tridiag.yaml": yaml.safe_dump(recipe),
+        "recipes/broken.yaml": yaml.safe_dump(broken),
+        "recipes/broken/no-project.txt": "",
+        "manifests/example.yaml": yaml.safe_dump({"unbuilt": [TARGET | {"recipe": "tridiag"}]}),
+        "SHA256SUMS.txt": "",
+    }
+    for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    git(folder, "init", "--initial-branch", "main")
+    git(folder, "add", ".")
+    git(folder, "commit", "--message", "Add recipes")
+    return folder
+
+
+def dispatch(fork, toolchain, scratch, recipes):
+    def share_downloads(env):
+        if (cache := Path(env["CUWHEEL_CACHE_DIR"])).is_relative_to(scratch):
+            toolchain.share(cache)
+
+    context = {
+        "github": {"event_name": "workflow_dispatch", "ref": "refs/heads/main"},
+        "inputs": {"recipes": recipes},
+        "vars": {"HF_DATASET": REPO, "WHEEL_INDEX": "true"},
+        "secrets": {"HF_TOKEN": TOKEN},
+    }
+    scratch.mkdir()
+    runner = Runner(fork, scratch, context, share_downloads)
+    results = runner.run("build.yml")
+    print(*(f"== {each.job} {each.matrix}\n{each.log}" for each in runner.ran), sep="\n")
+    return runner, results
+
+
+def units(log):
+    return tuple(map(int, re.search(r"(\d+) compiled, (\d+) from the cache\n$", log).groups()))
+
+
+def test_from_a_recipe_to_an_installed_wheel(toolchain, hub, fork, cli, tmp_path):
+    runner, results = dispatch(
+        fork, toolchain, tmp_path / "first", "recipes/tridiag.yaml recipes/broken.yaml"
+    )
+
+    # The broken recipe fails its own job and holds nothing back.
+    assert [each.matrix.get("recipe") for each in runner.ran if each.failed] == ["recipes/broken.yaml"]
+    assert "skipped" not in results.values()
+
+    # The shards share the compiling, and the link job finds all of it in their artifacts.
+    *shards, link = (units(each.log) for each in runner.ran if "tridiag" in each.matrix.get("id", ""))
+    assert len(shards) == 2
+    assert link == (0, sum(compiled for compiled, _ in shards)) != (0, 0)
+
+    # The branch `pins` names the published commit, and its manifest installs on an empty cache.
+    git(fork, "switch", "pins")
+    manifest = load_manifest(fork / "manifests/example.yaml")
+    assert manifest.sources == (f"hf://datasets/{REPO}@{hub.head().id}",)
+    assert manifest.sums == read_sums(fork / "SHA256SUMS.txt")
+    assert [path.name for path in runner.attested] == [entry.wheel.file for entry in manifest.wheels]
+    env = make_env(tmp_path / "env")
+    installed = cli("install", manifest.location, "--python", env.python, "--no-deps")
+    assert installed.status == 0, installed.err
+    assert env.installed() == {"tridiag": "1.0.0+cu130"}
+    subprocess.run(
+        ["sha256sum", "--strict", "-c", "SHA256SUMS.txt"], cwd=hub.copy_to(tmp_path / "copy"), check=True
+    )
+    assert manifest.wheels[0].sha256 in (runner.scratch / "pages/cu130/tridiag/index.html").read_text()
+
+    # A second run finds the wheel published, with the same inputs, and starts no other job.
+    git(fork, "switch", "main")
+    runner, results = dispatch(fork, toolchain, tmp_path / "second", "recipes/tridiag.yaml")
+    assert [(each.job, each.log) for each in runner.ran] == [("plan", "Nothing to build.\n")]
+    assert len(hub.datasets[REPO]) == 2
