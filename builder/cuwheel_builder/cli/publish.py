@@ -16,9 +16,12 @@ from cuwheel_builder.publish.names import parse_repo
 
 if TYPE_CHECKING:
     from cuwheel_builder.publish.repository import Repinned
+    from cuwheel_builder.publish.snapshot import Snapshot
     from cuwheel_builder.publish.upload import Published
 
 EXAMPLE = "cuwheel publish dist --repo my-name/wheels --create"
+
+_MANIFESTS = "manifests"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,9 +44,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from huggingface_hub.utils import disable_progress_bars
+    from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
-    from cuwheel.pins.manifest import MANIFEST_NAME
     from cuwheel_builder.publish import repository
     from cuwheel_builder.publish.built import read_built, refusal_error
     from cuwheel_builder.publish.upload import Options, publish
@@ -52,8 +54,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--private applies to a new dataset.", "Add --create, or change it on the Hub.")
     if args.manifests and not args.manifests.is_dir():
         raise InputError(f"{args.manifests} is not a folder.", "Give the folder that holds the manifests.")
-    folder = args.manifests or Path("manifests")
-    pipelines = repository.manifests_in(folder)
+    folder = args.manifests or Path(_MANIFESTS)
     # A bad manifest is better found before the upload than after it.
     repository.sums_of(folder)
     built = read_built(args.folder)
@@ -65,13 +66,22 @@ def run(args: argparse.Namespace) -> int:
     _show(published, args.dry_run)
 
     if not args.dry_run:
-        for path in [*(path for each in built.folders for path in each.glob(MANIFEST_NAME)), *pipelines]:
-            _show_pins(repository.repin(path, published.dataset), published.dataset.source)
-        if pipelines and repository.write_sums(folder):
-            say(f"updated {repository.sums_path(folder)}")
+        _pin(published.dataset, built.folders, folder)
     if published.refused:
         raise refusal_error(published.refused, "These wheels were left out")
     return 0
+
+
+def _pin(dataset: "Snapshot", builds: tuple[Path, ...], manifests: Path) -> None:
+    from cuwheel.pins.manifest import MANIFEST_NAME
+    from cuwheel_builder.publish import repository
+
+    pipelines = repository.manifests_in(manifests)
+    for path in [*(path for folder in builds for path in folder.glob(MANIFEST_NAME)), *pipelines]:
+        _show_pins(repository.repin(path, dataset), dataset.source)
+    # Beside a folder of another name, the checksum file would be somebody else's.
+    if pipelines and manifests.resolve().name == _MANIFESTS and repository.write_sums(manifests):
+        say(f"updated {repository.sums_path(manifests)}")
 
 
 def _show(published: "Published", dry_run: bool) -> None:

@@ -1,5 +1,6 @@
 """Find the wheels that builds left in a folder, and hold each against its pin again."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,6 +12,7 @@ from cuwheel.pins.manifest import MANIFEST_NAME, Entry
 from cuwheel.pins.sums import SUMS_NAME, read_sums
 from cuwheel.wheel.read import read_metadata, read_wheel
 
+_PLAIN_PATH = re.compile(r"(\w[\w.+-]*/)*\w[\w.+!-]*", re.ASCII)
 _REBUILD = "Build it again, or delete it and its pin."
 
 
@@ -79,7 +81,9 @@ def _examine_folder(folder: Path, folders: tuple[Path, ...]) -> Iterator[BuiltWh
         MANIFEST_NAME: read_or_begin(folder / MANIFEST_NAME).sums,
     }
     paths = (path.relative_to(folder) for path in folder.rglob("*.whl") if path.is_file())
-    present = {path.as_posix() for path in paths if folder / path.parts[0] not in folders}
+    own = (path.as_posix() for path in paths if folder / path.parts[0] not in folders)
+    # Hidden files are a killed build's drafts, a download's cache or macOS's attributes.
+    present = {file for file in own if "/." not in f"/{file}"}
     for file in sorted(present | {file for file in pins[SUMS_NAME] if file.endswith(".whl")}):
         try:
             yield _examine(folder, file, {name: sums[file] for name, sums in pins.items() if file in sums})
@@ -92,6 +96,9 @@ def _examine(folder: Path, file: str, pins: Mapping[str, str]) -> BuiltWheel:
     if not pins:
         fix = f"If you trust it, pin it: cuwheel pin {folder} --manifest {folder / MANIFEST_NAME}"
         raise IntegrityError(f"neither {SUMS_NAME} nor {MANIFEST_NAME} pins it", fix)
+    if not _PLAIN_PATH.fullmatch(file):
+        fix = "Name folders with letters, digits and . + _ - only, and pin the wheel again."
+        raise IntegrityError("its path would not survive an address or a checksum file", fix)
     if not path.is_file():
         raise IntegrityError(f"{SUMS_NAME} lists it, and it is missing", _REBUILD)
     sha256 = sha256_of(path)

@@ -1,5 +1,6 @@
 """The dataset's README: one generated part, and around it whatever its maintainer wrote."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -15,6 +16,7 @@ from cuwheel_builder.templates import Markdown, markdown_text, render
 BEGIN = "<!-- cuwheel: begin. What stands between here and the end mark is generated. -->"
 END = "<!-- cuwheel: end -->"
 
+_MANYLINUX = re.compile(r"manylinux(_\d+_\d+|\d+)")
 # The dataset holds no table, so the Hub's viewer would only show an error.
 _HEADER = "---\ntags: [cuda, wheels, cuwheel]\nviewer: false\n---\n"
 
@@ -77,4 +79,7 @@ def _abi(wheel: WheelFacts) -> str:
     pythons = {tag.abi if tag.abi.startswith("cp") else f"{tag.interpreter}-{tag.abi}" for tag in wheel.tags}
     strings = {library.cxx11abi for library in wheel.libraries if library.torch_abi == "full"} - {None}
     cxx = ["C++11 ABI" if is_new else "pre-C++11 ABI" for is_new in strings]
-    return ", ".join([*sorted(pythons), *sorted(cxx), *([f"glibc {wheel.glibc}"] if wheel.glibc else [])])
+    # Installers go by a manylinux tag, even where the binaries would do with an older glibc.
+    policies = {match[0] for tag in wheel.tags if (match := _MANYLINUX.match(tag.platform))}
+    libc = policies or ({f"glibc {wheel.glibc}"} if wheel.glibc else set())
+    return ", ".join([*sorted(pythons), *sorted(libc), *sorted(cxx)])

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from huggingface_hub import CommitOperationAdd, HfApi, RepoFile, get_session
-from huggingface_hub.utils import build_hf_headers, hf_raise_for_status
+from huggingface_hub.utils import build_hf_headers, hf_raise_for_status  # type: ignore[attr-defined]
 
 from cuwheel.documents import text
 from cuwheel.errors import IntegrityError

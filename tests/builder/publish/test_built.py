@@ -35,6 +35,10 @@ def rename(dist, path):
     pin_alone(dist, path.rename(path.with_name(path.name.replace("demo", "torch"))))
 
 
+def move_to_odd_folder(dist, path):
+    pin_alone(dist, path.parent.rename(dist / "a%20b") / path.name)
+
+
 def add_unpinned(dist, path):
     (dist / path.name).write_bytes(path.read_bytes())
 
@@ -47,6 +51,7 @@ def add_unpinned(dist, path):
         (lambda dist, path: path.unlink(), "it is missing"),
         (cut_short, "not a sound wheel"),
         (rename, "its contents are those of demo-"),
+        (move_to_odd_folder, "would not survive"),
         (add_unpinned, "pins it"),
     ],
 )
@@ -92,6 +97,7 @@ def test_two_jobs_with_other_bytes_for_one_path_are_both_refused(tmp_path):
 def test_a_wheel_beside_the_jobs_folders_is_not_passed_over(tmp_path):
     add_wheel(tmp_path / "a")
     (tmp_path / "stray-1-py3-none-any.whl").touch()
+    (tmp_path / "._stray-1-py3-none-any.whl").touch()
 
     assert [each.file for each in read_built(tmp_path).refused] == ["stray-1-py3-none-any.whl"]
 

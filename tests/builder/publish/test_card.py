@@ -38,7 +38,7 @@ def test_each_platform_has_a_table_of_the_facts(tmp_path):
     page = rendered(card)
     gpus = "native on RTX 30 and 40, by JIT on H100, B200 and RTX 50, not on A100 and RTX 20"
     assert rows_under(page, "Linux x86-64") == [
-        ["demo 1.0+cu128torch2.7", "cp312, C++11 ABI", "2.7.0", "12.8", gpus, "MIT"]
+        ["demo 1.0+cu128torch2.7", "cp312, manylinux_2_28, C++11 ABI", "2.7.0", "12.8", gpus, "MIT"]
     ]
     ((*_, windows_gpus, licence),) = rows_under(page, "Windows x64")
     assert windows_gpus.startswith("native on RTX 40, not on")

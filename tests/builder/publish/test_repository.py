@@ -104,3 +104,14 @@ def test_a_bad_manifest_is_found_before_the_upload(hub, cli, second):
 
     assert (result.status, hub.log) == (2, [])
     assert "second.yaml" in result.err
+
+
+def test_sums_beside_a_folder_of_another_name_are_left_alone(hub, cli):
+    write_manifest(UNBUILT).parent.rename("pipelines")
+    Path("SHA256SUMS.txt").write_text("somebody else's")
+    add_wheel(DIST, tag=LINUX_312)
+
+    assert cli(*PUBLISH, "--manifests", "pipelines").status == 0
+
+    assert load_manifest("pipelines/pipeline.yaml").wheels
+    assert Path("SHA256SUMS.txt").read_text() == "somebody else's"
