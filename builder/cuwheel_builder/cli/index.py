@@ -7,6 +7,7 @@ import argparse
 from collections import Counter
 from pathlib import Path
 
+from cuwheel.cli.display import counted
 from cuwheel.cli.output import say, tell
 from cuwheel.errors import InputError
 from cuwheel.fetch.sources import is_address
@@ -36,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
         catalog = from_folder(Path(args.source))
     write_site(catalog, args.out)
     for index, count in sorted(Counter(offer.index for offer in catalog.offers).items()):
-        say(f"{args.out / index}: {count} wheel{'s' * (count > 1)}")
+        say(f"{args.out / index}: {counted(count, 'wheel')}")
     say(f"The page is {args.out / 'index.html'}")
     return 0
 
