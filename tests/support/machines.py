@@ -3,8 +3,8 @@
 import atexit
 import shutil
 import subprocess
+import sys
 import tempfile
-import venv
 from functools import cache
 from pathlib import Path
 
@@ -13,16 +13,16 @@ import pytest
 from cuwheel.arch import Arch
 from cuwheel.machine.model import Machine
 from tests.support.binaries import NEW_ABI_SYMBOL, OLD_ABI_SYMBOL, elf, fatbin
+from tests.support.environments import Env, make_env
 
 
 def make_venv(folder):
     """Return its interpreter."""
-    venv.create(folder, symlinks=True)
-    return folder / "bin" / "python"
+    return make_env(folder).python
 
 
 def site_packages(python):
-    return next(python.parent.parent.glob("lib/python*/site-packages"))
+    return Env(python.parent.parent).site
 
 
 def add_torch(
@@ -64,8 +64,8 @@ def fake_driver(monkeypatch, folder, gpus=("8.9",), cuda="12.8", fault=""):
 
 @cache
 def _compiled_driver():
-    if not shutil.which("cc"):
-        pytest.skip("the stand-in driver needs a C compiler")
+    if sys.platform != "linux" or not shutil.which("cc"):
+        pytest.skip("the stand-in driver needs Linux and a C compiler")
     folder = tempfile.mkdtemp(prefix="libcuda-")
     atexit.register(shutil.rmtree, folder)
     source = Path(__file__).with_name("libcuda.c")

@@ -9,7 +9,7 @@ import zipfile
 
 from packaging.tags import parse_tag
 
-from tests.support.binaries import elf, fatbin
+from tests.support.binaries import elf, fatbin, pe
 
 PYTHON_TAG = "cp{}{}".format(*sys.version_info)
 THIS_TAG = f"{PYTHON_TAG}-{PYTHON_TAG}-{sysconfig.get_platform().replace('-', '_')}"
@@ -38,9 +38,10 @@ def make_wheel(
     headers += [("Requires-Dist", requirement) for requirement in requires]
     about = [("Wheel-Version", "1.0"), ("Root-Is-Purelib", str(tag.endswith("-any")).lower())]
     about += [("Tag", each) for each in sorted(map(str, parse_tag(tag)))]
+    container = pe if "-win" in tag else elf
     members = {
         f"{name}/__init__.py": f"__version__ = {version!r}\n",
-        **({f"{name}/_C.so": elf(fatbin())} if libraries is None else libraries),
+        **({f"{name}/_C.so": container(fatbin())} if libraries is None else libraries),
         f"{info}/METADATA": "".join(f"{key}: {value}\n" for key, value in headers),
         f"{info}/WHEEL": "".join(f"{key}: {value}\n" for key, value in about),
         **({f"{info}/cuwheel-build.json": json.dumps(build)} if build else {}),

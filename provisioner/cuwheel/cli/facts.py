@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
+from cuwheel.cli.display import counted
 from cuwheel.fit.cards import holdings
 from cuwheel.fit.judge import fit
 from cuwheel.fit.words import gpu_summary
@@ -79,7 +80,7 @@ def _library_rows(library: Library) -> _Rows:
     for code in library.fatbins:
         yield "code", _code(code)
     if idle := sum(code.count for code in library.kernelless):
-        yield "no kernel", _fatbin_count(idle)
+        yield "no kernel", counted(idle, "fatbin")
     yield "CUDA", library.cuda
     if library.torch_abi:
         yield "torch", f"{len(library.torch_symbols)} symbols of its {_INTERFACES[library.torch_abi]}"
@@ -90,11 +91,7 @@ def _library_rows(library: Library) -> _Rows:
 
 def _code(code: Fatbins) -> str:
     notes = _joined([code.ptx_isa and f"PTX {code.ptx_isa}", code.compression or "not compressed"])
-    return f"{holdings([code])} in {_fatbin_count(code.count)} ({notes})"
-
-
-def _fatbin_count(count: int) -> str:
-    return f"{count} fatbin" + "s" * (count != 1)
+    return f"{holdings([code])} in {counted(code.count, 'fatbin')} ({notes})"
 
 
 def _floors(of: WheelFacts | Library) -> str:

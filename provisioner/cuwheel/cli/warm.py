@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from cuwheel.cli.arguments import checked
+from cuwheel.cli.display import counted
 from cuwheel.cli.output import is_terminal, say, tell, warn
 from cuwheel.errors import MisfitError
 
@@ -72,7 +73,7 @@ def _show(warmed: "Warmed", seconds: float) -> None:
         say("Nothing to warm: no kernel here needs JIT on this GPU.")
     else:
         for name, count in Counter(each.job.package for each in warmed.outcomes if not each.error).items():
-            say(f"{name}: {count} fatbins are compiled")
+            say(f"{name}: {counted(count, 'fatbin')} compiled")
         say(f"It took {seconds:.1f} s. The cache is {warmed.cache.folder}.")
         if warmed.cache_is_too_small:
             warn(

@@ -32,13 +32,13 @@ def _count(text: str) -> int:
 
 
 def _sha256(text: str) -> str:
-    return _match(r"(?:sha-?256[:=]\s*)?([0-9a-f]{64})", text, "a SHA-256 of 64 hexadecimal digits")[
-        1
-    ].lower()
+    match = _match(r"(?:sha-?256[:=]\s*)?([0-9a-f]{64})", text, "a SHA-256 of 64 hexadecimal digits")
+    return match[1].lower()
 
 
 def _cuda(text: str) -> str:
-    pattern = r"(?:cu(?:da)?[ _-]?)?(?:([1-9]\d)\.(\d)(?:\.\d+)?|([1-9]\d)(\d))"
+    """A driver's own number, such as 535, must not pass for one."""
+    pattern = r"(?:cu(?:da)?[ _-]?)?(?:([12]\d)\.(\d)(?:\.\d+)?|([12]\d)(\d))"
     match = _match(pattern, text, "a CUDA version; write one like 12.8 or cu128")
     return f"{match[1] or match[3]}.{match[2] or match[4]}"
 

@@ -5,9 +5,9 @@ import os
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +16,8 @@ from cuwheel.warm.jobs import Job
 
 _PROCESS_MEMORY = 400 << 20
 _MEMORY_PER_PTX_BYTE = 60
+"""With driver 580, a process took 120 MiB and then 50 bytes for each of PTX."""
+_SECONDS_TO_DIE = 10
 _CONTEXT_MEMORY = 1 << 30
 """GPU memory for each process. A context takes about half of this."""
 _START_WORKER = (
@@ -59,6 +61,10 @@ class _Worker:
     def stop(self) -> None:
         self._child.kill()
 
+    def join(self) -> None:
+        with suppress(subprocess.TimeoutExpired):
+            self._child.wait(_SECONDS_TO_DIE)
+
     def _answer(self) -> dict[str, Any]:
         assert self._child.stdout
         for line in self._child.stdout:
@@ -75,13 +81,7 @@ def run_jobs(jobs: Sequence[Job], *, processes: int, memory: int) -> Iterator[Ou
     """Start the jobs in order, and yield each as it ends. One that is too large for `memory` runs alone."""
     waiting = deque(jobs)
     running: dict[Future[Outcome], tuple[Job, _Worker]] = {}
-    with ThreadPoolExecutor(processes) as threads, ExitStack() as workers:
-
-        def hire() -> _Worker:
-            worker = _Worker(jobs[0].device)
-            workers.callback(worker.stop)
-            return worker
-
+    with ThreadPoolExecutor(processes) as threads, _hiring(jobs[0].device) as hire:
         idle = [hire()]
         processes = min(processes, 1 + idle[0].greeting().get("free", 0) // _CONTEXT_MEMORY)
         while waiting or running:
@@ -91,11 +91,30 @@ def run_jobs(jobs: Sequence[Job], *, processes: int, memory: int) -> Iterator[Ou
             # The timeout lets Windows deliver Ctrl-C.
             for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
                 _, worker = running.pop(future)
-                if future.result().error:
+                # An error may have spoilt the process's context, and an idle process holds on to memory.
+                if future.result().error or not waiting:
                     worker.stop()
                 else:
                     idle.append(worker)
                 yield future.result()
+
+
+@contextmanager
+def _hiring(device: int) -> Iterator[Callable[[], _Worker]]:
+    """Yield a function that starts a worker. All have ended, and freed the GPU, when the block does."""
+    workers: list[_Worker] = []
+
+    def hire() -> _Worker:
+        workers.append(_Worker(device))
+        return workers[-1]
+
+    try:
+        yield hire
+    finally:
+        for worker in workers:
+            worker.stop()
+        for worker in workers:
+            worker.join()
 
 
 def _has_room(running: list[Job], job: Job, processes: int, memory: int) -> bool:

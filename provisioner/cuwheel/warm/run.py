@@ -17,8 +17,6 @@ Listener = Callable[[int, int], None]
 """Takes the bytes of PTX that are done, and their total."""
 
 _NEARLY_FULL = 0.8
-_COMPILED_PER_PTX_BYTE = 0.1
-"""A low guess, so that a cache below it is surely too small."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +32,9 @@ class Warmed:
         """The driver drops old entries from a full cache, and does not keep one that is larger than it."""
         if self.cache is None:
             return False
-        at_least = _COMPILED_PER_PTX_BYTE * sum(outcome.job.ptx_size for outcome in self.outcomes)
-        return max(self.cache.size(), at_least) > _NEARLY_FULL * self.cache.limit
+        # Compiled code is about as large as its PTX.
+        expected = sum(outcome.job.ptx_size for outcome in self.outcomes)
+        return max(self.cache.size(), expected) > _NEARLY_FULL * self.cache.limit
 
 
 def warm(

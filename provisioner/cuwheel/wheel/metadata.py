@@ -73,13 +73,14 @@ def true_name(saved: str, named: WheelFacts) -> str:
 def renamed_from(file: str, named: WheelFacts, contents: Contents, *, uses_python: bool) -> str | None:
     """The name that the contents give, if `file` contradicts them in a way that matters.
 
-    Publishers add labels and widen tags by renaming, and that is no fault.
+    Publishers add labels and change platform tags by renaming, and that is no fault.
     """
     outer = facts_from_name(file)
     claimed, built = _pythons(outer.tags), _pythons_of_libraries(contents)
     if uses_python and not built:
         built = _pythons(named.tags)
-    if claimed and built and not claimed & built:
+    was_widened = not claimed and bool(_pythons(named.tags))
+    if built and not claimed & built and (claimed or was_widened):
         abi = min(built)
         start, _, _, platform = named.file.rsplit("-", 3)
         return f"{start}-cp{abi.rstrip('t')}-cp{abi}-{platform}"

@@ -43,6 +43,7 @@ class _Source(NamedTuple):
 class _Measured(NamedTuple):
     library: Library
     uses_python: bool
+    """Whether it is a module for one version of Python."""
     defines: frozenset[str]
     """Its exports in torch's namespaces, which a sibling may import from it and not from torch."""
 
@@ -148,7 +149,7 @@ def _read(source: _Source, saved_name: str, pool: ThreadPoolExecutor) -> WheelFa
         unread=tuple(sorted(name for name, result in results.items() if not result)),
     )
     file = metadata.true_name(saved_name.rpartition("/")[2], named)
-    uses_python = any(each.uses_python and not each.library.name.endswith(".abi3.so") for each in measured)
+    uses_python = any(each.uses_python for each in measured)
     former = metadata.renamed_from(file, named, contents, uses_python=uses_python)
     return facts_from_name(file, replace(contents, renamed_from=former))
 
@@ -162,7 +163,9 @@ def _measure(source: _Source, name: str, has_siblings: bool) -> _Measured | None
         library = measure(stream, name, binary)
         with_torch = has_siblings and any(map(linked.is_torch, (*library.needed, library.name)))
         defines = symbols.torch_symbols(reader.exports() if with_torch else (), links_torch=True)
-    return _Measured(library, any(symbol.startswith("PyModule") for symbol in binary.imports), defines)
+    is_abi3 = name.endswith(".abi3.so") or "python3.dll" in map(str.lower, binary.needed)
+    is_module = any(symbol.startswith("PyModule") for symbol in binary.imports)
+    return _Measured(library, is_module and not is_abi3, defines)
 
 
 def _as_a_whole(measured: list[_Measured]) -> tuple[Library, ...]:

@@ -1,0 +1,102 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.binaries import elf, torch_extension
+from tests.support.machines import add_torch, fake_driver, make_venv, site_packages
+from tests.support.pipelines import linux_only
+from tests.support.wheels import THIS_TAG, make_wheel
+
+
+@pytest.fixture
+def python(tmp_path):
+    python = make_venv(tmp_path / "env")
+    add_torch(python, "2.7.0+cu128")
+    return python
+
+
+def verdicts(done):
+    return {each["file"].partition("-")[0]: each["verdict"] for each in json.loads(done.out)["wheels"]}
+
+
+@linux_only
+def test_what_pip_installed(cli, python, tmp_path):
+    wheels = [
+        make_wheel(tmp_path, "good", libraries={"good/a.so": torch_extension()}),
+        make_wheel(tmp_path, "plain", libraries={"plain/a.so": elf()}),
+        make_wheel(tmp_path, "nvidia_cublas_cu12"),
+        # Only the file's name has the label, as some publishers do it.
+        make_wheel(tmp_path, "stale", file=f"stale-1.0+cu128torch2.5-{THIS_TAG}.whl"),
+    ]
+    subprocess.run(
+        [sys.executable, "-m", "pip", "--python", python, "install", "--no-index", *wheels], check=True
+    )
+    done = cli("doctor", "--python", python, "--json")
+    assert done.status == 3
+    assert {name: verdict != "no" for name, verdict in verdicts(done).items()} == {
+        "good": True,
+        "stale": False,
+    }
+
+    (site_packages(python) / "stale" / "_C.so").write_bytes(elf()[:100])
+    done = cli("doctor", "--python", python)
+    assert (done.status, "stale/_C.so" in done.out, "good-1.0" in done.out) == (4, True, True)
+
+
+def test_what_an_older_tool_installed(cli, python):
+    site = site_packages(python)
+    (site / "old-1.0.egg-info").mkdir()
+    (site / "old-1.0.egg-info" / "PKG-INFO").write_text("Name: old\nVersion: 1.0\n")
+    (site / "old-1.0.egg-info" / "installed-files.txt").write_text("../old.so\n")
+    (site / "old.so").write_bytes(torch_extension(imports=["_ZN2at4goneEv"]))
+    assert verdicts(cli("doctor", "--python", python, "--json")) == {"old": "no"}
+
+
+def test_one_computers_report_is_anothers_machine_file(cli, python, tmp_path, monkeypatch):
+    with monkeypatch.context() as there:
+        fake_driver(there, tmp_path, gpus=["12.0"])
+        (tmp_path / "there.json").write_text(cli("doctor", "--python", python, "--json").out, "utf-16")
+    wheel = make_wheel(tmp_path, libraries={"a.so": torch_extension()})
+    done = cli("doctor", wheel, "--machine", tmp_path / "there.json")
+    assert "torch 2.7.0+cu128, driver for CUDA 12.8, Card 0 (12.0)" in done.out
+    assert f"jit     {wheel.name}" in done.out
+    assert "not checked: torch's symbols" in done.out
+
+
+@pytest.mark.parametrize(
+    ("settings", "status", "words"),
+    [
+        ({"gpus": ["6.1"]}, 3, "itself has no code for GTX 10"),
+        ({"cuda": "11.8"}, 3, "itself needs a driver for CUDA 12.0"),
+        ({"fault": "crash"}, 0, "does not work"),
+    ],
+)
+def test_the_machines_own_faults(cli, python, tmp_path, monkeypatch, settings, status, words):
+    fake_driver(monkeypatch, tmp_path, **settings)
+    done = cli("doctor", "--python", python)
+    assert (done.status, words in done.out) == (status, True)
+
+
+def test_a_manifest(cli, python, tmp_path):
+    files = [f"a-1+torch2.7-{THIS_TAG}", f"a-1+torch2.9-{THIS_TAG}", "b-1-py3-none-win_amd64"]
+    manifest = {"wheels": [{"file": f"{file}.whl", "sha256": "0" * 64} for file in files]}
+    (tmp_path / "manifest.yaml").write_text(json.dumps(manifest))
+    done = cli("doctor", tmp_path, "--python", python, "--json")
+    report = json.loads(done.out)
+    assert (done.status, report["skipped"]) == (0, ["b"])
+    assert [each["file"] for each in report["wheels"] if each["chosen"]] == [f"{files[0]}.whl"]
+
+    manifest["unbuilt"] = [
+        {"recipe": "c", "platform": THIS_TAG.split("-")[2], "python": "3.12", "cuda": "13.0"}
+    ]
+    (tmp_path / "manifest.yaml").write_text(json.dumps(manifest))
+    done = cli("doctor", tmp_path / "manifest.yaml", "--python", python)
+    assert (done.status, "cuwheel build c" in done.out) == (3, True)
+
+
+def test_bad_usage(cli, tmp_path):
+    wheel = make_wheel(tmp_path)
+    for words in ([wheel, "--machine", "a", "--python", "b"], [wheel, "other.yaml"], ["no.whl"], ["no.yaml"]):
+        assert cli("doctor", *words).status == 2
