@@ -21,3 +21,15 @@ check:
     scales = torch.tensor([[1.0, 2, 3]], device="cuda")
     covariances, _ = gsplat.quat_scale_to_covar_preci(quats, scales)
     torch.testing.assert_close(covariances[0], torch.diag(scales[0] ** 2))
+
+    # One half-transparent ball in front of the camera: its centre pixel and that pixel's gradient.
+    means = torch.tensor([[0.0, 0, 4]], device="cuda")
+    colours = torch.tensor([[1.0, 0.5, 0]], device="cuda", requires_grad=True)
+    opacities = torch.tensor([0.5], device="cuda")
+    view = torch.eye(4, device="cuda")[None]
+    lens = torch.tensor([[[32.0, 0, 16.5], [0, 32, 16.5], [0, 0, 1]]], device="cuda")
+    image, _, _ = gsplat.rasterization(means, quats, scales * 0 + 0.3, opacities, colours, view, lens, 33, 33)
+    torch.testing.assert_close(image[0, 16, 16], colours[0] * 0.5)
+    assert image[0, 0, 0].sum() == 0
+    image[0, 16, 16].sum().backward()
+    torch.testing.assert_close(colours.grad, torch.full_like(colours, 0.5))

@@ -51,10 +51,9 @@ def set_search_paths(tree: Path, facts: WheelFacts, shop: Workshop) -> None:
 
 def _search_path(library: Library, shop: Workshop) -> list[str]:
     installed_at = posixpath.dirname(re.sub(r"^[^/]+\.data/(plat|pure)lib/", "", library.path))
-    preloaded = [(shop.site / path).parent for path in shop.target.recipe.check.preload]
     outside = [
         posixpath.relpath(folder.relative_to(shop.site).as_posix(), installed_at or ".")
-        for folder in (shop.site / "torch/lib", *sorted(shop.site.glob("nvidia/*/lib")), *preloaded)
+        for folder in shop.neighbours
         if any((folder / name).exists() for name in library.needed)
     ]
     inside = [entry for entry in library.rpath if entry.startswith(("$ORIGIN", "${ORIGIN}"))]

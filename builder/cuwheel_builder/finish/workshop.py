@@ -23,6 +23,13 @@ class Workshop:
     circumstances: Mapping[str, object] | None = None
     """What the build used that no lock names."""
 
+    @property
+    def neighbours(self) -> list[Path]:
+        """The folders of other packages whose libraries the installed wheel may load."""
+        patterns = ("torch/lib", "nvidia/*/lib", "nvidia/*/bin", "nvidia/*/bin/x86_64")
+        preloaded = [(self.site / path).parent for path in self.target.recipe.check.preload]
+        return [*(folder for pattern in patterns for folder in sorted(self.site.glob(pattern))), *preloaded]
+
 
 def unpack(wheel: Path, into: Path) -> Path:
     """Every file gets one of two modes, so that the umask does not reach the finished wheel."""

@@ -19,6 +19,7 @@ def gate(wheel: Path, shop: Workshop, makers: Mapping[str, str]) -> WheelFacts:
     problems = [
         *rules.device_code(facts, tree, target, makers),
         *rules.contents(facts, target),
+        *rules.supplies(facts, target, shop.neighbours),
         *rules.promise(facts, target, read_machine(shop.python, driver=False)),
         *loading(facts, tree, shop),
     ]

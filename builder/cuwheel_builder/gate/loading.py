@@ -14,7 +14,6 @@ from cuwheel_builder.finish.workshop import Workshop
 from cuwheel_builder.folders import link, link_missing
 
 _TIMEOUT_SECONDS = 900
-_DLL_FOLDERS = ("*.libs", "nvidia/*/bin", "nvidia/*/bin/x86_64")
 
 
 def loading(facts: WheelFacts, tree: Path, shop: Workshop) -> Iterator[str]:
@@ -29,10 +28,7 @@ def loading(facts: WheelFacts, tree: Path, shop: Workshop) -> Iterator[str]:
         "preload": [str(shop.site / path) for path in check.preload],
         "modules": check.modules,
         "libraries": check.libraries,
-        "dll_folders": [
-            str(stub),
-            *(str(folder) for pattern in _DLL_FOLDERS for folder in tree.glob(pattern)),
-        ],
+        "dll_folders": [str(folder) for folder in (stub, *tree.glob("*.libs"), *shop.neighbours)],
     }
     try:
         said = run(

@@ -17,7 +17,7 @@ from cuwheel.wheel.facts import WheelFacts
 from cuwheel.wheel.read import kernel_fatbins
 from cuwheel_builder.launcher.rewrite import is_listed
 from cuwheel_builder.recipe.targets import MANYLINUX_GLIBC, MANYLINUX_GLIBCXX, Target
-from cuwheel_builder.toolchain.policy import MSVC_RUNTIME, never_bundled
+from cuwheel_builder.toolchain.policy import FROM_THE_SYSTEM, MSVC_RUNTIME, never_bundled
 
 # Magic, version 1 and a header of 16 bytes, whose second half is the size of what follows.
 _FATBIN = re.compile(rb"\x50\xed\x55\xba\x01\x00\x10\x00(.{8})", re.DOTALL)
@@ -77,6 +77,16 @@ def contents(facts: WheelFacts, target: Target) -> Iterator[str]:
     for requirement in map(Requirement, facts.requirements):
         if requirement.url and not requirement.marker:
             yield f"It requires {requirement.name} by address. Replace or remove that under dependencies."
+
+
+def supplies(facts: WheelFacts, target: Target, neighbours: Iterable[Path]) -> Iterator[str]:
+    """Loading cannot show this: the build machine may have a CUDA of its own, which users lack."""
+    present = {file.name.lower() for folder in neighbours for file in folder.iterdir()}
+    present |= {library.name.lower() for library in facts.libraries}
+    for name in sorted({name for library in facts.libraries for name in library.needed}):
+        from_a_package = _matches(name, never_bundled(target)) and not _matches(name, FROM_THE_SYSTEM)
+        if from_a_package and name.lower() not in present:
+            yield f"It needs {name}, which neither torch nor any of the recipe's build.libraries brings."
 
 
 def promise(facts: WheelFacts, target: Target, machine: Machine) -> Iterator[str]:

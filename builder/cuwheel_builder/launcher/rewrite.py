@@ -66,7 +66,7 @@ def link_words(tool: str, words: Sequence[Word], plan: Plan) -> list[Word]:
         if word.is_object:
             kept.append(next(objects))
         elif kept and kept[-1] in (Word("-Wl,-rpath"), Word("-Xlinker", "-rpath")):
-            kept.pop()
+            kept = [*kept, word] if "$ORIGIN" in f"{word.flag}{word.value}" else kept[:-1]
         elif word.flag.startswith("-Wl,"):
             flag = _RPATH.sub("", word.flag)
             kept += [Word(flag)] if flag != "-Wl" else []

@@ -15,6 +15,7 @@ _DATA = yaml.load(Path(__file__).with_suffix(".yaml").read_bytes(), yaml.BaseLoa
 
 LIBRARY_WHEELS: Mapping[str, str] = _DATA["libraries"]
 MSVC_RUNTIME: tuple[str, ...] = tuple(_DATA["msvc_runtime"])
+FROM_THE_SYSTEM: tuple[str, ...] = (*_DATA["driver"], *MSVC_RUNTIME)
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,5 @@ def torch_backend(target: Target) -> str | None:
 
 
 def never_bundled(target: Target) -> list[str]:
-    if not target.windows:
-        return list(_DATA["never_bundled"]["linux"])
-    return [*_DATA["never_bundled"]["windows"], *(MSVC_RUNTIME if target.torch else ())]
+    packaged = _DATA["packaged"]["windows" if target.windows else "linux"]
+    return [*packaged, *_DATA["driver"], *(MSVC_RUNTIME if target.torch else ())]

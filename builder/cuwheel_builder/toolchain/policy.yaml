@@ -59,13 +59,14 @@ libraries:
   nvjpeg: nvidia_nvjpeg
   nvrtc: nvidia_cuda_nvrtc
 
-# Never copied into a wheel: they must be the ones that torch and the driver bring.
-never_bundled:
-  linux: [libtorch*, libc10*, libshm*, libcaffe2*, libcuda.so*, libnvidia-*, libcudart*, libcublas*, libcudnn*,
-          libcufft*, libcufile*, libcupti*, libcurand*, libcusolver*, libcusparse*, libnccl*, libnpp*,
-          libnvJitLink*, libnvjpeg*, libnvrtc*, libnvshmem*, libnvToolsExt*]
-  windows: [torch*.dll, c10*.dll, shm.dll, caffe2*.dll, libiomp*.dll, nvcuda.dll, nvml.dll, cudart*.dll,
-            cublas*.dll, cudnn*.dll, cufft*.dll, cupti*.dll, curand*.dll, cusolver*.dll, cusparse*.dll,
-            npp*.dll, nvjitlink*.dll, nvjpeg*.dll, nvrtc*.dll, nvtoolsext*.dll]
+# Never copied into a wheel: they must be the ones that the driver, torch and NVIDIA's wheels bring.
+driver: [libcuda.so*, libnvidia-*, nvcuda.dll, nvml.dll]
+packaged:
+  linux: [libtorch*, libc10*, libshm*, libcaffe2*, libcudart*, libcublas*, libcudnn*, libcufft*, libcufile*,
+          libcupti*, libcurand*, libcusolver*, libcusparse*, libnccl*, libnpp*, libnvJitLink*, libnvjpeg*,
+          libnvrtc*, libnvshmem*, libnvToolsExt*]
+  windows: [torch*.dll, c10*.dll, shm.dll, caffe2*.dll, libiomp*.dll, cudart*.dll, cublas*.dll, cudnn*.dll,
+            cufft*.dll, cupti*.dll, curand*.dll, cusolver*.dll, cusparse*.dll, npp*.dll, nvjitlink*.dll,
+            nvjpeg*.dll, nvrtc*.dll, nvtoolsext*.dll]
 # torch itself needs the Visual C++ runtime, so only a wheel without torch carries its own.
 msvc_runtime: [msvcp140*.dll, vcomp140*.dll, vcruntime140*.dll, concrt140*.dll]

@@ -1,0 +1,38 @@
+"""Make .venv and install cuwheel into it with an extra: `python3 scripts/bootstrap.py dev`."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def python_of(environment: Path) -> Path:
+    return environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def set_up(extra: str) -> Path:
+    """Return the environment's Python. Nothing is done while pyproject.toml stays as it is."""
+    folder = ROOT / ".venv"
+    python, mark = python_of(folder), folder / f"installed-{extra}"
+    wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()
+    if not (mark.exists() and mark.read_text() == wanted):
+        print(f"Installing cuwheel[{extra}] into {folder}", flush=True)
+        if not python.exists():
+            venv.create(folder, with_pip=True, symlinks=os.name != "nt")
+        call(python, "-m", "pip", "install", "--quiet", "--no-compile", "--editable", f".[{extra}]")
+        mark.write_text(wanted)
+    return python
+
+
+def call(*command: str | Path) -> None:
+    """Run it at the top of the checkout. If it fails, so does this script."""
+    if status := subprocess.run(command, cwd=ROOT).returncode:
+        sys.exit(status)
+
+
+if __name__ == "__main__":
+    set_up(sys.argv[1] if len(sys.argv) > 1 else "dev")

@@ -1,0 +1,34 @@
+"""From a bare checkout: build tridiag, install it by its pin into a new environment, and import it.
+
+It needs Python 3.11 or later on Linux, and no compiler, CUDA or GPU.
+"""
+
+import sys
+import tempfile
+import time
+import venv
+from pathlib import Path
+
+from bootstrap import ROOT, call, python_of, set_up
+
+
+def show(python: Path, *words: str) -> None:
+    print(f"\n$ cuwheel {' '.join(words)}", flush=True)
+    call(python, "-m", "cuwheel", *words)
+
+
+def main() -> None:
+    started, minor = time.monotonic(), sys.version_info.minor
+    python = set_up("build")
+    show(python, "build", "tridiag", "--python", f"3.{minor}", "--cuda", "13.0")
+    with tempfile.TemporaryDirectory() as folder:
+        venv.create(folder, symlinks=sys.platform != "win32")
+        show(python, "install", "dist", "tridiag", "--python", folder)
+        print("\n>>> import tridiag", flush=True)
+        call(python_of(Path(folder)), "-c", "import tridiag; print(tridiag._native, tridiag.__all__)")
+    show(python, "inspect", str(next(ROOT.glob(f"dist/cu130/tridiag-*-cp3{minor}-*.whl")).relative_to(ROOT)))
+    print(f"\nDone in {time.monotonic() - started:.0f} s.")
+
+
+if __name__ == "__main__":
+    main()
