@@ -115,7 +115,7 @@ class Catalog:
     ) -> MisfitError:
         reasons = [reason for name in lacking[:_SHOWN] for reason in self._reasons(name)]
         reasons += [
-            f"{entry.wheel.file} is not published: it has no source." for entry in unpublished[:_SHOWN]
+            f"{entry.wheel.file} is not published: no source has it." for entry in unpublished[:_SHOWN]
         ]
         if unshown := len(lacking[_SHOWN:]) + len(unpublished[_SHOWN:]):
             reasons.append(f"... and {unshown} more.")

@@ -21,7 +21,10 @@ class Whereabouts:
         return [source for source in self._first + self._listed if isinstance(source, Path)]
 
     def has_source(self, entry: Entry) -> bool:
-        return bool(self.locations(entry) or entry.index or Store.pinned().files(entry.sha256))
+        """For a wheel that a recipe builds, a folder on this machine counts only if it has the file."""
+        places = self.wanted(entry).locations
+        counted = (place for place in places if not (entry.recipe and _is_absent(place)))
+        return bool(any(counted) or entry.index or Store.pinned().files(entry.sha256))
 
     def locations(self, entry: Entry) -> list[Location]:
         own = [resolve(entry.url, self._base)] if entry.url else []
@@ -33,6 +36,10 @@ class Whereabouts:
         if not any(isinstance(location, Path) and location.is_file() for location in locations):
             locations[:0] = [copy for folder in self.folders for copy in _saved_copies(entry, folder)]
         return Wanted(entry.wheel.file, entry.sha256, entry.size, tuple(locations), entry.index)
+
+
+def _is_absent(place: Location) -> bool:
+    return isinstance(place, Path) and not place.exists()
 
 
 def _saved_copies(entry: Entry, folder: Path) -> Iterator[Path]:

@@ -34,6 +34,9 @@ class Members(WheelSource):
         if not dash:
             raise unsound(file, "the name of its .dist-info folder has no version")
         super().__init__(distribution, version)
+        # `installer` would loop for ever on it.
+        if self.data_dir in archive.members:
+            raise unsound(file, f"{self.data_dir} is a file, not a folder")
 
     @property
     def dist_info_filenames(self) -> list[str]:

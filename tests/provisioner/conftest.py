@@ -1,0 +1,66 @@
+import os
+
+import pytest
+
+from cuwheel.fetch import client, partial
+from tests.support.environments import make_env
+from tests.support.pipelines import Dist, PackageIndex
+from tests.support.server import Server
+
+
+@pytest.fixture
+def env(tmp_path):
+    return make_env(tmp_path / "env")
+
+
+@pytest.fixture
+def dist(tmp_path):
+    return Dist(tmp_path / "dist")
+
+
+@pytest.fixture
+def install(cli, env):
+    """`cuwheel install` into `env`, which must end with `status`."""
+
+    def run(*words, status=0):
+        result = cli("install", *words, "--python", env.python)
+        assert result.status == status, result.out + result.err
+        return result
+
+    return run
+
+
+@pytest.fixture
+def loopback_only(monkeypatch, tmp_path):
+    """No setting of this machine may lead a request elsewhere, or lend it a token."""
+    for name in list(os.environ):
+        if name.upper().endswith("_PROXY") or name.startswith(("HF_", "HUGGING_FACE_", "PIP_", "UV_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("PIP_NO_CACHE_DIR", "1")
+
+
+@pytest.fixture
+def server(dist, loopback_only, monkeypatch):
+    """Serves `dist`. Pauses and pieces are scaled down, so that small files meet what large ones do."""
+    monkeypatch.setattr(client, "FIRST_PAUSES", (0, 0))
+    monkeypatch.setattr(client, "LATER_PAUSES", (0, 0, 0))
+    monkeypatch.setattr(partial, "SMALLEST_PIECE", 256 << 10)
+    with Server(dist.folder) as running:
+        yield running
+
+
+@pytest.fixture
+def mirror(server):
+    with Server() as running:
+        yield running
+
+
+@pytest.fixture
+def package_index(tmp_path, loopback_only, monkeypatch):
+    """The only index that pip knows."""
+    with PackageIndex(tmp_path / "index") as running:
+        monkeypatch.setenv("PIP_INDEX_URL", f"{running.url}/simple")
+        monkeypatch.setenv("PIP_RETRIES", "0")
+        yield running

@@ -1,0 +1,98 @@
+"""Wheels that could do harm are refused, though their hash is right."""
+
+import stat
+import zipfile
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cuwheel.errors import IntegrityError
+from cuwheel.install.members import check_path
+from cuwheel.install.places import joined
+from cuwheel.wheel import archive
+from tests.support.pipelines import pure_wheel, write_manifest
+
+ENTRY_POINTS = "demo-1.0.dist-info/entry_points.txt"
+
+
+@pytest.fixture
+def refused(env, install, tmp_path):
+    def check(wheel):
+        before = env.snapshot()
+        error = install(write_manifest(tmp_path / "m.yaml", [wheel], ["."]), status=4).err
+        assert env.snapshot() == before
+        return error
+
+    return check
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"../escaped.py": ""}, "not a plain path"),
+        ({"/escaped.py": ""}, "not a plain path"),
+        ({"C:/escaped.py": ""}, "not a plain path"),
+        ({"demo\\..\\..\\escaped.py": ""}, "not a plain path"),
+        ({"demo-1.0.data/data/../escaped.py": ""}, "not a plain path"),
+        ({".cuwheel/journal.json": ""}, "not a plain path"),
+        ({ENTRY_POINTS: "[console_scripts]\n../../escaped.py = a:b\n"}, "not a plain path"),
+        ({ENTRY_POINTS: "[console_scripts]\ndemo = no colon\n"}, "malformed"),
+        ({"demo-1.0.data/nowhere/file": ""}, "malformed"),
+        ({"demo-1.0.data": ""}, "not a folder"),
+        ({"demo/__init__.py/file": ""}, "malformed"),
+        ({"demo-1.0.dist-info/WHEEL": "Wheel-Version: 2.0\n"}, "malformed"),
+        ({"torch-9.dist-info/METADATA": ""}, "2 .dist-info folders"),
+    ],
+)
+def test_a_bad_member(refused, tmp_path, files, cause):
+    assert cause in refused(pure_wheel(tmp_path, files=files))
+    assert not list(tmp_path.rglob("escaped.py"))
+
+
+def test_a_link(refused, tmp_path):
+    wheel, link = pure_wheel(tmp_path), zipfile.ZipInfo("demo/link")
+    link.external_attr = (stat.S_IFLNK | 0o777) << 16
+    with zipfile.ZipFile(wheel, "a") as opened:
+        opened.writestr(link, "../..")
+    assert "is a link" in refused(wheel)
+
+
+def test_a_member_larger_than_it_declares(refused, tmp_path):
+    wheel = pure_wheel(tmp_path)
+    with zipfile.ZipFile(wheel, "a", zipfile.ZIP_DEFLATED) as opened:
+        opened.writestr("demo/bomb", bytes(8 << 20))
+        opened.getinfo("demo/bomb").file_size = 10
+    assert "demo/bomb is damaged" in refused(wheel)
+
+
+def test_a_wheel_past_the_limit_of_unpacked_size(refused, tmp_path):
+    wheel = pure_wheel(tmp_path)
+    with zipfile.ZipFile(wheel, "a") as opened:
+        opened.writestr("demo/bomb", "")
+        opened.getinfo("demo/bomb").file_size = archive.MAX_UNPACKED
+    assert "more than the limit" in refused(wheel)
+
+
+def test_another_package_under_the_pinned_name(refused, tmp_path):
+    assert "holds another package" in refused(pure_wheel(tmp_path, "torch", file="demo-1.0-py3-none-any.whl"))
+
+
+def test_a_wheel_brings_neither_bytecode_nor_its_own_install_record(env, dist, install):
+    dist.add(files={"demo/__pycache__/x.pyc": "", "demo-1.0.dist-info/direct_url.json": "{}"})
+    install(dist)
+    assert not [path for path in env.snapshot() if path.endswith((".pyc", "direct_url.json"))]
+
+
+def test_an_accepted_path_stays_inside(tmp_path):
+    @given(
+        st.lists(st.sampled_from(["a", ".", "..", "/", "\\", ":", "c:", " ", "\0"]), max_size=6).map("".join)
+    )
+    def check(name):
+        try:
+            check_path(name, "x.whl")
+        except IntegrityError:
+            return
+        assert tmp_path in joined(tmp_path, name).parents
+
+    check()
