@@ -1,5 +1,7 @@
 """Parse YAML or JSON into a tree whose scalars stay text and whose nodes know their lines."""
 
+import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,6 +14,8 @@ MAX_NODES = 2_000_000
 """Counted with aliases expanded, so that a small file cannot stand for a huge one."""
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_TOO_DEEP = f"nesting passes the limit of {MAX_DEPTH} levels"
+_JSON_ESCAPE = re.compile(r"\\\\|(\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2})", re.IGNORECASE)
 _NULLS = frozenset({"", "~", "null", "Null", "NULL"})
 
 
@@ -25,15 +29,27 @@ class Node:
 def parse(text: str, origin: str) -> Node:
     """`origin` names the file in errors."""
     try:
-        return _Composer(yaml.parse(text, Loader=_LOADER), origin).document()
+        return _Composer(yaml.parse(_with_yaml_escapes(text), Loader=_LOADER), origin).document()
     except yaml.MarkedYAMLError as failure:
         line = failure.problem_mark.line + 1 if failure.problem_mark else 1
+        # Some builds of libyaml have a limit of their own, which they meet while reading ahead.
+        if "nesting depth" in str(failure.problem):
+            raise InputError(f"{origin}:{line}: {_TOO_DEEP}.", "Check the brackets.") from failure
         raise InputError(
             f"{origin}:{line}: this is not valid YAML or JSON: {failure.problem}.",
             "Indent with spaces, not tabs. Put text that holds ': ', '#' or a backslash in single quotes.",
         ) from failure
     except yaml.YAMLError as failure:
         raise InputError(f"{origin} holds a control character.", "Check that it is a text file.") from failure
+
+
+def _with_yaml_escapes(text: str) -> str:
+    """JSON escapes an emoji, in a user's path say, as a surrogate pair, which YAML does not allow."""
+
+    def respelled(match: re.Match[str]) -> str:
+        return match[0] if match[1] is None else "\\U" + format(ord(json.loads(f'"{match[1]}"')), "08x")
+
+    return _JSON_ESCAPE.sub(respelled, text) if text.lstrip().startswith(("{", "[")) else text
 
 
 class _Composer:
@@ -65,7 +81,7 @@ class _Composer:
         if self._count > MAX_NODES:
             raise self._error(line, f"the document passes the limit of {MAX_NODES:,} values", "Split it.")
         if depth > MAX_DEPTH:
-            raise self._error(line, f"nesting passes the limit of {MAX_DEPTH} levels", "Check the brackets.")
+            raise self._error(line, _TOO_DEEP, "Check the brackets.")
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event.anchor, line)
         if isinstance(event, yaml.ScalarEvent):

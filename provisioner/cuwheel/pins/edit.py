@@ -117,11 +117,11 @@ def _block(key: str, manifest: Manifest) -> list[str]:
     return _yaml({key: value}, flow=False)
 
 
-def _items(key: str, items: Sequence[Any], indent: str) -> list[str]:
-    # PyYAML's "None" puts the innermost collections in brackets, which keeps the facts short.
-    nested = key == "unbuilt" or (key == "wheels" and any(item.facts for item in items))
-    data = MANIFEST.keys[key].shape.dump(tuple(items))
-    return [indent + line for line in _yaml(data, flow=None if nested else False)]
+def _items(key: str, items: Sequence[Any], indent: str) -> Iterator[str]:
+    for data in MANIFEST.keys[key].shape.dump(tuple(items)):
+        # PyYAML's "None" puts the innermost collections in brackets, which keeps the facts short.
+        nested = key == "unbuilt" or (key == "wheels" and "facts" in data)
+        yield from (indent + line for line in _yaml([data], flow=None if nested else False))
 
 
 def _yaml(data: Any, *, flow: bool | None) -> list[str]:

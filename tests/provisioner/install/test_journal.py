@@ -22,7 +22,7 @@ from tests.support.pipelines import Dist, linux_only
 
 
 class Upgrade:
-    """Three packages change at once: whole folders, files in a shared one, scripts, and a file for a folder."""
+    """Three packages change: whole folders, files in a shared one, scripts, and a file for a folder."""
 
     def __init__(self, env, folder, shared_files):
         self.env, self.from_, self.to = env, Dist(folder / "old"), Dist(folder / "new")

@@ -1,0 +1,37 @@
+"""The real pip and uv read what `export` writes, and hold files to its hashes."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.pipelines import pure_wheel
+
+FILES = {"requirements": "requirements.txt", "pylock": "pylock.toml"}
+
+
+@pytest.mark.parametrize("tool", ["pip", "uv"])
+@pytest.mark.parametrize("form", FILES)
+def test_it_installs_and_other_bytes_do_not(env, dist, cli, server, tmp_path, tool, form):
+    if tool == "uv":
+        command = [pytest.importorskip("uv").find_uv_bin(), "pip", "install", "--no-config", "--no-cache"]
+        command += ["--python", env.python]
+    else:
+        command = [sys.executable, "-m", "pip", "--python", env.python, "install"]
+    out = tmp_path / FILES[form]
+    command += ["--no-deps", "--no-index", "-r", out]
+    dist.add("my_demo", "1.0+cu128", variant="cu128")
+    dist.add("my_demo", "2.0", tag="cp38-cp38-win32")
+    assert cli("export", server.url, "--format", form, "--out", out).status == 0
+    pure_wheel(dist.folder / "cu128", "my_demo", "1.0+cu128", files={"my_demo/__init__.py": "changed"})
+    assert subprocess.run(command, capture_output=True).returncode != 0
+    pure_wheel(dist.folder / "cu128", "my_demo", "1.0+cu128")
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert env.installed() == {"my_demo": "1.0+cu128"}, done.stderr
+
+
+def test_a_local_wheel_is_named_by_its_address_and_a_password_is_left_out(dist, cli, server):
+    wheel = dist.add()
+    assert f"demo @ {wheel.resolve().as_uri()} " in cli("export", dist).out
+    private = server.url.replace("://", "://me:secret@")
+    assert f"demo @ {server.url}/{wheel.name} " in cli("export", dist, "--source", private).out

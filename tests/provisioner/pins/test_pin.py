@@ -1,0 +1,100 @@
+import pytest
+
+from cuwheel.files import sha256_of
+from cuwheel.pins.manifest import load_manifest
+from cuwheel.pins.sums import format_sums
+from tests.support.pipelines import pure_wheel
+from tests.support.wheels import make_wheel
+
+
+@pytest.fixture
+def manifest(tmp_path):
+    return tmp_path / "pipelines" / "mine.yaml"
+
+
+@pytest.fixture
+def pin(cli, manifest):
+    def run(*words, status=0):
+        result = cli("pin", *words, "--manifest", manifest)
+        assert result.status == status, result.err
+        return result
+
+    return run
+
+
+def test_a_folder_is_measured_and_becomes_a_source(pin, manifest, tmp_path):
+    wheel = make_wheel(tmp_path / "wheels" / "cu128")
+    (wheel.parent / f"._{wheel.name}").write_text("")
+    assert "native on RTX 30" in pin(tmp_path / "wheels").out
+    pinned = load_manifest(manifest)
+    assert (pinned.sources, pinned.sums) == (("../wheels",), {f"cu128/{wheel.name}": sha256_of(wheel)})
+    text = manifest.read_text()
+    assert "unchanged" in pin(wheel).out
+    assert manifest.read_text() == text
+
+
+def test_a_hash_changes_only_when_asked_and_comments_stay(pin, manifest, tmp_path):
+    pin(pure_wheel(tmp_path))
+    manifest.write_text(text := manifest.read_text().replace("    size", "    # checked by me\n    size"))
+    wheel = pure_wheel(tmp_path, files={"demo/new.py": ""})
+    assert "--replace" in pin(wheel, pure_wheel(tmp_path, "other"), status=4).err
+    assert manifest.read_text() == text
+    assert "replaced" in pin(wheel, "--replace").out
+    assert "# checked by me" in manifest.read_text()
+    assert load_manifest(manifest).sums == {wheel.name: sha256_of(wheel)}
+
+
+@pytest.mark.parametrize("saved", ["demo-1.0%2Bcu128-py3-none-any (1).whl", "download.whl"])
+def test_the_true_name_is_recovered(pin, manifest, install, env, tmp_path, saved):
+    pin(pure_wheel(tmp_path, version="1.0+cu128", file=saved))
+    assert list(load_manifest(manifest).sums) == ["demo-1.0+cu128-py3-none-any.whl"]
+    install(manifest)
+    assert env.installed() == {"demo": "1.0+cu128"}
+
+
+def test_an_address_with_or_without_a_hash(pin, manifest, dist, server):
+    wheel = dist.add()
+    address = f"{server.url}/{wheel.name}"
+    pin(f"{address}#sha256={'0' * 64}", status=4)
+    assert ".netrc" in pin(address.replace("://", "://me:secret@"), status=2).err
+    assert not manifest.exists()
+    pin(address)
+    assert [(entry.url, entry.sha256) for entry in load_manifest(manifest).wheels] == [
+        (address, sha256_of(wheel))
+    ]
+
+
+def test_a_dataset_of_plain_names_for_two_systems(pin, manifest, server, install, env, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_ENDPOINT", server.url)
+    wheels = [pure_wheel(tmp_path, tag=f"py3-none-{system}") for system in ("win_amd64", "linux_x86_64")]
+    sums = format_sums({wheel.name: sha256_of(wheel) for wheel in wheels} | {"README.md": "0" * 64})
+    assert "no SHA256SUMS.txt" in pin("hf://datasets/me/wheels@v1", status=2).err
+    files = {wheel.name: wheel for wheel in wheels}
+    files["SHA256SUMS.txt"] = sums.replace("  ", " *").replace("\n", "\r\n").encode("utf-16")
+    server.files = {f"datasets/me/wheels/resolve/v1/{name}": data for name, data in files.items()}
+    pin("hf://datasets/me/wheels@v1")
+    assert load_manifest(manifest).sources == ("hf://datasets/me/wheels@v1",)
+    assert len(load_manifest(manifest).wheels) == 2
+    install(manifest)
+    assert env.installed() == {"demo": "1.0"}
+
+
+def test_a_file_that_its_folders_sums_contradict_is_refused(pin, dist):
+    dist.add()
+    pure_wheel(dist.folder, files={"demo/new.py": ""})
+    assert "does not have the hash" in pin(dist, status=4).err
+
+
+def test_a_release_on_the_index(pin, manifest, package_index, install, env, cli):
+    wheel = package_index.add("demo")
+    pin("Demo==1.0")
+    assert [(entry.index, entry.sha256) for entry in load_manifest(manifest).wheels] == [
+        (True, sha256_of(wheel))
+    ]
+    assert f'url = "{package_index.url}/{wheel.name}"' in cli("export", manifest, "--format=pylock").out
+    cli("cache", "clean")
+    package_index.add("demo", files={"demo/new.py": ""})
+    install(manifest, status=4)
+    package_index.add("demo")
+    install(manifest)
+    assert env.installed() == {"demo": "1.0"}
