@@ -58,7 +58,10 @@ def link(path: Path, to: Path) -> None:
     elif to.is_dir():
         import _winapi
 
-        _winapi.CreateJunction(str(to), str(path))
+        try:
+            _winapi.CreateJunction(str(to), str(path))
+        except OSError:  # exFAT and network drives have no junctions
+            link_missing(path, to)
     else:
         try:
             path.hardlink_to(to)

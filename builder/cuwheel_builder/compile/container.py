@@ -1,7 +1,7 @@
 """Let cibuildwheel run the source's build in a manylinux image.
 
 The build root, the toolchain and the compile cache are mounted at their own paths, so the image
-needs no CUDA and no network, and its units are shared with native builds.
+needs no compiler, CUDA or network.
 """
 
 import importlib.util
@@ -9,8 +9,10 @@ import os
 import shlex
 import shutil
 import sys
+from contextlib import suppress
 
-from cuwheel.errors import InputError
+from cuwheel.errors import BuildError, InputError
+from cuwheel.process import run
 from cuwheel_builder.compile.backends import Job
 from cuwheel_builder.compile.settings import CONTAINER_SOURCE
 from cuwheel_builder.folders import build_cache
@@ -33,28 +35,45 @@ def cibuildwheel(job: Job) -> None:
     package = job.project.relative_to(root.source)
     staged = root.source.rename(root.fresh("staged") / "src")
     root.source.mkdir()
-    # An empty file, so that a [tool.cibuildwheel] table of upstream's does not apply.
-    (root.path / "cibuildwheel.toml").write_text("")
+    # An empty table, so that upstream's does not apply.
+    (root.path / "cibuildwheel.toml").write_text("[tool.cibuildwheel]\n")
     command = [sys.executable, "-m", "cibuildwheel", str(package), "--output-dir", str(job.out)]
     command += ["--only", f"{target.abi_tag}-many{target.platform}"]
     command += ["--config-file", str(root.path / "cibuildwheel.toml")]
-    job.execute(command, staged, {**os.environ, **options(job)})
+    try:
+        job.execute(command, staged, {**os.environ, **_options(job)})
+    except BaseException:
+        _remove_containers(job)
+        raise
 
 
-def options(job: Job) -> dict[str, str]:
+def _engine() -> str:
+    """In cibuildwheel's spelling: a name, then perhaps `; create_args: ...`."""
+    return os.environ.get("CIBW_CONTAINER_ENGINE") or ("docker" if shutil.which("docker") else "podman")
+
+
+def _remove_containers(job: Job) -> None:
+    """A container is not cibuildwheel's child, and would go on compiling after a time limit or Ctrl-C."""
+    engine = _engine().partition(";")[0].removeprefix("name:").strip()
+    with suppress(BuildError):
+        listing = [engine, "ps", "--all", "--quiet", f"--filter=label=cuwheel={job.root.path.name}"]
+        for container in run(listing, error=BuildError, doing="list containers").split():
+            run([engine, "rm", "--force", container], error=BuildError, doing="remove a container")
+
+
+def _options(job: Job) -> dict[str, str]:
     """The user's CIBW_ variables choose the engine and the image; these do the rest."""
     root, chain = job.root, job.root.toolchain
     folders = [root.path, build_cache("ccache"), chain.compilers, chain.python_home, chain.environment]
     mounts = [f"--volume={folder}:{folder}" for folder in folders]
-    mounts.append(f"--volume={root.source}:{CONTAINER_SOURCE}")
-    engine = os.environ.get("CIBW_CONTAINER_ENGINE") or ("docker" if shutil.which("docker") else "podman")
-    name, _, users_arguments = engine.partition("; create_args:")
+    mounts += [f"--volume={root.source}:{CONTAINER_SOURCE}", f"--label=cuwheel={root.path.name}"]
+    name, _, users_arguments = _engine().partition("; create_args:")
     inside = {**job.variables, "PYTHONPATH": os.pathsep.join([job.variables["PYTHONPATH"], str(chain.site)])}
     assignments = [f"{key}={shlex.quote(value)}" for key, value in inside.items() if key != "PATH"]
     # The image's Python must stay first on PATH among Pythons.
     path = os.pathsep.join(map(str, (root.path / "bin", root.cuda_home / "bin", chain.programs)))
     return {
-        "CIBW_CONTAINER_ENGINE": f"{name}; create_args: {shlex.join(mounts)} {users_arguments}",
+        "CIBW_CONTAINER_ENGINE": f"{name}; disable_host_mount: true; create_args: {shlex.join(mounts)} {users_arguments}",
         "CIBW_ENVIRONMENT": " ".join([*assignments, f'PATH="{path}:$PATH"']),
         "CIBW_BUILD_FRONTEND": "pip; args: --no-build-isolation",
         "CIBW_REPAIR_WHEEL_COMMAND": "",

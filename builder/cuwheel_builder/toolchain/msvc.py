@@ -88,7 +88,13 @@ def _studios() -> list[Path]:
 
 def _variables(toolset: Toolset) -> dict[str, str]:
     # The path travels in a variable, so that cmd's quoting rules never meet it.
-    script = '@call "%VCVARS%" x64 -vcvars_ver=%VCVARS_VERSION% >nul || exit /b 1\n@chcp 65001 >nul\n@set\n'
+    script = """@echo off
+        call "%VCVARS%" x64 -vcvars_ver=%VCVARS_VERSION% 1>&2
+        if errorlevel 1 exit /b 1
+        chcp 65001 >nul
+        set
+        exit /b 0
+    """
     given = {
         "VCVARS": str(toolset.studio / "VC/Auxiliary/Build/vcvarsall.bat"),
         "VCVARS_VERSION": toolset.version,

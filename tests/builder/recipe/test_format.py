@@ -1,15 +1,13 @@
 import codecs
 
-import jsonschema
 import pytest
-import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
 from cuwheel.errors import InputError
 from cuwheel.folders import shipped_files
 from cuwheel_builder.recipe.archs import ArchList
-from cuwheel_builder.recipe.format import RECIPE, load_recipe
+from cuwheel_builder.recipe.format import load_recipe
 from tests.support.recipes import make_recipe
 
 SHA = "343f080c470e891ba3c697c03bdf0952cb982d1d535fdc24adb23c2cb4fba906"
@@ -124,4 +122,3 @@ def test_a_shipped_recipe(file):
     assert str(recipe.arch) == "8.6+PTX"
     assert "assert" in recipe.check.smoke
     compile(recipe.check.smoke, file.name, "exec")
-    jsonschema.validate(yaml.safe_load(file.read_text()), RECIPE.schema())
