@@ -59,7 +59,11 @@ def inspect(wheels: list[Path], cuobjdump: str) -> None:
         name = " ".join(wheel.name.split("-")[:2]) + " (Windows)" * ("win_" in wheel.name)
         size = wheel.stat().st_size / 1e6
         print(f"| {name} | {size:.0f} | {cost.seconds:.2f} | {cost.megabytes:.0f} | {peer:.2f} |", flush=True)
-    print(f"\nIn all {ours:.1f} s against {theirs:.1f} s: {ours / theirs:.2f} of the time.")
+    together = best(*CUWHEEL, "inspect", *wheels)
+    print(f"\nA process for each: {ours:.1f} s against {theirs:.1f} s, {ours / theirs:.2f} of the time.")
+    print(
+        "One for all: {:.1f} s in {:.0f} MB, {:.2f} of the time.".format(*together, together.seconds / theirs)
+    )
 
 
 def doctor(python: Path) -> None:
@@ -99,6 +103,8 @@ def main() -> None:
     parser.add_argument("paths", nargs="*", type=Path)
     parser.add_argument("--cuobjdump", default="cuobjdump")
     args = parser.parse_args()
+    # The first of three runs leaves bytecode, as an installer would have, for the peer too.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     if args.what == "scale":
         scale()
     elif not args.paths:

@@ -11,7 +11,6 @@ from cuwheel.fit.words import gpu_summary
 from cuwheel.machine.model import Machine
 from cuwheel.wheel import linked
 from cuwheel.wheel.facts import Fatbins, Library, WheelFacts, highest
-from cuwheel.wheel.written import FACTS, FATBINS
 
 _Rows = Iterable[tuple[str, str | None]]
 _ABI = {True: "new (cxx11)", False: "old", None: None}
@@ -22,6 +21,8 @@ _NO_CODE = (
 
 
 def facts_json(wheel: WheelFacts) -> dict[str, Any]:
+    from cuwheel.wheel.written import FACTS
+
     return {
         "file": wheel.file,
         "sha256": wheel.sha256,
@@ -45,6 +46,8 @@ def facts_text(wheel: WheelFacts) -> str:
 
 
 def _library_json(library: Library) -> dict[str, Any]:
+    from cuwheel.wheel.written import FATBINS
+
     every = library.fatbins + library.kernelless
     return asdict(library) | {
         "cubin": list(map(str, library.cubin)),

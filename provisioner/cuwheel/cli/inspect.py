@@ -12,17 +12,17 @@ EXAMPLE = "cuwheel inspect gsplat-1.5.3+cu130torch2.11-cp312-cp312-manylinux_2_2
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("wheel", metavar="WHEEL", type=Path, help="a .whl file")
-    parser.add_argument("--json", action="store_true", help="print every fact, with the imported symbols")
+    parser.add_argument("wheels", metavar="WHEEL", nargs="+", type=Path, help=".whl files")
+    parser.add_argument("--json", action="store_true", help="print every fact; a list for several wheels")
 
 
 def run(args: argparse.Namespace) -> int:
     from cuwheel.cli.facts import facts_json, facts_text
     from cuwheel.wheel.read import read_wheel
 
-    wheel = read_wheel(args.wheel)
+    wheels = list(map(read_wheel, args.wheels))
     if args.json:
-        say_json(facts_json(wheel))
+        say_json(list(map(facts_json, wheels)) if len(wheels) > 1 else facts_json(wheels[0]))
     else:
-        say(facts_text(wheel))
+        say("\n\n".join(map(facts_text, wheels)))
     return 0

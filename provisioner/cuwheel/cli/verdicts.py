@@ -1,6 +1,7 @@
 """Print verdicts."""
 
 import textwrap
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cuwheel.cli.output import say
@@ -25,8 +26,7 @@ def show_report(report: "Report") -> None:
     for problem in report.machine_problems:
         say(textwrap.indent(problem_text(problem), "  "), "red" if problem.refuses else "yellow")
     say()
-    for name, choice in report.choices.items():
-        _show_choice(name, choice)
+    _show_choices(report.choices)
     for recipe in report.unbuilt:
         say(f"no      {recipe}: not built yet. To build it: cuwheel build {recipe}", "red")
     for sentence in report.unreadable:
@@ -37,8 +37,14 @@ def show_report(report: "Report") -> None:
         say("There is no package here that uses CUDA or torch.")
 
 
-def _show_choice(name: str, choice: Choice) -> None:
-    if not choice.best and len(choice.ranked) > 1:
-        say(f"None of the {len(choice.ranked)} wheels of {name} fits. The nearest:")
-    for verdict in [choice.best] if choice.best else choice.nearest:
-        show_verdict(verdict)
+def _show_choices(choices: dict[str, Choice]) -> None:
+    """What was not checked for any wheel, such as the GPU where there is none, is said once."""
+    gaps = [set(choice.best.unchecked) for choice in choices.values() if choice.best]
+    common = sorted(set.intersection(*gaps)) if len(gaps) > 1 else []
+    for name, choice in choices.items():
+        if not choice.best and len(choice.ranked) > 1:
+            say(f"None of the {len(choice.ranked)} wheels of {name} fits. The nearest:")
+        for verdict in [choice.best] if choice.best else choice.nearest:
+            show_verdict(replace(verdict, unchecked=tuple(g for g in verdict.unchecked if g not in common)))
+    for gap in common:
+        say(f"Not checked for any: {gap}")

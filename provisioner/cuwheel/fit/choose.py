@@ -9,7 +9,7 @@ from packaging.version import Version
 from cuwheel.fit.judge import fit
 from cuwheel.fit.verdict import Verdict
 from cuwheel.machine.model import Machine
-from cuwheel.wheel.facts import WheelFacts, numbers
+from cuwheel.wheel.facts import WheelFacts
 
 _NEAREST_SHOWN = 3
 _MERIT = {"native": 3, "jit": 2, "ok": 1, "partial": 0}
@@ -68,7 +68,7 @@ def _nearness(claimed: str | None, here: str | None) -> tuple[int, ...]:
     """Zeros for an equal version. A part that the claim leaves out ranks between equal and different."""
     if not claimed or not here:
         return (-1,)
-    parts = [(*numbers(Version(version).base_version), None, None)[:3] for version in (claimed, here)]
+    parts = [(*Version(version).release, None, None)[:3] for version in (claimed, here)]
     return tuple(
         0 if one == other else -1 if one is None or other is None else -2 * abs(one - other)
         for one, other in zip(*parts, strict=True)

@@ -1,6 +1,8 @@
 """Rules on the installed torch: its presence, version, symbols, C++ ABI and CUDA."""
 
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -105,8 +107,15 @@ def _string_abi(case: Case) -> Iterator[Finding]:
         yield Problem(
             "cxx11abi",
             f"It uses the {_ABI_NAMES[not here]} C++ string ABI, and this torch the {_ABI_NAMES[here]}.",
-            f"Use the wheel with cxx11abi{str(here).upper()} in its name.",
+            _other_abi(case, here),
         )
+
+
+def _other_abi(case: Case, wanted: bool) -> str:
+    if case.wheel.label.cxx11abi is not (not wanted):
+        return advice.other_wheel(case, f"against this torch, with the {_ABI_NAMES[wanted]} ABI")
+    twin = re.sub(r"(?i)(?<=cxx11abi)(true|false|[01])", str(wanted).upper(), case.wheel.file)
+    return f"Use its twin with the other ABI, which should be named like {twin}"
 
 
 def _symbols(case: Case) -> Iterator[Finding]:
@@ -130,22 +139,29 @@ def _symbols(case: Case) -> Iterator[Finding]:
 
 
 def _cuda_major(case: Case) -> Iterator[Finding]:
-    machine, here = case.machine, case.machine.torch_cuda_major
-    if here is None:
-        yield from ["the CUDA runtime: torch's is not known"] if needs_torch_on_gpu(case) else []
+    here = case.machine.torch_cuda_major
+    if not needs_torch_on_gpu(case):
         return
-    links = [
-        (f"It links {name} of CUDA {runtime.majors[-1]}", runtime.majors[-1])
-        for name, runtime in case.runtimes_from_outside.items()
-        if runtime.majors and here not in runtime.majors
-    ]
-    if not case.wheel.measured and needs_torch_on_gpu(case) and case.cuda_major != here:
-        links.append((f"It is built with CUDA {case.wheel.cuda}", case.cuda_major or 0))
-    for cause, major in links[:1]:
-        fix = advice.other_wheel(case, f"with CUDA {here}")
-        if advice.suitable_torch_build(machine, str(machine.torch), major):
-            fix += f"\nOr change torch: {advice.install_torch(machine, machine.torch, major)}"
-        yield Problem("cuda-major", f"{cause}, and torch {machine.torch} brings CUDA {here}.", fix)
+    if here is None:
+        yield "the CUDA runtime: torch's is not known"
+        return
+    for name, runtime in case.runtimes_from_outside.items():
+        if runtime.majors and here not in runtime.majors:
+            yield _other_cuda(case, f"It links {name} of", runtime.majors[-1])
+            return
+    if case.cuda_major and case.cuda_major != here:
+        # Binaries that name their CUDA and have come this far bring their own runtime, so they load.
+        by_label_alone = not any(library.cuda for library in case.libraries)
+        yield replace(_other_cuda(case, "It is built with", case.cuda_major), refuses=by_label_alone)
+
+
+def _other_cuda(case: Case, cause: str, major: int) -> Problem:
+    machine, here = case.machine, case.machine.torch_cuda_major
+    fix = advice.other_wheel(case, f"with CUDA {here}")
+    torch = _built_for(case) or str(machine.torch)
+    if advice.suitable_torch_build(machine, torch, major):
+        fix += f"\nOr change torch: {advice.install_torch(machine, torch, major)}"
+    return Problem("cuda-major", f"{cause} CUDA {major}, and torch {machine.torch} brings CUDA {here}.", fix)
 
 
 def _runtimes_unchecked(case: Case) -> Iterator[Finding]:

@@ -37,7 +37,8 @@ def machine_text(machine: Machine) -> str:
     names = machine.gpu_names if len(machine.gpu_names) == len(machine.gpus) else ()
     gpus = [f"{name} ({gpu.dotted})" for name, gpu in zip(names, machine.gpus, strict=False)]
     parts = [
-        machine.python and f"Python {machine.python}",
+        machine.python
+        and f"Python {machine.python}" + (f" ({machine.executable})" if machine.executable else ""),
         machine.platform,
         machine.glibc and f"glibc {machine.glibc}",
         machine.torch and ("no torch" if machine.torch == ABSENT else f"torch {machine.torch}"),

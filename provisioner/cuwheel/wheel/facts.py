@@ -19,6 +19,8 @@ Compression = Literal["lz4", "zstd"]
 TorchAbi = Literal["full", "stable"]
 
 _LONGEST_NAME = 255
+_NAME_CHARACTERS = re.compile(r"[\w.+!-]+", re.ASCII)
+"""packaging takes anything for a tag, and a name that the contents give may become a path."""
 _NON_COMMERCIAL = re.compile(r"\bNC\b|non-?commercial", re.IGNORECASE)
 
 
@@ -160,7 +162,7 @@ def facts_from_name(
     """Join what `file` says (folders are dropped) with `contents`, if those were ever measured."""
     file = PurePosixPath(file).name
     try:
-        if len(file) > _LONGEST_NAME:
+        if len(file) > _LONGEST_NAME or not _NAME_CHARACTERS.fullmatch(file):
             raise ValueError(file)
         name, version, build_tag, tags = parse_wheel_filename(file)
     except ValueError:

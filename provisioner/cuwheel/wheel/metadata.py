@@ -10,8 +10,9 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from packaging.tags import Tag
+from packaging.utils import canonicalize_name
+from packaging.version import Version
 
-from cuwheel.documents import spellings
 from cuwheel.errors import InputError, IntegrityError
 from cuwheel.wheel.facts import Build, Contents, WheelFacts, facts_from_name
 
@@ -103,8 +104,8 @@ def _headers(data: bytes) -> Message:
 
 def _named(metadata: Message, wheel: Message, origin: str) -> WheelFacts:
     try:
-        name = spellings.NAME.parse(metadata["Name"] or "")
-        version = spellings.VERSION.parse(metadata["Version"] or "")
+        name = canonicalize_name((metadata["Name"] or "").strip(), validate=True).replace("-", "_")
+        version = str(Version(metadata["Version"] or ""))
         parts = zip(
             *(line.strip().split("-") for line in wheel.get_all("Tag", ["py3-none-any"])), strict=True
         )
@@ -116,6 +117,8 @@ def _named(metadata: Message, wheel: Message, origin: str) -> WheelFacts:
 
 
 def _build(data: bytes, origin: str) -> Build:
+    from cuwheel.documents import spellings
+
     try:
         record = json.loads(data)
         commercial = (record.get("license") or {}).get("commercial")

@@ -3,10 +3,12 @@
 `FACTS.dump(facts)` writes them, and `facts_from_name(file, contents)` makes WheelFacts of what it reads.
 """
 
-from cuwheel.documents.shapes import Key, ListOf, Record
+from cuwheel.documents.shapes import Key, ListOf, Record, Scalar
 from cuwheel.documents.spellings import ARCH, COUNT, CUDA, DOTTED, FLAG, PYTHON, SHA256, TEXT, VERSION, one_of
 from cuwheel.wheel.facts import Build, Contents, Fatbins, Library
 from cuwheel.wheel.label import Label
+
+_MAJOR = Scalar(lambda text: DOTTED.parse(text).partition(".")[0])
 
 LABEL = Record(
     Label,
@@ -39,7 +41,7 @@ LIBRARY = Record(
         "rpath": Key(ListOf(TEXT), "Where it looks for them."),
         "glibc": Key(DOTTED, "The oldest glibc that it runs on."),
         "glibcxx": Key(DOTTED, "The newest GLIBCXX version that it asks of libstdc++."),
-        "cuda": Key(DOTTED, "The CUDA major that it was built with."),
+        "cuda": Key(_MAJOR, "The CUDA major that it was built with."),
         "torch_abi": Key(one_of("full", "stable"), "Which of torch's interfaces it imports."),
         "cxx11abi": Key(FLAG, "Whether it uses the new C++ string ABI."),
         "fatbins": Key(ListOf(FATBINS), "Its fatbins that hold a kernel."),

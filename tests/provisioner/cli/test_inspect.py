@@ -16,6 +16,13 @@ def test_json(cli, tmp_path):
     assert (library["fatbins"][0]["compression"], library["torch_symbols"]) == ("zstd", [NEW_ABI_SYMBOL])
 
 
+def test_several_wheels_give_a_list(cli, tmp_path):
+    wheels = [make_wheel(tmp_path, name) for name in "ab"]
+    assert [each["file"] for each in json.loads(cli("inspect", *wheels, "--json").out)] == [
+        w.name for w in wheels
+    ]
+
+
 def test_text(cli, tmp_path):
     libraries = {"demo/_C.so": torch_extension(), "demo/plain.so": elf()}
     text = cli("inspect", make_wheel(tmp_path, version="1+cu130cxx11abiFALSE", libraries=libraries)).out

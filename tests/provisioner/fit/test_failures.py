@@ -81,8 +81,8 @@ def test_03_the_abi_is_to_blame_not_the_cuda_minor(doctor, wheel):
     new = wheel("+cu122torch2.1cxx11abiTRUE")
     verdict = doctor(new, **machine)
     assert verdict["codes"] == ["cxx11abi"]
-    assert "cxx11abiFALSE in its name" in verdict["text"]
     old = wheel("+cu122torch2.1cxx11abiFALSE", torch_extension(cxx11abi=False))
+    assert old.name in verdict["text"]
     assert doctor(new.parent, **machine)["file"] == old.name
 
 

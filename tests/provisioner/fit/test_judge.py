@@ -49,16 +49,23 @@ def test_a_wheel_without_torch_does_not_mind_it(wheel, torch):
     assert said(fit(solver, machine(torch=torch, driver_cuda="12.9"))) == "no driver"
 
 
+def test_a_blackwell_cubin_does_not_tell_its_cuda_major(wheel):
+    assert said(fit(wheel(elf(fatbin(["12.0"], [])), label="+cu130"), machine("12.0"))) == "native"
+
+
 def test_a_runtime_that_nothing_supplies_is_named(wheel):
     [gap] = fit(wheel(elf(fatbin(), needed=["libcublas.so.12"])), machine()).unchecked
     assert gap.startswith("libcublas.so.12")
 
 
-def test_a_bundled_or_required_runtime_may_be_of_another_major(wheel):
+def test_a_bundled_or_required_runtime_of_another_major_only_warns(wheel):
     newer = machine(torch="2.11.0+cu130")
     bundling = {"demo/_C.so": torch_extension(), "demo.libs/libcudart.so.12": elf()}
-    assert said(fit(wheel(libraries=bundling), newer)) == "native"
-    assert said(fit(wheel(torch_extension(), requires=["nvidia-cuda-runtime-cu12"]), newer)) == "native"
+    assert said(fit(wheel(libraries=bundling), newer)) == "native cuda-major"
+    assert (
+        said(fit(wheel(torch_extension(), requires=["nvidia-cuda-runtime-cu12"]), newer))
+        == "native cuda-major"
+    )
     only_elsewhere = [
         "nvidia-cuda-runtime-cu12; sys_platform == 'win32'",
         "nvidia-cuda-runtime-cu12; extra == 'a'",

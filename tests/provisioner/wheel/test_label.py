@@ -46,7 +46,9 @@ def test_a_claimed_torch_is_always_a_version(pieces):
     assert torch is None or len(Version(torch).release) >= 2
 
 
-@pytest.mark.parametrize("file", ["demo.whl", "demo-1.0.tar.gz", "a" * 300 + "-1-py3-none-any.whl"])
+@pytest.mark.parametrize(
+    "file", ["demo.whl", "demo-1.0.tar.gz", "a-1-py3-none-..\\b.whl", "a" * 300 + "-1-py3-none-any.whl"]
+)
 def test_what_is_no_wheel_name_is_refused(file):
     with pytest.raises(InputError, match="not a wheel's name"):
         facts_from_name(file)
