@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from cuwheel.arch import Arch
-from cuwheel.wheel.facts import numbers
+from cuwheel.wheel.facts import CUDA_OF_PTX_MAJOR, numbers
 
 _TABLES: Any = json.loads(Path(__file__).with_name("tables.json").read_bytes())
-_CUDA_OF_PTX_MAJOR = 4
 _BLACKWELL = 10
 
 CARDS: dict[Arch, str] = {Arch.parse(arch): name for arch, name in _TABLES["cards"].items()}
@@ -29,7 +28,7 @@ def runs_desktop_code(gpu: Arch, driver_cuda: str | None) -> bool:
 def cuda_for_ptx(isa: str) -> str:
     """The driver level that compiles this PTX version: 8.5 needs 12.5, and 9.2 needs 13.2."""
     major, minor = (*numbers(isa), 0)[:2]
-    return str(_TABLES["cuda_of_irregular_ptx"].get(isa, f"{major + _CUDA_OF_PTX_MAJOR}.{minor}"))
+    return str(_TABLES["cuda_of_irregular_ptx"].get(isa, f"{major + CUDA_OF_PTX_MAJOR}.{minor}"))
 
 
 def driver_branch(cuda: str) -> int | None:

@@ -54,7 +54,9 @@ def headline(verdict: Verdict) -> str:
 
 def details(verdict: Verdict) -> str:
     """Indented lines, or nothing. What was not checked matters only if the wheel may be installed."""
-    lines = [problem_text(problem) for problem in verdict.problems + verdict.warnings]
+    texts = map(problem_text, verdict.problems + verdict.warnings)
+    # Several problems often have one cure, which is given once.
+    lines = list(dict.fromkeys(line for text in texts for line in text.split("\n")))
     lines += [f"not checked: {gap}" for gap in verdict.unchecked if verdict.fits]
     return textwrap.indent("\n".join(lines), "  ")
 

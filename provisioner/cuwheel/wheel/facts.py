@@ -18,6 +18,9 @@ from cuwheel.wheel.label import Label, read_label
 Compression = Literal["lz4", "zstd"]
 TorchAbi = Literal["full", "stable"]
 
+CUDA_OF_PTX_MAJOR = 4
+"""What to add: PTX 8.x came with CUDA 12, and 9.x with CUDA 13."""
+
 _LONGEST_NAME = 255
 _NAME_CHARACTERS = re.compile(r"[\w.+!-]+", re.ASCII)
 """packaging takes anything for a tag, and a name that the contents give may become a path."""

@@ -11,12 +11,10 @@ from typing import BinaryIO, Protocol
 from cuwheel.errors import IntegrityError
 from cuwheel.wheel import fatbin, linked, symbols
 from cuwheel.wheel.binary import Binary, CorruptError, Span
-from cuwheel.wheel.facts import Fatbins, Library, highest, numbers
+from cuwheel.wheel.facts import CUDA_OF_PTX_MAJOR, Fatbins, Library, highest, numbers
 
 _LIBRARY_NAME = re.compile(r".*\.(?:so(?:\.\d+)*|pyd|dll)", re.IGNORECASE | re.DOTALL)
 _SECTION_TABLE_OFFSET = slice(40, 48)
-_CUDA_OF_PTX_MAJOR = 4
-"""PTX 8.x came with CUDA 12, and 9.x with CUDA 13."""
 _BLACKWELL = 10
 _CUDA_13_CUBIN = (1, 8)
 """The cubin format that CUDA 12.8 began for Blackwell, and CUDA 13 uses for every architecture."""
@@ -112,5 +110,5 @@ def _cuda_of_links(needed: Iterable[str]) -> str | None:
 def _cuda_of_entry(entry: fatbin.Entry) -> str | None:
     """For a library that links its runtime statically, the device code tells the toolkit."""
     if entry.kind == fatbin.PTX:
-        return str(entry.version[0] + _CUDA_OF_PTX_MAJOR)
+        return str(entry.version[0] + CUDA_OF_PTX_MAJOR)
     return "13" if entry.version >= _CUDA_13_CUBIN and entry.arch.major < _BLACKWELL else None

@@ -80,7 +80,7 @@ def test_the_machines_own_faults(cli, python, tmp_path, monkeypatch, settings, s
 
 
 def test_a_manifest(cli, python, tmp_path):
-    files = [f"a-1+torch2.7-{THIS_TAG}", f"a-1+torch2.9-{THIS_TAG}", "b-1-py3-none-win_amd64"]
+    files = [f"a-1+torch2.7-{THIS_TAG}", f"a-1+torch2.9-{THIS_TAG}", "b-1-py3-none-linux_ppc64le"]
     manifest = {"wheels": [{"file": f"{file}.whl", "sha256": "0" * 64} for file in files]}
     (tmp_path / "manifest.yaml").write_text(json.dumps(manifest))
     done = cli("doctor", tmp_path, "--python", python, "--json")

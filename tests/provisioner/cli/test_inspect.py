@@ -39,7 +39,11 @@ def test_no_text_of_a_wheel_drives_the_terminal(cli, tmp_path):
     wheel = make_wheel(
         tmp_path, libraries={f"{escape}.so": library}, metadata={"License": escape}, tag="py3-none-any"
     )
-    for words in (["inspect"], ["inspect", "--json"], ["doctor"], ["doctor", "--json"]):
+    (tmp_path / "machine.json").write_text(
+        json.dumps({"glibc": "2.31", "executable": escape, "python": "3.11"})
+    )
+    doctor = ["doctor", "--machine", tmp_path / "machine.json"]
+    for words in (["inspect"], ["inspect", "--json"], doctor, [*doctor, "--json"]):
         text = cli(*words, wheel).out
         assert "owned" in text
         assert text.replace("\n", "").isprintable()
