@@ -68,12 +68,13 @@ def _options(job: Job) -> dict[str, str]:
     mounts = [f"--volume={folder}:{folder}" for folder in folders]
     mounts += [f"--volume={root.source}:{CONTAINER_SOURCE}", f"--label=cuwheel={root.path.name}"]
     name, _, users_arguments = _engine().partition("; create_args:")
+    engine = f"{name}; disable_host_mount: true; create_args: {shlex.join(mounts)} {users_arguments}"
     inside = {**job.variables, "PYTHONPATH": os.pathsep.join([job.variables["PYTHONPATH"], str(chain.site)])}
     assignments = [f"{key}={shlex.quote(value)}" for key, value in inside.items() if key != "PATH"]
     # The image's Python must stay first on PATH among Pythons.
     path = os.pathsep.join(map(str, (root.path / "bin", root.cuda_home / "bin", chain.programs)))
     return {
-        "CIBW_CONTAINER_ENGINE": f"{name}; disable_host_mount: true; create_args: {shlex.join(mounts)} {users_arguments}",
+        "CIBW_CONTAINER_ENGINE": engine,
         "CIBW_ENVIRONMENT": " ".join([*assignments, f'PATH="{path}:$PATH"']),
         "CIBW_BUILD_FRONTEND": "pip; args: --no-build-isolation",
         "CIBW_REPAIR_WHEEL_COMMAND": "",

@@ -1,4 +1,4 @@
-"""The cibuildwheel back end, under podman, in a stand-in for a manylinux image made of this machine's shell."""
+"""The cibuildwheel back end, under podman, in a stand-in image made of this machine's shell."""
 
 import re
 import shutil

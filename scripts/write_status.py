@@ -1,0 +1,90 @@
+"""Write the table in docs/status.md from docs/status.json.
+
+    .venv/bin/python scripts/write_status.py [--dist dist] [--gpu gpu-results.json]
+
+`--dist` first takes in that folder's wheels and the unit costs in the build cache; `--gpu`, the results
+of gpu_check.py. A GPU run counts only for the very bytes that ran.
+"""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+from cuwheel.cli.display import size_text
+from cuwheel.folders import shipped_files
+from cuwheel.pins.manifest import load_manifest
+from cuwheel_builder.costs import costs_file
+from cuwheel_builder.recipe.format import load_recipe
+from cuwheel_builder.recipe.targets import Target, all_targets
+
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+MARK = "<!-- Below this line: written by scripts/write_status.py. -->\n"
+COLUMNS = ("Recipe", "Platform", "torch", "CUDA", "Python", "State", "Size", "Units compiled", "CPU", "Peak")
+
+Known = dict[str, dict[str, Any]]
+
+
+def targets() -> list[Target]:
+    return [target for file in shipped_files("recipes") for target in all_targets(load_recipe(str(file)))]
+
+
+def take_in_builds(known: Known, dist: Path) -> None:
+    entries = {entry.file: entry for entry in load_manifest(dist).wheels}
+    for target in targets():
+        row = known.get(target.file, {})
+        if (entry := entries.get(target.file)) and entry.sha256 != row.get("sha256"):
+            row = {key: row[key] for key in row if key != "gpu"} | {
+                "sha256": entry.sha256,
+                "size": entry.size,
+            }
+        costs = json.loads(costs_file(target).read_bytes()) if costs_file(target).exists() else {}
+        if units := list(costs.get("compiled", {}).values()):
+            row |= {"units": costs["units"], "compiled": len(units)}
+            row["cpu_seconds"] = round(sum(unit["cpu_seconds"] for unit in units))
+            row["peak_bytes"] = max(unit["peak_bytes"] for unit in units)
+        known |= {target.file: row} if row else {}
+
+
+def take_in_gpu_run(known: Known, results: dict[str, Any]) -> None:
+    for wheel in results["wheels"]:
+        if wheel.get("passed") and known.get(wheel["file"], {}).get("sha256") == wheel["sha256"]:
+            known[wheel["file"]]["gpu"] = f"{results['gpu']}, driver {results['driver']}"
+
+
+def cells(target: Target, row: dict[str, Any]) -> list[str]:
+    states = {"gpu": f"run on {row.get('gpu')}", "sha256": "built and gated", "compiled": "partly compiled"}
+    state = next((words for key, words in states.items() if key in row), "never built")
+    costs = ["", "", ""]
+    if "compiled" in row:
+        costs = [
+            f"{row['compiled']} of {row['units']}",
+            f"{row['cpu_seconds']} s",
+            size_text(row["peak_bytes"]),
+        ]
+    what = [target.recipe.name, target.platform, target.torch or "none", target.cuda, target.python]
+    return [*what, state, size_text(row["size"]) if "size" in row else "", *costs]
+
+
+def page(known: Known) -> str:
+    rows = [COLUMNS, ["---"] * len(COLUMNS), *(cells(each, known.get(each.file, {})) for each in targets())]
+    introduction = (DOCS / "status.md").read_text().partition(MARK)[0]
+    return introduction + MARK + "\n" + "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--dist", type=Path)
+    parser.add_argument("--gpu", type=Path)
+    args = parser.parse_args()
+    known = json.loads((DOCS / "status.json").read_bytes())
+    if args.dist:
+        take_in_builds(known, args.dist)
+    if args.gpu:
+        take_in_gpu_run(known, json.loads(args.gpu.read_bytes()))
+    (DOCS / "status.json").write_text(json.dumps(known, indent=1, sort_keys=True) + "\n")
+    (DOCS / "status.md").write_text(page(known))
+
+
+if __name__ == "__main__":
+    main()
