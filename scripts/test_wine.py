@@ -4,6 +4,7 @@ On Debian it installs Wine itself, as root or through sudo. Python comes from co
 Everything else lies in the cache folder and is made once.
 """
 
+import fcntl
 import hashlib
 import os
 import shutil
@@ -19,6 +20,8 @@ ROOT = Path(__file__).resolve().parent.parent
 PYTHON = "3.11"
 # pip reads markers as on this machine, so it does not see that pytest needs colorama on Windows.
 TEST_TOOLS = ["colorama", "hypothesis", "jsonschema", "pytest", "trustme"]
+# Later releases are built with a Rust that needs bcryptprimitives.dll, which Wine 8 lacks.
+TEST_TOOLS += ["cryptography==42.0.5", "rpds-py==0.18.0"]
 
 
 def main() -> int:
@@ -26,6 +29,9 @@ def main() -> int:
     key = hashlib.sha256(repr([PYTHON, requirements, TEST_TOOLS]).encode()).hexdigest()[:8]
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", f"cuwheel-wine-{key}")
     install_wine()
+    home.parent.mkdir(parents=True, exist_ok=True)
+    # Held to the end: runs share Wine's server, which each stops when it is done.
+    fcntl.flock(os.open(f"{home}.lock", os.O_CREAT | os.O_RDWR), fcntl.LOCK_EX)
     if not (home / "ready").exists():
         shutil.rmtree(home, ignore_errors=True)
         make_python(home / "python", [*requirements, *TEST_TOOLS])
@@ -37,7 +43,7 @@ def main() -> int:
         if not (home / "ready").exists():
             wine(["wineboot", "--init"], env | {"WINEDLLOVERRIDES": "mscoree=;mshtml="})
             (home / "ready").touch()
-        words = sys.argv[1:] or ["-m", "not index", "tests/provisioner"]
+        words = sys.argv[1:] or ["-m", "not index", "tests/provisioner", "tests/windows"]
         return wine([home / "python/python.exe", "-m", "pytest", "-q", "-p", "no:cacheprovider", *words], env)
     finally:
         subprocess.run(["wineserver", "--kill"], env=env)
@@ -62,8 +68,10 @@ def make_python(folder: Path, requirements: list[str]) -> None:
     # Pure packages were put in a Linux layout, and this folder would hide `Lib` from Wine.
     shutil.rmtree(folder / "lib", ignore_errors=True)
     target = ["--target", folder / "Lib/site-packages", "--platform=win_amd64", f"--python-version={PYTHON}"]
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--only-binary=:all:"]
-    subprocess.run([*pip, "--root-user-action=ignore", *target, *requirements], check=True)
+    pip = [sys.executable, "-m", "pip", "install", "-qq", "--no-compile", "--only-binary=:all:"]
+    subprocess.run(
+        [*pip, "--root-user-action=ignore", "--no-warn-conflicts", *target, *requirements], check=True
+    )
 
 
 def wine_environment(home: Path) -> dict[str, str]:

@@ -1,8 +1,10 @@
+import functools
 import os
 
 import pytest
 
 from cuwheel.fetch import client, partial
+from cuwheel.machine.read import read_machine
 from tests.support.environments import make_env
 from tests.support.pipelines import Dist, PackageIndex
 from tests.support.server import Server
@@ -19,8 +21,9 @@ def dist(tmp_path):
 
 
 @pytest.fixture
-def install(cli, env):
-    """`cuwheel install` into `env`, which must end with `status`."""
+def install(cli, env, monkeypatch):
+    """`cuwheel install` into `env`, which must end with `status`. This machine's GPU has no say."""
+    monkeypatch.setattr("cuwheel.install.run.read_machine", functools.partial(read_machine, driver=False))
 
     def run(*words, status=0):
         result = cli("install", *words, "--python", env.python)

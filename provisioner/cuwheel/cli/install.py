@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for flag, meaning in {
         "--dry-run": "say what would change, and download nothing",
         "--warm": "then take the first-use JIT pause",
-        "--reinstall": "write the pinned wheels again even if they look whole",
+        "--reinstall": "write the packages again even if they look whole",
         "--compile": "compile bytecode now and not on first import",
         "--break-system-packages": "install into an externally managed Python",
     }.items():

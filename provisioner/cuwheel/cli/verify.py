@@ -74,10 +74,5 @@ def _installed(python: str | None) -> None:
     if not results:
         say("cuwheel has installed nothing in this environment.")
     if damaged := [package for package in results if package.damage]:
-        fixes = dict.fromkeys(
-            "Repair with: cuwheel install MANIFEST --reinstall"
-            if package.pinned
-            else f"Uninstall {package.name}, and `cuwheel install MANIFEST` brings it back."
-            for package in damaged
-        )
-        raise IntegrityError(f"Files of {counted(len(damaged), 'package')} are damaged.", "\n".join(fixes))
+        fix = "Repair with: cuwheel install MANIFEST --reinstall"
+        raise IntegrityError(f"Files of {counted(len(damaged), 'package')} are damaged.", fix)

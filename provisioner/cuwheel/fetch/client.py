@@ -123,9 +123,7 @@ class _SystemTrust(HTTPAdapter):
 
 @functools.cache
 def _tls_context(*bundles: str) -> ssl.SSLContext:
-    import truststore
-
-    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = _system_context()
     for bundle in dict.fromkeys(bundles):
         try:
             context.load_verify_locations(*((None, bundle) if Path(bundle).is_dir() else (bundle,)))
@@ -134,6 +132,17 @@ def _tls_context(*bundles: str) -> ssl.SSLContext:
                 f"The certificates in {bundle} cannot be read: {failure.strerror}.",
                 "Correct SSL_CERT_FILE or REQUESTS_CA_BUNDLE.",
             ) from None
+    return context
+
+
+def _system_context() -> ssl.SSLContext:
+    if os.name != "nt":
+        import truststore
+
+        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    # truststore leaves the check to the system, and under Wine that passes an unknown authority.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_default_certs()
     return context
 
 

@@ -36,6 +36,12 @@ class Dependencies:
     def from_index(self) -> list[Need]:
         return [need for need in self._unmet if self._is_pips(need)]
 
+    @property
+    def relied_on(self) -> list[str]:
+        """The packages that are needed and that the machine has already."""
+        names = {need.name for need in self._needs if need.name in self.present}
+        return sorted(names - self.pinned.keys() - self.unpinned.keys())
+
     def check(self) -> list[str]:
         """Refuse a requirement that would change a held package. Return warnings for what stays unmet."""
         held = [need for need in self._unmet if need.name in self.pinned or need.name in self._held]

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from cuwheel.fetch.fetcher import Fetcher
+from cuwheel.fetch.fetcher import Fetcher, Wanted
 from cuwheel.fit.verdict import Verdict
 from cuwheel.gather.catalog import Catalog, Pick
 from cuwheel.gather.dependencies import Dependencies
 from cuwheel.gather.needs import Package
 from cuwheel.gather.resolver import Resolver
 from cuwheel.outcome import Outcome, Step
-from cuwheel.pins.manifest import Entry
 from cuwheel.progress import Listener
 from cuwheel.wheel.facts import WheelFacts
 
@@ -40,6 +39,8 @@ class Destination:
     present: Mapping[str, Package] = field(default_factory=dict)
     at_hand: Collection[str] = ()
     """The hashes of the wheels that it has already."""
+    damaged: Callable[[str], Wanted | None] = lambda _: None
+    """The wheel that mends a dependency of that name, if it needs one."""
 
 
 class Gathering:
@@ -66,6 +67,9 @@ class Gathering:
         tried: set[str] = set()
         while True:
             dependencies = self._dependencies()
+            if damaged := list(filter(None, map(self._destination.damaged, dependencies.relied_on))):
+                self._unpinned |= self._fetch(damaged, pinned=False)
+                continue
             warnings = dependencies.check()
             if names := dependencies.from_manifest:
                 self._take(names)
@@ -75,7 +79,7 @@ class Gathering:
             if not new:
                 break
             tried |= {arrival.sha256 for arrival in new}
-            self._unpinned |= {facts.name: facts for facts in self._receive(new)}
+            self._unpinned |= self._receive(new)
         unmet = [f"{need.by} needs {need}, which pip did not find." for need in dependencies.from_index]
         self._warnings += [*warnings, *unmet, *dependencies.broken()]
 
@@ -118,32 +122,28 @@ class Gathering:
         self._choose(names)
         while names:
             entries = {name: self._picks[name].entry for name in names}
-            self._fetch(
-                [entry for entry in entries.values() if entry.sha256 not in self._destination.at_hand]
-            )
+            new = [entry for entry in entries.values() if entry.sha256 not in self._destination.at_hand]
+            measured = self._fetch(list(map(self._catalog.whereabouts.wanted, new)), pinned=True)
+            for name, facts in measured.items():
+                self._catalog.learn(entries[name], facts)
             self._choose(names)
             names = [name for name in names if self._picks[name].entry is not entries[name]]
 
-    def _fetch(self, entries: Sequence[Entry]) -> None:
-        if not entries:
-            return
-        wanted = [self._catalog.whereabouts.wanted(entry) for entry in entries]
+    def _fetch(self, wanted: Sequence[Wanted], *, pinned: bool) -> dict[str, WheelFacts]:
+        if not wanted:
+            return {}
         with Fetcher(self._listener, offline=self._offline) as fetcher:
-            arrivals = (
-                Arrival(path, each.name, each.sha256, True) for each, path in fetcher.fetch_all(wanted)
-            )
-            measured = {facts.name: facts for facts in self._receive(arrivals)}
-        for entry in entries:
-            self._catalog.learn(entry, measured[entry.wheel.name])
+            fetched = fetcher.fetch_all(wanted)
+            return self._receive(Arrival(path, each.name, each.sha256, pinned) for each, path in fetched)
 
-    def _receive(self, arrivals: Iterable[Arrival]) -> list[WheelFacts]:
+    def _receive(self, arrivals: Iterable[Arrival]) -> dict[str, WheelFacts]:
         """Each starts while the others still download. No thread outlives the call, however it ends."""
         from concurrent.futures import ThreadPoolExecutor
 
         pool, stop = ThreadPoolExecutor(_AT_ONCE), threading.Event()
         try:
             futures = [pool.submit(self._destination.receive, arrival, stop) for arrival in arrivals]
-            return [_result(future) for future in futures]
+            return {facts.name: facts for facts in map(_result, futures)}
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)

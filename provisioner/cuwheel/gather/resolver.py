@@ -13,6 +13,7 @@ from packaging.version import Version
 from cuwheel.errors import MisfitError, TransferError
 from cuwheel.fetch.index import DRY_RUN, INDEX_FIX, NO_ENVIRONMENT, pip, read_report
 from cuwheel.fetch.store import Store
+from cuwheel.files import sha256_of
 from cuwheel.install.installed import spelled
 from cuwheel.pins.sums import SUMS_NAME, read_sums
 from cuwheel.progress import Listener, Progress
@@ -56,13 +57,15 @@ class Resolver:
     def resolve(self, question: Question) -> list[Found]:
         """Wheels on this machine are preferred, so that an install that worked once needs no network."""
         store, names = Store.dependencies(), ", ".join(question.missing)
-        at_hand = {path.parent.name: path for path in store.files()} | dict(self._downloaded())
+        at_hand = dependencies_at_hand(self.folders)
         with store.scratch() as folder:
             _write_question(question, at_hand, folder)
             if self.offline or {_name_in(path) for path in at_hand.values()} >= set(question.missing):
                 with suppress(TransferError, MisfitError):
                     chosen = self._ask(question, folder, alone=True)
-                    return [Found(at_hand[each.sha256], each.sha256) for each in chosen if each.sha256]
+                    found = [Found(at_hand[each.sha256], each.sha256) for each in chosen if each.sha256]
+                    if all(sha256_of(path) == sha256 for path, sha256 in found):
+                        return found
             if self.offline:
                 message = (
                     f"The cache and the sources have no sound wheels for {names} and all that they need."
@@ -70,13 +73,6 @@ class Resolver:
                 raise TransferError(message, f"Run it once without --offline. {_WITHOUT}")
             self.listener(Progress("note", f"Asking the package index for {names}."))
             return self._download(self._ask(question, folder, alone=False), store, folder)
-
-    def _downloaded(self) -> Iterator[tuple[str, Path]]:
-        for folder in self.folders:
-            if (folder / DEPENDENCIES).is_dir() and (folder / SUMS_NAME).is_file():
-                for file, sha256 in read_sums(folder / SUMS_NAME).items():
-                    if file.startswith(f"{DEPENDENCIES}/") and (folder / file).is_file():
-                        yield sha256, (folder / file).absolute()
 
     def _ask(self, question: Question, folder: Path, *, alone: bool) -> list[_Chosen]:
         words = [*DRY_RUN, "-r", "needs.txt", "-c", "limits.txt"]
@@ -102,9 +98,19 @@ class Resolver:
         return found
 
 
+def dependencies_at_hand(folders: Sequence[Path]) -> dict[str, Path]:
+    """By the hash that each should have: those in the cache, and in folders that `download` made."""
+    found = {path.parent.name: path for path in Store.dependencies().files()}
+    for folder in folders:
+        if (folder / DEPENDENCIES).is_dir() and (folder / SUMS_NAME).is_file():
+            for file, sha256 in read_sums(folder / SUMS_NAME).items():
+                if file.startswith(f"{DEPENDENCIES}/") and (folder / file).is_file():
+                    found[sha256] = (folder / file).absolute()
+    return found
+
+
 def _write_question(question: Question, at_hand: Mapping[str, Path], folder: Path) -> None:
     stand_ins = [f"{name} @ {_stand_in(name, at, folder).as_uri()}" for name, at in question.fixed.items()]
-    # pip checks the hash in a link, which is how a damaged copy is passed over.
     links = (
         f'<a href="{html.escape(path.as_uri())}#sha256={sha256}">.</a>' for sha256, path in at_hand.items()
     )

@@ -5,6 +5,7 @@ import re
 import stat
 import zipfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, BinaryIO, cast
 
 from installer.sources import WheelSource
@@ -14,6 +15,7 @@ from cuwheel.install.receipt import RECEIPT_NAME
 from cuwheel.wheel.archive import Archive
 from cuwheel.wheel.metadata import unsound
 
+_LARGE = 16 << 20
 # What an installer writes for itself is never taken from a wheel.
 _OURS = {"INSTALLER", "REQUESTED", "direct_url.json", RECEIPT_NAME}
 _UNSAFE = re.compile(r"[\x00-\x1f\\]|^[a-z]:" + ("|:" if os.name == "nt" else ""), re.IGNORECASE)
@@ -51,7 +53,8 @@ class Members(WheelSource):
         for name, info in self._archive.members.items():
             # Python would run shipped bytecode in place of the source that people can read.
             if name not in ours and "/__pycache__/" not in f"/{name}":
-                stream = cast(BinaryIO, _Chunks(self._archive.chunks(name)))
+                chunks = self._archive.chunks(name)
+                stream = cast(BinaryIO, _Chunks(_ahead(chunks) if info.file_size > _LARGE else chunks))
                 yield (name, "", ""), stream, bool(_mode(info) & 0o111)
 
 
@@ -63,6 +66,15 @@ class _Chunks:
 
     def read(self, _size: int) -> bytes:
         return next(self._chunks, b"")
+
+
+def _ahead(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Inflate the next chunk while this one is hashed and written. A CUDA wheel is mostly one library."""
+    with ThreadPoolExecutor(1) as inflater:
+        coming = inflater.submit(next, chunks, b"")
+        while chunk := coming.result():
+            coming = inflater.submit(next, chunks, b"")
+            yield chunk
 
 
 def check_path(name: str, file: str) -> None:

@@ -2,9 +2,11 @@
 
 import threading
 
+from cuwheel.fetch.fetcher import Wanted
 from cuwheel.fit.verdict import Verdict
 from cuwheel.gather.catalog import Catalog
 from cuwheel.gather.gathering import Arrival, Destination, Gathering
+from cuwheel.gather.resolver import dependencies_at_hand
 from cuwheel.install.damage import find_damage
 from cuwheel.install.environment import Environment
 from cuwheel.install.installed import Installed
@@ -20,6 +22,7 @@ class Survey:
         self._environment = environment
         self._catalog = catalog
         self._torch = catalog.machine.torch if catalog.machine.has_torch else None
+        self._reinstall = reinstall
         self._intact: set[str] = set()
         for name, entries in () if reinstall else catalog.entries.items():
             if len(copies := environment.copies_of(name)) == 1:
@@ -30,8 +33,8 @@ class Survey:
             receipt = Receipt(file=wheel.file, sha256=wheel.sha256, pinned=wheel.pinned, torch=self._torch)
             return change.stage(wheel.path, receipt, stop)
 
-        environment = self._environment
-        return Destination(receive, environment.interpreter.markers, environment.visible, self._intact)
+        markers, present = self._environment.interpreter.markers, self._environment.visible
+        return Destination(receive, markers, present, self._intact, self._damaged_dependency)
 
     def outcome(self, gathering: Gathering) -> Outcome:
         steps = tuple(self._step(wheel, verdict) for wheel, verdict in gathering.wheels)
@@ -43,7 +46,7 @@ class Survey:
         receipt = package.receipt
         if not (receipt and receipt.pinned and receipt.sha256 in (entry.sha256 for entry in entries)):
             return
-        if any(find_damage(package, self._environment.own, hashes=False)):
+        if self._is_damaged(package):
             return
         self._intact.add(receipt.sha256)
         for entry in entries:
@@ -53,6 +56,19 @@ class Survey:
 
                 facts = read_unpacked(package.folder, file=entry.wheel.file, sha256=entry.sha256)
                 self._catalog.learn(entry, facts)
+
+    def _damaged_dependency(self, name: str) -> Wanted | None:
+        """Only one that cuwheel installed, since its record says which wheel that was."""
+        for package in self._environment.copies_of(name)[:1]:
+            receipt = package.receipt
+            if receipt and not receipt.pinned and (self._reinstall or self._is_damaged(package)):
+                copies = dependencies_at_hand(self._catalog.whereabouts.folders)
+                places = (copies[receipt.sha256],) if receipt.sha256 in copies else ()
+                return Wanted(receipt.file, receipt.sha256, None, places, on_index=True)
+        return None
+
+    def _is_damaged(self, package: Installed) -> bool:
+        return any(find_damage(package, self._environment.own, hashes=False))
 
     def _step(self, wheel: WheelFacts, verdict: Verdict | None) -> Step:
         if wheel.sha256 in self._intact:

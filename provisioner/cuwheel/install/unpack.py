@@ -78,8 +78,10 @@ def unpack(
         cause = f"its WHEEL file, entry points or folders are malformed ({type(failure).__name__})"
         raise unsound(receipt.file, cause) from failure
     dist_info = layout.files[f"{members.dist_info_dir}/WHEEL"].parent
+    # An ordinary dependency is not judged, so its libraries are not read.
+    files = {name: path for name, path in layout.files.items() if receipt.pinned or ".dist-info/" in name}
     size = wheel.stat().st_size
-    facts = read_unpacked(dist_info, file=receipt.file, sha256=receipt.sha256, size=size, files=layout.files)
+    facts = read_unpacked(dist_info, file=receipt.file, sha256=receipt.sha256, size=size, files=files)
     if spelled(members.distribution) != facts.name:
         raise unsound(receipt.file, f"it holds another package, {members.distribution}")
     listener(Progress("unpack", receipt.file, total, total))

@@ -6,7 +6,7 @@ import cuwheel
 from cuwheel.fetch.store import Store
 from cuwheel.gather import resolver
 from tests.support.environments import make_env
-from tests.support.pipelines import Dist
+from tests.support.pipelines import Dist, pure_wheel
 
 
 @pytest.fixture
@@ -47,14 +47,19 @@ def test_they_are_added_unpinned_and_then_need_no_network(env, dist, install, pa
     assert (second.installed(), package_index.requests) == (env.installed(), [])
 
 
-def test_a_damaged_cached_dependency_is_fetched_again(env, dist, install, package_index):
-    wheel = package_index.add("helper")
+def test_a_damaged_dependency_is_mended_in_the_cache_and_once_installed(
+    env, dist, install, package_index, tmp_path
+):
+    wheel = package_index.add("helper", libraries={"helper/test_data.so": b"MZ, and no library"})
+    changed = pure_wheel(tmp_path, "helper", files={"helper/__init__.py": "__version__ = 'changed'"})
     with Store.dependencies().scratch() as folder:
         (folder / wheel.name).write_bytes(wheel.read_bytes())
-        Store.dependencies().adopt(folder / wheel.name).write_bytes(b"damage")
+        Store.dependencies().adopt(folder / wheel.name).write_bytes(changed.read_bytes())
     dist.add(requires=["helper"])
     assert "no sound wheels for helper" in install(dist, "--offline", status=5).err
     install(dist)
+    (env.site / "helper/__init__.py").unlink()
+    assert "repaired   helper" in install(dist, "--offline").out
     assert env.run("import helper; print(helper.__version__)") == "1.0"
 
 
