@@ -17,6 +17,7 @@ from pathlib import Path
 
 import pefile
 
+from cuwheel.errors import CuwheelError
 from cuwheel.wheel import fatbin
 from cuwheel.wheel.facts import Library
 from cuwheel.wheel.library import is_library_name, opened
@@ -132,4 +133,7 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except CuwheelError as error:
+        sys.exit(str(error))
