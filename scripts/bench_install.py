@@ -9,6 +9,7 @@ the environments have none, so cuwheel gets --force: it still reads and judges e
 
 import argparse
 import compileall
+import itertools
 import json
 import os
 import random
@@ -83,8 +84,9 @@ class Bench:
             shutil.rmtree(self.work / tool, ignore_errors=True)
 
     def install(self, tool: str, *, drop: Sequence[str]) -> Cost:
-        for part in drop:
-            shutil.rmtree(self.work / tool / part, ignore_errors=True)
+        # Every tool's, so that none pays for the system writing out another's files.
+        for each, part in itertools.product(TOOLS, drop):
+            shutil.rmtree(self.work / each / part, ignore_errors=True)
         python = self.work / tool / "env/bin/python"
         if not python.exists():
             make_env(self.work / tool / "env")
@@ -108,9 +110,9 @@ class Bench:
 
     def compare(self, title: str, *, drop: Sequence[str], tools: Sequence[str] = TOOLS) -> None:
         """The tools take turns, so that a busy moment falls on all of them."""
-        for tool in tools:
-            if "cache" not in drop and not (self.work / tool).exists():
-                self.install(tool, drop=())
+        for tool in tools if "cache" not in drop else ():
+            self.install(tool, drop=drop)
+        os.sync()
         rounds = [[self.install(tool, drop=drop) for tool in tools] for _ in range(self.runs)]
         costs = [median(column) for column in zip(*rounds, strict=True)]
         print(title)

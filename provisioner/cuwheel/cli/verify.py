@@ -40,6 +40,8 @@ def _files(target: str, folder: Path | None, *, ignore_missing: bool) -> None:
     from cuwheel.pins.verify import check, find_pinned, unpinned_wheels
 
     pinned, sound, failed = find_pinned(target, folder), 0, 0
+    if not pinned:
+        raise InputError(f"{target} pins no file.", "Check that it is the right one.")
     for file, fault, absent in map(check, pinned):
         if fault is None:
             sound += 1

@@ -37,10 +37,19 @@ def parse(text: str, origin: str) -> Node:
             raise InputError(f"{origin}:{line}: {_TOO_DEEP}.", "Check the brackets.") from failure
         raise InputError(
             f"{origin}:{line}: this is not valid YAML or JSON: {failure.problem}.",
-            "Indent with spaces, not tabs. Put text that holds ': ', '#' or a backslash in single quotes.",
+            _advice(text),
         ) from failure
     except yaml.YAMLError as failure:
         raise InputError(f"{origin} holds a control character.", "Check that it is a text file.") from failure
+
+
+def _advice(text: str) -> str:
+    """Text that was copied from a web page brings two faults that the parser's own words do not name."""
+    if "\xa0" in text:
+        return "It holds no-break spaces. Replace them with plain ones."
+    if text.lstrip().startswith("```"):
+        return "Remove the ``` lines around it."
+    return "Indent with spaces, not tabs. Put text that holds ': ', '#' or a backslash in single quotes."
 
 
 def _with_yaml_escapes(text: str) -> str:

@@ -19,7 +19,7 @@ from cuwheel.wheel.facts import WheelFacts
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-_AT_ONCE = 4
+_AT_ONCE = 6
 
 
 class Arrival(NamedTuple):

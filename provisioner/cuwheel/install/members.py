@@ -1,12 +1,13 @@
 """A wheel's members as `installer` asks for them, with those refused that could do harm."""
 
+import csv
 import os
 import re
 import stat
 import zipfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, BinaryIO, cast
+from typing import Any, NamedTuple
 
 from installer.sources import WheelSource
 
@@ -16,14 +17,17 @@ from cuwheel.wheel.archive import Archive
 from cuwheel.wheel.metadata import unsound
 
 _LARGE = 16 << 20
+_DIGEST = re.compile(r"sha256=[\w-]{43}", re.ASCII)
 # What an installer writes for itself is never taken from a wheel.
 _OURS = {"INSTALLER", "REQUESTED", "direct_url.json", RECEIPT_NAME}
 _UNSAFE = re.compile(r"[\x00-\x1f\\]|^[a-z]:" + ("|:" if os.name == "nt" else ""), re.IGNORECASE)
 
 
 class Members(WheelSource):
-    def __init__(self, archive: Archive, file: str) -> None:
+    def __init__(self, archive: Archive, file: str, *, trust_record: bool) -> None:
+        """With `trust_record`, a large member comes with the hash that the wheel's RECORD gives it."""
         self._archive = archive
+        self._trust_record = trust_record
         for name, info in archive.members.items():
             check_path(name, file)
             if stat.S_IFMT(_mode(info)) not in (0, stat.S_IFREG):
@@ -50,26 +54,33 @@ class Members(WheelSource):
 
     def get_contents(self) -> Iterator[Any]:
         ours = {f"{self.dist_info_dir}/{name}" for name in _OURS}
+        claims = self._claims() if self._trust_record else {}
         for name, info in self._archive.members.items():
             # Python would run shipped bytecode in place of the source that people can read.
             if name not in ours and "/__pycache__/" not in f"/{name}":
-                chunks = self._archive.chunks(name)
-                stream = cast(BinaryIO, _Chunks(_ahead(chunks) if info.file_size > _LARGE else chunks))
+                stream = Member(self._archive.chunks(name))
+                if info.file_size > _LARGE:
+                    stream = Member(_ahead(stream.chunks), claims.get((name, str(info.file_size))))
                 yield (name, "", ""), stream, bool(_mode(info) & 0o111)
 
+    def _claims(self) -> dict[tuple[str, str], str]:
+        """By name and size. Hashing large members again would be an eighth of an install's work."""
+        try:
+            rows = csv.reader(self.read_dist_info("RECORD").splitlines())
+            return {(name, size): digest for name, digest, size in rows if _DIGEST.fullmatch(digest)}
+        except (KeyError, ValueError, csv.Error):
+            return {}
 
-class _Chunks:
-    """A stream that returns pieces of the size that the inflater made, to spare a copy."""
 
-    def __init__(self, chunks: Iterator[bytes]) -> None:
-        self._chunks = chunks
+class Member(NamedTuple):
+    """Stands in for a stream, and hands on the inflater's own chunks to spare a copy."""
 
-    def read(self, _size: int) -> bytes:
-        return next(self._chunks, b"")
+    chunks: Iterator[bytes]
+    digest: str | None = None
 
 
 def _ahead(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Inflate the next chunk while this one is hashed and written. A CUDA wheel is mostly one library."""
+    """Inflate the next chunk while this one is written. A CUDA wheel is mostly one library."""
     with ThreadPoolExecutor(1) as inflater:
         coming = inflater.submit(next, chunks, b"")
         while chunk := coming.result():

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import installer
 from installer.destinations import WheelDestination
@@ -20,11 +20,10 @@ from installer.scripts import Script
 
 from cuwheel.errors import UnchangeableError
 from cuwheel.fetch.faults import StoppedError
-from cuwheel.files import CHUNK
 from cuwheel.install.damage import record_digest
 from cuwheel.install.environment import Environment
 from cuwheel.install.installed import spelled
-from cuwheel.install.members import Members, check_path
+from cuwheel.install.members import Member, Members, check_path
 from cuwheel.install.places import relative, unlimited
 from cuwheel.install.receipt import RECEIPT_NAME, Receipt, format_receipt
 from cuwheel.progress import Listener, Progress
@@ -59,7 +58,10 @@ def unpack(
 ) -> Staged:
     """`tree_in(root)` names this wheel's folder in the work folder of `root`."""
     archive = Archive(wheel)
-    members = Members(archive, receipt.file)
+    # A repair hashes every file itself, in case the "damage" was a wrong line in the wheel's RECORD.
+    receipts = (copy.receipt for copy in environment.copies_of(spelled(receipt.file.partition("-")[0])))
+    is_repair = any(old and old.sha256 == receipt.sha256 for old in receipts)
+    members = Members(archive, receipt.file, trust_record=not is_repair)
     total, done = sum(info.file_size for info in archive.members.values()), 0
 
     def advance(count: int) -> None:
@@ -116,11 +118,11 @@ class _Layout(WheelDestination):
         file, data = Script(name, module, attr, section).generate(str(self._interpreter.executable), kind)
         return self._write("scripts", file, [data], executable=True)
 
-    def write_file(self, scheme: str, path: Any, stream: BinaryIO, is_executable: bool) -> RecordEntry:
-        chunks = iter(lambda: stream.read(CHUNK), b"")
+    def write_file(self, scheme: str, path: Any, stream: Any, is_executable: bool) -> RecordEntry:
+        member = stream if isinstance(stream, Member) else Member(iter([stream.read()]))
         if scheme == "scripts":
-            return self._write(scheme, path, self._with_our_python(chunks), executable=True)
-        return self._write(scheme, path, chunks, executable=is_executable)
+            return self._write(scheme, path, self._with_our_python(member.chunks), executable=True)
+        return self._write(scheme, path, member.chunks, executable=is_executable, known=member.digest)
 
     def finalize_installation(self, scheme: str, record_file_path: str, records: Any) -> None:
         site, text = self._folder_of(scheme), io.StringIO()
@@ -135,7 +137,9 @@ class _Layout(WheelDestination):
             head = b"#!" + os.fsencode(self._interpreter.executable) + b"\n" + head.partition(b"\n")[2]
         return itertools.chain([head], chunks)
 
-    def _write(self, scheme: str, path: str, chunks: Iterable[bytes], *, executable: bool) -> RecordEntry:
+    def _write(
+        self, scheme: str, path: str, chunks: Iterable[bytes], *, executable: bool, known: str | None = None
+    ) -> RecordEntry:
         final = self._folder_of(scheme) / path
         staged = self.files[path] = self._staged(final)
         digest, size = hashlib.sha256(), 0
@@ -143,10 +147,11 @@ class _Layout(WheelDestination):
         with open(staged, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
             for chunk in chunks:
                 stream.write(chunk)
-                digest.update(chunk)
+                if not known:
+                    digest.update(chunk)
                 size += len(chunk)
                 self._advance(len(chunk))
-        self.written[final] = f"sha256={record_digest(digest.digest())}", size
+        self.written[final] = known or f"sha256={record_digest(digest.digest())}", size
         return RecordEntry(path, None, size)
 
     def _folder_of(self, scheme: str) -> Path:

@@ -31,6 +31,8 @@ def test_a_merged_mapping_gives_way_to_own_keys():
         ("a: 1\nb: 2\na: 3", "f:3: the key 'a' is already on line 1"),
         ("a:\n\t- b", "f:2: this is not valid YAML"),
         ("a: 1\n---\nb: 2", "f:3: a second document"),
+        ("a:\xa01\nb: 2", "no-break spaces"),
+        ("```yaml\na: 1\n```", "Remove the ``` lines"),
         ("a: *b", "has no anchor"),
         ("&a [*a]", "has no anchor"),
         ("[a]: b", "a key must be text"),

@@ -1,5 +1,6 @@
 """Wheels that could do harm are refused, though their hash is right."""
 
+import hashlib
 import stat
 import zipfile
 
@@ -8,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cuwheel.errors import IntegrityError
+from cuwheel.install import members
+from cuwheel.install.damage import record_digest
 from cuwheel.install.members import check_path
 from cuwheel.install.places import joined
 from cuwheel.wheel import archive
@@ -82,6 +85,27 @@ def test_a_wheel_brings_neither_bytecode_nor_its_own_install_record(env, dist, i
     dist.add(files={"demo/__pycache__/x.pyc": "", "demo-1.0.dist-info/direct_url.json": "{}"})
     install(dist)
     assert not [path for path in env.snapshot() if path.endswith((".pyc", "direct_url.json"))]
+
+
+@pytest.mark.parametrize(("digest", "size", "status"), [(None, 4, 0), ("A" * 43, 5, 0), ("A" * 43, 4, 4)])
+def test_a_large_members_hash_comes_from_record_and_a_repair_corrects_it(
+    env, install, cli, tmp_path, monkeypatch, digest, size, status
+):
+    monkeypatch.setattr(members, "_LARGE", 3)
+    digest = digest or record_digest(hashlib.sha256(b"data").digest())
+    wheel = tmp_path / "demo-1.0-py3-none-any.whl"
+    with zipfile.ZipFile(pure_wheel(tmp_path / "first", files={"demo/large": "data"})) as first:
+        contents = {name: first.read(name) for name in first.namelist()}
+    with zipfile.ZipFile(wheel, "w") as second:
+        for name, data in (
+            contents | {"demo-1.0.dist-info/RECORD": f"demo/large,sha256={digest},{size}"}
+        ).items():
+            second.writestr(name, data)
+    manifest = write_manifest(tmp_path / "m.yaml", [wheel], ["."])
+    install(manifest)
+    assert cli("verify", "--installed", "--python", env.python).status == status
+    install(manifest, "--reinstall")
+    assert cli("verify", "--installed", "--python", env.python).status == 0
 
 
 def test_an_accepted_path_stays_inside(tmp_path):

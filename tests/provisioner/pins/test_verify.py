@@ -32,5 +32,7 @@ def test_checking_nothing_is_no_success(dist, cli, tmp_path, name):
     assert cli("verify", dist.folder / name, "--source", tmp_path).status == 0
 
 
-def test_a_folder_with_no_list(cli, tmp_path):
-    assert cli("verify", tmp_path).status == 2
+def test_a_folder_with_no_list_or_an_empty_one(cli, tmp_path):
+    assert "has neither" in cli("verify", tmp_path).err
+    (tmp_path / "SHA256SUMS.txt").write_text("")
+    assert "pins no file" in cli("verify", tmp_path).err
