@@ -1,7 +1,5 @@
 """Have pip choose and download ordinary dependencies, around the packages that it must leave alone."""
 
-import html
-import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -111,9 +109,7 @@ def dependencies_at_hand(folders: Sequence[Path]) -> dict[str, Path]:
 
 def _write_question(question: Question, at_hand: Mapping[str, Path], folder: Path) -> None:
     stand_ins = [f"{name} @ {_stand_in(name, at, folder).as_uri()}" for name, at in question.fixed.items()]
-    links = (
-        f'<a href="{html.escape(path.as_uri())}#sha256={sha256}">.</a>' for sha256, path in at_hand.items()
-    )
+    links = (f'<a href="{path.as_uri()}#sha256={sha256}">.</a>' for sha256, path in at_hand.items())
     for name, lines in {
         "needs.txt": question.requirements,
         "limits.txt": [*stand_ins, *question.constraints],
@@ -123,6 +119,8 @@ def _write_question(question: Question, at_hand: Mapping[str, Path], folder: Pat
 
 
 def _stand_in(name: str, version: Version, folder: Path) -> Path:
+    import zipfile
+
     path, info = folder / f"{name}-{version}-py3-none-any.whl", f"{name}-{version}.dist-info"
     with zipfile.ZipFile(path, "w") as wheel:
         wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")

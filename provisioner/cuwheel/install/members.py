@@ -6,7 +6,6 @@ import re
 import stat
 import zipfile
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from installer.sources import WheelSource
@@ -16,7 +15,7 @@ from cuwheel.install.receipt import RECEIPT_NAME
 from cuwheel.wheel.archive import Archive
 from cuwheel.wheel.metadata import unsound
 
-_LARGE = 16 << 20
+_LARGE = 4 << 20
 _DIGEST = re.compile(r"sha256=[\w-]{43}", re.ASCII)
 # What an installer writes for itself is never taken from a wheel.
 _OURS = {"INSTALLER", "REQUESTED", "direct_url.json", RECEIPT_NAME}
@@ -58,9 +57,8 @@ class Members(WheelSource):
         for name, info in self._archive.members.items():
             # Python would run shipped bytecode in place of the source that people can read.
             if name not in ours and "/__pycache__/" not in f"/{name}":
-                stream = Member(self._archive.chunks(name))
-                if info.file_size > _LARGE:
-                    stream = Member(_ahead(stream.chunks), claims.get((name, str(info.file_size))))
+                digest = claims.get((name, str(info.file_size))) if info.file_size > _LARGE else None
+                stream = Member(self._archive.chunks(name), digest)
                 yield (name, "", ""), stream, bool(_mode(info) & 0o111)
 
     def _claims(self) -> dict[tuple[str, str], str]:
@@ -77,15 +75,6 @@ class Member(NamedTuple):
 
     chunks: Iterator[bytes]
     digest: str | None = None
-
-
-def _ahead(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Inflate the next chunk while this one is written. A CUDA wheel is mostly one library."""
-    with ThreadPoolExecutor(1) as inflater:
-        coming = inflater.submit(next, chunks, b"")
-        while chunk := coming.result():
-            coming = inflater.submit(next, chunks, b"")
-            yield chunk
 
 
 def check_path(name: str, file: str) -> None:
