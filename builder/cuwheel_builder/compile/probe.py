@@ -33,7 +33,7 @@ def prove_toolchain(root: Root, supervisor: Supervisor) -> None:
     target = chain.target
     variables = configure(root, jobs=1)
     (folder / "probe.cu").write_text((_FOR_TORCH if target.torch else "") + _SOURCE)
-    libraries = [f"-l{name}" for name in target.recipe.build.libraries if name != "nvjitlink"]
+    libraries = [f"-l{name.replace('jitlink', 'JitLink')}" for name in target.recipe.build.libraries]
     if target.torch:
         libraries += ["-cudart=shared", f"-L{chain.site / 'torch/lib'}", "-lc10", "-ltorch_cpu"]
     host = "-Xcompiler=/MD,/EHsc" if target.windows else "-Xcompiler=-fPIC"

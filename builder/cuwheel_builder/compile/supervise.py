@@ -60,7 +60,9 @@ class Supervisor:
             first = max(0, len(lines) - _LINES_SHOWN)
         shown = "".join(f"\n  {line[:400]}" for line in lines[first : first + _LINES_SHOWN])
         title = f"{failed.name} did not compile" if failed else what
-        return BuildError(f"{title}:{shown}", f"The whole log is {self.log}")
+        absent = re.search(r"No module named '(\w+)", shown)
+        advice = f"Add the package that has {absent[1]} to the recipe's build.requires.\n" if absent else ""
+        return BuildError(f"{title}:{shown}", f"{advice}The whole log is {self.log}")
 
     def _wait(self, child: subprocess.Popen[bytes], watch: Callable[[], None]) -> None:
         while child.returncode is None:

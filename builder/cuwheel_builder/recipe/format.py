@@ -144,9 +144,7 @@ _BUILD = Record(
             _REQUIREMENTS, "Packages that the build or its check needs, besides setuptools and torch."
         ),
         "patches": Key(_PATHS, "Unified diffs, relative to the recipe, applied at the top of the source."),
-        "libraries": Key(
-            ListOf(NAME), "NVIDIA libraries that it links, like cusparse. torch brings them all."
-        ),
+        "libraries": Key(ListOf(NAME), "NVIDIA libraries that it links, like cusparse, if it has no torch."),
         "bundle": Key(ListOf(TEXT), "Other libraries that repair may copy into the wheel, like libgomp."),
         "own_arch": Key(_PATHS, "Patterns of source files written for one architecture, which they keep."),
         "plain_version": Key(FLAG, "Leave `+cu130torch2.11` out of the version."),

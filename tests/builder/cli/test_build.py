@@ -102,9 +102,9 @@ def test_a_failure_shows_the_first_error_and_spares_other_recipes(quick_build, c
 
 @pytest.mark.toolchain
 def test_a_setup_that_raises_shows_its_last_words(quick_build, tmp_path):
-    result = quick_build(make_recipe(tmp_path, {"prepare.py": "raise RuntimeError('no GPU was found')"}))
+    result = quick_build(make_recipe(tmp_path, {"prepare.py": "import pybind11"}))
     assert result.status == 6
-    assert "RuntimeError: no GPU was found\nThe whole log is" in result.err
+    assert "No module named 'pybind11'\nAdd the package that has pybind11 to" in result.err
 
 
 @pytest.mark.toolchain

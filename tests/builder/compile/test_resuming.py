@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -74,6 +75,18 @@ def test_a_killed_build_compiles_only_what_is_left(build, held, cache, tmp_path)
     hold.unlink()
     assert build(recipe).out.endswith("2 compiled, 1 from the cache\n")
     assert [path for path in (cache / "build/work").iterdir() if path.is_dir()] == []
+
+
+def test_ctrl_c_ends_every_process(build, held, tmp_path):
+    recipe, _, reached = held
+    process = start(recipe, "--out", tmp_path / "dist")
+    wait_for(reached, process)
+    family = psutil.Process(process.pid).children(recursive=True)
+    process.send_signal(signal.SIGINT)
+    said = process.communicate()[1].decode()
+    assert (process.returncode, "Traceback" in said) == (130, False)
+    assert family
+    assert psutil.wait_procs(family, timeout=30)[1] == []
 
 
 def test_the_time_limit_ends_every_process_and_keeps_the_work(build, held, tmp_path, monkeypatch):

@@ -1,0 +1,48 @@
+"""The recipe that the manual starts a maintainer with, on an extension as torch's tutorial would write it."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from cuwheel.pins.manifest import load_manifest
+from tests.support.recipes import write_files
+
+MANUAL = Path(__file__).parents[3] / "docs/recipes.md"
+FILES = {
+    "setup.py": """
+from setuptools import setup
+from torch.utils.cpp_extension import BuildExtension, CUDAExtension
+native = CUDAExtension("my_kernels._C", ["twice.cu", "module.cpp"])
+setup(name="my-kernels", version="0.1.0", packages=["my_kernels"], install_requires=["torch"],
+      ext_modules=[native], cmdclass={"build_ext": BuildExtension})
+""",
+    "twice.cu": """
+#include <c10/cuda/CUDAStream.h>
+__global__ void twice(float *values) { values[threadIdx.x] *= 2; }
+void launch(float *values, int count) { twice<<<1, count, 0, c10::cuda::getCurrentCUDAStream()>>>(values); }
+""",
+    "module.cpp": """
+#include <Python.h>
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_C"};
+PyMODINIT_FUNC PyInit__C() { return PyModuleDef_Init(&definition); }
+""",
+    "my_kernels/__init__.py": "",
+    "LICENSE": "Anyone may use this.\n",
+}
+
+
+@pytest.mark.toolchain
+@pytest.mark.index
+def test_the_manuals_recipe(build, tmp_path):
+    recipe = re.search(r"```yaml\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
+    write_files(tmp_path, FILES | {"my_kernels.yaml": recipe})
+    result = build(tmp_path / "my_kernels.yaml", "--python", "3.12")
+    assert result.status == 0, result.err
+    (entry,) = load_manifest(tmp_path / "dist").wheels
+    (library,) = entry.wheel.libraries
+    assert entry.file.startswith("cu130-torch2.11/my_kernels-0.1.0+cu130torch2.11-cp312")
+    assert entry.wheel.requirements == ("torch==2.11.*",)
+    assert library.rpath == ("$ORIGIN/../torch/lib", "$ORIGIN/../nvidia/cu13/lib")
+    assert (library.torch_abi, library.bundled) == ("full", False)
+    assert "is up to date" in build(tmp_path / "my_kernels.yaml", "--python", "3.12").out
