@@ -168,6 +168,7 @@ def files(bench: Bench) -> None:
 
         bench.offer([made_up_wheel(bench.work, fill)])
         bench.compare(f"A wheel of {count:,} files, cold", drop=["env", "cache"], tools=["cuwheel", "uv"])
+        bench.install("cuwheel", drop=["env"])
         words = ["install", bench.work / "manifest.yaml", "--python", bench.work / "cuwheel/env"]
         bench.alone("  over itself (--reinstall)", [*words, "--reinstall"])
         bench.alone("  already installed", words)

@@ -302,3 +302,11 @@ def test_a_loaded_pyd_is_found_before_anything_is_removed(env, dist, install):
     assert env.snapshot() == before
     install(dist)
     assert env.installed() == {"demo": "2.0"}
+
+
+@linux_only
+@pytest.mark.index
+def test_the_shipped_cuequivariance_installs_with_no_torch(env, install, cli):
+    install("cuequivariance")
+    assert env.installed() == {"cuequivariance_ops_jax_cu12": "0.4.0", "cuequivariance_ops_cu12": "0.4.0"}
+    assert cli("verify", "--installed", "--python", env.python).status == 0
