@@ -1,9 +1,42 @@
 format: 1
 name: linux-kernels
 description: Attention and splatting kernels, for Linux.
+wheels:
+  - file: cu128-torch2.7/gsplat-1.5.3+cu128torch2.7-cp310-cp310-manylinux_2_28_x86_64.whl
+    sha256: 3f41f9bc391d5f7701f28c8c1d2a5b074b7b80c5dd5b5d957dd5b72193d473d7
+    size: 12965749
+    recipe: gsplat
+    facts:
+      label: {cuda: '12.8', torch: '2.7'}
+      summary: Python package for differentiable rasterization of gaussians
+      requirements: [ninja, numpy, jaxtyping, rich>=12, typing_extensions; python_version < "3.8", 'black[jupyter]==22.3.0;
+          extra == "dev"', isort==5.10.1; extra == "dev", pylint==2.13.4; extra == "dev", pytest==7.1.2; extra ==
+          "dev", pytest-xdist==2.5.0; extra == "dev", typeguard>=2.13.3; extra == "dev", pyyaml==6.0; extra == "dev",
+        build; extra == "dev", twine; extra == "dev", torch==2.7.*, packaging]
+      requires_python: '>=3.7'
+      license: Apache-2.0 AND MIT
+      has_license_text: true
+      libraries:
+      - path: gsplat/csrc.so
+        platform: linux_x86_64
+        needed: [libc10.so, libtorch.so, libtorch_cpu.so, libtorch_python.so, libcudart.so.12, libc10_cuda.so, libtorch_cuda.so,
+          libstdc++.so.6, libm.so.6, libgcc_s.so.1, libc.so.6]
+        rpath: [$ORIGIN/../torch/lib, $ORIGIN/../nvidia/cuda_runtime/lib]
+        glibc: '2.14'
+        glibcxx: 3.4.21
+        cuda: '12'
+        torch_abi: full
+        cxx11abi: true
+        fatbins:
+        - cubin: [sm_86]
+          ptx: [sm_86]
+          ptx_isa: '8.7'
+          compression: lz4
+          count: 20
+      build: {recipe: gsplat, platform: linux_x86_64, python: '3.10', torch: 2.7.0, cuda: '12.8', commercial: true,
+        inputs: 995f75bd8dc819d7ebe1511b2f120373d035107b9c67ddd5efc7831a4300f7f7}
 unbuilt:
   - {recipe: flash_attn, platform: linux_x86_64, python: 3.10, torch: 2.7.0, cuda: 12.8}
   - {recipe: natten, platform: linux_x86_64, python: 3.10, torch: 2.7.0, cuda: 12.8}
-  - {recipe: gsplat, platform: linux_x86_64, python: 3.10, torch: 2.7.0, cuda: 12.8}
   - {recipe: transformer_engine_torch, platform: linux_x86_64, python: 3.10, torch: 2.7.0, cuda: 12.8}
   - {recipe: fused_ssim, platform: linux_x86_64, python: 3.10, torch: 2.7.0, cuda: 12.8}

@@ -23,7 +23,7 @@ def set_up(extra: str) -> Path:
         print(f"Installing cuwheel[{extra}] into {folder}", flush=True)
         if not python.exists():
             venv.create(folder, with_pip=True, symlinks=os.name != "nt")
-        call(python, "-m", "pip", "install", "--quiet", "--no-compile", "--editable", f".[{extra}]")
+        call(python, "-m", "pip", "install", "--quiet", "--editable", f".[{extra}]")
         mark.write_text(wanted)
     return python
 

@@ -39,7 +39,6 @@ def make_environment(version: str, folder: Path) -> Path:
         python_of(folder / "env"),
         "install",
         "--quiet",
-        "--no-compile",
     ]
     subprocess.run([*pip, "--editable", ROOT, *TEST_TOOLS], check=True)
     return python_of(folder / "env")
