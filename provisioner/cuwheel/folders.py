@@ -31,17 +31,31 @@ def shipped_files(kind: Shipped) -> list[Path]:
 
 def locate(kind: Shipped, given: str) -> Path:
     """The file that a command's argument means: a path, or else a shipped name."""
+    if path := Path(given) if Path(given).is_file() else _shipped(kind, given):
+        return path
+    other: Shipped = "manifests" if kind == "recipes" else "recipes"
+    if _shipped(other, given):
+        raise mistaken(other, given)
     import difflib
 
-    if Path(given).is_file():
-        return Path(given)
-    shipped = {path.stem: path for path in shipped_files(kind)}
-    for name, path in shipped.items():
-        if name.replace("-", "_") == given.lower().replace("-", "_"):
-            return path
-    near = difflib.get_close_matches(given, shipped, n=1)
+    names = [path.stem for path in shipped_files(kind)]
+    near = difflib.get_close_matches(given, names, n=1)
     guess = f"Did you mean {near[0]}? " if near else ""
     raise InputError(
         f"{given} is neither a file nor one of the shipped {kind}.",
-        f"{guess}Give a path, or one of: {', '.join(shipped)}.",
+        f"{guess}Give a path, or one of: {', '.join(names)}.",
     )
+
+
+def mistaken(kind: Shipped, given: str) -> InputError:
+    """For one of `kind` that was given where the other kind belongs."""
+    if kind == "recipes":
+        fix = f"Build it first: cuwheel build {given}, then cuwheel install dist"
+        return InputError(f"{given} is a recipe, not a manifest.", fix)
+    fix = f"To build what it lists: cuwheel build --manifest {given}"
+    return InputError(f"{given} is a manifest, not a recipe.", fix)
+
+
+def _shipped(kind: Shipped, name: str) -> Path | None:
+    spelled = name.lower().replace("-", "_")
+    return next((path for path in shipped_files(kind) if path.stem.replace("-", "_") == spelled), None)

@@ -11,7 +11,7 @@ from cuwheel.documents import spellings, tree
 from cuwheel.documents.shapes import Key, ListOf, MapOf, Record, Scalar
 from cuwheel.documents.spellings import COUNT, CUDA, FLAG, NAME, PLATFORM, PYTHON, RELATIVE_PATH, SHA256, TEXT
 from cuwheel.documents.text import read_text
-from cuwheel.folders import locate
+from cuwheel.folders import locate, mistaken
 from cuwheel_builder.recipe.archs import ArchList
 from cuwheel_builder.recipe.model import Build, Check, Dependencies, Extra, License, Recipe, Row, Source
 
@@ -191,5 +191,7 @@ RECIPE = Record(
 def load_recipe(given: str) -> Recipe:
     """`given` is a path or a shipped name."""
     file = locate("recipes", given)
-    recipe = RECIPE.load(tree.parse(read_text(file), str(file)), str(file))
-    return replace(recipe, file=file.absolute())
+    document = tree.parse(read_text(file), str(file))
+    if document.has("wheels") or document.has("unbuilt"):
+        raise mistaken("manifests", given)
+    return replace(RECIPE.load(document, str(file)), file=file.absolute())

@@ -45,9 +45,9 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
+    words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     try:
-        args = parser_for(words[0] if words else None).parse_args(words)
+        args = parser_for(words[0]).parse_args(words)
         status: int = args.run(args)
         sys.stdout.flush()
     except CuwheelError as error:
@@ -72,7 +72,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def parser_for(chosen: str | None) -> argparse.ArgumentParser:
+def parser_for(chosen: str) -> argparse.ArgumentParser:
     """A parser that lists every command and knows the arguments of `chosen`."""
     parser = argparse.ArgumentParser(
         prog="cuwheel",

@@ -25,6 +25,9 @@ class Node:
     line: int
     """Counted from 1. For a mapping's value, the line of its key."""
 
+    def has(self, key: str) -> bool:
+        return isinstance(self.value, dict) and key in self.value
+
 
 def parse(text: str, origin: str) -> Node:
     """`origin` names the file in errors."""

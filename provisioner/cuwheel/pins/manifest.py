@@ -13,7 +13,7 @@ from cuwheel.documents.shapes import Key, ListOf, Record, Scalar
 from cuwheel.errors import InputError
 from cuwheel.fetch.documents import read_remembered
 from cuwheel.fetch.sources import Location, check_source, child, is_address, name_of, resolve, shown
-from cuwheel.folders import locate
+from cuwheel.folders import locate, mistaken
 from cuwheel.progress import Listener, unheard
 from cuwheel.wheel.facts import Build, Contents, WheelFacts, facts_from_name
 from cuwheel.wheel.written import FACTS
@@ -159,7 +159,10 @@ MANIFEST = Record(
 
 def parse_manifest(text: str, location: Location) -> Manifest:
     origin = shown(location)
-    return replace(MANIFEST.load(tree.parse(text, origin), origin), location=location, given=origin)
+    document = tree.parse(text, origin)
+    if document.has("targets"):
+        raise mistaken("recipes", origin)
+    return replace(MANIFEST.load(document, origin), location=location, given=origin)
 
 
 def load_manifest(given: str | Path, listener: Listener = unheard, *, offline: bool = False) -> Manifest:

@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from cuwheel.folders import shipped_dir
 from cuwheel.pins.manifest import load_manifest
 from cuwheel.wheel.read import read_wheel
 from tests.support.environments import make_env
@@ -128,6 +129,8 @@ def test_a_manifest_names_what_to_build(quick_build, tmp_path):
         (["tridiag", "--python", "3.12", "--cuda", "11.8"], "no toolchain for CUDA 11.8"),
         (["gsplat", "--torch", "2.9.0"], "give all of --python, --torch, --cuda"),
         (["gsplta"], "Did you mean gsplat?"),
+        (["trellis2"], "cuwheel build --manifest trellis2"),
+        ([shipped_dir("manifests") / "tridiag.yaml"], "is a manifest, not a recipe"),
         (["tridiag", "--shard", "0/3"], "counting from 1"),
         (["tridiag", "--time-limit", "5"], "like 90s, 45m or 5h30m"),
         (["tridiag", "--jobs", "0"], "not a number of jobs"),

@@ -1,0 +1,37 @@
+import io
+import sys
+
+import pytest
+
+from cuwheel.cli.output import harmless, say
+from cuwheel.folders import shipped_dir
+
+
+def test_the_bare_command_lists_the_others(cli):
+    assert "say whether wheels will run here" in cli().out
+
+
+@pytest.mark.parametrize(
+    "given", ["flash-attn", shipped_dir("recipes") / "gsplat.yaml"], ids=["name", "file"]
+)
+def test_a_recipe_in_place_of_a_manifest(cli, given):
+    result = cli("install", given)
+    assert result.status == 2
+    assert f"is a recipe, not a manifest.\nBuild it first: cuwheel build {given}," in result.err
+
+
+def test_text_cannot_drive_the_terminal_or_show_a_password():
+    assert harmless("a\x1b[2J\rb\u202e http://me:secret@host/") == r"a\x1b[2J\rb\u202e http://***@host/"
+
+
+@pytest.mark.parametrize(
+    ("terminal", "no_color", "coloured"), [(True, "", True), (True, "1", False), (False, "", False)]
+)
+def test_colour_only_on_a_terminal_that_wants_it(monkeypatch, terminal, no_color, coloured):
+    stream = io.StringIO()
+    stream.isatty = lambda: terminal
+    monkeypatch.setattr(sys, "stdout", stream)
+    for name, value in {"NO_COLOR": no_color, "TERM": "xterm", "WT_SESSION": "1"}.items():
+        monkeypatch.setenv(name, value)
+    say("fits", "green")
+    assert stream.getvalue() == ("\x1b[32mfits\x1b[0m\n" if coloured else "fits\n")
