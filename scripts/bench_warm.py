@@ -7,6 +7,7 @@ Each figure comes from a new process. The driver's cache is a new folder for eac
 
 import argparse
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -28,7 +29,7 @@ image.square().mean().backward()
 assert means.grad.abs().sum() > 0
 print(time.perf_counter() - started)
 """
-ROUNDS = 3
+ROUNDS = 5
 
 
 def main() -> None:
@@ -41,14 +42,21 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as os.environ["CUDA_CACHE_PATH"]:
         print(f"first step, not warmed: {step():.2f} s")
-        later = statistics.median(step() for _ in range(ROUNDS))
-        print(f"first step of a later process, median of {ROUNDS}: {later:.2f} s")
-    with tempfile.TemporaryDirectory() as os.environ["CUDA_CACHE_PATH"]:
+        print(f"in a second process: {step():.2f} s")
+    with tempfile.TemporaryDirectory() as warmed:
+        os.environ["CUDA_CACHE_PATH"] = warmed
         started = time.perf_counter()
         subprocess.run([sys.executable, "-m", "cuwheel", "warm", "gsplat", "--python", python], check=True)
         print(f"cuwheel warm: {time.perf_counter() - started:.1f} s")
-        warmed = step()
-        print(f"first step, warmed: {warmed:.2f} s, {warmed / later:.2f} times that of a later process")
+        pairs = []
+        for _ in range(ROUNDS):
+            # A copy for each round, so that each of its first steps meets the cache as `warm` left it.
+            with tempfile.TemporaryDirectory() as os.environ["CUDA_CACHE_PATH"]:
+                shutil.copytree(warmed, os.environ["CUDA_CACHE_PATH"], dirs_exist_ok=True)
+                pairs.append((step(), step()))
+    print("warmed, first and second process:", ", ".join(f"{a:.2f} and {b:.2f} s" for a, b in pairs))
+    first, second = map(statistics.median, zip(*pairs, strict=True))
+    print(f"medians: {first:.2f} and {second:.2f} s, a ratio of {first / second:.2f}")
 
 
 if __name__ == "__main__":

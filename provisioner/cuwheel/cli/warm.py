@@ -6,6 +6,7 @@ after a driver update.
 """
 
 import argparse
+import functools
 import sys
 import time
 from collections import Counter
@@ -85,7 +86,8 @@ def _show(warmed: "Warmed", seconds: float) -> None:
 @contextmanager
 def _progress() -> Iterator["Listener"]:
     if not is_terminal(sys.stderr):
-        yield lambda done, total: tell(f"compiling PTX: {done / max(total, 1):.0%}")
+        once = functools.cache(tell)
+        yield lambda done, total: once(f"compiling PTX: {10 * done // max(total, 1) * 10}%")
         return
     from rich.console import Console
     from rich.progress import Progress
