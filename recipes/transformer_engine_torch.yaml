@@ -18,7 +18,10 @@ build:
 dependencies:
   add: [transformer-engine==1.12.0, transformer-engine-cu12==1.12.0]
 check:
-  preload: [transformer_engine/libtransformer_engine.so]
+  preload:  # in the order of transformer_engine.common, whose core library does not link the first two
+    - nvidia/cudnn/lib/libcudnn.so.9
+    - nvidia/cuda_nvrtc/lib/libnvrtc.so.12
+    - transformer_engine/libtransformer_engine.so
   modules: [transformer_engine.transformer_engine_torch]
   smoke: |
     import torch

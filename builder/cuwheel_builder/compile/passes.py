@@ -64,7 +64,7 @@ class Compiler:
         return [unit for unit in self.units() if unit.outcome in ("compiled", "cached")]
 
     def _run_within_memory(self, only: Sequence[str] | None, total: int) -> None:
-        self.reporter.step(f"compiling {total} units, {self.jobs} at a time")
+        self.reporter.step(f"compiling {total} unit{'s' * (total != 1)}, {self.jobs} at a time")
         try:
             self._run(only, total)
         except BuildError as failure:

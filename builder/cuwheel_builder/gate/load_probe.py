@@ -14,6 +14,10 @@ import sys
 from pathlib import Path
 
 
+def preload(tree: Path, file: str) -> None:
+    ctypes.CDLL(file, ctypes.RTLD_GLOBAL)
+
+
 def load_module(tree: Path, name: str) -> None:
     stem = tree.joinpath(*name.split("."))
     files = [Path(f"{stem}{suffix}") for suffix in importlib.machinery.EXTENSION_SUFFIXES]
@@ -38,10 +42,8 @@ def main() -> None:
             os.add_dll_directory(folder)
     if asked["torch"]:
         importlib.import_module("torch")
-    for library in asked["preload"]:
-        ctypes.CDLL(library, ctypes.RTLD_GLOBAL)
-    for load, names in ((load_module, asked["modules"]), (load_libraries, asked["libraries"])):
-        for name in names:
+    for key, load in (("preload", preload), ("modules", load_module), ("libraries", load_libraries)):
+        for name in asked[key]:
             try:
                 load(Path(asked["tree"]), name)
             except (ImportError, OSError) as failure:

@@ -71,11 +71,16 @@ def test_every_problem_is_reported_together(refusal):
             "prepare.py": 'libraries.append("gomp")',
             "LICENSE": None,
         },
-        check={"modules": ["small._native", "small.other"], "libraries": ["small/lib*.so"]},
+        check={
+            "modules": ["small._native", "small.other"],
+            "libraries": ["small/lib*.so"],
+            "preload": "a.so",
+        },
     )
     assert "undefined symbol: _Z6absentv" in said
     assert "small.other does not load: the wheel has no such native module" in said
     assert "small/lib*.so does not load: the wheel has no such library" in said
+    assert "site-packages/a.so does not load" in said
     assert "It bundles small.libs/libgomp-" in said
     assert "no licence text" in said
 
