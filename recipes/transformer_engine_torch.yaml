@@ -24,7 +24,12 @@ check:
     - transformer_engine/libtransformer_engine.so
   modules: [transformer_engine.transformer_engine_torch]
   smoke: |
+    import os
+
+    import nvidia.cuda_nvrtc
     import torch
+
+    os.environ["CUDA_HOME"] = nvidia.cuda_nvrtc.__path__[0]  # it looks for NVRTC only in a toolkit
     import transformer_engine.pytorch  # loads the core library and registers the module below
     import transformer_engine_torch
 
