@@ -9,4 +9,5 @@ if __name__ == "__main__":
     call(python, "-m", "ruff", "check")
     call(python, "-m", "ruff", "format", "--check")
     call(python, "-m", "mypy", "--platform=linux")
-    call(python, "-m", "pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", *sys.argv[1:])
+    in_parallel = ["--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]
+    call(python, "-m", "pytest", "--quiet", *in_parallel, *sys.argv[1:])

@@ -54,8 +54,11 @@ def held(tmp_path):
 
 
 def start(*words):
+    """With Ctrl-C enabled: a test run that a shell put in the background passes it on as ignored."""
     return subprocess.Popen(
-        [sys.executable, "-m", "cuwheel", "build", *map(str, words)], stderr=subprocess.PIPE
+        [sys.executable, "-m", "cuwheel", "build", *map(str, words)],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     )
 
 
@@ -83,7 +86,7 @@ def test_ctrl_c_ends_every_process(build, held, tmp_path):
     wait_for(reached, process)
     family = psutil.Process(process.pid).children(recursive=True)
     process.send_signal(signal.SIGINT)
-    said = process.communicate()[1].decode()
+    said = process.communicate(timeout=120)[1].decode()
     assert (process.returncode, "Traceback" in said) == (130, False)
     assert family
     assert psutil.wait_procs(family, timeout=30)[1] == []
