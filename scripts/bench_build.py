@@ -2,7 +2,7 @@
 
     .venv/bin/python scripts/bench_build.py gsplat --torch 2.11.0 --cuda 13.0 --python 3.12
 
-It compiles the recipe three times over: about 50 CPU minutes for gsplat. Toolchains come from the
+It compiles the recipe three times over: about an hour of CPU time for gsplat. Toolchains come from the
 usual cache and are fetched before any timing; the compile caches start empty.
 """
 
