@@ -6,8 +6,10 @@ from packaging.version import Version
 
 from cuwheel.errors import BuildError
 from cuwheel.process import run
+from cuwheel.wheel.archive import Archive
 from cuwheel.wheel.facts import facts_from_name
-from cuwheel.wheel.read import read_unpacked, read_wheel
+from cuwheel.wheel.library import is_library_name
+from cuwheel.wheel.read import read_unpacked
 from cuwheel_builder.finish.repair import repair, set_search_paths
 from cuwheel_builder.finish.stamp import stamp
 from cuwheel_builder.finish.workshop import Workshop, unpack
@@ -17,7 +19,7 @@ from cuwheel_builder.recipe.model import Recipe
 def finish(raw: Path, shop: Workshop) -> Path:
     _require_named_as_promised(raw, shop.target.recipe)
     # The repair tools refuse a wheel without a library. The gate says better what is wrong with one.
-    repaired = repair(raw, shop) if read_wheel(raw, sha256="unneeded").libraries else raw
+    repaired = repair(raw, shop) if any(map(is_library_name, Archive(raw).members)) else raw
     tree = unpack(repaired, shop.folder / "tree")
     set_search_paths(tree, read_unpacked(next(tree.glob("*.dist-info"))), shop)
     stamp(tree, shop)
