@@ -14,7 +14,7 @@ from typing import Any
 from cuwheel.cli.display import size_text
 from cuwheel.folders import shipped_files
 from cuwheel.pins.manifest import load_manifest
-from cuwheel_builder.costs import costs_file
+from cuwheel_builder.costs import read_costs
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import Target, all_targets
 
@@ -38,11 +38,11 @@ def take_in_builds(known: Known, dist: Path) -> None:
                 "sha256": entry.sha256,
                 "size": entry.size,
             }
-        costs = json.loads(costs_file(target).read_bytes()) if costs_file(target).exists() else {}
-        if units := list(costs.get("compiled", {}).values()):
-            row |= {"units": costs["units"], "compiled": len(units)}
-            row["cpu_seconds"] = round(sum(unit["cpu_seconds"] for unit in units))
-            row["peak_bytes"] = max(unit["peak_bytes"] for unit in units)
+        costs = read_costs(target)
+        if units := [costs.compiled[name] for name in costs.names if name in costs.compiled]:
+            row |= {"units": len(costs.names), "compiled": len(units)}
+            row["cpu_seconds"] = round(sum(unit.cpu_seconds for unit in units))
+            row["peak_bytes"] = max(unit.peak_bytes for unit in units)
         known |= {target.file: row} if row else {}
 
 

@@ -1,6 +1,7 @@
 """Build one target, step by step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from cuwheel_builder.compile.backends import native
@@ -13,7 +14,7 @@ from cuwheel_builder.compile.settings import plain_variables
 from cuwheel_builder.compile.shards import Shard
 from cuwheel_builder.compile.source import lay_out_source
 from cuwheel_builder.compile.supervise import Supervisor
-from cuwheel_builder.costs import record_costs
+from cuwheel_builder.costs import record_cost, understated_memory
 from cuwheel_builder.dist import deliver
 from cuwheel_builder.finish.steps import finish
 from cuwheel_builder.finish.workshop import Workshop
@@ -48,6 +49,8 @@ def build(target: Target, options: Options, reporter: Reporter) -> list[Unit]:
             root, supervisor, reporter, jobs, cibuildwheel if options.in_container else native
         )
         raw = _compile(compiler, options.shard)
+        for warning in understated_memory(target.recipe, compiler.units()):
+            reporter.warn(warning)
         if raw is not None:
             reporter.step("finishing and gating")
             shop = _workshop(root, options)
@@ -59,13 +62,11 @@ def build(target: Target, options: Options, reporter: Reporter) -> list[Unit]:
 
 def _compile(compiler: Compiler, shard: Shard | None) -> Path | None:
     names = compiler.survey()
-    try:
-        if shard is None:
-            return compiler.compile_wheel(names)
-        compiler.compile_share(shard.share(names))
-        return None
-    finally:
-        record_costs(compiler.root.toolchain.target, len(names), compiler.units())
+    compiler = replace(compiler, on_done=partial(record_cost, compiler.root.toolchain.target, names))
+    if shard is None:
+        return compiler.compile_wheel(names)
+    compiler.compile_share(shard.share(names))
+    return None
 
 
 def _fresh_log(target: Target, shard: Shard | None) -> Path:

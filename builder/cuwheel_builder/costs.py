@@ -1,23 +1,63 @@
 """What each unit of a target cost when it was compiled, kept beside the log across stopped runs."""
 
 import json
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
+
+from filelock import FileLock
 
 from cuwheel.files import write_text
 from cuwheel_builder.folders import build_cache
 from cuwheel_builder.launcher.plan import Unit
+from cuwheel_builder.recipe.model import Recipe
 from cuwheel_builder.recipe.targets import Target
 
+_GIB = 1 << 30
 
-def costs_file(target: Target) -> Path:
+
+@dataclass(frozen=True)
+class Cost:
+    cpu_seconds: float
+    peak_bytes: int
+
+
+@dataclass(frozen=True)
+class Costs:
+    names: Sequence[str]
+    """All of the target's units."""
+    compiled: dict[str, Cost]
+    """Those that were compiled for it here, and not taken from the cache."""
+
+
+def read_costs(target: Target) -> Costs:
+    try:
+        data = json.loads(_file(target).read_bytes())
+        return Costs(data.get("names", []), {name: Cost(**cost) for name, cost in data["compiled"].items()})
+    except (FileNotFoundError, ValueError):
+        return Costs([], {})
+
+
+def record_cost(target: Target, names: Sequence[str], unit: Unit) -> None:
+    """Units that the source no longer has are forgotten."""
+    if unit.outcome == "compiled":
+        with FileLock(_file(target).with_suffix(".lock")):  # shards may run side by side
+            compiled = {name: cost for name, cost in read_costs(target).compiled.items() if name in names}
+            compiled[unit.name] = Cost(round(unit.cpu_seconds, 1), unit.peak_bytes)
+            write_text(_file(target), json.dumps(asdict(Costs(names, compiled)), indent=1, sort_keys=True))
+
+
+def understated_memory(recipe: Recipe, units: Sequence[Unit]) -> Iterator[str]:
+    """Too low a figure goes unnoticed on a roomy machine, and ends the build on a smaller one."""
+    largest = max(units, key=lambda unit: unit.peak_bytes, default=None)
+    if largest and largest.peak_bytes > recipe.build.memory_per_job:
+        needed = math.ceil(largest.peak_bytes / _GIB * 10) / 10
+        yield (
+            f"{largest.name} took {needed:g} GiB, which is more than build.memory_per_job allows for. "
+            f"Raise that in {recipe.file}."
+        )
+
+
+def _file(target: Target) -> Path:
     return build_cache("logs") / f"{target.slug}.json"
-
-
-def record_costs(target: Target, total: int, units: Sequence[Unit]) -> None:
-    file = costs_file(target)
-    compiled = json.loads(file.read_bytes())["compiled"] if file.exists() else {}
-    for unit in units:
-        if unit.outcome == "compiled":
-            compiled[unit.name] = {"cpu_seconds": round(unit.cpu_seconds, 1), "peak_bytes": unit.peak_bytes}
-    write_text(file, json.dumps({"units": total, "compiled": compiled}, indent=1, sort_keys=True))

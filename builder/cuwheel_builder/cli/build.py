@@ -12,10 +12,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from cuwheel.cli.arguments import checked
+from cuwheel.cli.display import size_text
 from cuwheel.cli.output import say, tell, warn
 from cuwheel.documents.spellings import CUDA, PYTHON
 from cuwheel.errors import CuwheelError, InputError
 from cuwheel.pins.manifest import Manifest, load_manifest
+from cuwheel_builder.cli.signals import unwinding_on_signals
 from cuwheel_builder.compile.shards import Shard
 from cuwheel_builder.dist import is_up_to_date
 from cuwheel_builder.launcher.plan import Unit
@@ -63,6 +65,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--rebuild", action="store_true", help="build a wheel even if its inputs have not changed")
 
 
+@unwinding_on_signals()
 def run(args: argparse.Namespace) -> int:
     deadline = time.monotonic() + args.time_limit if args.time_limit else None
     manifest = load_manifest(args.manifest) if args.manifest else None
@@ -97,12 +100,12 @@ class Printer:
         warn(text)
 
     def progress(self, done: int, total: int, latest: Unit) -> None:
-        cost = (
-            "cached"
-            if latest.outcome == "cached"
-            else f"{latest.cpu_seconds:.0f} s" * bool(latest.cpu_seconds)
-        )
-        tell(f"  [{done:>{len(str(total))}}/{total}] {latest.name}" + (f" ({cost})" if cost else ""))
+        line = f"  [{done:>{len(str(total))}}/{total}] {latest.name}"
+        if latest.outcome == "cached":
+            line += " (cached)"
+        elif latest.peak_bytes:  # not known on Windows
+            line += f" ({latest.cpu_seconds:.0f} s, {size_text(latest.peak_bytes)})"
+        tell(line)
 
 
 def _build_one(target: Target, args: argparse.Namespace, deadline: float | None) -> list[Unit]:

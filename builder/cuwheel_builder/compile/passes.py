@@ -25,6 +25,7 @@ class Compiler:
     reporter: Reporter
     jobs: int
     backend: Callable[[Job], None] = native
+    on_done: Callable[[Unit], None] = lambda unit: None
 
     def survey(self) -> list[str]:
         """The name of each unit, from a pass in which all get placeholders. It is remembered."""
@@ -95,6 +96,7 @@ class Compiler:
             for unit in self._done():
                 if unit.key not in shown:
                     shown.add(unit.key)
+                    self.on_done(unit)
                     self.reporter.progress(len(shown), max(total, len(shown)), unit)
 
         def execute(command: Sequence[str], cwd: Path, variables: Mapping[str, str]) -> None:

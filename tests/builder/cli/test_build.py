@@ -1,5 +1,6 @@
 import hashlib
 import json
+import re
 import subprocess
 import sys
 import zipfile
@@ -40,7 +41,8 @@ def test_tridiag_from_recipe_to_environment(build, cli, tmp_path, monkeypatch):
     python = f"3.{sys.version_info.minor}"
     result = build("tridiag", "--python", python, "--cuda", "cu130")
     assert result.status == 0, result.err
-    assert "[2/2] csrc/" in result.err
+    assert re.search(r"\[2/2\] csrc/\S+ \(\d+ s, [\d.]+ MB\)", result.err)
+    assert "memory_per_job" not in result.err
     assert result.out.endswith("2 compiled, 0 from the cache\n")
 
     dist = tmp_path / "dist"
@@ -89,6 +91,16 @@ def test_cmake_gets_the_architectures_and_its_probes_are_not_units(build, tmp_pa
     result = build(recipe)
     assert result.out.endswith("2 compiled, 0 from the cache\n"), result.err
     assert archs(tmp_path / "dist" / WHEEL) == {("sm_86", "|", "sm_86")}
+
+
+@pytest.mark.toolchain
+def test_a_unit_larger_than_the_recipe_says_is_named(build, tmp_path):
+    recipe = make_recipe(tmp_path, build={"memory_per_job": "64 MiB"})
+    result = build(recipe, "--shard", "1/1")
+    assert result.status == 0, result.err
+    assert re.search(
+        rf"one.cu took 0.\d GiB, .* build.memory_per_job .* in {re.escape(str(recipe))}", result.err
+    )
 
 
 @pytest.mark.toolchain

@@ -11,6 +11,9 @@ import psutil
 import pytest
 
 from cuwheel.files import sha256_of
+from cuwheel_builder.costs import read_costs
+from cuwheel_builder.recipe.format import load_recipe
+from cuwheel_builder.recipe.targets import all_targets
 from tests.support.recipes import WHEEL, kernel, make_recipe
 
 pytestmark = pytest.mark.toolchain
@@ -53,13 +56,15 @@ def held(tmp_path):
     return make_recipe(tmp_path, files), hold, reached
 
 
-def start(*words):
-    """With Ctrl-C enabled: a test run that a shell put in the background passes it on as ignored."""
-    return subprocess.Popen(
-        [sys.executable, "-m", "cuwheel", "build", *map(str, words)],
-        stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
-    )
+def start(*words, ignoring=None):
+    """With signals enabled: a test run in the background or under nohup passes some on as ignored."""
+
+    def set_signals():
+        for number in (signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, signal.SIG_IGN if number == ignoring else signal.SIG_DFL)
+
+    command = [sys.executable, "-m", "cuwheel", "build", *map(str, words)]
+    return subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=set_signals)
 
 
 def wait_for(file, process):
@@ -72,22 +77,34 @@ def test_a_killed_build_compiles_only_what_is_left(build, held, cache, tmp_path)
     recipe, hold, reached = held
     process = start(recipe, "--out", tmp_path / "dist")
     wait_for(reached, process)
+    assert any(b"[1/3] one.cu" in line for line in process.stderr)
     for each in [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]:
         each.kill()
     process.communicate()
     hold.unlink()
     assert build(recipe).out.endswith("2 compiled, 1 from the cache\n")
     assert [path for path in (cache / "build/work").iterdir() if path.is_dir()] == []
+    (target,) = all_targets(load_recipe(str(recipe)))
+    assert sorted(read_costs(target).compiled) == ["module.cpp", "one.cu", "two.cu"]
 
 
-def test_ctrl_c_ends_every_process(build, held, tmp_path):
+@pytest.mark.parametrize(
+    ("ignored", "signals", "status"),
+    [
+        pytest.param(None, ["SIGINT"], 130, id="Ctrl-C"),
+        pytest.param(None, ["SIGHUP", "SIGTERM"], -1, id="a closed terminal, then kill"),
+        pytest.param(1, ["SIGHUP", "SIGTERM"], -15, id="the same under nohup"),
+    ],
+)
+def test_a_signal_ends_every_process(quick_build, held, tmp_path, ignored, signals, status):
     recipe, _, reached = held
-    process = start(recipe, "--out", tmp_path / "dist")
+    process = start(recipe, "--out", tmp_path / "dist", ignoring=ignored)
     wait_for(reached, process)
     family = psutil.Process(process.pid).children(recursive=True)
-    process.send_signal(signal.SIGINT)
+    for name in signals:
+        process.send_signal(signal.Signals[name])
     said = process.communicate(timeout=120)[1].decode()
-    assert (process.returncode, "Traceback" in said) == (130, False)
+    assert (process.returncode, "Traceback" in said) == (status, False)
     assert family
     assert psutil.wait_procs(family, timeout=30)[1] == []
 

@@ -1,0 +1,36 @@
+"""Unwind on `kill` and on a closed terminal, as on Ctrl-C. Otherwise the compilers would run on for hours."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+_ENDING = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
+
+
+class _Ended(BaseException):
+    pass
+
+
+@contextmanager
+def unwinding_on_signals() -> Iterator[None]:
+    """The process still dies of the signal, afterwards. One that is ignored, as under nohup, stays so."""
+    received: list[int] = []
+
+    def unwind(number: int, frame: FrameType | None) -> None:
+        received.append(number)
+        if len(received) == 1:  # a second must not cut the cleaning up short
+            raise _Ended
+
+    handled = [number for number in _ENDING if signal.getsignal(number) == signal.SIG_DFL]
+    try:
+        for number in handled:
+            signal.signal(number, unwind)
+        yield
+    finally:
+        for number in handled:
+            signal.signal(number, signal.SIG_DFL)
+        if received:
+            signal.raise_signal(received[0])
+            # The first process of a container is spared the default action.
+            raise SystemExit(128 + received[0])
