@@ -4,25 +4,31 @@ import re
 
 from cuwheel.fit import tables
 from cuwheel.fit.case import Case
+from cuwheel.fit.coverage import route
 from cuwheel.machine.model import Machine
 from cuwheel.wheel.facts import numbers
 
 _PLAIN_WORD = re.compile(r"[\w./:\\+=-]+")
 
 
-def other_wheel(case: Case, kind: str, *, arch: str | None = None) -> str:
-    """`kind` finishes "Use a wheel built ...". The command builds one for this machine."""
+def other_wheel(case: Case, kind: str, *, for_these_gpus: bool = False) -> str:
+    """`kind` finishes "Use a wheel built ...".
+
+    The command mends all of the wheel's problems at once, since it may run for hours.
+    """
     wheel, machine = case.wheel, case.machine
     with_torch = case.uses_torch and machine.has_torch
+    unserved = case.own_code and not any(route(code, gpu) for code in case.own_code for gpu in machine.gpus)
+    gpus = [gpu.dotted for gpu in sorted(set(machine.gpus))] if unserved or for_these_gpus else []
     flags = {
         "--python": machine.python,
         "--torch": str(machine.torch).partition("+")[0] if with_torch else None,
         "--cuda": machine.torch_cuda if with_torch and machine.torch_cuda_major else None,
-        "--arch": arch,
+        "--arch": f"{';'.join(gpus)}+PTX" if gpus else None,
     }
     words = ["cuwheel", "build", wheel.build.recipe if wheel.build else "RECIPE"]
     words += [word for flag, value in flags.items() if value for word in (flag, value)]
-    return f"Use a wheel built {kind}, or build one: {_command(words)}"
+    return f"Use a wheel built {kind}.\nOr build one: {_command(words)}"
 
 
 def install_torch(machine: Machine, torch: str | None, cuda_major: int | None = None) -> str:

@@ -10,7 +10,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from cuwheel.fit.alternatives import loaded_libraries
 from cuwheel.machine.model import Machine
 from cuwheel.wheel import linked
-from cuwheel.wheel.facts import Library, WheelFacts
+from cuwheel.wheel.facts import Fatbins, Library, WheelFacts
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,14 @@ class Case:
     def libraries(self) -> tuple[Library, ...]:
         """Those that this machine would load."""
         return loaded_libraries(self.wheel, self.machine)
+
+    @cached_property
+    def own_code(self) -> list[Fatbins]:
+        """A wheel may hold all its kernels in a library of the same project that its repair tool bundled."""
+        own = [code for library in self.libraries if not library.bundled for code in library.fatbins]
+        return own or [
+            code for each in self.libraries if not linked.cuda_runtime(each.name) for code in each.fatbins
+        ]
 
     @cached_property
     def requirements(self) -> tuple[Requirement, ...]:

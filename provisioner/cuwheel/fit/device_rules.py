@@ -11,7 +11,6 @@ from cuwheel.fit.coverage import level_of, route
 from cuwheel.fit.torch_rules import needs_torch_on_gpu
 from cuwheel.fit.verdict import Finding, Level, Problem
 from cuwheel.machine.model import Machine
-from cuwheel.wheel import linked
 from cuwheel.wheel.facts import Fatbins, highest, numbers
 
 _JIT_VARIABLES = {"disabled": "CUDA_DISABLE_PTX_JIT", "forced": "CUDA_FORCE_PTX_JIT"}
@@ -19,27 +18,19 @@ _JIT_VARIABLES = {"disabled": "CUDA_DISABLE_PTX_JIT", "forced": "CUDA_FORCE_PTX_
 
 def gpu_levels(case: Case) -> dict[Arch, Level]:
     """For each kind of GPU in the machine. Empty if the wheel has no kernel."""
-    return {gpu: level_on(case, gpu) for gpu in case.machine.gpus} if own_code(case) else {}
+    return {gpu: level_on(case, gpu) for gpu in case.machine.gpus} if case.own_code else {}
 
 
 def level_on(case: Case, gpu: Arch) -> Level:
     """A bundled library is often never called, so what it lacks is not held against the wheel."""
-    level = level_of({route(code, gpu, case.machine) for code in own_code(case)})
+    level = level_of({route(code, gpu, case.machine) for code in case.own_code})
     return "jit" if level == "native" and _compiled_by_driver(case, gpu, _all_code(case)) else level
-
-
-def own_code(case: Case) -> list[Fatbins]:
-    """A wheel may hold all its kernels in a library of the same project that its repair tool bundled."""
-    own = [code for library in case.libraries if not library.bundled for code in library.fatbins]
-    return own or [
-        code for each in case.libraries if not linked.cuda_runtime(each.name) for code in each.fatbins
-    ]
 
 
 def gpus(case: Case) -> Iterator[Finding]:
     if not case.wheel.measured:
         yield "its binaries: only its name is known"
-    elif not own_code(case):
+    elif not case.own_code:
         yield "the GPU: it holds no device code"
     elif not case.machine.gpus:
         yield "the GPU: none is in sight"
@@ -113,19 +104,19 @@ def _torch_serves(machine: Machine, gpu: Arch) -> bool:
 
 
 def _no_code(case: Case, gpu: Arch, *, refuses: bool) -> Problem:
-    code, jit = own_code(case), case.machine.ptx_jit
+    code, jit = case.own_code, case.machine.ptx_jit
     if jit and any(route(each, gpu) for each in code):
         message = f"{_JIT_VARIABLES[jit]}=1 hides the code that it has for {card(gpu)}."
         return Problem("gpu-arch", message, f"Unset {_JIT_VARIABLES[jit]}.", refuses)
     message = f"It has no code for {card(gpu)}: it holds {holdings(code)}, so it needs {requirement(code)}."
-    fix = advice.other_wheel(case, f"for {gpu.dotted}", arch=f"{gpu.dotted}+PTX")
+    fix = advice.other_wheel(case, f"for {gpu.dotted}")
     return Problem(
         "gpu-arch", message, fix if refuses else "Hide that GPU with CUDA_VISIBLE_DEVICES.", refuses
     )
 
 
 def _some_code(case: Case, gpu: Arch) -> Problem:
-    code = own_code(case)
+    code = case.own_code
     lacking = [each for each in code if not route(each, gpu, case.machine)]
     share = f"{sum(each.count for each in lacking)} of its {sum(each.count for each in code)} fatbins"
     return Problem(
@@ -140,11 +131,11 @@ def _driver_needs(case: Case) -> Iterator[tuple[str, str, str]]:
     """Each CUDA level that it asks of the driver, what asks for it, and any other way out."""
     if case.cuda_major:
         yield f"{case.cuda_major}.0", f"Code built with CUDA {case.cuda_major}", ""
-    if any(code.compression == "zstd" for code in own_code(case)):
+    if any(code.compression == "zstd" for code in case.own_code):
         yield tables.CUDA_FOR_ZSTD, "Its device code is compressed with zstd, which", ""
     for gpu in dict.fromkeys(case.machine.gpus):
-        if isa := highest(code.ptx_isa for code in _compiled_by_driver(case, gpu, own_code(case))):
-            cubin = advice.other_wheel(case, f"for {gpu.dotted}", arch=f"{gpu.dotted}+PTX")
+        if isa := highest(code.ptx_isa for code in _compiled_by_driver(case, gpu, case.own_code)):
+            cubin = advice.other_wheel(case, f"for {gpu.dotted}", for_these_gpus=True)
             cause = f"Only PTX covers {card(gpu)}, and its PTX {isa}"
             yield tables.cuda_for_ptx(isa), cause, f"\nOr do without PTX. {cubin}"
 

@@ -6,7 +6,7 @@ from cuwheel.fit import tables
 from cuwheel.fit.cards import card, card_list
 from cuwheel.fit.case import Case
 from cuwheel.fit.choose import Choice
-from cuwheel.fit.device_rules import level_on, own_code
+from cuwheel.fit.device_rules import level_on
 from cuwheel.fit.verdict import Problem, Verdict
 from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.wheel.facts import WheelFacts
@@ -24,7 +24,7 @@ _MEANINGS = {
 def gpu_summary(wheel: WheelFacts) -> str:
     """`native on RTX 30 and 40, by JIT on H100 and RTX 50, not on RTX 20`."""
     case = Case(wheel, Machine())
-    if not own_code(case):
+    if not case.own_code:
         return "no device code" if wheel.measured else "not measured"
     levels = {gpu: level_on(case, gpu) for gpu in tables.CARDS_IN_SUMMARIES}
     if set(levels.values()) == {"no"}:

@@ -1,11 +1,13 @@
 """A wrong refusal is as much a fault as a wrong pass."""
 
+import re
 from dataclasses import replace
 
 import pytest
 
 from cuwheel.arch import Arch
 from cuwheel.fit.judge import fit
+from cuwheel.fit.words import details
 from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.wheel.facts import facts_from_name
 from cuwheel.wheel.read import read_wheel
@@ -221,3 +223,15 @@ def test_a_name_alone(ending, changes, expected):
 def test_requires_python(wanted, expected):
     facts = replace(facts_from_name("demo-1.0-py3-none-any.whl"), requires_python=wanted)
     assert said(fit(facts, machine())) == expected
+
+
+@pytest.mark.parametrize(
+    ("gpus", "arch"),
+    [("8.0", " --arch 8.0+PTX"), ("8.0 7.5 8.0", ' --arch "7.5;8.0+PTX"'), ("7.5 8.9", ""), ("", "")],
+)
+def test_one_build_command_mends_every_problem(wheel, gpus, arch):
+    built = wheel(torch_extension(), label="+cu128torch2.7.0")
+    verdict = fit(built, machine(gpus, python="3.12", torch="2.8.0+cu128"))
+    assert {"python-tag", "torch-version"} <= {problem.code for problem in verdict.problems}
+    commands = re.findall("cuwheel build .*", details(verdict))
+    assert commands == [f"cuwheel build RECIPE --python 3.12 --torch 2.8.0 --cuda 12.8{arch}"]
