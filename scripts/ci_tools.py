@@ -23,10 +23,11 @@ def find(*names: str) -> str | None:
     return next(filter(None, (shutil.which(name, path=path) for name in names)), None)
 
 
-def install_chromium() -> None:
+def apt_install(*packages: str) -> None:
     apt = [*(["sudo"] if os.geteuid() else []), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
     subprocess.run([*apt, "update"], check=True)
-    subprocess.run([*apt, "install", "--no-install-recommends", "chromium", "fonts-dejavu-core"], check=True)
+    install = [*apt, "install", "--yes", "--no-install-recommends", *packages]
+    subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
 
 
 def install_linters(names: list[str]) -> None:
@@ -49,7 +50,7 @@ def main() -> None:
     if sys.platform != "linux" or sys.prefix == sys.base_prefix:
         sys.exit("Run this on Linux, with the Python of the project's virtual environment.")
     if not find(*BROWSERS):
-        install_chromium()
+        apt_install("chromium", "fonts-dejavu-core")
     if missing := [name for name in LINTERS if not find(name)]:
         install_linters(missing)
     for names in (BROWSERS, *([name] for name in LINTERS)):

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import tomllib
+from ci_tools import apt_install
 
 ROOT = Path(__file__).resolve().parent.parent
 PYTHON = "3.11"
@@ -54,10 +55,7 @@ def install_wine() -> None:
         return
     if not shutil.which("apt-get"):
         sys.exit("Install Wine, 64-bit, and run this again.")
-    apt = [*(["sudo"] if os.geteuid() else []), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
-    subprocess.run([*apt, "update"], check=True)
-    install = [*apt, "install", "--yes", "--no-install-recommends", "wine", "wine64"]
-    subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
+    apt_install("wine", "wine64")
 
 
 def make_python(folder: Path, requirements: list[str]) -> None:
