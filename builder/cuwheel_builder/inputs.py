@@ -14,6 +14,7 @@ from cuwheel_builder.compile.source import folder_digest, patch_files
 from cuwheel_builder.recipe.model import Recipe
 from cuwheel_builder.recipe.targets import Target
 from cuwheel_builder.toolchain.locks import layers, read_lock
+from cuwheel_builder.toolchain.policy import takes_a_seed
 
 METHOD = 1
 """Raise this when a change to the builder's flags or finishing gives other bytes for the same recipe."""
@@ -31,6 +32,7 @@ def build_record(target: Target) -> bytes:
         "license": {"expression": recipe.license.expression, "commercial": recipe.license.commercial},
         "inputs": {
             "method": METHOD,
+            **_given(anchored=not takes_a_seed(target.cuda)),
             **source_inputs(recipe),
             "arch": str(recipe.arch),
             "finish": _given(

@@ -17,10 +17,10 @@ from installer.scripts import Script
 
 from cuwheel_builder import launcher
 from cuwheel_builder.folders import build_cache, link, link_missing, remove_tree
+from cuwheel_builder.launcher.plan import PACKAGE
 from cuwheel_builder.toolchain.layout import Toolchain
 
 _BINUTILS = ("ar", "as", "ld", "nm", "objcopy", "objdump", "ranlib", "readelf", "strip")
-_PACKAGE = "cuwheel_launcher"
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def _furnish(root: Root) -> None:
     for name, folder in root.links.items():
         link(root.path / name, folder)
     package = Path(launcher.__file__).parent
-    shutil.copytree(package, root.path / "tools" / _PACKAGE, ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(package, root.path / "tools" / PACKAGE, ignore=shutil.ignore_patterns("__pycache__"))
     for tool in ("cl", "link") if chain.target.windows else ("gcc", "g++", "cc", "c++"):
         _write_launcher(root.path / "bin", tool, chain)
     for tool in () if chain.target.windows else _BINUTILS:
@@ -128,7 +128,7 @@ def _furnish_cuda_home(root: Root) -> None:
 
 
 def _write_launcher(folder: Path, tool: str, chain: Toolchain) -> None:
-    script = Script(tool, f"{_PACKAGE}.main", "main", "console")
+    script = Script(tool, f"{PACKAGE}.main", "main", "console")
     name, data = script.generate(str(chain.bare_python), "win-amd64" if chain.target.windows else "posix")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / name).write_bytes(data)

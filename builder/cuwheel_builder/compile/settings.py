@@ -5,14 +5,13 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from packaging.version import Version
-
 from cuwheel_builder.compile.huge_pages import huge_page_variables
 from cuwheel_builder.compile.root import Root
 from cuwheel_builder.folders import build_cache, digest
 from cuwheel_builder.launcher.plan import Plan, Tool
 from cuwheel_builder.toolchain.layout import Toolchain
 from cuwheel_builder.toolchain.msvc import system_variables
+from cuwheel_builder.toolchain.policy import takes_a_seed
 
 EPOCH = "315532800"
 """1980, the earliest time that a zip file can hold."""
@@ -127,7 +126,7 @@ def _plan(root: Root, jobs: int, only: Sequence[str] | None) -> Plan:
         | {str(folder): name for name, folder in root.links.items()},
         archs=recipe.arch.nvcc_flags(),
         own_arch=list(recipe.build.own_arch),
-        seeded=Version(chain.target.cuda) >= Version("13.0"),
+        seeded=takes_a_seed(chain.target.cuda),
         ccache=str(chain.programs / "ccache"),
         jobs=jobs,
         only=None if only is None else list(only),

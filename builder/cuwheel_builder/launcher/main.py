@@ -1,6 +1,5 @@
 """Tell a compile from a link and a probe, and carry it out."""
 
-import hashlib
 import os
 import re
 import shutil
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from . import rewrite
 from .command import Word, parse, render, value_of
-from .plan import Outcome, Plan, Unit
+from .plan import Outcome, Plan, Unit, short_hash
 from .running import Ended, measured, one_of
 
 PLACEHOLDER = b"cuwheel placeholder: this unit belongs to another shard\n"
@@ -78,7 +77,7 @@ def _compile(call: _Call, source: str, output: Path) -> int:
     spelled = call.paths.spell(source)
     name, probe = spelled.removeprefix("src/"), not spelled.startswith("src/")
     flags = render(call.tool, rewrite.compile_flags(call.tool, call.words, name, call.plan, call.paths))
-    key = _key(call.tool, spelled, *flags)
+    key = short_hash(call.tool, spelled, *flags)
     if depfile := value_of(call.words, "-MF"):
         # Every build starts from a fresh source, so its build system need not learn of any header.
         target = (value_of(call.words, "-MT", "-MQ") or value_of(call.words, "-o") or "").replace(" ", "\\ ")
@@ -122,7 +121,7 @@ def _link(call: _Call) -> int:
     words = []
     for word in call.words:
         if word.is_source:
-            made = call.root / "tmp" / f"{_key(call.paths.spell(str(word.value)))}-{os.getpid()}.o"
+            made = call.root / "tmp" / f"{short_hash(call.paths.spell(str(word.value)))}-{os.getpid()}.o"
             if status := _compile(call, str(word.value), made):
                 return status
         words.append(Word("", str(made)) if word.is_source else word)
@@ -138,7 +137,7 @@ def _link(call: _Call) -> int:
     )
     status = _run_in_place(call, [*given, *call.plan.tools[call.tool].link])
     if call.has("-dlink") and not status:
-        unit = Unit(output.name, _key(str(output)), "compiled", probe=True)
+        unit = Unit(output.name, short_hash(str(output)), "compiled", probe=True)
         shutil.copyfile(output, unit.object(call.root))
         unit.write(call.root)
     return status
@@ -151,7 +150,3 @@ def _is_placeholder(file: Path) -> bool:
 def _run_in_place(call: _Call, arguments: Sequence[str]) -> int:
     program = call.root / call.plan.tools[call.tool].path
     return subprocess.call([str(program), *arguments], env={**os.environ, _NESTED: "1"})
-
-
-def _key(*parts: str) -> str:
-    return hashlib.sha256(os.fsencode("\0".join(parts))).hexdigest()[:12]

@@ -1,5 +1,6 @@
 """What the builder tells the launcher, and what it reports back. Both are files in the build root."""
 
+import hashlib
 import json
 import os
 from dataclasses import asdict, dataclass, field
@@ -7,6 +8,9 @@ from pathlib import Path
 from typing import Literal
 
 Outcome = Literal["compiled", "cached", "skipped", "failed", "out-of-memory"]
+
+PACKAGE = "cuwheel_launcher"
+"""What the copy of this package is called, in the build root's tools/."""
 
 
 @dataclass(frozen=True)
@@ -72,3 +76,7 @@ def read_units(root: Path) -> list[Unit]:
     """In the order in which they ended."""
     files = sorted(root.glob("obj/*.json"), key=lambda file: file.stat().st_mtime_ns)
     return [Unit(**json.loads(file.read_bytes())) for file in files]
+
+
+def short_hash(*parts: str) -> str:
+    return hashlib.sha256(os.fsencode("\0".join(parts))).hexdigest()[:12]

@@ -11,7 +11,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from .command import Word
-from .plan import Plan
+from .plan import PACKAGE, Plan, short_hash
 
 _ARCH = {"-gencode", "-arch", "-code"}
 _PATHS = {"", "-I", "-isystem", "-iquote", "-idirafter", "-external:I", "-include", "-imacros", "-FI"}
@@ -54,8 +54,9 @@ def compile_flags(tool: str, words: Sequence[Word], name: str, plan: Plan, paths
     # Without these, the object holds a process id and the source's absolute path.
     label = re.sub(r"[^\w./-]", "_", name)
     same_bytes = [f"-Xcudafe=--orig_src_path_name={label}", f"-Xcicc=--orig_src_path_name={label}"]
-    same_bytes += ["--objdir-as-tempdir", *([f"--frandom-seed={label}"] if plan.seeded else [])]
-    return [*flags, *map(Word, same_bytes)]
+    same_bytes.append("--objdir-as-tempdir")
+    seed = [Word(f"--frandom-seed={label}")] if plan.seeded else _anchor(name, flags)
+    return [*flags, *map(Word, same_bytes), *seed]
 
 
 def link_words(tool: str, words: Sequence[Word], plan: Plan) -> list[Word]:
@@ -91,6 +92,12 @@ def keeps_its_archs(words: Sequence[Word], name: str, plan: Plan) -> bool:
 
 def is_listed(name: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def _anchor(name: str, flags: Sequence[Word]) -> list[Word]:
+    """See anchor.h. The flags are in its name because a library may hold two compiles of one source."""
+    symbol = f"cuwheel_{short_hash(name, *sorted(f'{flag}{value}' for flag, value in flags))}"
+    return [Word("-include", f"tools/{PACKAGE}/anchor.h"), Word("-D", f"CUWHEEL_ANCHOR={symbol}")]
 
 
 def _shapes_the_object(tool: str, word: Word) -> bool:

@@ -105,3 +105,8 @@ def torch_backend(target: Target) -> str | None:
 def never_bundled(target: Target) -> list[str]:
     packaged = _DATA["packaged"]["windows" if target.windows else "linux"]
     return [*packaged, *_DATA["driver"], *(MSVC_RUNTIME if target.torch else ())]
+
+
+def takes_a_seed(cuda: str) -> bool:
+    """Whether this nvcc knows --frandom-seed."""
+    return Version(cuda).major >= 13

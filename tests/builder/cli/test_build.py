@@ -1,4 +1,5 @@
 import hashlib
+import io
 import json
 import re
 import subprocess
@@ -6,6 +7,7 @@ import sys
 import zipfile
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from cuwheel.folders import shipped_dir
 from cuwheel.pins.manifest import load_manifest
@@ -26,6 +28,11 @@ subprocess.run(["cmake", "-S", ".", "-B", scratch, "-DCMAKE_BUILD_TYPE=RelWithDe
 subprocess.run(["cmake", "--build", scratch], check=True)
 shutil.copy(scratch + "/libkernels.so", "small")
 os.remove("one.cu")
+"""
+COMPILE_AGAIN = """
+flags["one.cu"] = ["-DNAME=first", "-Done=one_a"]
+subprocess.run(["nvcc", "-Xcompiler=-fPIC", "-DNAME=second", "-c", "one.cu", "-o", "again.o"], check=True)
+options["extra_objects"] = ["again.o"]
 """
 
 
@@ -91,6 +98,17 @@ def test_cmake_gets_the_architectures_and_its_probes_are_not_units(build, tmp_pa
     result = build(recipe)
     assert result.out.endswith("2 compiled, 0 from the cache\n"), result.err
     assert archs(tmp_path / "dist" / WHEEL) == {("sm_86", "|", "sm_86")}
+
+
+@pytest.mark.toolchain
+def test_one_source_may_be_linked_twice_and_exports_no_anchor(build, tmp_path):
+    files = {"one.cu": kernel("one").replace("run_one", "NAME"), "prepare.py": COMPILE_AGAIN}
+    result = build(make_recipe(tmp_path, files), "--python", "3.12", "--cuda", "12.8")
+    assert result.status == 0, result.err
+    with zipfile.ZipFile(tmp_path / "dist" / WHEEL.replace("cu130", "cu128")) as archive:
+        library = ELFFile(io.BytesIO(archive.read("small/_native.cpython-312-x86_64-linux-gnu.so")))
+    exported = " ".join(symbol.name for symbol in library.get_section_by_name(".dynsym").iter_symbols())
+    assert ("first" in exported, "second" in exported, "cuwheel" in exported) == (True, True, False)
 
 
 @pytest.mark.toolchain

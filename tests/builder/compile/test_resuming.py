@@ -19,6 +19,13 @@ from tests.support.recipes import WHEEL, kernel, make_recipe
 pytestmark = pytest.mark.toolchain
 
 TWO_KERNELS = {"two.cu": kernel("two")}
+# With no external definition, nvcc would put its process id into the name of `count`.
+ONLY_TEMPLATES = """
+namespace { __device__ int count; }
+template <class T> __global__ void two(T *out) { *out = count++; }
+template <class T> void run_two() { two<T><<<1, 1>>>(0); }
+template void run_two<int>();
+"""
 # Goes on for ever after the first kernel, while the file `hold` exists. The survey's objects are tiny.
 HOLD = """
 import time
@@ -140,7 +147,7 @@ def test_one_job_that_does_not_fit_is_an_error(build, tmp_path):
 def test_shards_on_other_machines_give_the_same_bytes(cli, toolchain, tmp_path, monkeypatch, cuda):
     def on(machine, *words):
         monkeypatch.setenv("CUWHEEL_CACHE_DIR", str(toolchain.share(tmp_path / machine)))
-        recipe = make_recipe(tmp_path / machine, TWO_KERNELS)
+        recipe = make_recipe(tmp_path / machine, {"two.cu": ONLY_TEMPLATES})
         result = cli(
             "build", recipe, "--python", "3.12", "--cuda", cuda, "--out", tmp_path / machine / "dist", *words
         )
