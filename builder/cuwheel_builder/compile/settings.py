@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from cuwheel_builder.compile.huge_pages import huge_page_variables
 from cuwheel_builder.compile.root import Root
 from cuwheel_builder.folders import build_cache, digest
 from cuwheel_builder.launcher.plan import Plan, Tool
@@ -130,7 +129,6 @@ def _plan(root: Root, jobs: int, only: Sequence[str] | None) -> Plan:
         ccache=str(chain.programs / "ccache"),
         jobs=jobs,
         only=None if only is None else list(only),
-        variables=huge_page_variables(root),
     )
 
 

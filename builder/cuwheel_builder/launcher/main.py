@@ -105,8 +105,7 @@ def _through_ccache(call: _Call, flags: list[str], source: str, key: str) -> tup
     command = [call.plan.ccache, tool.path, *flags, *tool.compile, *mode, source, *outputs]
     statistics = call.root / f"{stem}.stats"
     statistics.write_bytes(b"")
-    env = {**os.environ, **call.plan.variables}
-    env |= {_NESTED: "1", "CCACHE_STATSLOG": str(statistics), "PWD": str(call.root)}
+    env = {**os.environ, _NESTED: "1", "CCACHE_STATSLOG": str(statistics), "PWD": str(call.root)}
     with one_of([call.root / "obj" / f"slot{number}.lock" for number in range(call.plan.jobs)]):
         ended = measured(command, call.root, env)
     if ended.status:

@@ -36,8 +36,6 @@ class Plan:
     jobs: int = 1
     only: list[str] | None = None
     """The units to compile, if not all. The others get placeholders."""
-    variables: dict[str, str] = field(default_factory=dict)
-    """Set for each compile, and for no other call."""
 
     def write(self, root: Path) -> None:
         (root / "plan.json").write_text(json.dumps(asdict(self), indent=1))
