@@ -69,7 +69,42 @@ wheels:
           count: 11
       build: {recipe: transformer_engine_torch, platform: linux_x86_64, python: '3.10', torch: 2.7.0, cuda: '12.8',
         commercial: true, inputs: 7e27e1355cc66511160238cb9e60a5c165150de5ec6a316c3427d330ed040cf8}
+  - file: cu128-torch2.7/natten-0.21.0+cu128torch2.7-cp310-cp310-manylinux_2_28_x86_64.whl
+    sha256: 79a00fbe1480c2175c143a138046145ca579c626c3fe1361d28422b38100c971
+    size: 59883906
+    recipe: natten
+    facts:
+      label: {cuda: '12.8', torch: '2.7'}
+      summary: Neighborhood Attention Extension.
+      requirements: [torch==2.7.*]
+      requires_python: '>=3.9'
+      license: MIT AND BSD-3-Clause
+      has_license_text: true
+      libraries:
+      - path: natten/libnatten.cpython-310-x86_64-linux-gnu.so
+        platform: linux_x86_64
+        needed: [libc10.so, libtorch.so, libtorch_cpu.so, libtorch_python.so, libcudart.so.12, libc10_cuda.so, libtorch_cuda.so,
+          librt.so.1, libpthread.so.0, libdl.so.2, libstdc++.so.6, libm.so.6, libgcc_s.so.1, libc.so.6]
+        rpath: [$ORIGIN/../torch/lib, $ORIGIN/../nvidia/cuda_runtime/lib]
+        glibc: '2.14'
+        glibcxx: 3.4.21
+        cuda: '12'
+        torch_abi: full
+        cxx11abi: true
+        fatbins:
+        - cubin: [sm_86]
+          ptx: [sm_86]
+          ptx_isa: '8.7'
+          compression: lz4
+          count: 144
+        kernelless:
+        - cubin: [sm_86]
+          ptx: [sm_86]
+          ptx_isa: '8.7'
+          compression: lz4
+          count: 12
+      build: {recipe: natten, platform: linux_x86_64, python: '3.10', torch: 2.7.0, cuda: '12.8', commercial: true,
+        inputs: 1929d8c60a16d1ce164afaa973652052afb62b6fb62629c7475aedb1edb0b4e8}
 unbuilt:
   - {recipe: flash_attn, platform: linux_x86_64, python: 3.10, torch: 2.7.0, cuda: 12.8}
-  - {recipe: natten, platform: linux_x86_64, python: 3.10, torch: 2.7.0, cuda: 12.8}
   - {recipe: fused_ssim, platform: linux_x86_64, python: 3.10, torch: 2.7.0, cuda: 12.8}
