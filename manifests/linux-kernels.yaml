@@ -3,8 +3,8 @@ name: linux-kernels
 description: Attention and splatting kernels, for Linux.
 wheels:
   - file: cu128-torch2.7/gsplat-1.5.3+cu128torch2.7-cp310-cp310-manylinux_2_28_x86_64.whl
-    sha256: 3f41f9bc391d5f7701f28c8c1d2a5b074b7b80c5dd5b5d957dd5b72193d473d7
-    size: 12965749
+    sha256: a02cfd0406c627b2d4e894691da4df9c04b96a58183e4ab345d6c26e6809061c
+    size: 12965775
     recipe: gsplat
     facts:
       label: {cuda: '12.8', torch: '2.7'}
@@ -34,10 +34,10 @@ wheels:
           compression: lz4
           count: 20
       build: {recipe: gsplat, platform: linux_x86_64, python: '3.10', torch: 2.7.0, cuda: '12.8', commercial: true,
-        inputs: 995f75bd8dc819d7ebe1511b2f120373d035107b9c67ddd5efc7831a4300f7f7}
+        inputs: 15a7c312a051b70437fb3c41a3ce8419a0bc76dd992cba97c26bb9330671c234}
   - file: cu128-torch2.7/transformer_engine_torch-1.12.0-cp310-cp310-manylinux_2_28_x86_64.whl
-    sha256: dfacb7a88d349e16999e8f6b485864ded32261ba9704c5e3e5bc82971429de51
-    size: 2023510
+    sha256: be648bccbe3c3fbc93f2e08f2917aa3158cc785ace65db3a2b1e2967a6450b32
+    size: 2023828
     recipe: transformer_engine_torch
     facts:
       summary: Transformer acceleration library - Torch Lib
@@ -68,7 +68,7 @@ wheels:
           compression: lz4
           count: 11
       build: {recipe: transformer_engine_torch, platform: linux_x86_64, python: '3.10', torch: 2.7.0, cuda: '12.8',
-        commercial: true, inputs: 7e27e1355cc66511160238cb9e60a5c165150de5ec6a316c3427d330ed040cf8}
+        commercial: true, inputs: 9d654197d80cbf7c832c64ea441cd50d7298e58b886448f940616df4a5ff3dac}
   - file: cu128-torch2.7/natten-0.21.0+cu128torch2.7-cp310-cp310-manylinux_2_28_x86_64.whl
     sha256: 79a00fbe1480c2175c143a138046145ca579c626c3fe1361d28422b38100c971
     size: 59883906
