@@ -13,7 +13,8 @@ targets:
 build:
   # Extrapolated from a few units: 9 CPU hours, at 4 GB for a forward unit and 6 GB for a backward one.
   memory_per_job: 6 GiB
-  shards: 4
+  # Odd, because causal files alternate by name with those that have more kernels.
+  shards: 7
   requires: [psutil]
   env: {FLASH_ATTENTION_FORCE_BUILD: "TRUE"}  # or setup.py downloads a ready wheel
 check:

@@ -8,8 +8,7 @@ targets:
   - {platform: linux_x86_64, python: [3.10, 3.12], torch: 2.7.0, cuda: 12.8}
   - {platform: linux_x86_64, python: [3.12], torch: 2.11.0, cuda: 13.0}
 build:
-  # Extrapolated from a few units: 2 to 3 CPU hours, at 1.2 GB for a kernel and 4.5 GB for an API unit.
-  memory_per_job: 4.5 GiB
+  memory_per_job: 4.5 GiB  # for the API's units; most files of kernels take about a quarter
   shards: 2
   env:
     NATTEN_CUDA_ARCH: "8.6"  # chooses the kernels; without it no native code is built
