@@ -11,7 +11,7 @@ targets:
   - {platform: linux_x86_64, python: [3.10, 3.12], torch: 2.7.0, cuda: 12.8}
   - {platform: linux_x86_64, python: [3.12], torch: 2.11.0, cuda: 13.0}
 build:
-  # Extrapolated from a few units: 9 CPU hours, at 4 GB for a forward unit and 6 GB for a backward one.
+  # Measured for head size 128 only: 4 GB for a forward unit and 6 GB for a backward one.
   memory_per_job: 6 GiB
   # Odd, because causal files alternate by name with those that have more kernels.
   shards: 7
