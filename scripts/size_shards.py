@@ -14,6 +14,7 @@ from dataclasses import dataclass
 
 from cuwheel.cli.display import size_text
 from cuwheel.errors import CuwheelError, InputError
+from cuwheel_builder.compile.jobs import jobs_within
 from cuwheel_builder.compile.shards import Shard
 from cuwheel_builder.costs import Cost, Costs, read_costs
 from cuwheel_builder.recipe.format import load_recipe
@@ -66,7 +67,7 @@ def report(args: argparse.Namespace) -> bool:
         raise InputError(f"No unit of {recipe.name} was compiled here.", "Build it, or one shard of it.")
     pythons = [filled_in(first), *(costs.compiled for costs in others)]
     free = (args.memory << 30) - SYSTEM_MEMORY
-    at_once = max(1, min(args.cores, free // recipe.build.memory_per_job))
+    at_once = jobs_within(args.cores, free, recipe.build.memory_per_job)
     print(f"{len(first.compiled)} of {len(first.names)} units are measured. {at_once} compile at a time.")
     print(f"For further Pythons, {sum(map(len, pythons[1:]))} are measured.")
     for shards in range(1, recipe.build.shards + 3):

@@ -11,7 +11,11 @@ _CGROUPS = Path("/sys/fs/cgroup")
 
 
 def job_count(memory_per_job: int) -> int:
-    return max(1, min(usable_cores(), free_memory() // memory_per_job))
+    return jobs_within(usable_cores(), free_memory(), memory_per_job)
+
+
+def jobs_within(cores: int, memory: int, memory_per_job: int) -> int:
+    return max(1, min(cores, memory // memory_per_job))
 
 
 def usable_cores(cgroups: Path = _CGROUPS) -> int:
