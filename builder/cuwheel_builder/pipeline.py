@@ -1,10 +1,11 @@
 """The targets that a manifest needs, and whether what was built meets its pins."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from cuwheel.errors import InputError
 from cuwheel.files import sha256_of
+from cuwheel.install.installed import spelled
 from cuwheel.pins.manifest import Manifest, Unbuilt
 from cuwheel.wheel.facts import Build
 from cuwheel_builder.recipe.format import load_recipe
@@ -18,10 +19,15 @@ def wanted_by(
     pythons: Sequence[str] = (),
     torch: str | None = None,
     cuda: str | None = None,
+    only: Sequence[str] = (),
 ) -> list[Target]:
-    """Its unbuilt targets and those of its wheels that came from a recipe."""
+    """Its unbuilt targets and those of its wheels that came from a recipe: all, or `only` these recipes'."""
     lines: list[Unbuilt | Build] = [entry.wheel.build for entry in manifest.wheels if entry.wheel.build]
     lines += manifest.unbuilt
+    if only:
+        known = {line.recipe for line in lines}
+        names = {_listed_name(given, known, manifest) for given in only}
+        lines = [line for line in lines if line.recipe in names]
     targets = [
         Target(_recipe(line.recipe, manifest), line.platform, line.python, line.torch, line.cuda)
         for line in lines
@@ -45,6 +51,16 @@ def missed_pins(manifest: Manifest, targets: Sequence[Target], out: Path) -> Ite
         pinned, file = manifest.sums.get(target.file), out / target.file
         if pinned and file.is_file() and sha256_of(file) != pinned:
             yield target.file
+
+
+def _listed_name(given: str, known: Collection[str], manifest: Manifest) -> str:
+    name = load_recipe(given).name if Path(given).is_file() else spelled(given)
+    if name not in known:
+        raise InputError(
+            f"{manifest.given} has no target of {name}. Its recipes: {', '.join(sorted(known)) or 'none'}.",
+            "Name one of those, or leave out --manifest.",
+        )
+    return name
 
 
 def _recipe(name: str, manifest: Manifest) -> Recipe:

@@ -127,12 +127,10 @@ def _build_one(target: Target, args: argparse.Namespace, deadline: float | None)
 
 def _targets(args: argparse.Namespace, manifest: Manifest | None) -> list[Target]:
     flags = (this_platform(), args.python, args.torch, args.cuda)
-    recipes = [load_recipe(given) for given in args.recipes]
     if manifest:
-        names = [recipe.name for recipe in recipes]
-        targets = [each for each in wanted_by(manifest, *flags) if not names or each.recipe.name in names]
+        targets = wanted_by(manifest, *flags, only=args.recipes)
     else:
-        targets = [target for recipe in recipes for target in select_targets(recipe, *flags)]
+        targets = [target for given in args.recipes for target in select_targets(load_recipe(given), *flags)]
     if not targets:
         raise InputError(
             "Name the recipes to build, or a manifest that lists them.", f"For example: {EXAMPLE}"

@@ -122,8 +122,12 @@ class Catalog:
         given, fixes = self.manifest.argument, []
         if unpublished:
             fixes.append("If you have the wheels, name their folder or address with --source.")
-        if any(entry.recipe for entry in unpublished) or any(name in self._unbuilt for name in lacking):
-            fixes.append(f"To build them: cuwheel build --manifest {given}, then cuwheel install dist")
+        recipes = [name for name in lacking if name in self._unbuilt]
+        recipes += [entry.recipe for entry in unpublished if entry.recipe]
+        if recipes:
+            is_part = len(recipes) < len(self.names) and len(recipes) <= _SHOWN  # one can take hours
+            words = " ".join([given, *recipes]) if is_part else given
+            fixes.append(f"To build them: cuwheel build --manifest {words}, then cuwheel install dist")
         if 0 < len(rest) <= _SHOWN:
             fixes.append(f"To take only the rest, name them after the manifest: {given} {' '.join(rest)}")
         return MisfitError("\n".join(filter(None, [opening, *reasons])), "\n".join(fixes))

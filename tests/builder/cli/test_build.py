@@ -165,6 +165,7 @@ def test_a_manifest_names_what_to_build(quick_build, tmp_path):
         (["tridiag", "--time-limit", "5"], "like 90s, 45m or 5h30m"),
         (["tridiag", "--jobs", "0"], "not a number of jobs"),
         (["--manifest", "trellis2"], "platforms: win_amd64"),
+        (["--manifest", "linux-kernels", "gsplat", "tridiag"], "linux-kernels has no target of tridiag"),
         ([], "Name the recipes"),
     ],
 )

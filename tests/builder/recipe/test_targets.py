@@ -86,6 +86,18 @@ def test_a_pipeline_asks_for_listed_targets(pipeline, platform, python, names):
     assert all(target in all_targets(target.recipe) for target in targets)
 
 
+def test_one_recipe_of_a_pipeline_is_chosen_by_its_name_or_its_file(tmp_path):
+    recipe = make_recipe(tmp_path / "recipes")
+    (tmp_path / "pipeline.yaml").write_text(
+        "unbuilt:\n"
+        "  - {recipe: small, platform: linux_x86_64, python: 3.12, cuda: 13.0}\n"
+        "  - {recipe: nowhere, platform: linux_x86_64, python: 3.12, cuda: 13.0}\n"
+    )
+    for given in ("Small", str(recipe)):
+        targets = wanted_by(load_manifest(tmp_path / "pipeline.yaml"), LINUX, only=[given])
+        assert [target.recipe.file for target in targets] == [recipe]
+
+
 @pytest.mark.parametrize("file", shipped_files("manifests"), ids=lambda file: file.stem)
 def test_a_shipped_pin_was_built_from_the_recipe_as_it_is(file):
     manifest = load_manifest(file)
