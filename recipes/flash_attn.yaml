@@ -11,8 +11,8 @@ targets:
   - {platform: linux_x86_64, python: [3.10, 3.12], torch: 2.7.0, cuda: 12.8}
   - {platform: linux_x86_64, python: [3.12], torch: 2.11.0, cuda: 13.0}
 build:
-  # Measured for head size 128 only: 4 GB for a forward unit and 6 GB for a backward one.
-  memory_per_job: 6 GiB
+  # A forward unit takes 3 to 5 GB, and a backward one 4 to 6.5 GB.
+  memory_per_job: 6.5 GiB
   # Odd, because causal files alternate by name with those that have more kernels.
   shards: 7
   requires: [psutil]
