@@ -105,6 +105,35 @@ wheels:
           count: 12
       build: {recipe: natten, platform: linux_x86_64, python: '3.10', torch: 2.7.0, cuda: '12.8', commercial: true,
         inputs: 1929d8c60a16d1ce164afaa973652052afb62b6fb62629c7475aedb1edb0b4e8}
+  - file: cu128-torch2.7/flash_attn-2.7.4.post1+cu128torch2.7-cp310-cp310-manylinux_2_28_x86_64.whl
+    sha256: d201b9fb9122beaf8dfd417ef627da24c7f7a1542a65c60fe0e8c45109f301ea
+    size: 243757363
+    recipe: flash_attn
+    facts:
+      label: {cuda: '12.8', torch: '2.7'}
+      summary: 'Flash Attention: Fast and Memory-Efficient Exact Attention'
+      requirements: [einops, torch==2.7.*]
+      requires_python: '>=3.9'
+      license: BSD-3-Clause
+      has_license_text: true
+      libraries:
+      - path: flash_attn_2_cuda.cpython-310-x86_64-linux-gnu.so
+        platform: linux_x86_64
+        needed: [libc10.so, libtorch.so, libtorch_cpu.so, libtorch_python.so, libcudart.so.12, libc10_cuda.so, libtorch_cuda.so,
+          libstdc++.so.6, libm.so.6, libgcc_s.so.1, libc.so.6]
+        rpath: [$ORIGIN/torch/lib, $ORIGIN/nvidia/cuda_runtime/lib]
+        glibc: '2.14'
+        glibcxx: 3.4.21
+        cuda: '12'
+        torch_abi: full
+        cxx11abi: true
+        fatbins:
+        - cubin: [sm_86]
+          ptx: [sm_86]
+          ptx_isa: '8.7'
+          compression: lz4
+          count: 84
+      build: {recipe: flash_attn, platform: linux_x86_64, python: '3.10', torch: 2.7.0, cuda: '12.8', commercial: true,
+        inputs: 4ea6397f156baaa4a1a8a19142dd740aae72767425d275d5f18059ca00caa101}
 unbuilt:
-  - {recipe: flash_attn, platform: linux_x86_64, python: 3.10, torch: 2.7.0, cuda: 12.8}
   - {recipe: fused_ssim, platform: linux_x86_64, python: 3.10, torch: 2.7.0, cuda: 12.8}
