@@ -70,8 +70,8 @@ wheels:
       build: {recipe: transformer_engine_torch, platform: linux_x86_64, python: '3.10', torch: 2.7.0, cuda: '12.8',
         commercial: true, inputs: 9d654197d80cbf7c832c64ea441cd50d7298e58b886448f940616df4a5ff3dac}
   - file: cu128-torch2.7/natten-0.21.0+cu128torch2.7-cp310-cp310-manylinux_2_28_x86_64.whl
-    sha256: 79a00fbe1480c2175c143a138046145ca579c626c3fe1361d28422b38100c971
-    size: 59883906
+    sha256: a381eea639dacaf1462a2f0d513b27481269bad14daa6071ddbbe84d1b3a7ade
+    size: 59884065
     recipe: natten
     facts:
       label: {cuda: '12.8', torch: '2.7'}
@@ -104,7 +104,7 @@ wheels:
           compression: lz4
           count: 12
       build: {recipe: natten, platform: linux_x86_64, python: '3.10', torch: 2.7.0, cuda: '12.8', commercial: true,
-        inputs: 1929d8c60a16d1ce164afaa973652052afb62b6fb62629c7475aedb1edb0b4e8}
+        inputs: 355f14b8c38329a4d657b45bff970e287c960fd918663da3d68917636e8c3b53}
   - file: cu128-torch2.7/flash_attn-2.7.4.post1+cu128torch2.7-cp310-cp310-manylinux_2_28_x86_64.whl
     sha256: d201b9fb9122beaf8dfd417ef627da24c7f7a1542a65c60fe0e8c45109f301ea
     size: 243757363

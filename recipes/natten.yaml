@@ -10,6 +10,7 @@ targets:
 build:
   memory_per_job: 4.5 GiB  # for the API's units; most files of kernels take about a quarter
   shards: 2
+  patches: [patches/natten-choose-built-kernels.patch]
   env:
     NATTEN_CUDA_ARCH: "8.6"  # chooses the kernels; without it no native code is built
     NATTEN_N_WORKERS: "{jobs}"
@@ -21,8 +22,13 @@ check:
 
     assert natten.HAS_LIBNATTEN  # natten swallows a failed import
     torch.manual_seed(0)
-    q, k, v = torch.randn(3, 1, 15, 2, 32, device="cuda", dtype=torch.float16)
-    out = natten.na1d(q, k, v, kernel_size=15, backend="cutlass-fna")
-    # A window as long as the sequence is plain attention.
-    plain = torch.nn.functional.scaled_dot_product_attention(*(t.transpose(1, 2) for t in (q, k, v)))
-    torch.testing.assert_close(out, plain.transpose(1, 2), rtol=1e-2, atol=1e-2)
+    qkv = torch.randn(3, 1, 15, 2, 32, device="cuda", dtype=torch.float16, requires_grad=True)
+    at = torch.arange(15, device="cuda")
+    for size in (5, 15):  # a window as long as the sequence takes other kernels
+        out = natten.na1d(*qkv, kernel_size=size)
+        centre = at.clamp(size // 2, 14 - size // 2)
+        near = (centre[:, None] - at).abs() <= size // 2
+        plain = torch.nn.functional.scaled_dot_product_attention(*qkv.transpose(2, 3), near).transpose(1, 2)
+        torch.testing.assert_close(out, plain, rtol=1e-2, atol=1e-2)
+        slopes = [torch.autograd.grad(each.square().sum(), qkv) for each in (out, plain)]
+        torch.testing.assert_close(*slopes, rtol=2e-2, atol=2e-2)
