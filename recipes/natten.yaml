@@ -8,7 +8,7 @@ targets:
   - {platform: linux_x86_64, python: [3.10, 3.12], torch: 2.7.0, cuda: 12.8}
   - {platform: linux_x86_64, python: [3.12], torch: 2.11.0, cuda: 13.0}
 build:
-  memory_per_job: 4.5 GiB  # for the API's units; most files of kernels take about a quarter
+  memory_per_job: 4.6 GiB  # for the API's units; most files of kernels take about a quarter
   shards: 2
   patches: [patches/natten-choose-built-kernels.patch]
   env:
