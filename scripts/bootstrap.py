@@ -8,10 +8,20 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+TEST_CACHE = Path(os.environ.get("CUWHEEL_TEST_CACHE") or ROOT / ".cache").absolute()
+"""Holds what the checks download, so that they write nothing to the user's cache."""
 
 
 def python_of(environment: Path) -> Path:
     return environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def use_test_cache() -> None:
+    """Point the caches of this process's children, such as pip, uv and Chromium, at TEST_CACHE."""
+    os.environ["XDG_CACHE_HOME"] = str(TEST_CACHE)
+    # Windows ignores that variable, and a user may have set these.
+    for tool in ("cuwheel", "pip", "uv"):
+        os.environ[f"{tool.upper()}_CACHE_DIR"] = str(TEST_CACHE / tool)
 
 
 def set_up(extra: str) -> Path:
@@ -35,4 +45,5 @@ def call(*command: str | Path) -> None:
 
 
 if __name__ == "__main__":
+    use_test_cache()
     set_up(sys.argv[1] if len(sys.argv) > 1 else "dev")

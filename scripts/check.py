@@ -1,13 +1,20 @@
-"""Set up .venv, then run ruff, mypy and the tests. Arguments go to pytest, such as -m "not toolchain"."""
+"""Set up .venv, then run ruff, mypy and the tests that need no network. Other arguments go to pytest."""
 
-import sys
+import argparse
+import os
 
-from bootstrap import call, set_up
+from bootstrap import call, set_up, use_test_cache
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("--all", action="store_true", help="add the tests that download or compile")
+    args, for_pytest = parser.parse_known_args()
+    use_test_cache()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the tests start cuwheel hundreds of times
     python = set_up("dev")
     call(python, "-m", "ruff", "check")
     call(python, "-m", "ruff", "format", "--check")
     call(python, "-m", "mypy", "--platform=linux")
+    chosen = [] if args.all else ["-m", "not toolchain and not index"]
     in_parallel = ["--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]
-    call(python, "-m", "pytest", "--quiet", *in_parallel, *sys.argv[1:])
+    call(python, "-m", "pytest", "--quiet", *chosen, *in_parallel, *for_pytest)

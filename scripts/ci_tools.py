@@ -37,8 +37,9 @@ def install_linters(names: list[str]) -> None:
 
     async def install() -> None:
         system = rattler.VirtualPackage.detect()
-        packages = await rattler.solve(["conda-forge"], LINTERS, virtual_packages=system)
-        await rattler.install(packages, prefix, show_progress=False)
+        gateway = rattler.Gateway(cache_dir=prefix / "repodata")
+        packages = await rattler.solve(["conda-forge"], LINTERS, gateway=gateway, virtual_packages=system)
+        await rattler.install(packages, prefix, cache_dir=prefix / "packages", show_progress=False)
 
     asyncio.run(install())
     for name in names:

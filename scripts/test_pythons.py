@@ -11,7 +11,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from bootstrap import ROOT, python_of
+from bootstrap import ROOT, python_of, use_test_cache
 
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import Target, this_platform
@@ -67,5 +67,6 @@ def passes(version: str) -> bool:
 
 
 if __name__ == "__main__":
+    use_test_cache()
     with ThreadPoolExecutor() as pool:
         sys.exit(not all(list(pool.map(passes, sys.argv[1:] or ("3.10", "3.14")))))

@@ -1,7 +1,7 @@
 """Run the provisioner's tests on Windows CPython under Wine. Arguments go to pytest.
 
 On Debian it installs Wine itself, as root or through sudo. Python comes from conda-forge by micromamba.
-Everything else lies in the cache folder and is made once.
+Everything else lies in the tests' cache and is made once.
 """
 
 import fcntl
@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 import tomllib
+from bootstrap import ROOT, TEST_CACHE, use_test_cache
 from ci_tools import apt_install
 
-ROOT = Path(__file__).resolve().parent.parent
 PYTHON = "3.11"
 # pip reads markers as on this machine, so it does not see that pytest needs colorama on Windows.
 TEST_TOOLS = ["colorama", "hypothesis", "jsonschema", "pytest", "trustme"]
@@ -26,9 +26,10 @@ TEST_TOOLS += ["cryptography==42.0.5", "rpds-py==0.18.0"]
 
 
 def main() -> int:
+    use_test_cache()
     requirements = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     key = hashlib.sha256(repr([PYTHON, requirements, TEST_TOOLS]).encode()).hexdigest()[:8]
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", f"cuwheel-wine-{key}")
+    home = TEST_CACHE / f"wine-{key}"
     install_wine()
     home.parent.mkdir(parents=True, exist_ok=True)
     # Held to the end: runs share Wine's server, which each stops when it is done.

@@ -1,12 +1,29 @@
 import pytest
 from hypothesis import settings
 
-from cuwheel.folders import cache_dir
+from scripts.bootstrap import TEST_CACHE
+from tests.support import network
 
-_USERS_CACHE = cache_dir()
+_GUARD = network.Guard()
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """A hook, so that it covers the fixtures of a wider scope too."""
+    marks = {mark.name for mark in item.iter_markers()}
+    hosts = network.index_hosts() if marks & {"index", "toolchain"} else ()
+    _GUARD.allow(hosts + (network.conda_hosts() if "toolchain" in marks else ()))
+
+
+@pytest.fixture(autouse=True)
+def network_attempts():
+    """Fail a test that tries any host but loopback and the registries that its marks name."""
+    yield _GUARD.attempts
+    attempts, _GUARD.attempts = _GUARD.attempts, []
+    assert attempts == [], "the test tried to reach the network"
 
 
 @pytest.fixture(autouse=True)
@@ -37,7 +54,7 @@ def cli(capsys):
 
 @pytest.fixture(scope="session")
 def toolchain():
-    """The real CUDA 13.0 toolchain. It is kept in the user's cache, as it takes a while to fetch."""
+    """The real CUDA 13.0 toolchain. It is kept between runs, as it takes a while to fetch."""
     from tests.support.toolchain import SharedToolchain
 
-    return SharedToolchain(_USERS_CACHE)
+    return SharedToolchain(TEST_CACHE / "cuwheel")

@@ -12,8 +12,29 @@ concurrency:
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
 
 jobs:
-  linux:
-    name: Linux
+  fast:
+    name: Fast (Python ${{ matrix.python }})
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ["3.10", "3.12"]
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@6d4fd22b20465ccc0f7354476588e8df7c9ca0e0 # v7.1.0
+        with:
+          python-version: ${{ matrix.python }}
+      - run: python scripts/bootstrap.py dev
+      - run: .venv/bin/python scripts/ci_tools.py
+      - run: python scripts/check.py
+
+  toolchain:
+    name: Toolchain
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     permissions:
@@ -25,10 +46,11 @@ jobs:
       - uses: actions/setup-python@6d4fd22b20465ccc0f7354476588e8df7c9ca0e0 # v7.1.0
         with:
           python-version: "3.12"
-      - run: python -m venv .venv
-      - run: .venv/bin/python -m pip install --editable ".[dev]"
-      - run: .venv/bin/python scripts/ci_tools.py
-      - run: python3 scripts/check.py
+      - uses: actions/cache@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+        with:
+          path: .cache/cuwheel/build/toolchains
+          key: toolchains-${{ hashFiles('recipes/locks/**', 'builder/cuwheel_builder/toolchain/**') }}
+      - run: python scripts/check.py -m "toolchain or index"
 
   windows:
     name: Windows

@@ -37,7 +37,7 @@ def install(cli, env, monkeypatch):
 def loopback_only(monkeypatch, tmp_path):
     """No setting of this machine may lead a request elsewhere, or lend it a token."""
     for name in list(os.environ):
-        if name.upper().endswith("_PROXY") or name.startswith(("HF_", "HUGGING_FACE_", "PIP_", "UV_")):
+        if name.startswith(("HF_", "HUGGING_FACE_", "PIP_", "UV_")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HF_HOME", str(tmp_path / "hf"))
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)

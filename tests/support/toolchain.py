@@ -8,15 +8,15 @@ import pytest
 
 
 class SharedToolchain:
-    def __init__(self, users_cache):
-        self.users_cache = users_cache
+    def __init__(self, lasting_cache):
+        self.lasting_cache = lasting_cache
 
     def share(self, cache):
         """Let a fresh cache use the downloads. Its compile cache stays its own."""
         (cache / "build").mkdir(parents=True, exist_ok=True)
         for kind in ("toolchains", "packages"):
-            (self.users_cache / "build" / kind).mkdir(parents=True, exist_ok=True)
-            (cache / "build" / kind).symlink_to(self.users_cache / "build" / kind)
+            (self.lasting_cache / "build" / kind).mkdir(parents=True, exist_ok=True)
+            (cache / "build" / kind).symlink_to(self.lasting_cache / "build" / kind)
         return cache
 
     @cached_property
@@ -26,7 +26,7 @@ class SharedToolchain:
         from cuwheel_builder.toolchain.provide import provide
 
         with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("CUWHEEL_CACHE_DIR", str(self.users_cache))
+            patch.setenv("CUWHEEL_CACHE_DIR", str(self.lasting_cache))
             return provide(Target(load_recipe("tridiag"), "linux_x86_64", "3.12", None, "13.0"), Mock())
 
     def nvcc(self, *arguments):

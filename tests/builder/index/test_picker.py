@@ -28,8 +28,12 @@ SHOWN = """() => [...document.querySelectorAll(".wheel")].map((wheel) => ({
 @pytest.fixture(scope="module")
 def browser():
     program = require(*BROWSERS)
+    # Chromium calls its maker whatever the page does, so it gets no way to reach another host.
+    offline = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+        yield playwright.chromium.launch(
+            executable_path=program, args=["--disable-gpu", "--disable-quic", *offline]
+        )
 
 
 @pytest.fixture

@@ -228,6 +228,7 @@ def test_the_hubs_token_goes_to_the_hub_alone_and_is_never_shown(server, mirror,
 
 def test_a_proxy_is_used(server, mirror, monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", server.url)
+    monkeypatch.delenv("NO_PROXY")
     assert fetch(mirror) == DATA
     assert mirror.requests == []
 
