@@ -34,7 +34,9 @@ class Costs:
 def read_costs(target: Target) -> Costs:
     try:
         data = json.loads(_file(target).read_bytes())
-        return Costs(data.get("names", []), {name: Cost(**cost) for name, cost in data["compiled"].items()})
+        compiled = data["compiled"].items()
+        costs = {name: Cost(cost["cpu_seconds"], cost["peak_bytes"]) for name, cost in compiled}
+        return Costs(data.get("names", []), costs)
     except (FileNotFoundError, ValueError):
         return Costs([], {})
 

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import shutil
-import stat
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -11,14 +10,16 @@ from typing import Literal
 
 from filelock import FileLock
 
-from cuwheel.folders import cache_dir
+from cuwheel.files import remove_tree
+from cuwheel.folders import cache_dir, cache_errors
 
 Kind = Literal["toolchains", "packages", "sources", "ccache", "work", "logs"]
 
 
 def build_cache(kind: Kind) -> Path:
     folder = cache_dir() / "build" / kind
-    folder.mkdir(parents=True, exist_ok=True)
+    with cache_errors():
+        folder.mkdir(parents=True, exist_ok=True)
     return folder.resolve()
 
 
@@ -40,14 +41,6 @@ def made_once(folder: Path, make: Callable[[Path], object]) -> Path:
             make(folder)
             mark.touch()
     return folder
-
-
-def remove_tree(folder: Path) -> None:
-    if sys.platform == "win32":
-        # git makes its objects read-only, and Windows does not delete such files.
-        for path in folder.glob("**/.git/**/objects/*/*"):
-            path.chmod(stat.S_IWRITE)
-    shutil.rmtree(folder, ignore_errors=True)
 
 
 def link(path: Path, to: Path) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cuwheel.errors import InputError
 from cuwheel.files import sha256_of
-from cuwheel.install.installed import spelled
+from cuwheel.install.record import spelled
 from cuwheel.pins.manifest import Manifest, Unbuilt
 from cuwheel.wheel.facts import Build
 from cuwheel_builder.recipe.format import load_recipe

@@ -1,10 +1,14 @@
-"""Hash files, and write them so that no reader meets half of one."""
+"""Hash files, write them so that no reader meets half of one, and remove trees."""
 
 import hashlib
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from shutil import rmtree
+
+from cuwheel.cancellation import checkpoint
 
 CHUNK = 1 << 20
 
@@ -14,6 +18,7 @@ def sha256_of(path: Path) -> str:
     with path.open("rb", buffering=0) as stream:
         while chunk := stream.read(CHUNK):
             digest.update(chunk)
+            checkpoint()
     return digest.hexdigest()
 
 
@@ -30,8 +35,44 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Replace `path` in one step, as UTF-8 with the line ends that `text` has."""
-    with replacing(path) as draft, draft.open("wb") as stream:
+    """Write `text` as UTF-8, in one step where that keeps the file's links, mode and owner.
+
+    A pipe, a device and a file with several hard links are written in place.
+    """
+    old = path.stat() if path.exists() else None
+    if old and (not stat.S_ISREG(old.st_mode) or old.st_nlink != 1):
+        path.write_bytes(text.encode())
+        return
+    with replacing(path.resolve()) as draft, draft.open("wb") as stream:
+        if old:
+            draft.chmod(stat.S_IMODE(old.st_mode))
+            with suppress(
+                AttributeError, OSError
+            ):  # Windows has no owners, and only root may give files away
+                os.chown(draft, old.st_uid, old.st_gid)
         stream.write(text.encode())
         stream.flush()
         os.fsync(stream.fileno())
+
+
+def rewrite_text(path: Path, text: str) -> None:
+    """Write a file that a person may have saved, with the line ends that it has."""
+    head = b""
+    if path.is_file():
+        with path.open("rb") as stream:
+            head = stream.read(CHUNK)
+    first_line = head.replace(b"\0", b"").partition(b"\n")[0]  # UTF-16 pads each character with a zero
+    write_text(path, text.replace("\n", "\r\n") if first_line.endswith(b"\r") else text)
+
+
+def remove_tree(directory: Path) -> None:
+    """Remove as much as can be removed. Links in it are not followed."""
+
+    def retry(function: Callable[..., object], path: str, _: object) -> None:
+        # Windows does not delete a read-only file, and git makes them.
+        if os.name == "nt" and function in (os.unlink, os.rmdir):
+            with suppress(OSError):
+                Path(path).chmod(stat.S_IWRITE)
+                function(path)
+
+    rmtree(directory, onerror=retry)

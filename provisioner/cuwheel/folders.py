@@ -1,10 +1,13 @@
 """Where cuwheel keeps its caches, and where its own recipes and manifests lie."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
-from cuwheel.errors import InputError
+from cuwheel.errors import InputError, UnchangeableError
+from cuwheel.quoting import shell_command
 
 Shipped = Literal["recipes", "manifests"]
 
@@ -15,6 +18,21 @@ def cache_dir() -> Path:
     import platformdirs
 
     return platformdirs.user_cache_path("cuwheel", appauthor=False)
+
+
+@contextmanager
+def cache_errors() -> Iterator[None]:
+    """Report an OSError as the cache's, so that it is not taken for the environment's or a server's."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as failure:
+        raise UnchangeableError(
+            f"The cache {cache_dir()} cannot be written.\n"
+            f"{failure.filename or 'A file'}: {failure.strerror or failure}.",
+            "Check its permissions and the free space on its disk, or move it with CUWHEEL_CACHE_DIR.",
+        ) from failure
 
 
 def shipped_dir(kind: Shipped) -> Path:
@@ -50,9 +68,9 @@ def locate(kind: Shipped, given: str) -> Path:
 def mistaken(kind: Shipped, given: str) -> InputError:
     """For one of `kind` that was given where the other kind belongs."""
     if kind == "recipes":
-        fix = f"Build it first: cuwheel build {given}, then cuwheel install dist"
+        fix = f"Build it first: cuwheel build {shell_command(given)}, then cuwheel install dist"
         return InputError(f"{given} is a recipe, not a manifest.", fix)
-    fix = f"To build what it lists: cuwheel build --manifest {given}"
+    fix = f"To build what it lists: cuwheel build --manifest {shell_command(given)}"
     return InputError(f"{given} is a manifest, not a recipe.", fix)
 
 

@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from cuwheel.fit.verdict import Verdict
-from cuwheel.wheel.facts import WheelFacts
+if TYPE_CHECKING:  # Recovery imports this module, and may not import a library.
+    from cuwheel.fit.verdict import Verdict
+    from cuwheel.wheel.facts import WheelFacts
 
 Action = Literal["installed", "replaced", "repaired", "kept", "downloaded"]
 
 
 @dataclass(frozen=True)
 class Step:
-    wheel: WheelFacts
+    wheel: "WheelFacts"
     action: Action
-    verdict: Verdict | None
+    verdict: "Verdict | None"
     """None for a dependency that pip chose, which no manifest pins."""
     previous: str | None = None
     """The version that it replaced."""
@@ -25,7 +26,7 @@ class Step:
 
     @property
     def non_commercial(self) -> bool:
-        return self.wheel.build is not None and self.wheel.build.commercial is False
+        return self.wheel.non_commercial
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,13 @@
 """The one way to run another program to its end."""
 
 import shlex
-import subprocess
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from subprocess import PIPE
 
+from cuwheel.cancellation import wait_for
+from cuwheel.children import child_process
 from cuwheel.errors import CuwheelError
 
 _LINES_SHOWN = 25
@@ -21,20 +24,25 @@ def run(
     env: Mapping[str, str] | None = None,
     stdin: str = "",
     timeout: float | None = None,
+    needs_terminal: bool = False,
 ) -> str:
-    """Return standard output, or raise `error`: "Could not <doing>", the command and its last words."""
-    words = [str(word) for word in command]
-    try:
-        done = subprocess.run(
-            words, cwd=cwd, env=env, input=stdin.encode(), capture_output=True, timeout=timeout
-        )
-    except OSError as failure:
-        raise error(f"Could not {doing}: {words[0]} did not start ({failure.strerror}).", fix) from failure
-    except subprocess.TimeoutExpired as failure:
-        raise error(f"Could not {doing}: {words[0]} gave no answer in {timeout:g} s.", fix) from failure
-    if done.returncode:
-        shown = shlex.join(word if len(word) <= _ARGUMENT_SHOWN else "..." for word in words)
-        said = (done.stdout + done.stderr).decode(errors="replace").splitlines()[-_LINES_SHOWN:]
-        report = "\n  ".join([f"Could not {doing} (exit status {done.returncode}):", f"$ {shown}", *said])
+    """Return standard output, or raise `error`: "Could not <doing>", the command and its last lines."""
+    argv = [str(word) for word in command]
+    pipes = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE}
+    with ExitStack() as running:
+        try:
+            child = running.enter_context(
+                child_process(argv, needs_terminal=needs_terminal, cwd=cwd, env=env, **pipes)
+            )
+        except OSError as failure:
+            raise error(f"Could not {doing}: {argv[0]} did not start ({failure.strerror}).", fix) from failure
+        try:
+            stdout, stderr = wait_for(lambda: child.communicate(stdin.encode()), timeout)
+        except TimeoutError as failure:
+            raise error(f"Could not {doing}: {argv[0]} gave no answer in {timeout} s.", fix) from failure
+    if child.returncode:
+        shown = shlex.join(word if len(word) <= _ARGUMENT_SHOWN else "..." for word in argv)
+        output = (stdout + stderr).decode(errors="replace").splitlines()[-_LINES_SHOWN:]
+        report = "\n  ".join([f"Could not {doing} (exit status {child.returncode}):", f"$ {shown}", *output])
         raise error(report, fix)
-    return done.stdout.decode(errors="replace")
+    return stdout.decode(errors="replace")

@@ -15,6 +15,8 @@ class Progress:
     done: int = 0
     """Bytes so far. The last report for a file has `done == total`."""
     total: int | None = None
+    idle: bool = False
+    """It says nothing new, and is sent during a wait so that the listener can cancel."""
 
 
 Listener = Callable[[Progress], None]

@@ -4,6 +4,7 @@ import os
 import pytest
 
 from cuwheel.fetch import client, partial
+from cuwheel.machine.interpreter import read_interpreter
 from cuwheel.machine.read import read_machine
 from tests.support.environments import make_env
 from tests.support.pipelines import Dist, PackageIndex
@@ -23,7 +24,7 @@ def dist(tmp_path):
 @pytest.fixture
 def install(cli, env, monkeypatch):
     """`cuwheel install` into `env`, which must end with `status`. This machine's GPU has no say."""
-    monkeypatch.setattr("cuwheel.install.run.read_machine", functools.partial(read_machine, driver=False))
+    monkeypatch.setattr("cuwheel.machine.read.read_machine", functools.partial(read_machine, driver=False))
 
     def run(*words, status=0):
         result = cli("install", *words, "--python", env.python)
@@ -31,6 +32,15 @@ def install(cli, env, monkeypatch):
         return result
 
     return run
+
+
+@pytest.fixture
+def probed_once(env, monkeypatch):
+    """The same answers about `env` each time, and two processes fewer for each of a thousand installs."""
+    interpreter = read_interpreter(env.python)
+    machine = read_machine(interpreter)
+    monkeypatch.setattr("cuwheel.install.run.read_interpreter", lambda _: interpreter)
+    monkeypatch.setattr("cuwheel.machine.read.read_machine", lambda _: machine)
 
 
 @pytest.fixture

@@ -7,6 +7,8 @@ import venv
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 
 @dataclass(frozen=True)
 class Env:
@@ -49,6 +51,14 @@ class Env:
 def make_env(root):
     venv.create(root, symlinks=os.name != "nt")
     return Env(root)
+
+
+def install_with(tool, env):
+    """The start of a command by which pip or uv installs into `env`, with no index."""
+    if tool == "pip":
+        return [sys.executable, "-m", "pip", "--python", env.python, "install", "--no-index"]
+    uv = pytest.importorskip("uv").find_uv_bin()
+    return [uv, "pip", "install", "--no-config", "--no-cache", "--no-index", "--python", env.python]
 
 
 def output_of(*command):

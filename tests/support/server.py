@@ -54,6 +54,8 @@ class Server:
         """Drop every connection once `sent` has reached this."""
         self.rate = None
         """Bytes a second on each connection."""
+        self.trickle = None
+        """Seconds before each byte of a body. The connection is dropped after a hundred."""
         self.intercept = lambda request: None
         """Returns a Reply, or None to serve the file."""
         self.most_at_once = 0
@@ -148,6 +150,13 @@ class _Handler(BaseHTTPRequestHandler):
             owner.count(connections=-1)
 
     def _body(self, owner, stream, span):
+        if owner.trickle:
+            stream.seek(span.start)
+            for _ in span[:100]:
+                time.sleep(owner.trickle)
+                self.wfile.write(stream.read(1))
+            self.close_connection = True
+            return
         began, done = time.monotonic(), 0
         while done < len(span):
             count = min(_CHUNK, len(span[: owner.cut_after]) - done)

@@ -17,7 +17,7 @@ from cuwheel.cli.output import say, tell, warn
 from cuwheel.documents.spellings import CUDA, PYTHON
 from cuwheel.errors import CuwheelError, InputError
 from cuwheel.pins.manifest import Manifest, load_manifest
-from cuwheel_builder.cli.signals import unwinding_on_signals
+from cuwheel.quoting import shell_command
 from cuwheel_builder.compile.shards import Shard
 from cuwheel_builder.dist import is_up_to_date
 from cuwheel_builder.launcher.plan import Unit
@@ -65,7 +65,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--rebuild", action="store_true", help="build a wheel even if its inputs have not changed")
 
 
-@unwinding_on_signals()
 def run(args: argparse.Namespace) -> int:
     deadline = time.monotonic() + args.time_limit if args.time_limit else None
     manifest = load_manifest(args.manifest) if args.manifest else None
@@ -85,7 +84,7 @@ def run(args: argparse.Namespace) -> int:
     if manifest and not args.shard:
         for file in missed_pins(manifest, targets, args.out):
             warn(f"{file} is not the wheel that {manifest.given} pins: a recipe, lock or cuwheel differs.")
-        tell(f"To install what was built: cuwheel install {args.out}")
+        tell(f"To install what was built: cuwheel install {shell_command(args.out)}")
     say(f"{outcomes['compiled']} compiled, {outcomes['cached']} from the cache")
     if failures:
         raise type(failures[0])(f"{len(failures)} of {len(targets)} wheels failed.", "The causes are above.")

@@ -10,6 +10,7 @@ from pathlib import Path
 from cuwheel.cli.arguments import checked
 from cuwheel.cli.output import say
 from cuwheel.documents.spellings import PLATFORM
+from cuwheel.leases import lease
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import all_targets
 from cuwheel_builder.toolchain.policy import require_buildable
@@ -25,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
+@lease("build")
 def run(args: argparse.Namespace) -> int:
     from cuwheel_builder.toolchain.solve import lock
 

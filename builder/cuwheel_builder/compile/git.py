@@ -66,4 +66,5 @@ def _git(arguments: list[str], folder: Path, error: type[CuwheelError], doing: s
     }
     env |= {"GIT_CEILING_DIRECTORIES": str(folder.parent), "GIT_TERMINAL_PROMPT": "0"}
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-    run(["git", *settings, *arguments], error=error, doing=doing, fix=fix, cwd=folder, env=env)
+    argv = ["git", *settings, *arguments]
+    run(argv, error=error, doing=doing, fix=fix, cwd=folder, env=env, needs_terminal=True)  # ssh may ask

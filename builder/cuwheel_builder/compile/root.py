@@ -6,6 +6,7 @@ tc, env, site, py, python     links to the toolchain, and to Python's headers
 """
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,8 +16,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from installer.scripts import Script
 
+from cuwheel.files import remove_tree
+from cuwheel.install.scripts import generate_script
 from cuwheel_builder import launcher
-from cuwheel_builder.folders import build_cache, link, link_missing, remove_tree
+from cuwheel_builder.folders import build_cache, link, link_missing
 from cuwheel_builder.launcher.plan import PACKAGE
 from cuwheel_builder.toolchain.layout import Toolchain
 
@@ -88,7 +91,7 @@ def _make_folder(work: Path, name: str, windows: bool) -> Path:
 
 def _sweep(work: Path, but: str) -> None:
     for lock in work.glob("*.lock"):
-        if lock.stem != but:
+        if lock.stem != but and re.fullmatch(r"[0-9a-f]{6}", lock.stem):
             with suppress(Timeout, OSError):
                 with FileLock(lock, timeout=0):
                     for folder in _places(work, lock.stem)[os.name != "nt" :]:
@@ -129,7 +132,7 @@ def _furnish_cuda_home(root: Root) -> None:
 
 def _write_launcher(folder: Path, tool: str, chain: Toolchain) -> None:
     script = Script(tool, f"{PACKAGE}.main", "main", "console")
-    name, data = script.generate(str(chain.bare_python), "win-amd64" if chain.target.windows else "posix")
+    name, data = generate_script(script, chain.bare_python, chain.target.platform)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / name).write_bytes(data)
     (folder / name).chmod(0o755)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import psutil
 
+from cuwheel.children import child_process
 from cuwheel.errors import BuildError
 from cuwheel_builder.launcher.plan import Unit
 
@@ -41,14 +42,14 @@ class Supervisor:
         with self.log.open("ab", buffering=0) as log:
             log.write(f"\n$ {shlex.join(words)}\n".encode(errors="replace"))
             start = log.tell()
-            child = subprocess.Popen(
+            with child_process(
                 words, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-            )
-            try:
-                self._wait(child, watch)
-            except BaseException:
-                _end_with_descendants(child)
-                raise
+            ) as child:
+                try:
+                    self._wait(child, watch)
+                except BaseException:
+                    _end_with_descendants(child)
+                    raise
         return self.log.read_bytes()[start:].decode(errors="replace") if child.returncode else None
 
     def failure(self, what: str, said: str, units: Sequence[Unit] = ()) -> BuildError:

@@ -53,6 +53,7 @@ _LOCK = Record(
         "asks": Key(ListOf(TEXT), "What was asked of the solver.", required=True),
         "files": Key(MapOf(SHA256), "Its answer.", required=True),
     },
+    extensible=True,
 )
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from cuwheel.errors import BuildError
+from cuwheel.quoting import shell_command
 from cuwheel_builder.folders import build_cache, digest, made_once
 from cuwheel_builder.recipe.targets import Target
 from cuwheel_builder.reporting import Reporter
@@ -19,7 +20,7 @@ def provide(target: Target, reporter: Reporter) -> Toolchain:
         solved.append(layer.role)
         reporter.warn(
             f"{layer.name} has no lock for {target.platform}, so today's versions are used and the bytes "
-            f"may differ another day. `cuwheel lock {target.recipe.file}` locks them."
+            f"may differ another day. `cuwheel lock {shell_command(target.recipe.file)}` locks them."
         )
 
     def install(role: Role, what: str) -> Path:

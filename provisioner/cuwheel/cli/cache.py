@@ -1,7 +1,7 @@
 """Show or empty the cache. CUWHEEL_CACHE_DIR moves it.
 
-`clean` removes downloads, and the builder's toolchains, sources and logs, so do not run it during a build.
-It spares the compile cache, which may stand for hours of work.
+`clean` removes downloads, and the builder's toolchains, sources and logs, unless a running cuwheel is
+using them. It spares the compile cache, which may stand for hours of work, and all that cuwheel did not make.
 """
 
 import argparse
@@ -10,7 +10,8 @@ from typing import get_args
 from cuwheel import cache
 from cuwheel.cli.display import size_text
 from cuwheel.cli.output import say
-from cuwheel.folders import cache_dir
+from cuwheel.folders import cache_dir, cache_errors
+from cuwheel.leases import cleaning
 
 EXAMPLE = "cuwheel cache info"
 
@@ -22,12 +23,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     say(str(cache_dir()))
-    for part in get_args(cache.Part):
-        size, remark = cache.size_of(part), ""
-        if args.action == "clean" and part == "compile cache" and not args.compile_cache:
-            remark = "  kept; --compile-cache removes it" if size else ""
-        elif args.action == "clean":
-            cache.empty(part)
-            size, remark = size - cache.size_of(part), "  freed"
-        say(f"  {part:<14}{size_text(size):>10}{remark}")
+    with cache_errors():
+        for part in get_args(cache.Part):
+            size, remark = cache.size_of(part), ""
+            if args.action == "clean" and part == "compile cache" and not args.compile_cache:
+                remark = "  kept; --compile-cache removes it" if size else ""
+            elif args.action == "clean":
+                size, remark = _clean(part)
+            say(f"  {part:<14}{size_text(size):>10}{remark}")
     return 0
+
+
+def _clean(part: cache.Part) -> tuple[int, str]:
+    with cleaning() as leased:
+        size = cache.size_of(part)
+        if cache.USED_BY[part] in leased:
+            return size, "  kept; another cuwheel is using it, so clean again when that has finished"
+        cache.empty(part)
+        return max(0, size - cache.size_of(part)), "  freed"

@@ -24,7 +24,7 @@ def shown_progress() -> Iterator[Listener]:
 
     def listen(progress: Progress) -> None:
         with lock:
-            if not display.closed:
+            if not (display.closed or progress.idle):
                 display.show(progress)
 
     try:
@@ -35,8 +35,10 @@ def shown_progress() -> Iterator[Listener]:
 
 
 def size_text(count: int) -> str:
-    unit, size = next(pair for pair in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3), ("B", 0)) if count >= pair[1])
-    return f"{count / size:.1f} {unit}" if size else f"{count} B"
+    for unit, size in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if count >= size:
+            return f"{count / size:.1f} {unit}"
+    return f"{count} B"
 
 
 def counted(count: int, noun: str) -> str:

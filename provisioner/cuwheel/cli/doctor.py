@@ -5,6 +5,7 @@ It imports neither torch nor those packages. The exit status is 3 if something d
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,8 @@ from cuwheel.errors import InputError, IntegrityError, MisfitError
 
 if TYPE_CHECKING:
     from cuwheel.fit.report import Report
+    from cuwheel.machine.interpreter import Interpreter
+    from cuwheel.machine.model import Machine
 
 EXAMPLE = "cuwheel doctor flash_attn-2.8.3+cu12torch2.9cxx11abiTRUE-cp312-cp312-linux_x86_64.whl"
 
@@ -30,44 +33,51 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from cuwheel.cli.verdicts import show_report
-
-    if args.machine and args.python and args.targets:
-        raise InputError("--machine and --python each name a machine to judge for.", "Give one of them.")
-    report = _on_targets(args) if args.targets else _on_installed(args)
-    if args.json:
-        say_json(report.as_json())
-    else:
-        show_report(report)
-    return MisfitError.exit_code if not report.fits else IntegrityError.exit_code if report.unreadable else 0
-
-
-def _on_installed(args: argparse.Namespace) -> "Report":
-    from cuwheel.fit.report import report_on_installed
-    from cuwheel.machine.extensions import find_extensions
+    from cuwheel.install.recovery import interruption_warnings
     from cuwheel.machine.interpreter import read_interpreter
     from cuwheel.machine.read import read_machine
     from cuwheel.machine.written import load_machine
 
-    interpreter = read_interpreter(args.python)
+    if args.machine and args.python and args.targets:
+        raise InputError("--machine and --python each name a machine to judge for.", "Give one of them.")
+    # With wheels and a machine file, no interpreter has a say.
+    interpreter = None if args.machine and args.targets else read_interpreter(args.python)
     machine = load_machine(args.machine) if args.machine else read_machine(interpreter)
+    report = (
+        _on_installed(interpreter, machine)
+        if interpreter and not args.targets
+        else _on_targets(args.targets, machine)
+    )
+    if interpreter:
+        report = replace(report, warnings=tuple(interruption_warnings(interpreter)))
+    if args.json:
+        say_json(report.as_json())
+    else:
+        show_report(report, every_wheel=all(map(_wheels_at, args.targets)))
+    return MisfitError.exit_code if not report.fits else IntegrityError.exit_code if report.unreadable else 0
+
+
+def _on_installed(interpreter: "Interpreter", machine: "Machine") -> "Report":
+    from cuwheel.fit.report import report_on_installed
+    from cuwheel.machine.extensions import find_extensions
+
     return report_on_installed(find_extensions(interpreter), machine)
 
 
-def _on_targets(args: argparse.Namespace) -> "Report":
+def _on_targets(targets: list[str], machine: "Machine") -> "Report":
     from cuwheel.fit.report import report_on_manifest, report_on_wheels
-    from cuwheel.machine.read import read_machine
-    from cuwheel.machine.written import load_machine
+    from cuwheel.gather.whereabouts import Whereabouts
     from cuwheel.pins.manifest import load_manifest
     from cuwheel.wheel.read import read_wheel
 
-    machine = load_machine(args.machine) if args.machine else read_machine(args.python)
-    wheels = [_wheels_at(target) for target in args.targets]
+    wheels = [_wheels_at(target) for target in targets]
     if all(wheels):
         return report_on_wheels((read_wheel(path) for paths in wheels for path in paths), machine)
     if len(wheels) > 1:
-        other = args.targets[wheels.index([])]
+        other = targets[wheels.index([])]
         raise InputError(f"{other} is not a wheel or a folder of wheels.", "Give a manifest by itself.")
-    return report_on_manifest(load_manifest(args.targets[0]), machine)
+    manifest = load_manifest(targets[0])
+    return report_on_manifest(manifest, machine, Whereabouts(manifest).has_source)
 
 
 def _wheels_at(target: str) -> list[Path]:

@@ -13,6 +13,7 @@ from cuwheel.cli.choosing import (
     show_outcome,
 )
 from cuwheel.cli.output import say
+from cuwheel.quoting import shell_command
 
 EXAMPLE = "cuwheel download cuequivariance --out wheels --machine machine.json"
 
@@ -42,5 +43,5 @@ def run(args: argparse.Namespace) -> int:
             listener=listener,
         )
     show_outcome(outcome)
-    say(f"Copy the folder, then: cuwheel install {args.out} --offline")
+    say(f"Copy the folder, then: cuwheel install {shell_command(args.out)} --offline")
     return 0

@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cuwheel.files import write_text
+    from cuwheel.files import rewrite_text
     from cuwheel.gather.catalog import Catalog
     from cuwheel.gather.target import read_target
     from cuwheel.pins.export import format_pylock, format_requirements
@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     if skipped:
         tell(f"Skipped, as listed only for other platforms: {', '.join(skipped)}")
     if args.out:
-        write_text(args.out, text)
+        rewrite_text(args.out, text)
     else:
         sys.stdout.write(text)
     return 0

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cuwheel.cli.output import tell
+from cuwheel.cli.signals import unwinding_on_signals
 from cuwheel.errors import CuwheelError, InputError, UnchangeableError
 from cuwheel.version import __version__
 
@@ -44,6 +45,7 @@ COMMANDS = {
 }
 
 
+@unwinding_on_signals()
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     try:
@@ -52,11 +54,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except CuwheelError as error:
         return _report(error)
-    except ModuleNotFoundError as missing:
-        if COMMANDS[words[0]].package == "cuwheel":
-            raise
-        fix = 'Install cuwheel again with its build extra: pip install ".[build]" in its folder.'
-        return _report(InputError(f"`cuwheel {words[0]}` needs {missing.name}, which is not installed.", fix))
+    except ImportError as failure:
+        return _report(_explain_import(failure, words[0]))
     except KeyboardInterrupt:
         tell("Interrupted. Run the same command again to go on.")
         return _INTERRUPTED
@@ -96,6 +95,21 @@ def parser_for(chosen: str) -> argparse.ArgumentParser:
             subparser.set_defaults(run=module.run)
             module.configure(subparser)
     return parser
+
+
+def _explain_import(failure: ImportError, command: str) -> CuwheelError:
+    """Raise `failure` itself unless the user can fix it."""
+    from cuwheel.install.recovery import is_own_environment_interrupted
+
+    if is_own_environment_interrupted():
+        return UnchangeableError(
+            f"An install into cuwheel's own environment was interrupted while it replaced {failure.name}.",
+            "Run that `cuwheel install` again. It rolls the unfinished swap back first.",
+        )
+    if COMMANDS[command].package == "cuwheel" or not isinstance(failure, ModuleNotFoundError):
+        raise failure
+    fix = 'Install cuwheel again with its build extra: pip install ".[build]" in its folder.'
+    return InputError(f"`cuwheel {command}` needs {failure.name}, which is not installed.", fix)
 
 
 def _report(error: CuwheelError) -> int:

@@ -46,7 +46,11 @@ def run(args: argparse.Namespace) -> int:
         if before is None:
             say(f"pinned    {entry.file}: {gpu_summary(entry.wheel)}", "green")
         elif before.sha256 == entry.sha256:
-            say(f"unchanged {entry.file}")
+            say(
+                f"unchanged {entry.file}"
+                if before == entry
+                else f"updated   {entry.file}: the same file, with other facts or sources"
+            )
         else:
             say(f"replaced  {entry.file}: was {before.sha256}, is {entry.sha256}", "yellow")
     return 0

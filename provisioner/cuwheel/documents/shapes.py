@@ -134,13 +134,14 @@ class Record(Shape[T]):
 
     make: Callable[..., T]
     keys: Mapping[str, Key]
+    extensible: bool = False
+    """Ignore unknown keys. For what a program writes, where one is a later release's and not a typo."""
 
     def read(self, node: Node, path: str) -> T:
         pairs = _pairs(node, path)
         given = {key: child for key, child in pairs.items() if key in self.keys and child.value is not None}
-        problems = [
-            _Problem(pairs[key].line, path, self._unknown(key)) for key in pairs if key not in self.keys
-        ]
+        unknown = [] if self.extensible else [key for key in pairs if key not in self.keys]
+        problems = [_Problem(pairs[key].line, path, self._unknown(key)) for key in unknown]
         problems += [
             _Problem(node.line, path, f"the key {name!r} is missing. {key.doc}")
             for name, key in self.keys.items()
@@ -171,7 +172,7 @@ class Record(Shape[T]):
             "type": "object",
             "properties": {name: {"description": key.doc} | allowed(key) for name, key in self.keys.items()},
             "required": [name for name, key in self.keys.items() if key.required],
-            "additionalProperties": False,
+            "additionalProperties": self.extensible,
         }
 
     def _unknown(self, key: str) -> str:

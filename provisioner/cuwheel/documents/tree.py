@@ -12,6 +12,8 @@ from cuwheel.errors import InputError
 MAX_DEPTH = 32
 MAX_NODES = 2_000_000
 """Counted with aliases expanded, so that a small file cannot stand for a huge one."""
+MAX_CHARACTERS = 32 << 20
+"""Of all its values, counted in the same way."""
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _TOO_DEEP = f"nesting passes the limit of {MAX_DEPTH} levels"
@@ -70,8 +72,9 @@ class _Composer:
     def __init__(self, events: Iterator[yaml.Event], origin: str) -> None:
         self._events = events
         self._origin = origin
-        self._anchors: dict[str | None, tuple[Node, int]] = {}
+        self._anchors: dict[str | None, tuple[Node, int, int]] = {}
         self._count = 0
+        self._characters = 0
 
     def document(self) -> Node:
         roots: list[Node] = []
@@ -88,7 +91,7 @@ class _Composer:
 
     def _node(self, event: yaml.Event, depth: int) -> Node:
         line = event.start_mark.line + 1 if event.start_mark else 1
-        before = self._count
+        before, characters_before = self._count, self._characters
         self._count += 1
         if self._count > MAX_NODES:
             raise self._error(line, f"the document passes the limit of {MAX_NODES:,} values", "Split it.")
@@ -98,19 +101,24 @@ class _Composer:
             return self._alias(event.anchor, line)
         if isinstance(event, yaml.ScalarEvent):
             node = Node(None if not event.style and event.value in _NULLS else event.value, line)
+            self._characters += len(event.value)
         elif isinstance(event, yaml.SequenceStartEvent):
             node = Node(list(self._children(depth)), line)
         else:
             node = Node(self._mapping(self._children(depth)), line)
         if anchor := getattr(event, "anchor", None):
-            self._anchors[anchor] = node, self._count - before
+            self._anchors[anchor] = node, self._count - before, self._characters - characters_before
         return node
 
     def _alias(self, anchor: str | None, line: int) -> Node:
         if anchor not in self._anchors:
             raise self._error(line, f"*{anchor} has no anchor before it", "Quote text that begins with *.")
-        node, size = self._anchors[anchor]
+        node, size, characters = self._anchors[anchor]
         self._count += size
+        self._characters += characters
+        if self._characters > MAX_CHARACTERS:
+            cause = f"aliases expand past the limit of {MAX_CHARACTERS >> 20} MiB of text"
+            raise self._error(line, cause, "Use fewer.")
         if self._count > MAX_NODES:
             raise self._error(line, f"aliases expand past the limit of {MAX_NODES:,} values", "Use fewer.")
         return node

@@ -10,12 +10,18 @@ from collections.abc import Iterator, Mapping
 import requests
 import urllib3
 
-from cuwheel.fetch.faults import AbsentError, PassingError, SourceError
+from cuwheel.fetch.faults import AbsentError, PassingError, SourceError, refuse_stand_ins
 from cuwheel.fetch.sources import is_hub, origin_of
 
 LONGEST_WAIT = 600
 """Seconds. The Hub's rate limits reset every five minutes."""
 
+BUSY_STATUSES = (408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
+"""Those from 520 on are Cloudflare's, for a server behind it that does not answer."""
+
+_EXPIRED = 618
+"""GitHub's, for a signed download URL."""
+_COMPRESSIONS = re.compile(r"gzip|deflate|br|zstd|compress", re.IGNORECASE)
 _TOKEN_FIX = "Set HF_TOKEN to a token of an account that may read it."
 _SOURCE_FIX = "Check the source and its revision, or give another with --source."
 _HUB_CODES = {
@@ -34,10 +40,12 @@ def refusal(address: str, response: requests.Response) -> SourceError:
     said = f"HTTP {status}" + (f": {text[:200]}" if (text := headers.get("X-Error-Message")) else "")
     if known := _HUB_CODES.get(headers.get("X-Error-Code", "")):
         return SourceError(f"{known[0]} ({said})", known[1])
-    if status in (408, 429, 500, 502, 503, 504):
+    if status in BUSY_STATUSES:
         return _busy(status, said, wait_asked(headers))
-    if status in (400, 401, 403, 410) and response.history and not is_hub(response.url):
+    if status in (400, 401, 403, 410, _EXPIRED) and response.history and not is_hub(response.url):
         return PassingError(f"the address that it redirects to has expired or is refused ({said})")
+    if status == _EXPIRED:
+        return SourceError(f"this signed URL has expired ({said})", "Use the URL that redirects to it.")
     if status in (404, 410):
         return AbsentError(f"there is no such file ({said})", _SOURCE_FIX)
     if status in (401, 403) and is_hub(address):
@@ -45,6 +53,18 @@ def refusal(address: str, response: requests.Response) -> SourceError:
     if status in (401, 403, 407):
         return SourceError(f"access is denied ({said})", "Check the credentials for this server or proxy.")
     return SourceError(f"the server refused ({said})", _SOURCE_FIX)
+
+
+def check_head(response: requests.Response, head: bytes) -> None:
+    """Name the cause, if the first bytes of a response are not those of the file itself."""
+    encoding = response.headers.get("Content-Encoding", "")
+    # Some stores label a wheel so, and send it as it is.
+    if _COMPRESSIONS.search(encoding) and not head.startswith(b"PK"):
+        raise SourceError(
+            f"the server compresses it though asked not to (Content-Encoding: {encoding[:40]})",
+            "Turn compression off for these files on the server or proxy, or give another --source.",
+        )
+    refuse_stand_ins(head)
 
 
 def unreachable(address: str, failure: Exception) -> SourceError:

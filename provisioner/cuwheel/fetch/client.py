@@ -6,7 +6,7 @@ import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,9 +14,10 @@ import requests
 import urllib3
 from requests.adapters import HTTPAdapter
 
+from cuwheel.cancellation import POLL_SECONDS, checkpoint, sleep, wait_for
 from cuwheel.errors import InputError
 from cuwheel.fetch import answers
-from cuwheel.fetch.faults import PassingError, StoppedError
+from cuwheel.fetch.faults import PassingError, TooSlowError
 from cuwheel.fetch.sources import is_hub, origin_of
 from cuwheel.progress import Listener, Progress
 from cuwheel.version import __version__
@@ -31,16 +32,22 @@ FIRST_PAUSES = (0.2, 0.8)
 LATER_PAUSES = (0, 0.2, 0.5, 1, 2, 4, 8, 15)
 """Between tries that bring no new byte, so that a download outlives a router's restart."""
 TOLD_WAITS = 6
+SLOW_SECONDS = 15
+LEAST_BYTES = 1024
+"""A connection that brings fewer in SLOW_SECONDS is given up, and a try that brings fewer is no progress."""
 
 _CHUNK = 256 << 10
+_SECONDS_TO_GATHER = 0.2
 
 
 class Client:
-    def __init__(self, listener: Listener, stop: threading.Event) -> None:
+    """Use it from `Workers` that are woken by `hang_up`, since a read may block until its timeout."""
+
+    def __init__(self, listener: Listener) -> None:
         self._listener = listener
-        self._stop = stop
         self._slots = threading.Semaphore(CONNECTIONS)
         self._not_before: dict[object, float] = {}
+        self._open: dict[requests.Response, str] = {}
         self._session = requests.Session()
         self._session.headers.update({"User-Agent": f"cuwheel/{__version__}", "Accept-Encoding": "identity"})
         self._session.mount("http://", HTTPAdapter(pool_maxsize=CONNECTIONS))
@@ -49,32 +56,53 @@ class Client:
     def close(self) -> None:
         self._session.close()
 
+    def hang_up(self, address: str | None = None) -> None:
+        """End the reads from `address`, or all of them."""
+        for response, each in self._open.copy().items():
+            if address in (None, each):
+                with suppress(OSError, RuntimeError, ValueError):  # It has just ended by itself.
+                    response.raw.shutdown()
+
     @contextmanager
     def get(self, address: str, span: range | None = None) -> Iterator[requests.Response]:
         """A good answer to one request, or SourceError. Redirects are followed anew each time."""
-        headers = {"Range": f"bytes={span.start}-{span.stop - 1}"} if span else {}
-        # requests drops the Authorization header when a redirect changes the host or the port.
-        auth = _sign_for_hub if is_hub(address) and _hub_token() else None
-        with self._slots:
-            self._sleep(self._not_before.get(origin_of(address), 0) - time.monotonic())
-            try:
-                response = self._session.get(
-                    address, headers=headers, auth=auth, stream=True, timeout=TIMEOUT
-                )
-            except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as failure:
-                raise answers.unreachable(address, failure) from None
-            with response:
+        while not self._slots.acquire(timeout=POLL_SECONDS):
+            checkpoint()
+        try:
+            sleep(self._not_before.get(origin_of(address), 0) - time.monotonic())
+            with self._request(address, span) as response:
                 if response.status_code not in (200, 206):
                     raise answers.refusal(address, response)
-                yield response
+                self._open[response] = address
+                try:
+                    checkpoint()
+                    yield response
+                finally:
+                    del self._open[response]
+        finally:
+            self._slots.release()
 
     def body(self, response: requests.Response) -> Iterator[bytes]:
+        """Chunks of a useful size. What has come is yielded before a failure is raised, so none is lost."""
+        parts: list[bytes] = []
+        size, since, fault = 0, time.monotonic(), None
         try:
-            while chunk := response.raw.read(_CHUNK, decode_content=False):
-                self._sleep(0)
-                yield chunk
-        except (urllib3.exceptions.HTTPError, OSError) as failure:
-            raise answers.unreachable(response.url, failure) from None
+            for data in _reads(response):
+                parts.append(data)
+                size += len(data)
+                if size >= _CHUNK or (size >= LEAST_BYTES and time.monotonic() - since > _SECONDS_TO_GATHER):
+                    yield b"".join(parts)
+                    parts, size, since = [], 0, time.monotonic()
+                elif time.monotonic() - since > SLOW_SECONDS:
+                    raise TooSlowError(
+                        f"the server is too slow: under {LEAST_BYTES} bytes in {SLOW_SECONDS} s"
+                    )
+        except PassingError as failure:
+            fault = failure
+        if parts:
+            yield b"".join(parts)
+        if fault:
+            raise fault
 
     def persist(self, address: str, attempt: Callable[[], T], received: Callable[[], int] = int) -> T:
         """Repeat `attempt` through passing faults, for as long as `received()` keeps growing."""
@@ -83,17 +111,33 @@ class Client:
             try:
                 return attempt()
             except PassingError as fault:
-                if received() > most:
+                if received() >= most + LEAST_BYTES:
                     most, fruitless, waits = received(), 0, 0
+                elif isinstance(fault, TooSlowError):
+                    raise
                 pauses = LATER_PAUSES if most else FIRST_PAUSES
                 if fault.wait is not None and waits < TOLD_WAITS:
                     waits += 1
                     self._hold_back(address, fault.cause, fault.wait)
                 elif fault.wait is None and fruitless < len(pauses):
-                    self._sleep(pauses[fruitless])
+                    sleep(pauses[fruitless])
                     fruitless += 1
                 else:
                     raise
+
+    def _request(self, address: str, span: range | None) -> requests.Response:
+        headers = {"Range": f"bytes={span.start}-{span.stop - 1}"} if span else {}
+        # requests drops the Authorization header when a redirect changes the host or the port.
+        auth = _sign_for_hub if is_hub(address) and _hub_token() else None
+        try:
+            return wait_for(
+                lambda: self._session.get(address, headers=headers, auth=auth, stream=True, timeout=TIMEOUT),
+                timeout=sum(TIMEOUT),
+            )
+        except TimeoutError:
+            raise TooSlowError(f"the server is too slow: no whole answer in {sum(TIMEOUT)} s") from None
+        except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as failure:
+            raise answers.unreachable(address, failure) from None
 
     def _hold_back(self, address: str, cause: str, seconds: float) -> None:
         """Make every connection to that server wait, not only the one that was told to."""
@@ -103,9 +147,20 @@ class Client:
         if before <= now:
             self._listener(Progress("note", f"{origin[1]}: {cause}. Waiting {seconds:.0f} s, as it asks."))
 
-    def _sleep(self, seconds: float) -> None:
-        if self._stop.is_set() or (seconds > 0 and self._stop.wait(seconds)):
-            raise StoppedError
+
+def _reads(response: requests.Response) -> Iterator[bytes]:
+    """Bytes as they come, so that a trickle cannot keep a read from returning."""
+    while True:
+        try:
+            data = response.raw.read1(_CHUNK, decode_content=False)
+        except (urllib3.exceptions.HTTPError, OSError) as failure:
+            checkpoint()
+            raise answers.unreachable(response.url, failure) from None
+        # Before the bytes are used: after `hang_up`, a TLS socket may give undecrypted ones.
+        checkpoint()
+        if not data:
+            return
+        yield data
 
 
 class _SystemTrust(HTTPAdapter):

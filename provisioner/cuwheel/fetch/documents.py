@@ -1,13 +1,12 @@
 """Read a small text file, such as a manifest, from any kind of source."""
 
 import hashlib
-import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from cuwheel.documents import text
 from cuwheel.errors import TransferError
-from cuwheel.fetch.faults import AbsentError, PassingError, SourceError, all_failed, refuse_stand_ins
+from cuwheel.fetch.faults import AbsentError, PassingError, SourceError, all_failed
 from cuwheel.fetch.sources import Location, child, is_immutable, name_of, resolve, shown
 from cuwheel.files import write_text
 from cuwheel.folders import cache_dir
@@ -50,9 +49,11 @@ def read_remembered(file: Location, listener: Listener, *, offline: bool) -> str
 
 
 def _download(address: str, listener: Listener) -> bytes:
+    from cuwheel.fetch.answers import check_head
     from cuwheel.fetch.client import Client
+    from cuwheel.fetch.threads import Workers
 
-    client = Client(listener, threading.Event())
+    client = Client(listener)
 
     def attempt() -> bytes:
         data = bytearray()
@@ -68,10 +69,8 @@ def _download(address: str, listener: Listener) -> bytes:
                     return bytes(data)
             if (length := response.headers.get("Content-Length", "")).isdecimal() and len(data) < int(length):
                 raise PassingError("the connection dropped")
-        refuse_stand_ins(bytes(data))
+        check_head(response, bytes(data))
         return bytes(data)
 
-    try:
-        return client.persist(address, attempt)
-    finally:
-        client.close()
+    with closing(client), Workers(client.hang_up) as workers:
+        return workers.call(lambda: client.persist(address, attempt))

@@ -3,23 +3,21 @@
 import hashlib
 import itertools
 import re
-import threading
 import zipfile
 
 import requests
 
+from cuwheel.fetch.answers import check_head
 from cuwheel.fetch.client import CONNECTIONS, Client
 from cuwheel.fetch.faults import (
     HEAD_BYTES,
     PassingError,
     SourceError,
-    StoppedError,
     WrongBytesError,
     check_size,
-    refuse_stand_ins,
 )
 from cuwheel.fetch.partial import Partial
-from cuwheel.fetch.threads import as_done
+from cuwheel.fetch.threads import Workers
 from cuwheel.files import CHUNK
 from cuwheel.progress import Listener, Progress
 
@@ -45,7 +43,6 @@ class Download:
         self._listener = listener
         self._total = size
         self._streamed = 0
-        self._given_up = threading.Event()
 
     def run(self) -> str:
         """Complete the partial file and return its SHA-256."""
@@ -71,7 +68,7 @@ class Download:
             if response.status_code == 200:
                 return self._stream(response)
             size = _size_if_from(0, response)
-            refuse_stand_ins(b"".join(itertools.islice(self._client.body(response), 2)))
+            check_head(response, b"".join(itertools.islice(self._client.body(response), 2)))
         self._expect(size)
         self._partial.begin(size)
         return None
@@ -90,12 +87,13 @@ class Download:
         digest, hashed, arrived = hashlib.sha256(), 0, set()
         failures: list[BaseException] = []
         self._report(self._partial.received)
-        with self._partial.path.open("rb", buffering=0) as data:
+        workers = Workers(lambda: self._client.hang_up(self._address))
+        with workers, self._partial.path.open("rb", buffering=0) as data:
             # The loop runs to its end after a failure too: no thread may write once the next source begins.
-            for index, failure in as_done(self._piece, range(len(pieces)), CONNECTIONS, self._given_up):
+            for index, failure in workers.as_done(self._piece, range(len(pieces)), CONNECTIONS):
                 if failure is not None:
                     failures.append(failure)
-                    self._given_up.set()
+                    workers.stop()
                 arrived.add(index)
                 while hashed in arrived and not failures:
                     for start in pieces[hashed][::CHUNK]:
@@ -107,8 +105,6 @@ class Download:
 
     def _piece(self, index: int) -> None:
         def attempt() -> None:
-            if self._given_up.is_set():
-                raise StoppedError
             if not (span := self._partial.missing(index)):
                 return
             with self._client.get(self._address, span) as response:
@@ -116,8 +112,6 @@ class Download:
                     raise _NoRangesError
                 for _ in self._partial.fill(index, self._client.body(response)):
                     self._report(self._partial.received)
-                    if self._given_up.is_set():
-                        raise StoppedError
             if self._partial.missing(index):
                 raise PassingError("the connection dropped")
 
@@ -131,7 +125,7 @@ class Download:
     def _stream(self, response: requests.Response) -> str:
         chunks = self._client.body(response)
         head = next(chunks, b"")
-        refuse_stand_ins(head)
+        check_head(response, head)
         if (length := response.headers.get("Content-Length", "")).isdecimal():
             self._expect(int(length))
         self._partial.discard()

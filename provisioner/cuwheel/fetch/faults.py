@@ -41,8 +41,8 @@ class PassingError(SourceError):
         self.wait = wait
 
 
-class StoppedError(Exception):
-    """Ends a worker whose result nobody waits for any more."""
+class TooSlowError(PassingError):
+    """A connection brings so few bytes that it would never finish."""
 
 
 def refuse_stand_ins(head: bytes) -> None:

@@ -20,7 +20,7 @@ from cuwheel.fetch.faults import (
 from cuwheel.fetch.partial import Partial
 from cuwheel.fetch.sources import Location, name_of, resolve, shown
 from cuwheel.fetch.store import Store
-from cuwheel.fetch.threads import as_done
+from cuwheel.fetch.threads import Workers
 from cuwheel.files import sha256_of
 from cuwheel.progress import Listener, Progress, unheard
 
@@ -56,7 +56,7 @@ class Fetcher:
         self._listener = listener
         self._offline = offline
         self._store = Store.pinned()
-        self._stop = threading.Event()
+        self._workers = Workers(lambda: self._connected.hang_up() if self._connected else None)
         self._connecting = threading.Lock()
         self._connected: Client | None = None
 
@@ -64,14 +64,14 @@ class Fetcher:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._stop.set()
+        self._workers.__exit__()
         if self._connected:
             self._connected.close()
 
     def fetch_all(self, files: Sequence[Wanted]) -> Iterator[tuple[Wanted, Path]]:
         """Yield each file as soon as it is verified. The largest start first, since they end last."""
         ordered = sorted(files, key=lambda wanted: -(wanted.size or 0))
-        for wanted, outcome in as_done(self._fetch, ordered, FILES_AT_ONCE, self._stop):
+        for wanted, outcome in self._workers.as_done(self._fetch, ordered, FILES_AT_ONCE):
             if isinstance(outcome, BaseException):
                 raise outcome
             yield wanted, outcome
@@ -160,7 +160,7 @@ class Fetcher:
             if self._connected is None:
                 from cuwheel.fetch.client import Client
 
-                self._connected = Client(self._listener, self._stop)
+                self._connected = Client(self._listener)
             return self._connected
 
 

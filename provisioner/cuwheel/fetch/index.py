@@ -2,22 +2,27 @@
 
 import json
 import os
+import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 from packaging.utils import parse_wheel_filename
 
 from cuwheel import process
-from cuwheel.errors import TransferError
+from cuwheel.errors import TransferError, UnchangeableError
 from cuwheel.fetch.faults import SourceError, WrongBytesError
 from cuwheel.fetch.store import Store
 
-INDEX_FIX = "Check the connection and pip's settings (`pip config list`)."
 DRY_RUN = ("install", "--dry-run", "--report=report.json")
 NO_ENVIRONMENT = ("--ignore-installed", "--target=unused")
 
+_INDEX_FIX = "Check the connection and pip's settings (`pip config list`)."
+_NO_MATCH = re.compile(r"No matching distribution found for (\S+)")
+# pip gives the same error whether an index lacks a package or cannot be reached. Only its log tells.
+_INDEX_FAILED = re.compile(r"Could not fetch URL (?!\S+ 404 ).*")
 # Settings that suit a user's own installs, and would spoil a question.
 _SETTINGS = {
     "PIP_REQUIRE_VIRTUALENV": "0",
@@ -44,8 +49,38 @@ def pip(
         env = {name: value for name, value in env.items() if not name.startswith("PIP_")}
         env |= {"PIP_CONFIG_FILE": os.devnull, "PIP_NO_INDEX": "1"}
     target = [f"--python={python}"] if python else []
-    command = [sys.executable, "-m", "pip", *target, *words, "--only-binary=:all:"]
-    process.run(command, error=TransferError, doing=doing, fix=INDEX_FIX, cwd=folder, env=env | _SETTINGS)
+    command = [sys.executable, "-m", "pip", *target, *words, "--only-binary=:all:", "--log=pip.log"]
+    # What a cancelled pip leaves goes with the directory.
+    env |= _SETTINGS | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(folder))
+    try:
+        process.run(command, error=TransferError, doing=doing, fix=_INDEX_FIX, cwd=folder, env=env)
+    except TransferError as failure:
+        raise _explained(failure, doing, folder / "pip.log") from None
+
+
+@contextmanager
+def question_directory() -> Iterator[Path]:
+    """Where pip may answer a question. It is in the cache, whose disk is large, unless that is read-only."""
+    from tempfile import TemporaryDirectory
+
+    with ExitStack() as stack:
+        try:
+            directory = stack.enter_context(Store.dependencies().scratch())
+        except UnchangeableError:
+            directory = Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
+        yield directory
+
+
+def _explained(failure: TransferError, doing: str, log: Path) -> TransferError:
+    if not ((missing := _NO_MATCH.search(failure.message)) and log.is_file()):
+        return failure
+    if unreachable := _INDEX_FAILED.search(log.read_text("utf-8", "replace")):
+        return TransferError(f"{failure.message}\n  {unreachable[0]}", failure.fix)
+    return TransferError(
+        f"Could not {doing}: {missing[1]} has no wheel on the index for this Python and platform.",
+        "Check its name and version. If it has only a source distribution, build a wheel from a recipe with "
+        "`cuwheel build`, or pin a wheel from another source.",
+    )
 
 
 def target_flags(python: str, platforms: Iterable[str], abis: Iterable[str] = ()) -> list[str]:
@@ -89,7 +124,7 @@ def download_pinned(file_name: str, sha256: str, folder: Path) -> Path:
 
 def address_of(file_name: str, sha256: str) -> str:
     """Where the user's package index has this wheel."""
-    with Store.pinned().scratch() as folder:
+    with question_directory() as folder:
         words = [*DRY_RUN, *NO_ENVIRONMENT, *_request(file_name, sha256, folder)]
         pip(words, doing=f"find {file_name} on the package index", folder=folder)
         return str(read_report(folder)[0]["download_info"]["url"])

@@ -1,14 +1,15 @@
 """The files that were downloaded, each at `<SHA-256>/<its name>` and trusted only after hashing it."""
 
 import os
-import shutil
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from cuwheel.files import sha256_of
-from cuwheel.folders import cache_dir
+from cuwheel.files import remove_tree, sha256_of
+from cuwheel.folders import cache_dir, cache_errors
+from cuwheel.locking import is_locked, lock_file
 from cuwheel.progress import Listener, Progress, unheard
 
 
@@ -39,23 +40,17 @@ class Store:
     @contextmanager
     def claim(self, sha256: str, listener: Listener = unheard) -> Iterator[Path]:
         """Yield the folder of this hash, which no other process writes to until the block ends."""
-        import filelock
-
         folder = self.root / sha256
-        self.root.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.root / f"{sha256}.lock")
-        try:
-            lock.acquire(timeout=1)
-        except filelock.Timeout:
-            listener(Progress("note", "Waiting for another cuwheel that is downloading the same file."))
-            lock.acquire()
-        try:
-            folder.mkdir(exist_ok=True)
-            yield folder
-        finally:
-            with suppress(OSError):
-                folder.rmdir()
-            lock.release()
+        note = Progress("note", "Waiting for another cuwheel that is downloading the same file.")
+        with cache_errors():
+            self.root.mkdir(parents=True, exist_ok=True)
+            with lock_file(self.root / f"{sha256}.lock", lambda: listener(note)):
+                try:
+                    folder.mkdir(exist_ok=True)
+                    yield folder
+                finally:
+                    with suppress(OSError):
+                        folder.rmdir()
 
     def put(self, verified: Path, sha256: str, name: str) -> Path:
         """Move a file in, in place of any damaged one. The caller holds the claim."""
@@ -72,25 +67,18 @@ class Store:
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A folder on the store's disk, because the system's temporary folder may be small."""
-        self._remove("scratch-*")
+        for stale in self.root.glob("scratch-*"):
+            if re.fullmatch(r"scratch-[0-9a-f]{12}", stale.name) and not is_locked(Path(f"{stale}.lock")):
+                remove_tree(stale)
         name = f"scratch-{os.urandom(6).hex()}"
-        with self.claim(name) as top:
-            # One level down, where `files` does not look.
-            (top / ".in").mkdir()
-            try:
-                yield top / ".in"
-            finally:
-                shutil.rmtree(top, ignore_errors=True)
-        with suppress(OSError):
-            (self.root / f"{name}.lock").unlink()
-
-    def empty(self) -> None:
-        self._remove("*")
-
-    def _remove(self, pattern: str) -> None:
-        """Folders that a living process has claimed are left alone."""
-        import filelock
-
-        for folder in filter(Path.is_dir, self.root.glob(pattern)):
-            with suppress(filelock.Timeout), filelock.FileLock(f"{folder}.lock", timeout=0):
-                shutil.rmtree(folder, ignore_errors=True)
+        try:
+            with self.claim(name) as top:
+                # One level down, where `files` does not look.
+                (top / ".in").mkdir()
+                try:
+                    yield top / ".in"
+                finally:
+                    remove_tree(top)
+        finally:
+            with suppress(OSError):
+                (self.root / f"{name}.lock").unlink()

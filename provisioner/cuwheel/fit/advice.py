@@ -1,14 +1,11 @@
 """The commands that mend a problem."""
 
-import re
-
 from cuwheel.fit import tables
 from cuwheel.fit.case import Case
 from cuwheel.fit.coverage import route
 from cuwheel.machine.model import Machine
-from cuwheel.wheel.facts import numbers
-
-_PLAIN_WORD = re.compile(r"[\w./:\\+=-]+")
+from cuwheel.quoting import shell_command
+from cuwheel.wheel.facts import Build, numbers
 
 
 def other_wheel(case: Case, kind: str, *, for_these_gpus: bool = False) -> str:
@@ -28,7 +25,15 @@ def other_wheel(case: Case, kind: str, *, for_these_gpus: bool = False) -> str:
     }
     words = ["cuwheel", "build", wheel.build.recipe if wheel.build else "RECIPE"]
     words += [word for flag, value in flags.items() if value for word in (flag, value)]
-    return f"Use a wheel built {kind}.\nOr build one: {_command(words)}"
+    return f"Use a wheel built {kind}.\nOr build one: {_command(words, machine)}"
+
+
+def build_command(build: Build) -> str:
+    """The command that builds this very target."""
+    torch = ["--torch", build.torch] if build.torch else []
+    return shell_command(
+        "cuwheel", "build", build.recipe, "--python", build.python, *torch, "--cuda", build.cuda
+    )
 
 
 def install_torch(machine: Machine, torch: str | None, cuda_major: int | None = None) -> str:
@@ -40,7 +45,7 @@ def install_torch(machine: Machine, torch: str | None, cuda_major: int | None = 
     release = ".".join(torch.split(".")[:2]) if torch else None
     words = ["uv", "pip", "install", *(["--python", machine.executable] if machine.executable else [])]
     words += ["--reinstall-package", "torch", f"torch=={release}.*" if release else "torch"]
-    return _command([*words, "--torch-backend", "cu" + cuda.replace(".", "") if cuda else "auto"])
+    return _command([*words, "--torch-backend", "cu" + cuda.replace(".", "") if cuda else "auto"], machine)
 
 
 def suitable_torch_build(machine: Machine, torch: str, cuda_major: int | None = None) -> str | None:
@@ -61,7 +66,5 @@ def update_driver(cuda: str) -> str:
     return f"Update the NVIDIA driver to {series}."
 
 
-def _command(words: list[str]) -> str:
-    """Double quotes, which cmd, PowerShell and sh all read. What could end or expand them is dropped."""
-    safe = (re.sub(r"""["`$%!]""", "", word) for word in words)
-    return " ".join(word if _PLAIN_WORD.fullmatch(word) else f'"{word}"' for word in safe)
+def _command(words: list[str], machine: Machine) -> str:
+    return shell_command(*words, windows=str(machine.platform).startswith("win"))

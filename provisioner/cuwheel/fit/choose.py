@@ -13,7 +13,14 @@ from cuwheel.wheel.facts import WheelFacts
 
 _NEAREST_SHOWN = 3
 _MERIT = {"native": 3, "jit": 2, "ok": 1, "partial": 0}
-_DISTANCE = {"platform": 100, "mislabelled": 10, "python-tag": 3, "glibc": 3, "gpu-arch": 3}
+_DISTANCE = {
+    "platform": 100,
+    "mislabelled": 10,
+    "invalid-module": 10,
+    "python-tag": 3,
+    "glibc": 3,
+    "gpu-arch": 3,
+}
 """How hard it is to change the machine so that a problem goes. Others count 1."""
 
 
@@ -27,10 +34,15 @@ class Choice:
         return self.ranked[0] if self.ranked and self.ranked[0].fits else None
 
     @property
+    def relevant(self) -> tuple[Verdict, ...]:
+        """Those worth showing. Another platform's are not, unless there are no others."""
+        return tuple(verdict for verdict in self.ranked if not _is_foreign(verdict)) or self.ranked
+
+    @property
     def nearest(self) -> tuple[Verdict, ...]:
-        """The misses worth showing. Another platform's are not, unless there are no others."""
-        misses = [verdict for verdict in self.ranked if not verdict.fits]
-        return tuple([each for each in misses if not _is_foreign(each)] or misses)[:_NEAREST_SHOWN]
+        """The misses worth showing."""
+        misses = Choice(tuple(verdict for verdict in self.ranked if not verdict.fits))
+        return misses.relevant[:_NEAREST_SHOWN]
 
     @property
     def other_platforms_only(self) -> bool:

@@ -12,6 +12,7 @@ from cuwheel.wheel.facts import WheelFacts
 _RULES = (
     system_rules.platform,
     label_rules.renamed,
+    label_rules.modules,
     system_rules.python,
     torch_rules.torch,
     label_rules.claims,

@@ -1,4 +1,4 @@
-"""Rules that hold a wheel's name against its contents."""
+"""Rules that hold the names of a wheel and of its modules against their contents."""
 
 from collections.abc import Iterator
 
@@ -19,6 +19,12 @@ def renamed(case: Case) -> Iterator[Finding]:
     elif built and not built & claimed and not {"any", "linux_i686", "linux_s390x"} & claimed:
         message = f"Its name says {' or '.join(sorted(claimed))}, but it is compiled for {min(built)}."
         yield Problem("mislabelled", message, fix)
+
+
+def modules(case: Case) -> Iterator[Finding]:
+    for path in case.wheel.invalid_modules:
+        message = f"{path} is named as an extension module, but is neither an ELF nor a PE file."
+        yield Problem("invalid-module", message, "Build the wheel again, or tell its publisher.")
 
 
 def claims(case: Case) -> Iterator[Finding]:

@@ -1,7 +1,7 @@
 """What `doctor` finds: a machine, its own faults, and a choice for each distribution."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +15,7 @@ from cuwheel.machine.written import dump_machine
 from cuwheel.wheel.facts import WheelFacts
 
 if TYPE_CHECKING:
-    from cuwheel.pins.manifest import Manifest
+    from cuwheel.pins.manifest import Entry, Manifest
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,9 @@ class Report:
     unbuilt: tuple[str, ...] = ()
     """Recipes that a manifest needs and has no wheel of."""
     unreadable: tuple[str, ...] = ()
+    unpublished: tuple[str, ...] = ()
+    """A manifest's chosen wheels that none of its sources has."""
+    warnings: tuple[str, ...] = ()
 
     @property
     def machine_problems(self) -> list[Problem]:
@@ -52,6 +55,8 @@ class Report:
             "skipped": list(self.skipped),
             "unbuilt": list(self.unbuilt),
             "unreadable": list(self.unreadable),
+            "unpublished": list(self.unpublished),
+            "warnings": list(self.warnings),
         }
 
 
@@ -63,13 +68,19 @@ def report_on_wheels(wheels: Iterable[WheelFacts], machine: Machine) -> Report:
     return Report(machine, {name: choose(each, machine) for name, each in variants.items()})
 
 
-def report_on_manifest(manifest: "Manifest", machine: Machine) -> Report:
+def report_on_manifest(
+    manifest: "Manifest", machine: Machine, has_source: Callable[["Entry"], bool]
+) -> Report:
     choices = report_on_wheels((entry.wheel for entry in manifest.wheels), machine).choices
     kept = {name: choice for name, choice in choices.items() if not choice.other_platforms_only}
     wanted = {target.recipe for target in manifest.unbuilt if machine.platform in (None, target.platform)}
     unbuilt = wanted - {name for name, choice in kept.items() if choice.best}
     skipped = {*choices, *(target.recipe for target in manifest.unbuilt)} - {*kept, *wanted}
-    return Report(machine, kept, tuple(sorted(skipped)), tuple(sorted(unbuilt)))
+    chosen = {choice.best.wheel.sha256 for choice in kept.values() if choice.best}
+    lacking = (
+        entry.wheel.file for entry in manifest.wheels if entry.sha256 in chosen and not has_source(entry)
+    )
+    return Report(machine, kept, tuple(sorted(skipped)), tuple(sorted(unbuilt)), unpublished=tuple(lacking))
 
 
 def report_on_installed(extensions: Extensions, machine: Machine) -> Report:

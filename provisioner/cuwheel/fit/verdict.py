@@ -21,6 +21,7 @@ Code = Literal[
     "gpu-arch",
     "driver",
     "mislabelled",
+    "invalid-module",
 ]
 
 

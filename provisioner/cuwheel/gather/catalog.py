@@ -9,7 +9,7 @@ from cuwheel.errors import InputError, MisfitError
 from cuwheel.fit.choose import Choice, choose
 from cuwheel.fit.verdict import Verdict
 from cuwheel.gather.whereabouts import Whereabouts
-from cuwheel.install.installed import spelled
+from cuwheel.install.record import spelled
 from cuwheel.machine.model import Machine
 from cuwheel.pins.manifest import Entry, Manifest, Unbuilt
 from cuwheel.wheel.facts import WheelFacts

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from cuwheel.cancellation import cancellable_by
 from cuwheel.errors import IntegrityError
 from cuwheel.files import replacing, sha256_of
 from cuwheel.gather.catalog import Catalog
@@ -15,6 +16,7 @@ from cuwheel.gather.gathering import Arrival, Destination, Gathering
 from cuwheel.gather.needs import Package
 from cuwheel.gather.resolver import DEPENDENCIES, Resolver
 from cuwheel.gather.target import markers_of, pip_flags_of, read_target
+from cuwheel.leases import lease
 from cuwheel.machine.model import Machine
 from cuwheel.outcome import Outcome, Step
 from cuwheel.pins.folder import record_wheels
@@ -44,21 +46,22 @@ def download_manifest(
     listener: Listener = unheard,
 ) -> Outcome:
     """Add to `out` what the machine needs, if it has only torch. The arguments are `cuwheel download`'s."""
-    pins, target = load_manifest(manifest, listener, offline=offline), read_target(python, machine)
-    catalog = Catalog(pins, target, sources=sources, force=force)
     paths: dict[str | None, Path] = {}
 
     def receive(wheel: Arrival, _: threading.Event) -> WheelFacts:
         paths[wheel.sha256] = wheel.path
         return read_wheel(wheel.path, file=wheel.file, sha256=wheel.sha256)
 
-    destination = Destination(receive, markers_of(target), _torch_of(target))
-    gathering = Gathering(catalog, destination, listener, offline=offline)
-    gathering.take(names)
-    if dependencies:
-        folders = catalog.whereabouts.folders
-        gathering.take_dependencies(Resolver(listener, None, pip_flags_of(target), folders, offline))
-    _fill(Path(out), gathering, paths)
+    with cancellable_by(listener, "manifest") as listener, lease("downloads"):
+        pins, target = load_manifest(manifest, listener, offline=offline), read_target(python, machine)
+        catalog = Catalog(pins, target, sources=sources, force=force)
+        destination = Destination(receive, markers_of(target), _torch_of(target))
+        gathering = Gathering(catalog, destination, listener, offline=offline)
+        gathering.take(names)
+        if dependencies:
+            folders = catalog.whereabouts.folders
+            gathering.take_dependencies(Resolver(listener, None, pip_flags_of(target), folders, offline))
+        _fill(Path(out), gathering, paths)
     steps = [Step(wheel, "downloaded", verdict) for wheel, verdict in gathering.wheels]
     return gathering.outcome(Path(out), steps)
 

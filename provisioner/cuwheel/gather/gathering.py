@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from cuwheel.cancellation import POLL_SECONDS, checkpoint
 from cuwheel.fetch.fetcher import Fetcher, Wanted
 from cuwheel.fit.verdict import Verdict
 from cuwheel.gather.catalog import Catalog, Pick
@@ -152,7 +153,6 @@ class Gathering:
 def _result(future: "Future[WheelFacts]") -> WheelFacts:
     from concurrent.futures import wait
 
-    # Windows delivers Ctrl-C only between waits.
-    while wait([future], timeout=0.2).not_done:
-        pass
+    while wait([future], timeout=POLL_SECONDS).not_done:
+        checkpoint()
     return future.result()

@@ -9,7 +9,7 @@ from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
 
-from cuwheel.install.installed import spelled
+from cuwheel.install.record import spelled
 
 _CUDA_LIBRARY = re.compile(r"nvidia_.*|cuda_.*|(.*_)?triton(_.*)?")
 

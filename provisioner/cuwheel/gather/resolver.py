@@ -9,10 +9,10 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from cuwheel.errors import MisfitError, TransferError
-from cuwheel.fetch.index import DRY_RUN, INDEX_FIX, NO_ENVIRONMENT, pip, read_report
+from cuwheel.fetch.index import DRY_RUN, NO_ENVIRONMENT, pip, question_directory, read_report
 from cuwheel.fetch.store import Store
 from cuwheel.files import sha256_of
-from cuwheel.install.installed import spelled
+from cuwheel.install.record import spelled
 from cuwheel.pins.sums import SUMS_NAME, read_sums
 from cuwheel.progress import Listener, Progress
 
@@ -54,9 +54,9 @@ class Resolver:
 
     def resolve(self, question: Question) -> list[Found]:
         """Wheels on this machine are preferred, so that an install that worked once needs no network."""
-        store, names = Store.dependencies(), ", ".join(question.missing)
+        names = ", ".join(question.missing)
         at_hand = dependencies_at_hand(self.folders)
-        with store.scratch() as folder:
+        with question_directory() as folder:
             _write_question(question, at_hand, folder)
             if self.offline or {_name_in(path) for path in at_hand.values()} >= set(question.missing):
                 with suppress(TransferError, MisfitError):
@@ -70,7 +70,7 @@ class Resolver:
                 )
                 raise TransferError(message, f"Run it once without --offline. {_WITHOUT}")
             self.listener(Progress("note", f"Asking the package index for {names}."))
-            return self._download(self._ask(question, folder, alone=False), store, folder)
+            return self._download(self._ask(question, folder, alone=False))
 
     def _ask(self, question: Question, folder: Path, *, alone: bool) -> list[_Chosen]:
         words = [*DRY_RUN, "-r", "needs.txt", "-c", "limits.txt"]
@@ -82,17 +82,19 @@ class Resolver:
             if "ResolutionImpossible" in failure.message:
                 cause = "torch, its CUDA libraries and pinned packages are held as they are."
                 raise MisfitError(failure.message, f"{cause} {_WITHOUT}") from None
-            raise TransferError(failure.message, f"{INDEX_FIX} {_WITHOUT}") from None
+            raise TransferError(failure.message, f"{failure.fix} {_WITHOUT}") from None
         return list(_chosen(folder, question))
 
-    def _download(self, chosen: Sequence[_Chosen], store: Store, folder: Path) -> list[Found]:
+    def _download(self, chosen: Sequence[_Chosen]) -> list[Found]:
+        store = Store.dependencies()
         cached = {each: store.find(each.sha256) if each.sha256 else None for each in chosen}
         found = [Found(path, path.parent.name) for path in cached.values() if path]
         if wanted := [f"{each.name}=={each.version}" for each, path in cached.items() if path is None]:
             words = ["download", "--no-deps", "--dest=new", *self.flags, *wanted]
-            pip(words, doing="download the dependencies", folder=folder, python=self.python)
-            paths = map(store.adopt, sorted((folder / "new").iterdir()))
-            found += [Found(path, path.parent.name) for path in paths]
+            with store.scratch() as folder:
+                pip(words, doing="download the dependencies", folder=folder, python=self.python)
+                paths = map(store.adopt, sorted((folder / "new").iterdir()))
+                found += [Found(path, path.parent.name) for path in paths]
         return found
 
 

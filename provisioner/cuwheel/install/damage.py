@@ -1,14 +1,12 @@
 """Hold installed files against their RECORD."""
 
-import base64
-import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from cuwheel.files import CHUNK
-from cuwheel.install.installed import Installed, Row
+from cuwheel.install.installed import Installed
 from cuwheel.install.places import unlimited
+from cuwheel.install.record import Row, has_digest
 
 Harm = Literal["missing", "resized", "changed", "unreadable"]
 
@@ -31,29 +29,14 @@ def find_damage(package: Installed, neighbours: Sequence[Installed], *, hashes: 
     yield from (Damage(*pair) for pair in harmed.items())
 
 
-def record_digest(raw: bytes) -> str:
-    return base64.urlsafe_b64encode(raw).decode().rstrip("=")
-
-
 def _harm(row: Row, hashes: bool) -> Harm | None:
     if not row.digest:
         return None
     try:
         if unlimited(row.path).stat().st_size != row.size and row.size is not None:
             return "resized"
-        return "changed" if hashes and not _has_digest(row) else None
+        return "changed" if hashes and not has_digest(row) else None
     except (FileNotFoundError, NotADirectoryError):
         return "missing"
     except OSError:
         return "unreadable"
-
-
-def _has_digest(row: Row) -> bool:
-    algorithm, _, expected = row.digest.partition("=")
-    if algorithm not in ("sha256", "sha384", "sha512"):
-        return False
-    digest = hashlib.new(algorithm)
-    with unlimited(row.path).open("rb", buffering=0) as stream:
-        while chunk := stream.read(CHUNK):
-            digest.update(chunk)
-    return record_digest(digest.digest()) == expected.rstrip("=")

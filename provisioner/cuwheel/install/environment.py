@@ -1,5 +1,6 @@
 """An interpreter with its folders and its packages."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,9 @@ from cuwheel.errors import UnchangeableError
 from cuwheel.install.installed import Installed, find_installed
 from cuwheel.install.places import Places
 from cuwheel.machine.interpreter import Interpreter
+from cuwheel.quoting import shell_command
+
+_PYTHONS_FILE = re.compile(r"(python|pypy)[\d.]*[dtw]*(\.(exe|dll|zip|_pth))?|pyvenv\.cfg", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,20 @@ class Environment:
         """Copies that `import` finds before any in the environment's own folders."""
         return [package for package in self._around[0] if package.name in names]
 
+    def belongs_to_python(self, path: Path) -> bool:
+        """Whether a file there would be an interpreter, its configuration or its standard library."""
+        if path.parent in self._homes:
+            return bool(_PYTHONS_FILE.fullmatch(path.name)) or path.name == self.interpreter.executable.name
+        return self.places.root_of(path) not in self.places.sites and self._stdlib in path.parents
+
+    @cached_property
+    def _homes(self) -> set[Path]:
+        return {self.places.scripts, self.places.data, self.interpreter.executable.parent.resolve()}
+
+    @cached_property
+    def _stdlib(self) -> Path:
+        return self.interpreter.paths["stdlib"].resolve()
+
     def copies_of(self, name: str) -> list[Installed]:
         return self._own_by_name.get(name, [])
 
@@ -57,8 +75,9 @@ class Environment:
     def refuse_if_managed(self) -> None:
         python = self.interpreter
         if not python.is_venv and Path(python.paths["stdlib"], "EXTERNALLY-MANAGED").is_file():
+            command = shell_command(python.executable, "-m", "venv", ".venv")
             raise UnchangeableError(
                 f"{python.executable} is externally managed: its packages belong to the system.",
-                f"Make an environment with `{python.executable} -m venv .venv` and add --python .venv.\n"
+                f"Make an environment with `{command}` and add --python .venv.\n"
                 "In a container that is yours to break, add --break-system-packages.",
             )

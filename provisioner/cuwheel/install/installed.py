@@ -1,28 +1,15 @@
 """The distributions that an environment has, whichever tool installed them."""
 
-import csv
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from packaging.version import InvalidVersion, Version
 
-from cuwheel.install.places import joined
 from cuwheel.install.receipt import Receipt, read_receipt
-
-_FOLDER = re.compile(r"([^-]+)(?:-.*)?\.(?:dist|egg)-info", re.IGNORECASE)
-
-
-class Row(NamedTuple):
-    """A line of RECORD."""
-
-    path: Path
-    digest: str
-    """Like `sha256=...`, or empty."""
-    size: int | None
+from cuwheel.install.record import Row, find_metadata, read_record
 
 
 @dataclass(frozen=True)
@@ -51,19 +38,7 @@ class Installed:
     @cached_property
     def rows(self) -> list[Row] | None:
         """None if it has no usable list of its files."""
-        try:
-            if self.folder.suffix == ".egg-info":
-                lines = (self.folder / "installed-files.txt").read_text("utf-8").splitlines()
-                return [Row(joined(self.folder, line), "", None) for line in lines if line]
-            with (self.folder / "RECORD").open(encoding="utf-8", newline="") as stream:
-                return [self._row(*fields) for fields in csv.reader(stream) if fields] or None
-        except (OSError, ValueError, csv.Error):
-            return None
-
-    def _row(self, path: str, digest: str = "", size: str = "", *_: str) -> Row:
-        if "\0" in path:
-            raise ValueError(path)
-        return Row(joined(self.folder.parent, path), digest, int(size) if size.isdecimal() else None)
+        return read_record(self.folder)
 
     def _field(self, name: str) -> tuple[str, ...]:
         """By pattern, because importing `email` would be a tenth of an install that has nothing to do."""
@@ -80,16 +55,4 @@ class Installed:
 
 def find_installed(folders: Iterable[Path]) -> list[Installed]:
     """In the order of `folders`. A broken environment may have one name twice in a folder."""
-    found = []
-    for folder in folders:
-        try:
-            paths = sorted(folder.iterdir())
-        except OSError:
-            continue
-        matches = ((path, _FOLDER.fullmatch(path.name)) for path in paths)
-        found += [Installed(spelled(match[1]), path) for path, match in matches if match]
-    return found
-
-
-def spelled(name: str) -> str:
-    return re.sub(r"[-_.]+", "_", name).lower()
+    return [Installed(name, path) for name, path in find_metadata(folders)]

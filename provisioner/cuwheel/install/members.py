@@ -12,7 +12,7 @@ from installer.sources import WheelSource
 
 from cuwheel.install.places import WORK
 from cuwheel.install.receipt import RECEIPT_NAME
-from cuwheel.wheel.archive import Archive
+from cuwheel.wheel.archive import Archive, path_past_limits
 from cuwheel.wheel.metadata import unsound
 
 _LARGE = 4 << 20
@@ -78,6 +78,8 @@ class Member(NamedTuple):
 
 
 def check_path(name: str, file: str) -> None:
+    if cause := path_past_limits(name):
+        raise unsound(file, cause)
     parts = name.lower().split("/")
     if _UNSAFE.search(name) or WORK in parts or not all(part.strip(". ") for part in parts):
         raise unsound(file, f"{name[:200]!r} is not a plain path inside the environment")

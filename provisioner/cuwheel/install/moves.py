@@ -5,20 +5,26 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from pathlib import Path
 
 from cuwheel.errors import UnchangeableError
-from cuwheel.install.installed import Installed, Row
-from cuwheel.install.journal import Move, Swap
+from cuwheel.install.installed import Installed
+from cuwheel.install.links import Links
 from cuwheel.install.places import Places, children, is_folder, is_there, unlimited
+from cuwheel.install.record import Row, cached_bytecode, project_of
+from cuwheel.install.recovery import CLOSE_IT
+from cuwheel.install.swap import Move, Swap
 
-CLOSE_IT = "Close the program that uses this environment (ComfyUI, a notebook), and run the command again."
 
-
-def files_leaving(old: Sequence[Installed], staying: Iterable[Installed], places: Places) -> set[Path]:
+def files_leaving(
+    old: Sequence[Installed], staying: Iterable[Installed], places: Places, links: Links
+) -> set[Path]:
     """The files of `old` that no other package lists. What a RECORD names elsewhere is not ours to touch."""
-    listed = {row.path for package in old for row in _rows_of(package)}
-    if listed:
-        listed -= {row.path for package in staying for row in package.rows or ()}
-    files = {path for path in listed if places.root_of(path) and is_there(path) and not is_folder(path)}
-    return files | set(_bytecode(files)) | {package.folder for package in old}
+    rows = [row for package in old for row in _rows_of(package) if places.root_of(row.path)]
+    shared = {row.path for package in staying for row in package.rows or ()} if rows else set()
+    chosen = (links.leaving_for(row) for row in rows if row.path not in shared)
+    files = {path for path in chosen if path and is_there(path) and not is_folder(path)}
+    bytecode = {
+        cached for cached, source in cached_bytecode(files) if source in files or not is_there(source)
+    }
+    return files | bytecode | {package.folder for package in old}
 
 
 def plan_swap(
@@ -30,8 +36,8 @@ def plan_swap(
     gone |= {target for _, target in arrivals if is_there(target)}
     # Metadata leaves first and arrives last, so that no tool ever lists a package that is half there.
     return Swap(
-        [Move(path, aside(path)) for path in sorted(gone, key=lambda path: (not _is_metadata(path), path))],
-        sorted(arrivals, key=lambda move: _is_metadata(move.target)),
+        [Move(path, aside(path)) for path in sorted(gone, key=lambda path: (not project_of(path), path))],
+        sorted(arrivals, key=lambda move: bool(project_of(move.target))),
     )
 
 
@@ -55,14 +61,6 @@ def _rows_of(package: Installed) -> Iterable[Row]:
     return package.rows or ()
 
 
-def _bytecode(files: Collection[Path]) -> Iterator[Path]:
-    for folder in {path.parent for path in files if path.suffix == ".py"}:
-        for cached in children(folder / "__pycache__") if is_folder(folder / "__pycache__") else ():
-            source = folder / f"{cached.name.partition('.')[0]}.py"
-            if source in files or not is_there(source):
-                yield cached
-
-
 def _whole_folders(leaving: Collection[Path], places: Places) -> set[Path]:
     """The same files, with each folder that would be left empty standing for all that is in it."""
     roots, above = set(places.roots), set()
@@ -72,7 +70,7 @@ def _whole_folders(leaving: Collection[Path], places: Places) -> set[Path]:
             folder = folder.parent
     gone = set(leaving)
     for folder in sorted(above, key=lambda path: -len(path.parts)):
-        if is_folder(folder) and all(child in gone for child in children(folder)):
+        if is_folder(folder) and all(child in gone for child in children(folder)) and not _is_mount(folder):
             gone.add(folder)
     covered = {folder for folder in above if folder in gone or not gone.isdisjoint(folder.parents)}
     return {path for path in gone if path.parent not in covered}
@@ -93,5 +91,5 @@ def _arrivals(tree: Path, folder: Path, gone: Collection[Path]) -> Iterator[Move
             yield Move(source, target)
 
 
-def _is_metadata(path: Path) -> bool:
-    return path.suffix in (".dist-info", ".egg-info")
+def _is_mount(directory: Path) -> bool:
+    return unlimited(directory).stat().st_dev != unlimited(directory.parent).stat().st_dev

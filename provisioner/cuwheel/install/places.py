@@ -1,6 +1,7 @@
 """The folders of an environment that wheels are installed into."""
 
 import os
+import stat
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +10,10 @@ from cuwheel.machine.interpreter import Interpreter
 
 WORK = ".cuwheel"
 """The folder, inside a root, that holds a change until it is settled."""
+JOURNAL = f"{WORK}/journal.json"
+"""In purelib."""
+
+_JUNCTION = 0xA0000003
 
 
 @dataclass(frozen=True)
@@ -62,9 +67,18 @@ def is_there(path: Path) -> bool:
     return os.path.lexists(unlimited(path))
 
 
+def is_link(path: Path) -> bool:
+    """True for a junction on Windows too."""
+    try:
+        status = unlimited(path).lstat()
+    except OSError:
+        return False
+    return stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION
+
+
 def is_folder(path: Path) -> bool:
     """False for a link to one."""
-    return unlimited(path).is_dir() and not unlimited(path).is_symlink()
+    return unlimited(path).is_dir() and not is_link(path)
 
 
 def children(folder: Path) -> list[Path]:

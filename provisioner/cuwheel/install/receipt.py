@@ -31,6 +31,7 @@ RECEIPT = Record(
         "pinned": Key(FLAG, "False for a dependency that pip chose.", required=True),
         "torch": Key(TEXT, "The version of torch that was installed at the time."),
     },
+    extensible=True,
 )
 
 

@@ -1,27 +1,28 @@
 """One change of an environment: stage wheels beside it, then swap them all in or none."""
 
-import errno
-import itertools
 import json
-import os
+import shutil
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cuwheel import process
-from cuwheel.errors import UnchangeableError
+from cuwheel.errors import MisfitError, UnchangeableError
 from cuwheel.install.environment import Environment
 from cuwheel.install.installed import Installed
-from cuwheel.install.journal import Journal, merge
-from cuwheel.install.moves import CLOSE_IT, files_leaving, plan_swap, refuse_if_loaded
-from cuwheel.install.places import WORK, is_there, unlimited
+from cuwheel.install.journal import Journal
+from cuwheel.install.links import Links
+from cuwheel.install.moves import files_leaving, plan_swap, refuse_if_loaded
+from cuwheel.install.places import is_link, unlimited
 from cuwheel.install.receipt import Receipt
+from cuwheel.install.recovery import locked_environment
+from cuwheel.install.swap import Move, Swap, merge
+from cuwheel.install.work import WorkDirectories
 from cuwheel.outcome import Outcome
-from cuwheel.progress import Listener, Progress
-from cuwheel.turns import turn_at
+from cuwheel.progress import Listener
 from cuwheel.wheel.facts import WheelFacts
 
 if TYPE_CHECKING:
@@ -36,26 +37,12 @@ _COMPILE = (
 def transaction(
     environment: Environment, listener: Listener, *, dry_run: bool = False
 ) -> Iterator["Transaction"]:
-    """Wait for the environment's turn and settle what an earlier run left. Only `commit` changes it."""
-    journal = Journal(environment.places)
+    """Lock the environment, unless this is a dry run. Only `commit` changes it."""
     if dry_run:
-        yield Transaction(environment, journal, listener)
+        yield Transaction(environment, Journal(environment.places), listener)
         return
-    try:
-        with ExitStack() as cleanup:
-            environment.places.purelib.mkdir(parents=True, exist_ok=True)
-            # Who may not write the lock's file cannot change anything either, and may find nothing to do.
-            with suppress(PermissionError):
-                cleanup.enter_context(turn_at(environment.places.purelib, listener))
-            if journal.is_half_done():
-                listener(
-                    Progress("note", "An earlier install was cut short. Putting back what it had moved.")
-                )
-            journal.settle()
-            cleanup.callback(journal.settle)
-            yield Transaction(environment, journal, listener)
-    except OSError as failure:
-        raise _unchangeable(failure, environment, journal) from failure
+    with locked_environment(environment.interpreter, listener) as journal:
+        yield Transaction(environment, journal, listener)
 
 
 class Transaction:
@@ -63,9 +50,7 @@ class Transaction:
         self._environment = environment
         self._journal = journal
         self._listener = listener
-        # Apart from whatever an earlier run could not delete.
-        self._work = Path(WORK, os.urandom(3).hex())
-        self._numbers = itertools.count()
+        self._work = WorkDirectories(environment.places)
         self._staged: dict[str | None, Staged] = {}
         self._committed: list[Staged] = []
 
@@ -73,7 +58,7 @@ class Transaction:
         """Threads may call this at once."""
         from cuwheel.install.unpack import unpack
 
-        staged = unpack(wheel, receipt, self._environment, self._free_place, self._listener, stop)
+        staged = unpack(wheel, receipt, self._environment, self._work.new_path, self._listener, stop)
         self._staged[receipt.sha256] = staged
         return staged.facts
 
@@ -85,12 +70,15 @@ class Transaction:
         places, names = self._environment.places, {staged.facts.name for staged in arriving}
         old = [package for package in self._environment.own if package.name in names]
         staying = [package for package in self._environment.own if package.name not in names]
-        leaving = files_leaving(old, staying, places)
-        swap = plan_swap(leaving, self._merged(arriving), places, self._aside)
+        links = Links(places, self._environment.own)
+        leaving = files_leaving(old, staying, places, links)
+        swap = plan_swap(leaving, self._merged(arriving), places, self._beside)
         overwritten = {path for _, path in swap.arrivals if path not in leaving and unlimited(path).is_file()}
+        new = {path: digest for staged in arriving for path, digest in staged.digests.items()}
+        links.refuse_overwriting_edits(overwritten, new)
         refuse_if_loaded(leaving | overwritten)
-        warnings = tuple(_overwritten(arriving, staying)) if overwritten else ()
-        self._journal.apply(swap)
+        warnings = (*_overwrites(arriving, staying if overwritten else ()), *_replaced_links(leaving))
+        self._journal.apply(Swap(swap.departures, list(map(self._on_one_disk, swap.arrivals))))
         self._committed = arriving
         return replace(outcome, warnings=outcome.warnings + warnings)
 
@@ -104,6 +92,7 @@ class Transaction:
             process.run(command, stdin=json.dumps(modules), error=UnchangeableError, doing="compile bytecode")
 
     def _merged(self, arriving: Sequence["Staged"]) -> dict[Path, Path]:
+        _refuse_file_for_directory(arriving)
         trees: dict[Path, Path] = {}
         for staged in arriving:
             for root, tree in staged.trees.items():
@@ -111,39 +100,49 @@ class Transaction:
                     merge(tree, trees[root])
         return trees
 
-    def _aside(self, path: Path) -> Path:
+    def _beside(self, path: Path) -> Path:
+        """An unused path that a rename can reach from `path`, also behind a link or a mount point."""
         root = self._environment.places.root_of(path)
         assert root is not None
-        return self._free_place(root)
+        return self._work.new_path(root if _is_one_disk(root, path.parent) else path.parent)
 
-    def _free_place(self, root: Path) -> Path:
-        if not is_there(root / self._work):
-            unlimited(root / self._work).mkdir(parents=True, exist_ok=True)
-        return root / self._work / str(next(self._numbers))
+    def _on_one_disk(self, arrival: Move) -> Move:
+        """Copy what is staged on another disk than its target now, so that the swap only renames."""
+        if _is_one_disk(arrival.source, arrival.target.parent):
+            return arrival
+        copy = self._beside(arrival.target)
+        shutil.move(unlimited(arrival.source), unlimited(copy))
+        return Move(copy, arrival.target)
 
 
-def _overwritten(arriving: Sequence["Staged"], staying: Sequence[Installed]) -> Iterator[str]:
+def _is_one_disk(*paths: Path) -> bool:
+    # A file in a container's overlay may report the device of its layer, but a directory does not.
+    directories = (path if unlimited(path).is_dir() else path.parent for path in paths)
+    return len({unlimited(directory).stat().st_dev for directory in directories}) == 1
+
+
+def _refuse_file_for_directory(arriving: Sequence["Staged"]) -> None:
+    owners = {path: staged for staged in arriving for path in staged.digests} if len(arriving) > 1 else {}
+    for directory, staged in {path.parent: staged for path, staged in owners.items()}.items():
+        if clash := next((path for path in (directory, *directory.parents) if path in owners), None):
+            raise MisfitError(
+                f"{clash} is a file in {owners[clash].facts.name} and a directory in {staged.facts.name}.",
+                "They cannot share an environment. Name one of them after the manifest.",
+            )
+
+
+def _overwrites(arriving: Sequence["Staged"], staying: Sequence[Installed]) -> Iterator[str]:
+    """A warning for each package, old or new, that loses a file to a later wheel."""
     new = {
         path: (staged.facts.name, digest) for staged in arriving for path, digest in staged.digests.items()
     }
-    for package in staying:
-        lost = [row.path for row in package.rows or () if row.path in new and new[row.path][1] != row.digest]
-        if lost:
+    owned = [(each.name, {row.path: row.digest for row in each.rows or ()}) for each in staying]
+    for name, digests in [*owned, *((staged.facts.name, staged.digests) for staged in arriving)]:
+        if lost := [path for path, digest in digests.items() if path in new and new[path][1] != digest]:
             more = f" and {len(lost) - 1} more files" if len(lost) > 1 else ""
-            yield f"{new[lost[0]][0]} overwrote {lost[0]}{more} of {package.name} with other contents."
+            yield f"{new[lost[0]][0]} overwrote {lost[0]}{more} of {name} with other contents."
 
 
-def _unchangeable(failure: OSError, environment: Environment, journal: Journal) -> UnchangeableError:
-    cause = f"{failure.filename or 'A file'}: {failure.strerror or failure}."
-    if failure.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        fix = "Free some space on the disks of the environment and of the cache (`cuwheel cache clean`)."
-    elif isinstance(failure, PermissionError) and os.name == "nt":
-        fix = f"{CLOSE_IT} If none does, check that you may write there."
-    else:
-        fix = "Check that you may write there, or choose an environment of your own with --python."
-    if journal.is_half_done():
-        state = "It is half changed, and the next `cuwheel install` puts it back first."
-    else:
-        state = "It is as it was."
-    python = environment.interpreter.executable
-    return UnchangeableError(f"The environment of {python} cannot be changed. {state}\n{cause}", fix)
+def _replaced_links(leaving: Collection[Path]) -> Iterator[str]:
+    for link in sorted(path for path in leaving if is_link(path) and unlimited(path).is_dir()):
+        yield f"{link} was a link to {link.resolve()}. The link was removed, and that directory is unchanged."

@@ -18,21 +18,20 @@ from installer.exceptions import InstallerError
 from installer.records import RecordEntry
 from installer.scripts import Script
 
-from cuwheel.errors import UnchangeableError
-from cuwheel.fetch.faults import StoppedError
-from cuwheel.install.damage import record_digest
+from cuwheel.cancellation import StoppedError
+from cuwheel.errors import IntegrityError, UnchangeableError
 from cuwheel.install.environment import Environment
-from cuwheel.install.installed import spelled
 from cuwheel.install.members import Member, Members, check_path
 from cuwheel.install.places import relative, unlimited
 from cuwheel.install.receipt import RECEIPT_NAME, Receipt, format_receipt
+from cuwheel.install.record import record_digest, spelled
+from cuwheel.install.scripts import generate_script, with_shebang
 from cuwheel.progress import Listener, Progress
 from cuwheel.wheel.archive import Archive
 from cuwheel.wheel.facts import WheelFacts
 from cuwheel.wheel.metadata import unsound
 from cuwheel.wheel.read import read_unpacked
 
-_LAUNCHERS = {"win_amd64": "win-amd64", "win_arm64": "win-arm64", "win32": "win-ia32"}
 _MALFORMED = (
     *(InstallerError, configparser.Error, AssertionError, KeyError, ValueError),
     *(FileExistsError, IsADirectoryError, NotADirectoryError),
@@ -99,6 +98,7 @@ class _Layout(WheelDestination):
         tree_in: Callable[[Path], Path],
         advance: Callable[[int], None],
     ) -> None:
+        self._environment = environment
         self._places = environment.places
         self._interpreter = environment.interpreter
         self._members = members
@@ -114,8 +114,8 @@ class _Layout(WheelDestination):
 
     def write_script(self, name: str, module: str, attr: str, section: Any) -> RecordEntry:
         check_path(name, self._file)
-        kind: Any = _LAUNCHERS.get(self._interpreter.platform, "posix")
-        file, data = Script(name, module, attr, section).generate(str(self._interpreter.executable), kind)
+        python, script = self._interpreter.executable, Script(name, module, attr, section)
+        file, data = generate_script(script, python, self._interpreter.platform)
         return self._write("scripts", file, [data], executable=True)
 
     def write_file(self, scheme: str, path: Any, stream: Any, is_executable: bool) -> RecordEntry:
@@ -134,7 +134,7 @@ class _Layout(WheelDestination):
     def _with_our_python(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         head = next(chunks, b"")
         if head.startswith(b"#!python"):
-            head = b"#!" + os.fsencode(self._interpreter.executable) + b"\n" + head.partition(b"\n")[2]
+            head = with_shebang(head, self._interpreter.executable)
         return itertools.chain([head], chunks)
 
     def _write(
@@ -164,6 +164,11 @@ class _Layout(WheelDestination):
             raise UnchangeableError(
                 f"{self._file} has a file for {final.parent}, which is outside the environment.",
                 "Install into a virtual environment.",
+            )
+        if self._environment.belongs_to_python(final):
+            raise IntegrityError(
+                f"{self._file} is refused: it would replace or add {final}, a part of Python itself.",
+                "Tell its publisher.",
             )
         if root not in self.trees:
             self.trees[root] = self._tree_in(root)

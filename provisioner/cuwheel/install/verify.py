@@ -10,6 +10,7 @@ from cuwheel.install.environment import Environment
 from cuwheel.install.installed import Installed
 from cuwheel.install.journal import Journal
 from cuwheel.install.receipt import RECEIPT_NAME
+from cuwheel.install.record import is_installed_by_cuwheel
 from cuwheel.machine.interpreter import read_interpreter
 
 
@@ -42,6 +43,4 @@ def verify_installed(python: str | Path | None = None) -> list[Checked]:
 
 def _is_ours(package: Installed) -> bool:
     """By either mark, since one of them may be what is damaged."""
-    installer = package.folder / "INSTALLER"
-    marked = installer.is_file() and installer.read_bytes().strip() == b"cuwheel"
-    return marked or (package.folder / RECEIPT_NAME).exists()
+    return is_installed_by_cuwheel(package.folder) or (package.folder / RECEIPT_NAME).exists()

@@ -1,12 +1,16 @@
 """Ask the NVIDIA driver for its CUDA level and the visible GPUs, from a process that may hang or die."""
 
 import json
-import subprocess
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 
 from cuwheel.arch import Arch
+from cuwheel.cancellation import wait_for
+from cuwheel.children import child_process
 
 PATIENCE = 30.0
 """Seconds. Waking eight idle GPUs can take ten."""
@@ -28,40 +32,31 @@ class Driver:
     problem: str | None = None
 
 
-class DriverProbe:
-    """Starts at once, so that the caller can do other work while the driver wakes."""
-
-    def __init__(self) -> None:
-        self._child = subprocess.Popen(
-            [sys.executable, "-I", "-S", Path(__file__).with_name("libcuda.py")],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
-
-    def __enter__(self) -> "DriverProbe":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        # Not waited for: a process that is stuck inside the kernel's driver does not die.
-        self._child.kill()
-
-    def result(self) -> Driver:
-        try:
-            output, _ = self._child.communicate(timeout=PATIENCE)
-            answer = json.loads(output.splitlines()[-1])
-        except subprocess.TimeoutExpired:
-            return Driver(problem=f"it gave no answer in {PATIENCE:g} s")
-        except (IndexError, ValueError):
-            return Driver(problem=f"the process that asked it died with status {self._child.returncode}")
-        level = answer.get("level")
-        return Driver(
-            cuda=f"{level // 1000}.{level % 1000 // 10}" if level else None,
-            gpus=tuple(Gpu(Arch(gpu["major"], gpu["minor"]), gpu["name"]) for gpu in answer.get("gpus", ())),
-            problem=answer.get("problem"),
-        )
+@contextmanager
+def probing_driver() -> Iterator[Callable[[], Driver]]:
+    """Yield a function that waits for the answer, so that the caller can work while the driver wakes."""
+    argv: list[str | Path] = [sys.executable, "-I", "-S", Path(__file__).with_name("libcuda.py")]
+    with child_process(argv, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL) as child:
+        yield lambda: _answer_of(child)
 
 
 def read_driver() -> Driver:
-    with DriverProbe() as probe:
-        return probe.result()
+    with probing_driver() as result:
+        return result()
+
+
+def _answer_of(child: "Popen[bytes]") -> Driver:
+    try:
+        output, _ = wait_for(child.communicate, PATIENCE)
+    except TimeoutError:
+        return Driver(problem=f"it gave no answer in {PATIENCE:g} s")
+    try:
+        answer = json.loads(output.splitlines()[-1])
+    except (IndexError, ValueError):
+        return Driver(problem=f"the process that asked it died with status {child.returncode}")
+    level = answer.get("level")
+    return Driver(
+        cuda=f"{level // 1000}.{level % 1000 // 10}" if level else None,
+        gpus=tuple(Gpu(Arch(gpu["major"], gpu["minor"]), gpu["name"]) for gpu in answer.get("gpus", ())),
+        problem=answer.get("problem"),
+    )

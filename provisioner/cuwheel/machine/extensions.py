@@ -42,7 +42,7 @@ def find_extensions(interpreter: Interpreter, names: Collection[str] = ()) -> Ex
             except IntegrityError as failure:
                 unreadable.append(failure.message)
                 continue
-            if names or any(library.bears_on_cuda for library in wheel.libraries):
+            if names or wheel.invalid_modules or any(library.bears_on_cuda for library in wheel.libraries):
                 torch_then = installed.receipt.torch if installed.receipt else None
                 found.append(Extension(wheel, installed.folder.parent, torch_then))
     return Extensions(tuple(found), tuple(unreadable))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cuwheel.errors import InputError, IntegrityError
-from cuwheel.machine.driver import Driver, DriverProbe
+from cuwheel.machine.driver import Driver, probing_driver
 from cuwheel.machine.interpreter import Interpreter, read_interpreter
 from cuwheel.machine.model import ABSENT, Machine, PtxJit
 from cuwheel.machine.torch import Exports, Torch, read_torch
@@ -16,8 +16,8 @@ _IMPLEMENTATIONS = {"cpython": None, "pypy": "pp"}
 def read_machine(python: str | Path | Interpreter | None = None, *, driver: bool = True) -> Machine:
     if not driver:
         return _environment(python)
-    with DriverProbe() as probe:
-        return _with_driver(_environment(python), probe.result())
+    with probing_driver() as answer:
+        return _with_driver(_environment(python), answer())
 
 
 def _environment(python: str | Path | Interpreter | None) -> Machine:

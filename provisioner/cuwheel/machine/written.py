@@ -65,11 +65,12 @@ _ALWAYS_WRITTEN = ("python", "platform", "glibc", "torch", "cxx11abi", "driver_c
 
 
 def load_machine(path: Path) -> Machine:
-    """The file may also be the whole output of `doctor --json`."""
+    """The file may also be the whole output of `doctor --json`, in which a later release may add keys."""
     root = tree.parse(read_text(path), str(path))
-    if isinstance(root.value, dict):
-        root = root.value.get("machine", root)
-    machine = MACHINE.load(root, str(path))
+    shape = MACHINE
+    if isinstance(root.value, dict) and "machine" in root.value:
+        root, shape = root.value["machine"], replace(MACHINE, extensible=True)
+    machine = shape.load(root, str(path))
     # Of this one key, null says something: that torch was looked for and not found.
     if machine.torch is None and isinstance(root.value, dict) and "torch" in root.value:
         return replace(machine, torch=ABSENT)

@@ -1,5 +1,7 @@
 """Write a manifest. Over an existing one, only what changed is written again, and no comment is lost."""
 
+import json
+import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,10 +11,10 @@ import yaml
 
 from cuwheel.documents.text import read_text
 from cuwheel.errors import InputError
-from cuwheel.files import write_text
+from cuwheel.files import rewrite_text
+from cuwheel.locking import lock_directory
 from cuwheel.pins.layout import Block, Layout
 from cuwheel.pins.manifest import MANIFEST, Entry, Manifest, parse_manifest
-from cuwheel.turns import turn_at
 
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 _WIDTH = 110
@@ -21,22 +23,24 @@ _WIDTH = 110
 def update_manifest(path: Path, change: Callable[[Manifest], Manifest]) -> Manifest:
     """Change the file at `path`, or make it, while no other cuwheel changes its folder."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with turn_at(path.parent):
+    with lock_directory(path.resolve().parent if path.is_file() else path.parent):
         manifest = change(read_or_begin(path))
         save_manifest(path, manifest)
     return manifest
 
 
 def read_or_begin(path: Path) -> Manifest:
-    if path.exists():
+    """A pipe or a device is only written to."""
+    if path.is_file() or path.is_dir():
         return parse_manifest(read_text(path), path)
     return Manifest(name=path.stem, location=path)
 
 
 def save_manifest(path: Path, manifest: Manifest) -> None:
-    old = read_text(path) if path.exists() else None
-    if (text := format_manifest(manifest, old)) != old:
-        write_text(path, text)
+    old = read_text(path) if path.is_file() else None
+    is_json = path.suffix.lower() == ".json" if old is None else _is_json(old)
+    if (text := (_format_json if is_json else format_manifest)(manifest, old)) != old:
+        rewrite_text(path, text)
 
 
 def format_manifest(manifest: Manifest, old: str | None = None) -> str:
@@ -48,12 +52,26 @@ def format_manifest(manifest: Manifest, old: str | None = None) -> str:
             return old
         layout = Layout(old.removesuffix("\n"))
         text = "\n".join(_edited(layout, before, manifest)) + "\n"
-        # Lines cannot be edited one by one in JSON, nor where an alias points at one that has gone.
+        # Lines cannot be edited one by one in flow style, nor where an alias points at one that has gone.
         with suppress(InputError):
             if parse_manifest(text, manifest.location) == manifest:
                 return text
         comments = layout.comments(range(len(layout.lines)))
     return "\n".join([*comments, *(line for key in MANIFEST.keys for line in _block(key, manifest))]) + "\n"
+
+
+def _is_json(text: str) -> bool:
+    try:
+        return isinstance(json.loads(text), dict)
+    except ValueError:
+        return False
+
+
+def _format_json(manifest: Manifest, old: str | None) -> str:
+    if old is not None and parse_manifest(old, manifest.location) == manifest:
+        return old
+    indent = match[1] if (match := re.search(r"\n([ \t]+)", old or "")) else "  "
+    return json.dumps(MANIFEST.dump(manifest), indent=indent, ensure_ascii=False) + "\n"
 
 
 def _edited(layout: Layout, before: Manifest, after: Manifest) -> list[str]:

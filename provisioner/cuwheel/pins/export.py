@@ -1,15 +1,18 @@
 """Write the pins that fit one machine in the formats that pip and uv read."""
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from cuwheel.errors import MisfitError
 from cuwheel.fetch.index import address_of
 from cuwheel.gather.whereabouts import Whereabouts
 from cuwheel.pins.manifest import Entry
 
+# Both tools put a variable's value in place of ${NAME}, and would send it to the manifest's server.
+_SYNTAX = re.compile(r"\$(?=\{)|[{}\s\\\"]")
 _HEADING = (
     "# Written by `cuwheel export`: the pinned wheels that fit one machine, without their dependencies.\n"
 )
@@ -28,9 +31,7 @@ def format_pylock(entries: Sequence[Entry], whereabouts: Whereabouts) -> str:
     """PEP 751. It has no way to say "on the index", so pip is asked for the address of such a wheel."""
     lines = ['lock-version = "1.0"', 'created-by = "cuwheel"']
     for entry in entries:
-        address = _address(entry, whereabouts) or _without_password(
-            address_of(entry.wheel.file, entry.sha256)
-        )
+        address = _address(entry, whereabouts) or _exported(address_of(entry.wheel.file, entry.sha256))
         lines += ["", "[[packages]]", f'name = "{_project(entry)}"', f'version = "{entry.wheel.version}"']
         lines += [
             "",
@@ -47,7 +48,7 @@ def _address(entry: Entry, whereabouts: Whereabouts) -> str | None:
     """Both formats take one address, so mirrors are lost. None stands for the package index."""
     for location in whereabouts.locations(entry):
         if not isinstance(location, Path):
-            return _without_password(location).replace(" ", "%20")
+            return _exported(location)
         if location.is_file():
             return location.resolve().as_uri()
     if entry.index:
@@ -55,9 +56,11 @@ def _address(entry: Entry, whereabouts: Whereabouts) -> str | None:
     raise MisfitError(f"None of the manifest's sources has {entry.file}.", "Give one with --source.")
 
 
-def _without_password(address: str) -> str:
+def _exported(address: str) -> str:
+    """The URL without its password, and with nothing that pip or uv would take for syntax."""
     parts = urlsplit(address)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    public = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    return _SYNTAX.sub(lambda match: quote(match[0]), public)
 
 
 def _project(entry: Entry) -> str:

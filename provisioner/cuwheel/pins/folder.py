@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from cuwheel.files import write_text
+from cuwheel.locking import lock_directory
 from cuwheel.pins.edit import read_or_begin, save_manifest
 from cuwheel.pins.manifest import MANIFEST_NAME, Entry, Manifest
 from cuwheel.pins.sums import SUMS_NAME, format_sums, read_sums
-from cuwheel.turns import turn_at
 
 
 def record_wheels(
@@ -26,7 +26,7 @@ def record_wheels(
     entries = [wheel if isinstance(wheel, Entry) else _measured(folder, wheel) for wheel in wheels]
     dropped = {_relative(folder, path) for path in drop}
     folder.mkdir(parents=True, exist_ok=True)
-    with turn_at(folder):
+    with lock_directory(folder):
         manifest = read_or_begin(folder / MANIFEST_NAME)
         if not (folder / MANIFEST_NAME).exists():
             manifest = replace(manifest, name=folder.resolve().name, sources=(".",))

@@ -15,6 +15,7 @@ from cuwheel.fetch.documents import read_remembered
 from cuwheel.fetch.sources import Location, check_source, child, is_address, name_of, resolve, shown
 from cuwheel.folders import locate, mistaken
 from cuwheel.progress import Listener, unheard
+from cuwheel.quoting import shell_command
 from cuwheel.wheel.facts import Build, Contents, WheelFacts, facts_from_name
 from cuwheel.wheel.written import FACTS
 
@@ -45,6 +46,12 @@ class Entry:
             recipe=wheel.build.recipe if wheel.build else None,
             facts=replace(contents, libraries=libraries),
         )
+
+    def keeping_label_of(self, old: "Entry | None") -> "Entry":
+        """A person may have written the label of these very bytes, and no measurement can give it back."""
+        if not (old and old.facts and self.facts and old.sha256 == self.sha256):
+            return self
+        return replace(self, facts=replace(self.facts, label=old.facts.label.filled_from(self.facts.label)))
 
     @cached_property
     def wheel(self) -> WheelFacts:
@@ -88,15 +95,16 @@ class Manifest:
     @property
     def argument(self) -> str:
         """For a command that a message suggests."""
-        return f'"{self.given}"' if " " in self.given else self.given
+        return shell_command(self.given)
 
     def with_entries(self, entries: Iterable[Entry]) -> "Manifest":
         """Each takes the place of the entry of the same `file`, and of the `unbuilt` line that it meets."""
-        added = {entry.file: entry for entry in entries}
+        known = {entry.file: entry for entry in self.wheels}
+        added = {entry.file: entry.keeping_label_of(known.get(entry.file)) for entry in entries}
         builds = [entry.facts.build for entry in added.values() if entry.facts and entry.facts.build]
         return replace(
             self,
-            wheels=tuple(({entry.file: entry for entry in self.wheels} | added).values()),
+            wheels=tuple((known | added).values()),
             unbuilt=tuple(target for target in self.unbuilt if not any(map(target.is_met_by, builds))),
         )
 
@@ -183,7 +191,7 @@ def find_manifest(given: str) -> Location:
     if given.lower().endswith(".whl"):
         raise InputError(
             f"{given} is a wheel, not a manifest.",
-            f"Pin it first: cuwheel pin {given} --manifest {MANIFEST_NAME}",
+            f"Pin it first: cuwheel pin {shell_command(given)} --manifest {MANIFEST_NAME}",
         )
     if is_address(given):
         place = resolve(given)

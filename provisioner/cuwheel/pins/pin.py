@@ -8,6 +8,7 @@ from typing import NamedTuple
 from cuwheel.errors import InputError, IntegrityError
 from cuwheel.fetch.fetcher import Fetcher
 from cuwheel.fetch.sources import has_password
+from cuwheel.leases import lease
 from cuwheel.pins.edit import read_or_begin, update_manifest
 from cuwheel.pins.manifest import Entry, Manifest
 from cuwheel.pins.measure import Found, Measurer
@@ -26,7 +27,7 @@ def pin(
     if any(map(has_password, given)):
         fix = "Put it in your .netrc file, and give the address without it."
         raise InputError("An address holds a password, which would be written into the manifest.", fix)
-    with Fetcher(listener) as fetcher:
+    with lease("downloads"), Fetcher(listener) as fetcher:
         measurer = Measurer(read_or_begin(path), fetcher, listener, targets)
         found = [measurer.find(each) for each in given]
     pinnings: list[Pinning] = []
@@ -59,6 +60,7 @@ def _keeping(new: Entry, old: Entry | None) -> Entry:
     """What the manifest said of where the same bytes are stays true."""
     if old is None or old.sha256 != new.sha256:
         return new
+    new = new.keeping_label_of(old)
     return replace(new, url=old.url or new.url, index=old.index or new.index, recipe=new.recipe or old.recipe)
 
 

@@ -11,6 +11,7 @@ from cuwheel.fetch.store import Store
 from cuwheel.gather.whereabouts import Whereabouts
 from cuwheel.pins.manifest import MANIFEST_NAME, Manifest, load_manifest
 from cuwheel.pins.sums import SUMS_NAME, read_sums
+from cuwheel.quoting import shell_command
 
 
 class Pinned(NamedTuple):
@@ -55,7 +56,7 @@ def _of_folder(path: Path, folder: Path) -> list[Pinned]:
     if not lists:
         raise InputError(
             f"{path} has neither {SUMS_NAME} nor {MANIFEST_NAME}.",
-            f"Name the checksum file or the manifest: cuwheel verify FILE --source {path}",
+            f"Name the checksum file or the manifest: cuwheel verify FILE --source {shell_command(path)}",
         )
     return list(
         dict.fromkeys(Pinned(folder / file, sha256) for sums in lists for file, sha256 in sums.items())

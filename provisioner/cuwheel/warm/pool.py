@@ -7,11 +7,12 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cuwheel
+from cuwheel.children import child_process
 from cuwheel.warm.jobs import Job
 
 _PROCESS_MEMORY = 400 << 20
@@ -32,9 +33,9 @@ class Outcome(NamedTuple):
 
 
 class _Worker:
-    def __init__(self, device: int) -> None:
+    def __init__(self, device: int, running: ExitStack) -> None:
         home = Path(cuwheel.__file__).parent.parent
-        self._child = subprocess.Popen(
+        process = child_process(
             [sys.executable, "-I", "-c", _START_WORKER, home, str(device)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -43,6 +44,7 @@ class _Worker:
             env=os.environ | {"CUDA_MODULE_LOADING": "EAGER"},
             bufsize=0,
         )
+        self._child = running.enter_context(process)
         self._greeting: dict[str, Any] | None = None
 
     def greeting(self) -> dict[str, Any]:
@@ -105,16 +107,17 @@ def _hiring(device: int) -> Iterator[Callable[[], _Worker]]:
     workers: list[_Worker] = []
 
     def hire() -> _Worker:
-        workers.append(_Worker(device))
+        workers.append(_Worker(device, running))
         return workers[-1]
 
-    try:
-        yield hire
-    finally:
-        for worker in workers:
-            worker.stop()
-        for worker in workers:
-            worker.join()
+    with ExitStack() as running:
+        try:
+            yield hire
+        finally:
+            for worker in workers:
+                worker.stop()
+            for worker in workers:
+                worker.join()
 
 
 def _has_room(running: list[Job], job: Job, processes: int, memory: int) -> bool:

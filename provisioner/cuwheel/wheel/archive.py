@@ -17,6 +17,10 @@ MAX_UNPACKED = 16 << 30
 MAX_DIRECTORY = 16 << 20
 """The zip's list of members, which has to be read before they can be counted."""
 MAX_METADATA = 16 << 20
+MAX_DEPTH = 100
+MAX_PATH = 2048
+MAX_NAME = 255
+"""Bytes in one part of a path: the limit of file systems."""
 
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 """The signature, and the lengths of the name and extra field that lie before a member's data."""
@@ -103,6 +107,8 @@ class Archive:
             if info.filename in seen and not info.filename.endswith("/"):
                 raise self._unsound(f"it holds {info.filename} twice")
             seen.add(info.filename)
+            if cause := path_past_limits(info.filename):
+                raise self._too_large(cause)
             if not 0 <= info.header_offset < size:
                 raise self._unsound(f"{info.filename} lies outside the file")
             if info.flag_bits & _ENCRYPTED or info.compress_type not in (
@@ -118,6 +124,16 @@ class Archive:
 
     def _too_large(self, cause: str) -> IntegrityError:
         return IntegrityError(f"{self.path.name} is refused: {cause}.", "Check that it is the right file.")
+
+
+def path_past_limits(path: str) -> str | None:
+    """Say which limit the path of an archive's member passes, if any."""
+    encoded = path.encode(errors="replace")
+    if encoded.count(b"/") > MAX_DEPTH:
+        return f"{path[:60]}... passes the limit of {MAX_DEPTH} nested directories"
+    if len(encoded) > MAX_PATH or max(map(len, encoded.split(b"/"))) > MAX_NAME:
+        return f"{path[:60]}... passes the limit of {MAX_PATH:,} bytes for a path or {MAX_NAME} for a name"
+    return None
 
 
 def _what_instead(start: bytes) -> str:

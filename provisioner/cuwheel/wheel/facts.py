@@ -24,7 +24,7 @@ CUDA_OF_PTX_MAJOR = 4
 _LONGEST_NAME = 255
 _NAME_CHARACTERS = re.compile(r"[\w.+!-]+", re.ASCII)
 """packaging takes anything for a tag, and a name that the contents give may become a path."""
-_NON_COMMERCIAL = re.compile(r"\bNC\b|non-?commercial", re.IGNORECASE)
+NON_COMMERCIAL = re.compile(r"(?<![a-z])NC(?![a-z])|non[-_ ]?commercial", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -109,6 +109,8 @@ class Contents:
     libraries: tuple[Library, ...] = ()
     unread: tuple[str, ...] = ()
     """Files named like libraries that are neither 64-bit ELF nor PE."""
+    invalid_modules: tuple[str, ...] = ()
+    """Those of them that Python would import, and that are no kind of library at all."""
     renamed_from: str | None = None
     """The name that the contents give, if the file's own contradicts it."""
     build: Build | None = None
@@ -156,7 +158,7 @@ class WheelFacts(Contents):
         """By its build record, or else by the name of its licence."""
         if self.build and self.build.commercial is not None:
             return not self.build.commercial
-        return bool(_NON_COMMERCIAL.search(self.license or ""))
+        return bool(NON_COMMERCIAL.search(self.license or ""))
 
 
 def facts_from_name(

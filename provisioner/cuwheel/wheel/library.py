@@ -14,6 +14,9 @@ from cuwheel.wheel.binary import Binary, CorruptError, Span
 from cuwheel.wheel.facts import CUDA_OF_PTX_MAJOR, Fatbins, Library, highest, numbers
 
 _LIBRARY_NAME = re.compile(r".*\.(?:so(?:\.\d+)*|pyd|dll)", re.IGNORECASE | re.DOTALL)
+# `libfoo.so` with no ABI tag is not a module, and may be a linker script or a link that was saved as text.
+_MODULE_NAME = re.compile(r"(?:.*/)?(?:\w+\.(?:cpython-[\w-]+|abi3t?)\.so|(?!lib)\w+\.so|[\w.-]+\.pyd)")
+_LIBRARY_MAGIC = (b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")  # The last two are macOS's.
 _SECTION_TABLE_OFFSET = slice(40, 48)
 _BLACKWELL = 10
 _CUDA_13_CUBIN = (1, 8)
@@ -30,6 +33,12 @@ class Reader(Protocol):
 
 def is_library_name(path: str) -> bool:
     return bool(_LIBRARY_NAME.fullmatch(path))
+
+
+def is_invalid_module(path: str, stream: BinaryIO) -> bool:
+    """Whether the file is named as an extension module, and no system could load it."""
+    stream.seek(0)
+    return bool(_MODULE_NAME.fullmatch(path)) and not stream.read(4).startswith(_LIBRARY_MAGIC)
 
 
 def reader_for(stream: BinaryIO) -> Reader | None:

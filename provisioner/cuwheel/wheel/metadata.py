@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from cuwheel.errors import InputError, IntegrityError
-from cuwheel.wheel.facts import Build, Contents, WheelFacts, facts_from_name
+from cuwheel.wheel.facts import NON_COMMERCIAL, Build, Contents, WheelFacts, facts_from_name
 
 BUILD_RECORD = "cuwheel-build.json"
 
@@ -46,12 +46,13 @@ def read_dist_info(
     record = f"{folder}/{BUILD_RECORD}"
     license_field = str(metadata["License-Expression"] or metadata["License"] or "").strip()
     is_text = len(license_field) > _LONGEST_EXPRESSION or "\n" in license_field
+    is_unnamed = is_text or license_field in ("", "UNKNOWN")
     contents = Contents(
         label=named.label,
         summary=" ".join((metadata["Summary"] or "").split()) or None,
         requirements=tuple(" ".join(line.split()) for line in metadata.get_all("Requires-Dist", [])),
         requires_python=metadata["Requires-Python"] or None,
-        license=None if is_text or license_field in ("", "UNKNOWN") else license_field,
+        license=_restriction(metadata, license_field) or (None if is_unnamed else license_field),
         has_license_text=is_text or any(_LICENSE_FILE.search(file) for file in files),
         build=_build(read(record), origin) if record in files else None,
     )
@@ -95,6 +96,17 @@ def renamed_from(file: str, named: WheelFacts, contents: Contents, *, uses_pytho
 
 def unsound(origin: str, cause: str) -> IntegrityError:
     return IntegrityError(f"{origin} is not a sound wheel: {cause}.", "Download or build it again.")
+
+
+def _restriction(metadata: Message, license_field: str) -> str | None:
+    """The title of a licence text, or the classifier, that forbids commercial use.
+
+    The body of a text does not count: the GPL speaks of distributing noncommercially.
+    """
+    classifiers = [line for line in metadata.get_all("Classifier", []) if line.startswith("License ::")]
+    titles = [license_field.partition("\n")[0], *(line.rpartition("::")[2] for line in classifiers)]
+    shortened = (title.strip()[:_LONGEST_EXPRESSION] for title in titles)
+    return next(filter(NON_COMMERCIAL.search, shortened), None)
 
 
 def _headers(data: bytes) -> Message:

@@ -18,7 +18,7 @@ from cuwheel.wheel import fatbin, linked, metadata, symbols
 from cuwheel.wheel.archive import MAX_METADATA, Archive
 from cuwheel.wheel.binary import Span
 from cuwheel.wheel.facts import Fatbins, Library, WheelFacts, facts_from_name
-from cuwheel.wheel.library import is_library_name, measure, naming, opened, reader_for
+from cuwheel.wheel.library import is_invalid_module, is_library_name, measure, naming, opened, reader_for
 
 _IN_MEMORY = 4 << 20
 """A larger library is inflated to a temporary file, so that memory does not grow with the wheel."""
@@ -143,10 +143,12 @@ def _read(source: _Source, saved_name: str, pool: ThreadPoolExecutor) -> WheelFa
         zip(paths, pool.map(lambda name: _measure(source, name, len(paths) > 1), paths), strict=True)
     )
     measured = [result for _, result in sorted(results.items()) if result]
+    unread = tuple(sorted(name for name, result in results.items() if not result))
     contents = replace(
         contents,
         libraries=_as_a_whole(measured),
-        unread=tuple(sorted(name for name, result in results.items() if not result)),
+        unread=unread,
+        invalid_modules=tuple(name for name in unread if _is_invalid_module(source, name)),
     )
     file = metadata.true_name(saved_name.rpartition("/")[2], named)
     uses_python = any(each.uses_python for each in measured)
@@ -166,6 +168,11 @@ def _measure(source: _Source, name: str, has_siblings: bool) -> _Measured | None
     is_abi3 = name.endswith(".abi3.so") or "python3.dll" in map(str.lower, binary.needed)
     is_module = any(symbol.startswith("PyModule") for symbol in binary.imports)
     return _Measured(library, is_module and not is_abi3, defines)
+
+
+def _is_invalid_module(source: _Source, name: str) -> bool:
+    with source.opened(name) as stream:
+        return is_invalid_module(name, stream)
 
 
 def _as_a_whole(measured: list[_Measured]) -> tuple[Library, ...]:

@@ -29,6 +29,7 @@ FATBINS = Record(
         "compression": Key(one_of("lz4", "zstd"), "How entries are compressed."),
         "count": Key(COUNT, "How many fatbins are like this."),
     },
+    extensible=True,
 )
 
 LIBRARY = Record(
@@ -47,6 +48,7 @@ LIBRARY = Record(
         "fatbins": Key(ListOf(FATBINS), "Its fatbins that hold a kernel."),
         "kernelless": Key(ListOf(FATBINS), "Its fatbins that hold none."),
     },
+    extensible=True,
 )
 
 BUILD = Record(
@@ -60,6 +62,7 @@ BUILD = Record(
         "commercial": Key(FLAG, "Whether its licence allows commercial use."),
         "inputs": Key(SHA256, "The digest of the build's inputs.", required=True),
     },
+    extensible=True,
 )
 
 FACTS = Record(
@@ -73,7 +76,9 @@ FACTS = Record(
         "has_license_text": Key(FLAG, "Whether it holds a licence text."),
         "libraries": Key(ListOf(LIBRARY), "Its shared libraries."),
         "unread": Key(ListOf(TEXT), "Files named like libraries that are neither 64-bit ELF nor PE."),
+        "invalid_modules": Key(ListOf(TEXT), "Extension modules that are no kind of library at all."),
         "renamed_from": Key(TEXT, "The name that its contents give, if the file's own contradicts it."),
         "build": Key(BUILD, "How cuwheel built it."),
     },
+    extensible=True,
 )

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import pytest
+import yaml
 
 from tests.support.binaries import elf, torch_extension
 from tests.support.machines import add_torch, fake_driver, make_venv, site_packages
@@ -100,3 +101,39 @@ def test_bad_usage(cli, tmp_path):
     wheel = make_wheel(tmp_path)
     for words in ([wheel, "--machine", "a", "--python", "b"], [wheel, "other.yaml"], ["no.whl"], ["no.yaml"]):
         assert cli("doctor", *words).status == 2
+
+
+@pytest.mark.parametrize("pinned", [False, True], ids=["wheels", "manifest"])
+def test_each_version_in_a_directory_is_shown(cli, python, dist, pinned):
+    good, misfit = dist.add(version="1.0"), dist.add(version="2.0", metadata={"Requires-Python": "<3"})
+    if not pinned:
+        (dist.folder / "manifest.yaml").unlink()
+    done = cli("doctor", dist, "--python", python)
+    assert (done.status, f"ok      {good.name}" in done.out, f"no      {misfit.name}" in done.out) == (
+        0,
+        True,
+        True,
+    )
+
+
+def test_a_wheel_that_no_source_has_is_named(cli, python, dist):
+    record = {"recipe": "demo", "platform": "linux_x86_64", "python": "3.12", "cuda": "13.0"}
+    wheel = dist.add(build=record)
+    assert "not published" not in cli("doctor", dist, "--python", python).out
+    wheel.unlink()
+    shown = cli("doctor", dist, "--python", python).out
+    assert f"{wheel.name} is not published" in shown
+    assert "cuwheel build demo --python 3.12 --cuda 13.0" in shown
+    assert json.loads(cli("doctor", dist, "--python", python, "--json").out)["unpublished"] == [wheel.name]
+
+
+def test_what_a_later_release_wrote_is_read_and_a_persons_typo_is_not(cli, dist, tmp_path):
+    dist.add()
+    manifest, machine = dist.folder / "manifest.yaml", tmp_path / "machine.json"
+    data = yaml.safe_load(manifest.read_text())
+    data["wheels"][0]["facts"] = {"later": [1], "libraries": [{"path": "a.so", "later": 1}]}
+    manifest.write_text(json.dumps(data))
+    machine.write_text(json.dumps({"machine": {"python": "3.12", "later": 1}}))
+    assert cli("doctor", dist, "--machine", machine).status == 0
+    machine.write_text(json.dumps({"python": "3.12", "gpu": "8.6"}))
+    assert "did you mean 'gpus'" in cli("doctor", dist, "--machine", machine).err

@@ -9,6 +9,7 @@ from cuwheel.documents.tree import parse
 from cuwheel.errors import InputError
 
 LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12))
+LONG_ALIASES = f"name: &a {'x' * (1 << 20)}\nsources: [{'*a, ' * 100_000}]"
 
 
 def plain(node):
@@ -40,6 +41,7 @@ def test_a_merged_mapping_gives_way_to_own_keys():
         ("# nothing", "f is empty"),
         pytest.param("[" * 100_000, "limit of 32 levels", id="nesting"),
         pytest.param(LAUGHS, "aliases expand past the limit", id="aliases"),
+        pytest.param(LONG_ALIASES, "past the limit of 32 MiB of text", id="aliases of a long value"),
     ],
 )
 def test_a_fault_is_named(text, message):

@@ -1,5 +1,6 @@
 """Downloads from a real server that misbehaves."""
 
+import gzip
 import hashlib
 import itertools
 import ssl
@@ -247,3 +248,29 @@ def test_a_certificate_is_checked_and_an_authority_may_be_added(
             fetch(secure)
         monkeypatch.setenv(setting, str(tmp_path / "authority.pem"))
         assert fetch(secure) == DATA
+
+
+@pytest.mark.parametrize("ranges", [True, False])
+def test_a_mirror_that_trickles_is_left(server, mirror, monkeypatch, ranges):
+    monkeypatch.setattr(client, "SLOW_SECONDS", 0.3, raising=False)
+    mirror.files["file"], mirror.ranges, mirror.trickle, notes = DATA, ranges, 0.02, []
+    assert fetch(mirror, server, notes=notes) == DATA
+    assert ("too slow" in notes[0], len(mirror.requests)) == (True, 1)
+
+
+def test_cloudflares_failure_is_tried_again(server):
+    server.intercept = lambda _: Reply(522) if len(server.requests) == 1 else None
+    assert fetch(server) == DATA
+
+
+def test_githubs_expired_link_is_asked_for_again_from_the_original(server, mirror):
+    mirror.intercept = lambda _: Reply(302, {"Location": f"{server.url}/file?jwt={len(mirror.requests)}"})
+    server.intercept = lambda request: Reply(618) if request.query == "jwt=1" else None
+    assert fetch(mirror) == DATA
+
+
+@pytest.mark.parametrize("size", [None, len(DATA)])
+def test_a_content_encoding_is_named_and_is_no_wrong_hash(server, size):
+    server.intercept = lambda _: Reply(200, {"Content-Encoding": "gzip"}, gzip.compress(DATA))
+    with pytest.raises(TransferError, match="Content-Encoding: gzip"):
+        fetch(server, size=size)

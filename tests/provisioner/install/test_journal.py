@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from cuwheel import UnchangeableError, install_manifest
-from cuwheel.install import journal, run
+from cuwheel.install import run, swap
 from cuwheel.install.environment import Environment
 from cuwheel.install.transaction import transaction
 from cuwheel.progress import unheard
@@ -64,13 +64,8 @@ class Upgrade:
 
 
 @pytest.fixture
-def upgrade(env, tmp_path, monkeypatch):
-    # The same answers each time, and two processes fewer for each of a thousand installs.
-    interpreter = run.read_interpreter(env.python)
-    machine = run.read_machine(interpreter)
-    monkeypatch.setattr(run, "read_interpreter", lambda _: interpreter)
-    monkeypatch.setattr(run, "read_machine", lambda _: machine)
-    monkeypatch.setattr(journal, "_PAUSES", ())
+def upgrade(env, tmp_path, monkeypatch, probed_once):
+    monkeypatch.setattr(swap, "_PAUSES", ())
     return functools.partial(Upgrade, env, tmp_path)
 
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from cuwheel.errors import IntegrityError
 from cuwheel.install import members
-from cuwheel.install.damage import record_digest
 from cuwheel.install.members import check_path
 from cuwheel.install.places import joined
+from cuwheel.install.record import record_digest
 from cuwheel.wheel import archive
 from tests.support.pipelines import pure_wheel, write_manifest
 
@@ -46,6 +46,12 @@ def refused(env, install, tmp_path):
         ({"demo/__init__.py/file": ""}, "malformed"),
         ({"demo-1.0.dist-info/WHEEL": "Wheel-Version: 2.0\n"}, "malformed"),
         ({"torch-9.dist-info/METADATA": ""}, "2 .dist-info folders"),
+        ({"a/" * 1500 + "deep.py": ""}, "limit of 100 nested directories"),
+        ({"demo/" + "a" * 256: ""}, "255 for a name"),
+        ({"demo-1.0.data/scripts/python": ""}, "a part of Python itself"),
+        ({"demo-1.0.data/scripts/python.exe": ""}, "a part of Python itself"),
+        ({"demo-1.0.data/data/pyvenv.cfg": ""}, "a part of Python itself"),
+        ({ENTRY_POINTS: "[console_scripts]\npython3 = a:b\n"}, "a part of Python itself"),
     ],
 )
 def test_a_bad_member(refused, tmp_path, files, cause):

@@ -1,6 +1,8 @@
 """`cuwheel install` on real environments."""
 
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,7 +15,7 @@ import pytest
 
 import cuwheel
 from cuwheel.install import run
-from cuwheel.turns import turn_at
+from cuwheel.locking import lock_directory
 from tests.support.environments import make_env, output_of
 from tests.support.pipelines import linux_only, noise, pure_wheel, windows_only, write_manifest
 
@@ -218,7 +220,7 @@ def test_two_installs_take_turns(env, dist):
         outcomes.append(cuwheel.install_manifest(dist, python=env.python, listener=hear))
 
     threads = [threading.Thread(target=work) for _ in range(2)]
-    with turn_at(env.site):
+    with lock_directory(env.site):
         for thread in threads:
             thread.start()
         assert all(waiting.acquire(timeout=60) for _ in threads)
@@ -310,3 +312,54 @@ def test_the_shipped_cuequivariance_installs_with_no_torch(env, install, cli):
     install("cuequivariance")
     assert env.installed() == {"cuequivariance_ops_jax_cu12": "0.4.0", "cuequivariance_ops_cu12": "0.4.0"}
     assert cli("verify", "--installed", "--python", env.python).status == 0
+
+
+def test_two_wheels_with_different_files_of_one_name_warn(dist, install):
+    dist.add("a", files={"shared.py": "a", "same.py": ""})
+    dist.add("b", files={"shared.py": "longer", "same.py": ""})
+    (warning,) = install(dist).err.splitlines()
+    assert ("b overwrote" in warning, "shared.py of a with other contents" in warning) == (True, True)
+    assert "Nothing to do" in install(dist).out
+
+
+def test_a_file_of_one_wheel_that_is_a_directory_of_another(env, dist, install):
+    dist.add("a", files={"shared": ""})
+    dist.add("b", files={"shared/deep/file": ""})
+    assert "shared is a file in a and a directory in b" in install(dist, status=3).err
+    assert env.installed() == {}
+
+
+def test_an_install_record_with_a_later_key_is_read(env, dist, install):
+    dist.add()
+    install(dist)
+    record = env.site / "demo-1.0.dist-info/cuwheel-install.json"
+    record.write_text(json.dumps(json.loads(record.read_bytes()) | {"channel": {"name": "later"}}))
+    listing = env.site / "demo-1.0.dist-info/RECORD"
+    listing.write_text(re.sub(r"(?<=cuwheel-install.json).*", ",,", listing.read_text()))
+    assert "Nothing to do" in install(dist).out
+
+
+@pytest.mark.parametrize(
+    ("metadata", "warns"),
+    [
+        ({"License-Expression": "CC-BY-NC-4.0"}, True),
+        ({"License": "CC_BY_NC_SA"}, True),
+        ({"License": "Attribution-NonCommercial 4.0 International\n        and its whole text"}, True),
+        ({"Classifier": "License :: Free for non-commercial use"}, True),
+        ({"License": "GNU GENERAL PUBLIC LICENSE\n        only occasionally and noncommercially"}, False),
+        ({"License-Expression": "NCSA"}, False),
+    ],
+)
+def test_another_publishers_non_commercial_licence_warns(dist, install, metadata, warns):
+    dist.add(metadata=metadata)
+    assert ("does not allow commercial use" in install(dist).err) == warns
+
+
+def test_a_module_that_is_no_library_is_refused(env, dist, install, cli):
+    wheel = dist.add(files={"demo/_C.abi3.so": "a line of text\n"})
+    assert "invalid-module: demo/_C.abi3.so" in install(dist, status=3).err
+    assert cli("doctor", wheel, "--python", env.python).status == 3
+    install(dist, "--force")
+    assert "invalid-module" in cli("doctor", "--python", env.python).out
+    dist.clear().add(files={"demo/libscript.so": "INPUT(libother.so.1)\n"})
+    install(dist)

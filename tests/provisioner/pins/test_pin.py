@@ -4,6 +4,7 @@ from cuwheel.files import sha256_of
 from cuwheel.pins.manifest import load_manifest
 from cuwheel.pins.sums import format_sums
 from tests.support.pipelines import pure_wheel
+from tests.support.server import Reply
 from tests.support.wheels import make_wheel
 
 
@@ -98,3 +99,26 @@ def test_a_release_on_the_index(pin, manifest, package_index, install, env, cli)
     package_index.add("demo")
     install(manifest)
     assert env.installed() == {"demo": "1.0"}
+
+
+def test_a_release_with_only_an_sdist_is_told_from_an_index_that_is_down(pin, package_index):
+    page = b'<!DOCTYPE html><a href="/demo-1.0.tar.gz">demo-1.0.tar.gz</a>'
+    package_index.intercept = lambda _: Reply(200, {"Content-Type": "text/html"}, page)
+    error = pin("demo==1.0", status=5).err
+    assert ("demo==1.0 has no wheel on the index" in error, "connection" in error) == (True, False)
+    package_index.intercept = lambda _: Reply(503)
+    error = pin("demo==1.0", status=5).err
+    assert ("has no wheel" in error, "Check the connection" in error) == (False, True)
+
+
+def test_a_label_that_a_person_added_is_kept_and_another_edit_is_reported(pin, manifest, tmp_path):
+    wheel = make_wheel(tmp_path, metadata={"Summary": "Measured"})
+    pin(wheel)
+    manifest.write_text(
+        text := manifest.read_text().replace("facts:\n", "facts:\n      label: {torch: '2.7'}\n")
+    )
+    assert ("unchanged" in pin(wheel).out, manifest.read_text()) == (True, text)
+    manifest.write_text(text.replace("Measured", "Edited"))
+    assert "updated" in pin(wheel).out
+    (entry,) = load_manifest(manifest).wheels
+    assert (entry.wheel.label.torch, entry.wheel.summary) == ("2.7", "Measured")

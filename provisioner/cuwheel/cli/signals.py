@@ -1,6 +1,7 @@
-"""Unwind on `kill` and on a closed terminal, as on Ctrl-C. Otherwise the compilers would run on for hours."""
+"""Unwind on `kill` and on a closed terminal, as on Ctrl-C. So children end, and a swap is rolled back."""
 
 import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
@@ -22,7 +23,8 @@ def unwinding_on_signals() -> Iterator[None]:
         if len(received) == 1:  # a second must not cut the cleaning up short
             raise _Ended
 
-    handled = [number for number in _ENDING if signal.getsignal(number) == signal.SIG_DFL]
+    can_handle = threading.current_thread() is threading.main_thread()
+    handled = [number for number in _ENDING if can_handle and signal.getsignal(number) == signal.SIG_DFL]
     try:
         for number in handled:
             signal.signal(number, unwind)
