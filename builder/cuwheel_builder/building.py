@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from cuwheel.files import remove_tree
+from cuwheel.leases import lease
 from cuwheel_builder.compile.backends import native
 from cuwheel_builder.compile.container import cibuildwheel, require_cibuildwheel
 from cuwheel_builder.compile.jobs import job_count
@@ -18,7 +20,7 @@ from cuwheel_builder.costs import record_cost, understated_memory
 from cuwheel_builder.dist import deliver
 from cuwheel_builder.finish.steps import finish
 from cuwheel_builder.finish.workshop import Workshop
-from cuwheel_builder.folders import build_cache, remove_tree
+from cuwheel_builder.folders import build_cache
 from cuwheel_builder.gate.check import gate
 from cuwheel_builder.gate.rules import fatbin_makers
 from cuwheel_builder.launcher.plan import Unit, read_units
@@ -36,6 +38,7 @@ class Options:
     in_container: bool = False
 
 
+@lease("build")
 def build(target: Target, options: Options, reporter: Reporter) -> list[Unit]:
     """Leave the gated wheel in `options.out`, or a shard's objects in the cache. Return the units."""
     if options.in_container:
@@ -48,20 +51,21 @@ def build(target: Target, options: Options, reporter: Reporter) -> list[Unit]:
         compiler = Compiler(
             root, supervisor, reporter, jobs, cibuildwheel if options.in_container else native
         )
-        raw = _compile(compiler, options.shard)
+        names = compiler.survey()
+        raw = _compile(compiler, names, options.shard)
         for warning in understated_memory(target.recipe, compiler.units()):
             reporter.warn(warning)
         if raw is not None:
             reporter.step("finishing and gating")
+            uncompiled = compiler.uncompiled(names)
             shop = _workshop(root, options)
             wheel = finish(raw, shop)
-            facts = gate(wheel, shop, _makers(root))
+            facts = gate(wheel, shop, _makers(root), uncompiled, reporter.warn)
             deliver(wheel, facts, target, options.out)
         return compiler.units()
 
 
-def _compile(compiler: Compiler, shard: Shard | None) -> Path | None:
-    names = compiler.survey()
+def _compile(compiler: Compiler, names: list[str], shard: Shard | None) -> Path | None:
     compiler = replace(compiler, on_done=partial(record_cost, compiler.root.toolchain.target, names))
     if shard is None:
         return compiler.compile_wheel(names)

@@ -17,6 +17,7 @@ def is_up_to_date(target: Target, out: Path) -> bool:
         return False
     return any(
         entry.file == target.file
+        and not entry.wheel.unread  # cuwheel 0.1.0 let such a wheel through its gate
         and entry.wheel.build is not None
         and entry.wheel.build.inputs == inputs_digest(target)
         and entry.sha256 == sha256_of(out / target.file)

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cuwheel.errors import BuildError
-from cuwheel.files import write_text
+from cuwheel.files import remove_tree, write_text
 from cuwheel_builder.compile.backends import Job, native
 from cuwheel_builder.compile.root import Root
 from cuwheel_builder.compile.settings import configure, recipe_variables
 from cuwheel_builder.compile.source import lay_out_source
 from cuwheel_builder.compile.supervise import OutOfTimeError, Supervisor
-from cuwheel_builder.folders import build_cache, digest, remove_tree
+from cuwheel_builder.folders import build_cache, digest
 from cuwheel_builder.inputs import source_inputs
 from cuwheel_builder.launcher.plan import Unit, read_units
 from cuwheel_builder.reporting import Reporter
@@ -29,9 +29,7 @@ class Compiler:
 
     def survey(self) -> list[str]:
         """The name of each unit, from a pass in which all get placeholders. It is remembered."""
-        target = self.root.toolchain.target
-        key = digest(source_inputs(target.recipe), str(target.recipe.arch), target.variant, target.platform)
-        remembered = build_cache("sources") / f"units-{key}.json"
+        remembered = self._list_file()
         if remembered.exists():
             return [str(name) for name in json.loads(remembered.read_bytes())]
         self.reporter.step("listing the units")
@@ -56,10 +54,28 @@ class Compiler:
 
     def compile_wheel(self, names: Sequence[str]) -> Path:
         self._run_within_memory(None, len(names))
+        finished = [unit.name for unit in self._done()]
+        # A list that lacks a unit is out of date, or was made while a cache hid that unit.
+        if set(finished) - set(names):
+            write_text(self._list_file(), json.dumps(finished))
         return next(self.root.path.glob("raw/*.whl"))
+
+    def uncompiled(self, names: Sequence[str]) -> list[str]:
+        """The listed units that the final pass neither compiled nor replaced with others.
+
+        A source that has gone does not count: it was generated under a name that varies.
+        """
+        finished = {unit.name for unit in self._done()}
+        missing = set(names) - finished if finished <= set(names) else ()
+        return sorted(name for name in missing if (self.root.source / name).exists())
 
     def units(self) -> list[Unit]:
         return [unit for unit in read_units(self.root.path) if not unit.probe]
+
+    def _list_file(self) -> Path:
+        target = self.root.toolchain.target
+        key = digest(source_inputs(target.recipe), str(target.recipe.arch), target.variant, target.platform)
+        return build_cache("sources") / f"units-{key}.json"
 
     def _done(self) -> list[Unit]:
         return [unit for unit in self.units() if unit.outcome in ("compiled", "cached")]
@@ -84,10 +100,11 @@ class Compiler:
                 unit.write(self.root.path)
 
     def _run(self, only: Sequence[str] | None, total: int) -> None:
-        """Always from a fresh source: some builds delete a part of theirs."""
+        """Always from a fresh source and home: a build may delete files there, or keep objects."""
         root, recipe = self.root, self.root.toolchain.target.recipe
         remove_tree(root.source)
-        root.fresh("obj")
+        for name in ("obj", "home", "tmp"):
+            root.fresh(name)
         lay_out_source(recipe, root.source)
         project = root.source / (recipe.source.subdirectory or ".")
         shown: set[str] = set()

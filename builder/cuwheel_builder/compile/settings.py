@@ -20,6 +20,10 @@ CONTAINER_SOURCE = "/project"
 _HEADERS = re.compile(r"\.(h|hh|hpp|hxx|cuh|inl|inc|ipp|tcc)$|^[^.]*$")
 # Where the cache is shared and how large it grows are the user's to choose; how it hashes is not.
 _USERS_CCACHE = ("CCACHE_REMOTE_STORAGE", "CCACHE_REMOTE_ONLY", "CCACHE_RESHARE", "CCACHE_MAXSIZE")
+# A compiler cache around the launcher would store the placeholders of one pass, and serve them to the next.
+_NO_OUTER_CACHE = dict.fromkeys(
+    ("TORCH_NO_COMPILER_WRAPPER", "CCACHE_DISABLE", "SCCACHE_RECACHE", "BUILDCACHE_DISABLE"), "1"
+)
 _RELATIVE_HEADERS = ["-no-canonical-prefixes", "-fno-canonical-system-headers"]
 # torch's wheels rely on the system's libstdc++. Without torch, gcc 12 would ask for more of it than
 # manylinux_2_28 has.
@@ -33,7 +37,7 @@ def configure(root: Root, jobs: int, only: Sequence[str] | None = None) -> dict[
     _plan(root, jobs, only).write(root.path)
     (root.path / "setuptools.cfg").write_text(_SETUPTOOLS)
     (root.path / "toolchain.cmake").write_text(_CMAKE)
-    return {**plain_variables(root), **_compiler_variables(root, jobs), **_ccache_variables(root)}
+    return {**plain_variables(root), **_compiler_variables(root, jobs), **_NO_OUTER_CACHE}
 
 
 def plain_variables(root: Root) -> dict[str, str]:
@@ -127,6 +131,7 @@ def _plan(root: Root, jobs: int, only: Sequence[str] | None) -> Plan:
         own_arch=list(recipe.build.own_arch),
         seeded=takes_a_seed(chain.target.cuda),
         ccache=str(chain.programs / "ccache"),
+        ccache_variables=_ccache_variables(root),
         jobs=jobs,
         only=None if only is None else list(only),
     )

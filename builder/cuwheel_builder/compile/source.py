@@ -3,14 +3,14 @@
 import hashlib
 import os
 import shutil
-import tarfile
 from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
-from cuwheel.errors import BuildError, InputError, IntegrityError
+from cuwheel.errors import BuildError, InputError
 from cuwheel.files import sha256_of
 from cuwheel_builder.compile import git
+from cuwheel_builder.compile.sdist import unpack_sdist
 from cuwheel_builder.recipe.model import Recipe
 
 # What working in a folder leaves behind. A stale build/ or egg-info would find its way into the wheel.
@@ -23,7 +23,7 @@ def lay_out_source(recipe: Recipe, into: Path) -> None:
     if source.sdist and source.sha256:
         from cuwheel_builder.package_index import fetch_sdist
 
-        _unpack(fetch_sdist(source.sdist, source.sha256), into)
+        unpack_sdist(fetch_sdist(source.sdist, source.sha256), into)
     elif source.git and source.commit:
         _copy(git.checkout(source.git, source.commit, source.submodules, recipe.folder), into)
     else:
@@ -89,18 +89,3 @@ def _belongs_to_recipe(file: Path, recipe: Recipe) -> bool:
 
 def _copy(tree: Path, into: Path) -> None:
     shutil.copytree(tree, into, symlinks=True, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".git"))
-
-
-def _unpack(sdist: Path, into: Path) -> None:
-    unpacked = into.with_name(into.name + ".unpacked")
-    try:
-        with tarfile.open(sdist) as archive:
-            archive.extractall(unpacked, filter="data")
-        (top,) = unpacked.iterdir()
-    except (tarfile.TarError, ValueError) as failure:
-        raise IntegrityError(
-            f"The sdist is not a tar archive with one folder at its top: {failure}",
-            "Use a git or path source.",
-        ) from failure
-    top.rename(into)
-    unpacked.rmdir()

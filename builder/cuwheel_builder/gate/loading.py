@@ -1,8 +1,10 @@
 """Load the recipe's modules and libraries beside the target's torch, on a machine with no driver."""
 
+import glob
 import json
+import posixpath
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pefile
@@ -22,12 +24,37 @@ def loading(facts: WheelFacts, tree: Path, shop: Workshop) -> Iterator[str]:
     (_stub_nvcuda if shop.target.windows else _stub_libcuda)(facts, tree, stub, shop)
     # With its neighbours beside it, the wheel's RPATH is tested as well.
     link_missing(tree, shop.site)
+    yield from _probe(tree, shop, check.modules, check.libraries)
+
+
+def loading_unlisted(facts: WheelFacts, tree: Path, shop: Workshop) -> Iterator[str]:
+    """After `loading`, try the wheel's other libraries. One may be optional, so a failure only warns."""
+    check = shop.target.recipe.check
+    matched = {file for pattern in check.libraries for file in tree.glob(pattern)}
+    unlisted = [
+        glob.escape(library.path)
+        for library in facts.libraries
+        if not library.bundled
+        and tree / library.path not in matched
+        and _module_of(library.path) not in check.modules
+    ]
+    for failure in _probe(tree, shop, (), unlisted) if unlisted else ():
+        yield f"Not listed under the recipe's check: {failure}"
+
+
+def _module_of(path: str) -> str:
+    directory, name = posixpath.split(path)
+    return posixpath.join(directory, name.partition(".")[0]).replace("/", ".")
+
+
+def _probe(tree: Path, shop: Workshop, modules: Sequence[str], libraries: Sequence[str]) -> Iterator[str]:
+    stub = shop.folder / "driver"
     asked = {
         "tree": str(tree),
         "torch": shop.target.torch,
-        "preload": [str(shop.site / path) for path in check.preload],
-        "modules": check.modules,
-        "libraries": check.libraries,
+        "preload": [str(shop.site / path) for path in shop.target.recipe.check.preload],
+        "modules": modules,
+        "libraries": libraries,
         "dll_folders": [str(folder) for folder in (stub, *tree.glob("*.libs"), *shop.neighbours)],
     }
     try:

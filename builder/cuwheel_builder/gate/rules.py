@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
@@ -15,6 +15,7 @@ from cuwheel.fit.judge import fit
 from cuwheel.machine.model import Machine
 from cuwheel.wheel.facts import WheelFacts
 from cuwheel.wheel.read import kernel_fatbins
+from cuwheel_builder.launcher.plan import PLACEHOLDER
 from cuwheel_builder.launcher.rewrite import is_listed
 from cuwheel_builder.recipe.targets import MANYLINUX_GLIBC, MANYLINUX_GLIBCXX, Target
 from cuwheel_builder.toolchain.policy import FROM_THE_SYSTEM, MSVC_RUNTIME, never_bundled
@@ -33,6 +34,29 @@ def fatbin_makers(objects: Iterable[tuple[str, Path]]) -> dict[str, str]:
             end = header.end() + int.from_bytes(header[1], "little")
             makers[hashlib.sha256(data[header.start() : end]).hexdigest()] = name
     return makers
+
+
+def native_files(facts: WheelFacts, tree: Path) -> Iterator[str]:
+    """Call it before `tree` gets links to other packages."""
+    files = (path for path in sorted(tree.rglob("*")) if path.is_file())
+    placeholders = [path.relative_to(tree).as_posix() for path in files if _holds_placeholder(path)]
+    for name in placeholders:
+        yield (
+            f"{name} holds a placeholder from the discovery pass. The build keeps files outside its source, "
+            "or has a compiler cache of its own. Turn that off under build.env or with a patch."
+        )
+    objects = [library.path for library in facts.libraries if _is_object_file(tree / library.path)]
+    for name in (name for name in (*facts.unread, *objects) if name not in placeholders):
+        yield f"{name} is named as a library, but is not a 64-bit shared library. Leave it out with a patch."
+
+
+def units(uncompiled: Sequence[str]) -> Iterator[str]:
+    if uncompiled:
+        more = f" and {len(uncompiled) - _NAMES_SHOWN} more" if len(uncompiled) > _NAMES_SHOWN else ""
+        yield (
+            f"The discovery pass listed {', '.join(uncompiled[:_NAMES_SHOWN])}{more}, which the final pass "
+            "did not compile. Stop the build from taking objects elsewhere or ignoring a failed unit."
+        )
 
 
 def device_code(facts: WheelFacts, tree: Path, target: Target, makers: Mapping[str, str]) -> Iterator[str]:
@@ -97,6 +121,20 @@ def promise(facts: WheelFacts, target: Target, machine: Machine) -> Iterator[str
         promised = replace(promised, glibc=MANYLINUX_GLIBC, glibcxx=MANYLINUX_GLIBCXX)
     for problem in fit(facts, promised).problems:
         yield f"It would be refused where it should run [{problem.code}]: {problem.message}"
+
+
+def _holds_placeholder(file: Path) -> bool:
+    """By itself, or as a member of a static library."""
+    with file.open("rb") as stream:
+        start = stream.read(len(PLACEHOLDER))
+        return start == PLACEHOLDER or (start.startswith(b"!<arch>") and PLACEHOLDER in start + stream.read())
+
+
+def _is_object_file(file: Path) -> bool:
+    """Whether it is ELF of another type than ET_DYN."""
+    with file.open("rb") as stream:
+        header = stream.read(18)
+    return header.startswith(b"\x7fELF") and header[16:] != b"\x03\x00"
 
 
 def _matches(name: str, patterns: Iterable[str]) -> bool:

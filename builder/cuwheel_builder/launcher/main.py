@@ -11,10 +11,8 @@ from pathlib import Path
 
 from . import rewrite
 from .command import Word, parse, render, value_of
-from .plan import Outcome, Plan, Unit, short_hash
+from .plan import PLACEHOLDER, Outcome, Plan, Unit, short_hash
 from .running import Ended, measured, one_of
-
-PLACEHOLDER = b"cuwheel placeholder: this unit belongs to another shard\n"
 
 _NESTED = "CUWHEEL_LAUNCHED"
 _NO_OBJECT = {"-E", "-EP", "-P", "-S", "-M", "-MM", "-ptx", "-cubin", "-fatbin", "-dryrun", "-fsyntax-only"}
@@ -104,10 +102,19 @@ def _through_ccache(call: _Call, flags: list[str], source: str, key: str) -> tup
     mode = [] if call.has("-dc") else ["-c"]
     command = [call.plan.ccache, tool.path, *flags, *tool.compile, *mode, source, *outputs]
     statistics = call.root / f"{stem}.stats"
-    statistics.write_bytes(b"")
-    env = {**os.environ, _NESTED: "1", "CCACHE_STATSLOG": str(statistics), "PWD": str(call.root)}
+    env = {name: value for name, value in os.environ.items() if not name.startswith("CCACHE_")}
+    env |= call.plan.ccache_variables | {
+        _NESTED: "1",
+        "CCACHE_STATSLOG": str(statistics),
+        "PWD": str(call.root),
+    }
     with one_of([call.root / "obj" / f"slot{number}.lock" for number in range(call.plan.jobs)]):
-        ended = measured(command, call.root, env)
+        # A cache that gives a placeholder is made to compile again, and to keep the real object.
+        for healing in ({}, {"CCACHE_RECACHE": "1"}):
+            statistics.write_bytes(b"")
+            ended = measured(command, call.root, env | healing)
+            if not _is_placeholder(call.root / f"{stem}.o"):
+                break
     if ended.status:
         starved = ended.status in _KILLED or _OUT_OF_MEMORY.search(ended.said)
         return ended, "out-of-memory" if starved else "failed"
@@ -125,7 +132,14 @@ def _link(call: _Call) -> int:
                 return status
         words.append(Word("", str(made)) if word.is_source else word)
     output = call.paths.cwd / (value_of(words, *_OUT) or "a.out")
-    if any(_is_placeholder(call.paths.cwd / str(word.value)) for word in words if not word.flag):
+    inputs = (call.paths.cwd / str(word.value) for word in words if not word.flag)
+    if placeholder := next(filter(_is_placeholder, inputs), None):
+        if call.plan.only is None:
+            sys.stderr.write(
+                f"error: {placeholder} is a placeholder from the discovery pass, not an object. The build "
+                "keeps files outside its source, or has a compiler cache of its own. Turn that off.\n"
+            )
+            return 1
         output.write_bytes(PLACEHOLDER)
         return 0
     # link.exe keeps its response files, without which a command line may be too long for Windows.

@@ -9,6 +9,9 @@ from typing import Literal
 
 Outcome = Literal["compiled", "cached", "skipped", "failed", "out-of-memory"]
 
+PLACEHOLDER = b"cuwheel placeholder: this unit belongs to another shard\n"
+"""Stands for an object that this pass does not compile, and for whatever is linked from one."""
+
 PACKAGE = "cuwheel_launcher"
 """What the copy of this package is called, in the build root's tools/."""
 
@@ -33,6 +36,8 @@ class Plan:
     seeded: bool
     """Whether nvcc knows --frandom-seed."""
     ccache: str
+    ccache_variables: dict[str, str] = field(default_factory=dict)
+    """Kept out of the build's environment, where they would serve a ccache that wraps the launcher."""
     jobs: int = 1
     only: list[str] | None = None
     """The units to compile, if not all. The others get placeholders."""

@@ -10,6 +10,7 @@ from cuwheel.files import sha256_of
 from cuwheel.pins.edit import read_or_begin
 from cuwheel.pins.manifest import MANIFEST_NAME, Entry
 from cuwheel.pins.sums import SUMS_NAME, read_sums
+from cuwheel.quoting import shell_command
 from cuwheel.wheel.read import read_metadata, read_wheel
 
 _PLAIN_PATH = re.compile(r"(\w[\w.+-]*/)*\w[\w.+!-]*", re.ASCII)
@@ -50,7 +51,9 @@ def read_built(top: Path) -> Built:
             cause = f"{wheels[file].path} and {found.path} differ"
             refused[file] = Refusal(file, cause, "Keep one of the two.")
     if not wheels and not refused:
-        raise InputError(f"{top} holds no wheel.", f"Build some first: cuwheel build RECIPE --out {top}")
+        raise InputError(
+            f"{top} holds no wheel.", f"Build some first: cuwheel build RECIPE --out {shell_command(top)}"
+        )
     sound = tuple(wheel for file, wheel in sorted(wheels.items()) if file not in refused)
     return Built(folders, sound, tuple(refused.values()))
 
@@ -94,7 +97,9 @@ def _examine_folder(folder: Path, folders: tuple[Path, ...]) -> Iterator[BuiltWh
 def _examine(folder: Path, file: str, pins: Mapping[str, str]) -> BuiltWheel:
     path = folder / file
     if not pins:
-        fix = f"If you trust it, pin it: cuwheel pin {folder} --manifest {folder / MANIFEST_NAME}"
+        fix = "If you trust it, pin it: " + shell_command(
+            "cuwheel", "pin", folder, "--manifest", folder / MANIFEST_NAME
+        )
         raise IntegrityError(f"neither {SUMS_NAME} nor {MANIFEST_NAME} pins it", fix)
     if not _PLAIN_PATH.fullmatch(file):
         fix = "Name folders with letters, digits and . + _ - only, and pin the wheel again."
@@ -108,4 +113,6 @@ def _examine(folder: Path, file: str, pins: Mapping[str, str]) -> BuiltWheel:
     facts = read_wheel(path, sha256=sha256)
     if facts.renamed_from or facts.file != path.name:
         raise IntegrityError(f"its contents are those of {facts.renamed_from or facts.file}", "Name it so.")
+    if facts.invalid_modules:
+        raise IntegrityError(f"its module {facts.invalid_modules[0]} is not a library", _REBUILD)
     return BuiltWheel(path, replace(Entry.of(facts), file=file), read_metadata(path))

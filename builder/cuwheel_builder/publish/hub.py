@@ -13,7 +13,7 @@ from huggingface_hub import get_session
 from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
 
 from cuwheel.errors import CuwheelError, TransferError
-from cuwheel.fetch.answers import LONGEST_WAIT, wait_asked
+from cuwheel.fetch.answers import BUSY_STATUSES, LONGEST_WAIT, wait_asked
 from cuwheel.progress import Listener, Progress
 
 T = TypeVar("T")
@@ -23,7 +23,6 @@ PAUSES = (1, 2, 5, 15)
 
 _SILENCE = 600
 """Seconds. The client would otherwise wait for ever on a dead connection."""
-_PASSING = (408, 429, 500, 502, 503, 504)
 _MOVED = (409, 412)
 _QUERY = re.compile(r"(?<=\w)\?\S+")
 _TOKEN_FIX = "Set HF_TOKEN to a token that may write to the dataset, or run `hf auth login`."
@@ -65,7 +64,7 @@ def _wait(failure: Exception, pause: float | None) -> float | None:
     if refusal := _refusal(failure):
         asked = wait_asked(refusal.response.headers)
         wait = pause if asked is None else asked
-        return wait if refusal.response.status_code in _PASSING and wait <= LONGEST_WAIT else None
+        return wait if refusal.response.status_code in BUSY_STATUSES and wait <= LONGEST_WAIT else None
     return pause if _is_network_fault(failure) else None
 
 
@@ -79,7 +78,7 @@ def _explained(doing: str, failure: Exception) -> TransferError:
         return MovedError(message, _AGAIN)
     if status in (401, 403):
         return TransferError(message, _TOKEN_FIX)
-    if status in _PASSING or _is_network_fault(failure):
+    if status in BUSY_STATUSES or _is_network_fault(failure):
         return TransferError(message, f"Check the connection and HF_ENDPOINT, or wait. {_AGAIN}")
     return TransferError(message, f"Mend what that names. {_AGAIN}")
 
@@ -108,8 +107,9 @@ def _refusal(failure: Exception) -> HfHubHTTPError | None:
 def _is_network_fault(failure: Exception) -> bool:
     """The client decodes some answers before it looks at their status, so a gateway's page counts too."""
     # By name, because huggingface_hub 1 and 2 take TransportError from different packages.
+    # The Xet uploader raises built-in errors.
     kinds = {kind.__name__ for each in _chain(failure) for kind in type(each).__mro__}
-    return bool(kinds & {"TransportError", "JSONDecodeError"})
+    return bool(kinds & {"TransportError", "JSONDecodeError", "ConnectionError", "TimeoutError"})
 
 
 def _tidy(said: str) -> str:

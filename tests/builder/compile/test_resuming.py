@@ -14,6 +14,7 @@ from cuwheel.files import sha256_of
 from cuwheel_builder.costs import read_costs
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import all_targets
+from tests.support.interruptions import survivors
 from tests.support.recipes import WHEEL, kernel, make_recipe
 
 pytestmark = pytest.mark.toolchain
@@ -169,3 +170,14 @@ def test_shards_on_other_machines_give_the_same_bytes(cli, toolchain, tmp_path, 
         os.umask(umask)
     wheel = WHEEL.replace("cu130", f"cu{cuda.replace('.', '')}")
     assert sha256_of(tmp_path / "link/dist" / wheel) == sha256_of(tmp_path / "whole/dist" / wheel)
+
+
+def test_a_build_that_is_killed_outright_takes_its_processes_along(quick_build, held, tmp_path):
+    recipe, _, reached = held
+    process = start(recipe, "--out", tmp_path / "dist")
+    wait_for(reached, process)
+    family = psutil.Process(process.pid).children(recursive=True)
+    process.kill()
+    process.communicate()
+    assert family
+    assert survivors(each.pid for each in family) == []

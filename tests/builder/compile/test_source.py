@@ -99,6 +99,9 @@ def publish_sdist(tmp_path, monkeypatch):
         with tarfile.open(file, "w:gz") as archive:
             for name, text in members.items():
                 member = tarfile.TarInfo(name)
+                if isinstance(text, tuple):
+                    member.type, member.linkname = text
+                    text = ""
                 member.size = len(text)
                 archive.addfile(member, io.BytesIO(text.encode()))
         sha256 = hashlib.sha256(file.read_bytes()).hexdigest()
@@ -126,8 +129,41 @@ def test_an_sdist_with_other_bytes(laid_out, publish_sdist):
         laid_out(source)
 
 
-def test_an_sdist_that_climbs_out(laid_out, publish_sdist, tmp_path):
-    _, source = publish_sdist({"small-1.0/setup.py": "", "../escaped": ""})
-    with pytest.raises(IntegrityError, match="outside"):
+@pytest.fixture
+def without_filters(monkeypatch):
+    """tarfile as in Python 3.11.2, where `filter` is no argument. Extracting without one is not allowed."""
+
+    def extract(self, path=".", members=None, *, numeric_owner=False):
+        raise AssertionError("extracted with no filter")
+
+    monkeypatch.setattr(tarfile.TarFile, "extractall", extract)
+    monkeypatch.setattr(tarfile.TarFile, "extract", extract)
+
+
+def test_an_sdist_with_links_on_a_python_without_filters(laid_out, publish_sdist, without_filters):
+    links = {"soft": (tarfile.SYMTYPE, "setup.py"), "hard": (tarfile.LNKTYPE, "./small-1.0/setup.py")}
+    _, source = publish_sdist(
+        {f"./small-1.0/{name}": held for name, held in ({"setup.py": "x"} | links).items()}
+    )
+    assert laid_out(source) == dict.fromkeys(["setup.py", "soft", "hard"], "x")
+
+
+@pytest.mark.parametrize(
+    ("members", "cause"),
+    [
+        ({"../escaped": ""}, "outside"),
+        ({"small-1.0/../../escaped": ""}, "outside"),
+        ({"/small-1.0/escaped": ""}, "outside"),
+        ({"other/escaped": ""}, "beside"),
+        ({"small-1.0/up": (tarfile.SYMTYPE, "..")}, "leads outside"),
+        ({"small-1.0/up": (tarfile.SYMTYPE, ".."), "small-1.0/up/escaped": ""}, "exists"),
+        ({"small-1.0/hard": (tarfile.LNKTYPE, "../small.yaml")}, "not found"),
+        ({"small-1.0/pipe": (tarfile.FIFOTYPE, "")}, "not a file"),
+        ({"small-1.0/" + "a/" * 1500 + "deep": ""}, "limit of 100"),
+    ],
+)
+def test_an_sdist_that_reaches_out(laid_out, publish_sdist, without_filters, tmp_path, members, cause):
+    _, source = publish_sdist({"small-1.0/setup.py": ""} | members)
+    with pytest.raises(IntegrityError, match=cause):
         laid_out(source)
     assert not (tmp_path / "escaped").exists()

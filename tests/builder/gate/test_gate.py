@@ -102,3 +102,18 @@ def test_the_driver_is_stubbed_and_a_listed_library_bundled(quick_build, tmp_pat
     assert bundled.name.startswith("libgomp-")
     assert "libcuda.so.1" in own.needed
     assert own.rpath == ("$ORIGIN/../small.libs",)
+
+
+def test_a_native_file_that_is_no_library(refusal):
+    said = refusal({"small/other.so": "a line of text\n"})
+    assert "small/other.so is named as a library, but is not a 64-bit shared library" in said
+
+
+def test_an_unlisted_library_that_does_not_load_is_a_warning(quick_build, tmp_path):
+    files = {
+        "extra.c": "void absent(void); void call(void) { absent(); }",
+        "prepare.py": 'subprocess.run("gcc -shared -fPIC extra.c -o small/libextra.so".split(), check=True)',
+    }
+    result = quick_build(make_recipe(tmp_path, files))
+    assert result.status == 0, result.err
+    assert "warning: Not listed under the recipe's check: small/libextra.so does not load" in result.err

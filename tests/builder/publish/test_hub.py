@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 import pytest
+from huggingface_hub import _commit_api
 
 from tests.support.dists import add_wheel
 from tests.support.hub import DROP, REPO, TOKEN, Reply
@@ -129,3 +130,20 @@ def test_the_servers_text_does_not_drive_the_terminal(hub, cli, wheel):
     assert "warned" in result.err
     assert "refused" in result.err
     assert "\x1b" not in result.err
+
+
+@pytest.mark.parametrize("error", [ConnectionError, TimeoutError])
+def test_a_network_fault_of_the_xet_uploader_is_tried_again(hub, cli, wheel, monkeypatch, error):
+    """Xet cannot be pointed at the stand-in, so its error is raised where the client would call it."""
+    upload, faults = _commit_api._upload_files, [error("Network error: error sending request")]
+
+    def flaky(**arguments):
+        if faults:
+            raise faults.pop()
+        return upload(**arguments)
+
+    monkeypatch.setattr(_commit_api, "_upload_files", flaky)
+    result = cli(*PUBLISH)
+
+    assert (result.status, faults) == (0, []), result.err
+    assert wheel in hub.head().files
