@@ -20,7 +20,7 @@ build:
   env: {BUILD_TARGET: cuda}
 dependencies:
   add:
-    # In place of upstream's git addresses. The package index's cumesh 0.1.0 is another author's stub.
+    # In place of upstream's git URLs. The package index's cumesh 0.1.0 is another author's stub.
     - cumesh==1.0
     - flex_gemm==0.0.1
     # Imported but not declared.

@@ -26,13 +26,13 @@ def use_test_cache() -> None:
 
 def set_up(extra: str) -> Path:
     """Return the environment's Python. Nothing is done while pyproject.toml stays as it is."""
-    folder = ROOT / ".venv"
-    python, mark = python_of(folder), folder / f"installed-{extra}"
+    directory = ROOT / ".venv"
+    python, mark = python_of(directory), directory / f"installed-{extra}"
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()
     if not (mark.exists() and mark.read_text() == wanted):
-        print(f"Installing cuwheel[{extra}] into {folder}", flush=True)
+        print(f"Installing cuwheel[{extra}] into {directory}", flush=True)
         if not python.exists():
-            venv.create(folder, with_pip=True, symlinks=os.name != "nt")
+            venv.create(directory, with_pip=True, symlinks=os.name != "nt")
         call(python, "-m", "pip", "install", "--quiet", "--editable", f".[{extra}]")
         mark.write_text(wanted)
     return python

@@ -20,7 +20,7 @@ import pefile
 from cuwheel.errors import CuwheelError
 from cuwheel.wheel import fatbin
 from cuwheel.wheel.facts import Library
-from cuwheel.wheel.library import is_library_name, opened
+from cuwheel.wheel.library import is_library_name, open_library
 from cuwheel.wheel.read import read_wheel
 
 CORPUS = [
@@ -43,11 +43,11 @@ Entries = Counter[tuple[str, str, str, bool]]
 """Kind, architecture, PTX version, and whether it is compressed."""
 
 
-def fetch_corpus(folder: Path) -> list[Path]:
-    pip = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "--only-binary=:all:", "-d", folder]
+def fetch_corpus(directory: Path) -> list[Path]:
+    pip = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "--only-binary=:all:", "-d", directory]
     for requirement, platform in CORPUS:
         subprocess.run([*pip, "--python-version=3.11", f"--platform={platform}", requirement], check=True)
-    return sorted(folder.glob("*.whl"))
+    return sorted(directory.glob("*.whl"))
 
 
 def listing(library: Path, tools: list[str]) -> str:
@@ -85,7 +85,7 @@ def _theirs(text: str) -> Entries:
 
 
 def _ours(library: Path) -> Entries:
-    with opened(library) as (stream, reader):
+    with open_library(library) as (stream, reader):
         entries = [entry for each in fatbin.walk(stream, reader.fatbin_sections()) for entry in each.entries]
     return Counter(
         ("ptx", str(entry.arch), "{}.{}".format(*entry.version), bool(entry.compression))

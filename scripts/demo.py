@@ -21,11 +21,11 @@ def main() -> None:
     started, minor = time.monotonic(), sys.version_info.minor
     python = set_up("build")
     show(python, "build", "tridiag", "--python", f"3.{minor}", "--cuda", "13.0")
-    with tempfile.TemporaryDirectory() as folder:
-        venv.create(folder, symlinks=sys.platform != "win32")
-        show(python, "install", "dist", "tridiag", "--python", folder)
+    with tempfile.TemporaryDirectory() as directory:
+        venv.create(directory, symlinks=sys.platform != "win32")
+        show(python, "install", "dist", "tridiag", "--python", directory)
         print("\n>>> import tridiag", flush=True)
-        call(python_of(Path(folder)), "-c", "import tridiag; print(tridiag._native, tridiag.__all__)")
+        call(python_of(Path(directory)), "-c", "import tridiag; print(tridiag._native, tridiag.__all__)")
     show(python, "inspect", str(next(ROOT.glob(f"dist/cu130/tridiag-*-cp3{minor}-*.whl")).relative_to(ROOT)))
     print(f"\nDone in {time.monotonic() - started:.0f} s.")
 

@@ -3,7 +3,7 @@
     python scripts/fuzz_readers.py elf|pe|fatbin|zip|metadata [-max_total_time=60] [other libFuzzer flags]
 
 A reader may refuse its input with an IntegrityError. Any other exception, 5 s for one input or 512 MB stops
-the run, and the input is saved in the current folder.
+the run, and the input is saved in the current directory.
 """
 
 import sys
@@ -19,12 +19,12 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 with atheris.instrument_imports(include=["cuwheel"]):
     import cuwheel.wheel.elf
     import cuwheel.wheel.pe  # noqa: F401 (the readers import these two only on first use)
-    from cuwheel.arch import Arch
     from cuwheel.cli.facts import facts_json, facts_text
     from cuwheel.errors import IntegrityError
     from cuwheel.fit.judge import fit
     from cuwheel.machine.model import Machine
-    from cuwheel.wheel.library import opened
+    from cuwheel.variants.arch import Arch
+    from cuwheel.wheel.library import open_library
     from cuwheel.wheel.read import read_library, read_wheel
 
 from tests.support.binaries import elf, fatbin, pe, torch_extension
@@ -47,7 +47,7 @@ MACHINE = Machine(
 
 def library(path: Path, data: bytes) -> None:
     path.write_bytes(data)
-    with opened(path) as (_, reader):
+    with open_library(path) as (_, reader):
         list(reader.exports())
     read_library(path)
 

@@ -23,11 +23,11 @@ HERE = Path(__file__).resolve().parent
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 
 
-def pack(folder: Path, dist: Path, python: str, names: list[str]) -> None:
+def pack(directory: Path, dist: Path, python: str, names: list[str]) -> None:
     from packaging.requirements import Requirement
 
-    from cuwheel.pins.folder import record_wheels
-    from cuwheel.pins.manifest import load_manifest
+    from cuwheel.manifest.directory import record_wheels
+    from cuwheel.manifest.load import load_manifest
     from cuwheel_builder.recipe.format import load_recipe
 
     entries = [
@@ -40,12 +40,12 @@ def pack(folder: Path, dist: Path, python: str, names: list[str]) -> None:
     if not entries:
         sys.exit(f"{dist} has no such wheel for Python {python}.")
     for entry in entries:
-        (folder / "wheels" / entry.file).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(dist / entry.file, folder / "wheels" / entry.file)
-        (folder / f"smoke_{entry.wheel.name}.py").write_text(load_recipe(entry.wheel.name).check.smoke)
-    record_wheels(folder / "wheels", entries)
-    shutil.copyfile(__file__, folder / "gpu_check.py")
-    subprocess.run([*PIP, "wheel", "--no-deps", "--wheel-dir", folder / "needs", HERE.parent], check=True)
+        (directory / "wheels" / entry.file).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(dist / entry.file, directory / "wheels" / entry.file)
+        (directory / f"smoke_{entry.wheel.name}.py").write_text(load_recipe(entry.wheel.name).check.smoke)
+    record_wheels(directory / "wheels", entries)
+    shutil.copyfile(__file__, directory / "gpu_check.py")
+    subprocess.run([*PIP, "wheel", "--no-deps", "--wheel-dir", directory / "needs", HERE.parent], check=True)
     # torch is there already, and so are the NVIDIA libraries that it requires.
     there = ("torch", *(entry.wheel.name for entry in entries))
     required = (Requirement(text) for entry in entries for text in entry.wheel.requirements)
@@ -58,10 +58,10 @@ def pack(folder: Path, dist: Path, python: str, names: list[str]) -> None:
         "--only-binary=:all:",
         f"--python-version={python}",
         "--dest",
-        folder / "needs",
+        directory / "needs",
     ]
-    subprocess.run([*download, *folder.glob("needs/cuwheel-*.whl"), *sorted(wanted)], check=True)
-    print(f"Packed {len(entries)} wheels. On the GPU's machine, run: python3 {folder.name}/gpu_check.py")
+    subprocess.run([*download, *directory.glob("needs/cuwheel-*.whl"), *sorted(wanted)], check=True)
+    print(f"Packed {len(entries)} wheels. On the GPU's machine, run: python3 {directory.name}/gpu_check.py")
 
 
 def check(work: Path, out: Path) -> int:
@@ -94,14 +94,14 @@ def check(work: Path, out: Path) -> int:
     return 0 if ran and all(ran) else 1
 
 
-def new_environment(folder: Path, borrows: bool) -> Path:
+def new_environment(directory: Path, borrows: bool) -> Path:
     """`borrows`: it sees this Python's packages behind its own, also those of a virtual environment."""
-    venv.create(folder, symlinks=os.name != "nt")
+    venv.create(directory, symlinks=os.name != "nt")
     if borrows:
-        (next(folder.glob("[lL]ib/**/site-packages")) / "borrowed.pth").write_text(
+        (next(directory.glob("[lL]ib/**/site-packages")) / "borrowed.pth").write_text(
             "\n".join(site.getsitepackages())
         )
-    return folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    return directory / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
 
 def describe_gpu() -> dict[str, str]:
@@ -117,13 +117,13 @@ def main() -> int:
     parser.add_argument("--dist", type=Path, default=Path("dist"))
     parser.add_argument("--python", default="3.12", help="the version on the GPU's machine")
     parser.add_argument("--out", type=Path, default=Path("gpu-results.json"))
-    parser.add_argument("--work", type=Path, help="keep the environments in this folder")
+    parser.add_argument("--work", type=Path, help="keep the environments in this directory")
     args = parser.parse_args()
     if args.pack:
         pack(args.pack, args.dist, args.python, args.names)
         return 0
     if not (HERE / "wheels").is_dir() or not shutil.which("nvidia-smi"):
-        parser.error("run the copy in a folder made by --pack, on a machine with an NVIDIA driver")
+        parser.error("run the copy in a directory made by --pack, on a machine with an NVIDIA driver")
     with tempfile.TemporaryDirectory() as scratch:
         return check((args.work or Path(scratch)).absolute(), args.out)
 

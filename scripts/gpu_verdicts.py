@@ -42,7 +42,7 @@ TRIALS = [*((mix, "") for mix in MIXES), ("sm86_ptx", NO_JIT), ("sm90a", ONLY_JI
 LAUNCH = "import ctypes, sys; print(ctypes.CDLL(sys.argv[1]).launch())"
 
 
-def build(folder: Path, nvcc: str, newer_nvcc: str) -> int:
+def build(directory: Path, nvcc: str, newer_nvcc: str) -> int:
     sys.path.insert(0, str(Path(__file__).parent.parent))
     from tests.support.wheels import make_wheel
 
@@ -56,16 +56,16 @@ def build(folder: Path, nvcc: str, newer_nvcc: str) -> int:
                 [compiler, "-shared", "-Xcompiler=-fPIC", *flags, source, "-o", library], check=True
             )
             make_wheel(
-                folder, mix, tag="py3-none-linux_x86_64", libraries={"answer.so": library.read_bytes()}
+                directory, mix, tag="py3-none-linux_x86_64", libraries={"answer.so": library.read_bytes()}
             )
     return 0
 
 
-def run(folder: Path) -> int:
+def run(directory: Path) -> int:
     print("| Device code | Variable | Verdict | CUDA status | Agrees |\n|---|---|---|---|---|")
     agreed = []
     for mix, variable in TRIALS:
-        wheel = next(folder.glob(f"{mix}-*.whl"))
+        wheel = next(directory.glob(f"{mix}-*.whl"))
         report = json.loads(_python(variable, "-m", "cuwheel", "doctor", wheel, "--json"))
         verdict = report["wheels"][0]
         status = _launch(wheel, variable)
@@ -90,11 +90,11 @@ def _python(variable: str, *words: str | Path) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("step", choices=["build", "run"])
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("directory", type=Path)
     parser.add_argument("--nvcc", default="nvcc")
     parser.add_argument("--newer-nvcc", default="nvcc")
     args = parser.parse_args()
-    return build(args.folder, args.nvcc, args.newer_nvcc) if args.step == "build" else run(args.folder)
+    return build(args.directory, args.nvcc, args.newer_nvcc) if args.step == "build" else run(args.directory)
 
 
 if __name__ == "__main__":

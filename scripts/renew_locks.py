@@ -9,8 +9,8 @@ them again and renew their pins. Any platform can be locked from any other.
 import sys
 
 from cuwheel.cli.main import main
-from cuwheel.documents.spellings import PLATFORM
-from cuwheel.folders import shipped_dir, shipped_files
+from cuwheel.documents.validators import PLATFORM
+from cuwheel.manifest.shipped import shipped_dir, shipped_files
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import all_targets, this_platform
 from cuwheel_builder.toolchain.locks import layers

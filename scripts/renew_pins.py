@@ -7,13 +7,14 @@ Unlike `cuwheel pin`, it adds no other wheel and no source, and it does replace 
 
 import sys
 
-from cuwheel.folders import shipped_dir, shipped_files
-from cuwheel.pins.edit import save_manifest
-from cuwheel.pins.manifest import Entry, Manifest, load_manifest
+from cuwheel.manifest.edit import save_manifest
+from cuwheel.manifest.load import load_manifest
+from cuwheel.manifest.model import Manifest, ManifestEntry
+from cuwheel.manifest.shipped import shipped_dir, shipped_files
 from cuwheel_builder.publish.repository import write_sums
 
 
-def is_wanted(entry: Entry, manifest: Manifest) -> bool:
+def is_wanted(entry: ManifestEntry, manifest: Manifest) -> bool:
     build = entry.wheel.build
     return entry.file in manifest.sums or bool(
         build and any(line.is_met_by(build) for line in manifest.unbuilt)

@@ -12,11 +12,11 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cuwheel.cli.display import size_text
 from cuwheel.errors import CuwheelError, InputError
+from cuwheel.formatting import size_text
+from cuwheel_builder.compile.costs import Cost, Costs, read_costs
 from cuwheel_builder.compile.jobs import jobs_within
 from cuwheel_builder.compile.shards import Shard
-from cuwheel_builder.costs import Cost, Costs, read_costs
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import select_targets, this_platform
 

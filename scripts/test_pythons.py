@@ -22,26 +22,26 @@ from cuwheel_builder.toolchain.locks import layers, read_lock
 TEST_TOOLS = ("hypothesis", "jsonschema", "pytest", "trustme")
 
 
-def make_environment(version: str, folder: Path) -> Path:
+def make_environment(version: str, directory: Path) -> Path:
     target = Target(load_recipe("tridiag"), this_platform(), version, None, "13.0")
     layer = next(layer for layer in layers(target) if layer.role == "python")
     conda.install(
-        read_lock(layer) or conda.solve(layer.asks, target.platform), folder / "home", target.platform
+        read_lock(layer) or conda.solve(layer.asks, target.platform), directory / "home", target.platform
     )
     subprocess.run(
-        [python_in(folder / "home", target), "-m", "venv", "--without-pip", folder / "env"], check=True
+        [python_in(directory / "home", target), "-m", "venv", "--without-pip", directory / "env"], check=True
     )
     pip = [
         sys.executable,
         "-m",
         "pip",
         "--python",
-        python_of(folder / "env"),
+        python_of(directory / "env"),
         "install",
         "--quiet",
     ]
     subprocess.run([*pip, "--editable", ROOT, *TEST_TOOLS], check=True)
-    return python_of(folder / "env")
+    return python_of(directory / "env")
 
 
 def passes(version: str) -> bool:

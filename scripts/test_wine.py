@@ -59,14 +59,19 @@ def install_wine() -> None:
     apt_install("wine", "wine64")
 
 
-def make_python(folder: Path, requirements: list[str]) -> None:
+def make_python(directory: Path, requirements: list[str]) -> None:
     if not shutil.which("micromamba"):
         sys.exit("Install micromamba, which fetches Python for Windows from conda-forge, and run this again.")
-    create = ["micromamba", "create", "--yes", "--quiet", "--prefix", folder, "--platform", "win-64"]
+    create = ["micromamba", "create", "--yes", "--quiet", "--prefix", directory, "--platform", "win-64"]
     subprocess.run([*create, "--override-channels", "-c", "conda-forge", f"python={PYTHON}"], check=True)
-    # Pure packages were put in a Linux layout, and this folder would hide `Lib` from Wine.
-    shutil.rmtree(folder / "lib", ignore_errors=True)
-    target = ["--target", folder / "Lib/site-packages", "--platform=win_amd64", f"--python-version={PYTHON}"]
+    # Pure packages were put in a Linux layout, and this directory would hide `Lib` from Wine.
+    shutil.rmtree(directory / "lib", ignore_errors=True)
+    target = [
+        "--target",
+        directory / "Lib/site-packages",
+        "--platform=win_amd64",
+        f"--python-version={PYTHON}",
+    ]
     pip = [sys.executable, "-m", "pip", "install", "-qq", "--no-compile", "--only-binary=:all:"]
     subprocess.run(
         [*pip, "--root-user-action=ignore", "--no-warn-conflicts", *target, *requirements], check=True

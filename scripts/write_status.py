@@ -2,7 +2,7 @@
 
     .venv/bin/python scripts/write_status.py [--dist dist] [--gpu gpu-results.json]
 
-`--dist` first takes in that folder's wheels and the unit costs in the build cache; `--gpu`, the results
+`--dist` first takes in that directory's wheels and the unit costs in the build cache; `--gpu`, the results
 of gpu_check.py. A GPU run counts only for the very bytes that ran.
 """
 
@@ -11,10 +11,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from cuwheel.cli.display import size_text
-from cuwheel.folders import shipped_files
-from cuwheel.pins.manifest import load_manifest
-from cuwheel_builder.costs import read_costs
+from cuwheel.formatting import size_text
+from cuwheel.manifest.load import load_manifest
+from cuwheel.manifest.shipped import shipped_files
+from cuwheel_builder.compile.costs import read_costs
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import Target, all_targets
 

@@ -29,9 +29,9 @@ def network_attempts():
 @pytest.fixture(autouse=True)
 def cache(tmp_path_factory, monkeypatch):
     """Keep every test out of the user's cache."""
-    folder = tmp_path_factory.mktemp("cache")
-    monkeypatch.setenv("CUWHEEL_CACHE_DIR", str(folder))
-    return folder
+    directory = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("CUWHEEL_CACHE_DIR", str(directory))
+    return directory
 
 
 @pytest.fixture

@@ -16,9 +16,7 @@ if TYPE_CHECKING:
         TransferError,
         UnchangeableError,
     )
-    from cuwheel.gather.download import download_manifest
-    from cuwheel.install.run import install_manifest
-    from cuwheel.install.verify import verify_installed
+    from cuwheel.operations.api import download_manifest, install_manifest, verify_installed
     from cuwheel.outcome import Outcome, Step
     from cuwheel.progress import Progress
     from cuwheel.version import __version__
@@ -44,9 +42,9 @@ _MODULES = {
     "Progress": "progress",
     "Step": "outcome",
     "__version__": "version",
-    "download_manifest": "gather.download",
-    "install_manifest": "install.run",
-    "verify_installed": "install.verify",
+    "download_manifest": "operations.api",
+    "install_manifest": "operations.api",
+    "verify_installed": "operations.api",
 } | {name: "errors" for name in __all__ if name.endswith("Error")}
 
 

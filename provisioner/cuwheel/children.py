@@ -49,7 +49,10 @@ if sys.platform == "win32":
     _KILL_ON_CLOSE = struct.pack("<16xI124x", 0x2000)
 
     def _join_job(child: "subprocess.Popen[bytes]", cleanup: ExitStack) -> None:
-        """Windows ends a job's processes when its last handle closes, as it does when this process dies."""
+        """Put the child in a job object.
+
+        Windows ends a job's processes when its last handle closes, as it does when this process dies.
+        """
         kernel32 = ctypes.WinDLL("kernel32")
         kernel32.CreateJobObjectW.restype = ctypes.c_void_p
         job = ctypes.c_void_p(kernel32.CreateJobObjectW(None, None))
@@ -61,7 +64,10 @@ if sys.platform == "win32":
 else:
 
     def _watch(child: "subprocess.Popen[bytes]", target: int, cleanup: ExitStack) -> None:
-        """`target` is as for `kill`: negative for a process group."""
+        """Start a watchdog that kills `target` when this process dies.
+
+        `target` is as for `kill`: negative for a process group.
+        """
 
         def kill() -> None:
             if child.poll() is None:

@@ -1,4 +1,4 @@
-"""The failures that a user can cause or mend. Each class stands for one exit status."""
+"""The failures that a user can cause or fix. Each class stands for one exit status."""
 
 
 class CuwheelError(Exception):
@@ -28,7 +28,7 @@ class MisfitError(CuwheelError):
 
 
 class IntegrityError(CuwheelError):
-    """A wrong hash, or not a sound wheel."""
+    """A wrong hash, or an invalid wheel."""
 
     exit_code = 4
 
@@ -46,6 +46,6 @@ class BuildError(CuwheelError):
 
 
 class UnchangeableError(CuwheelError):
-    """The environment is locked, full or read-only. It is as it was."""
+    """The environment or the cache is locked, full or read-only. The environment is unchanged."""
 
     exit_code = 7

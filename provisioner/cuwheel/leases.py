@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-from cuwheel.folders import cache_dir
+from cuwheel.cache_dir import cache_dir
 from cuwheel.locking import is_locked, lock_directory, lock_file
 
 Use = Literal["downloads", "build"]

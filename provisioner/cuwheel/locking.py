@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from cuwheel import cancellation
-from cuwheel.progress import Listener, Progress, unheard
+from cuwheel.progress import Listener, Progress, null_listener
 
 LOCK_NAME = ".cuwheel.lock"
 
@@ -20,7 +20,7 @@ _POLL_SECONDS = 0.05
 
 
 @contextmanager
-def lock_directory(directory: Path, listener: Listener = unheard) -> Iterator[None]:
+def lock_directory(directory: Path, listener: Listener = null_listener) -> Iterator[None]:
     """Hold the lock of `directory`. Where the system can lock a directory, no file is made for it."""
     note = Progress("note", f"Waiting for another cuwheel that is changing {directory}.")
     with ExitStack() as held:

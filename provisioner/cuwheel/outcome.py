@@ -32,7 +32,7 @@ class Step:
 @dataclass(frozen=True)
 class Outcome:
     place: Path
-    """The interpreter of an install, or the folder of a download."""
+    """The interpreter of an install, or the directory of a download."""
     steps: tuple[Step, ...]
     skipped: tuple[str, ...] = ()
     """Listed only for other platforms."""

@@ -4,16 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-Step = Literal["download", "unpack", "note"]
+Phase = Literal["download", "unpack", "note", "warning", "compile", "warm"]
+"""The public API reports only the first three."""
 
 
 @dataclass(frozen=True, slots=True)
 class Progress:
-    step: Step
+    step: Phase
     text: str
-    """The file's name, or for a `note` a whole sentence."""
+    """What is being worked on, or for a `note` or `warning` a whole sentence."""
     done: int = 0
-    """Bytes so far. The last report for a file has `done == total`."""
+    """Bytes so far, or for `compile` units. The last report for a file has `done == total`."""
     total: int | None = None
     idle: bool = False
     """It says nothing new, and is sent during a wait so that the listener can cancel."""
@@ -22,5 +23,5 @@ class Progress:
 Listener = Callable[[Progress], None]
 
 
-def unheard(progress: Progress) -> None:
+def null_listener(progress: Progress) -> None:
     """The listener of a caller that shows no progress."""

@@ -1,4 +1,4 @@
-"""cuwheel as a stranger installs it: from a wheel made of the sdist, or from a git address."""
+"""cuwheel as a stranger installs it: from a wheel made of the sdist, or from a git URL."""
 
 import shutil
 import subprocess
@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
-from cuwheel_builder.package_index import configured_index
+from cuwheel_builder.source.package_index import configured_index
 from tests.support.environments import make_env, output_of
 
 pytestmark = [pytest.mark.index, pytest.mark.toolchain]
@@ -34,16 +34,16 @@ def uv(*words):
 @pytest.fixture
 def repository(tmp_path):
     """The working tree as it is, committed elsewhere."""
-    folder = tmp_path / "repository"
+    directory = tmp_path / "repository"
     for name in output_of(
         "git", "-C", ROOT, "ls-files", "--cached", "--others", "--exclude-standard"
     ).splitlines():
         if (ROOT / name).is_file():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, folder / name)
+            (directory / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, directory / name)
     for words in (["init"], ["add", "."], ["commit", "-m", "all"]):
-        output_of("git", "-C", folder, "-c", "user.name=A", "-c", "user.email=a@example.invalid", *words)
-    return folder
+        output_of("git", "-C", directory, "-c", "user.name=A", "-c", "user.email=a@example.invalid", *words)
+    return directory
 
 
 @pytest.mark.parametrize("way", ["sdist", "git"])
@@ -55,17 +55,17 @@ def test_outside_the_checkout(way, repository, toolchain, cache, tmp_path):
     toolchain.share(cache)
     if way == "sdist":
         uv("build", "--out-dir", tmp_path / "made", repository)  # the sdist, then the wheel from it
-        address = next(tmp_path.glob("made/*.whl")).as_uri()
+        url = next(tmp_path.glob("made/*.whl")).as_uri()
     else:
-        address = f"git+{repository.as_uri()}"
+        url = f"git+{repository.as_uri()}"
     tool = make_env(tmp_path / "tool")
-    uv("pip", "install", "--python", tool.python, f"cuwheel @ {address}")
+    uv("pip", "install", "--python", tool.python, f"cuwheel @ {url}")
     assert not BUILDERS & set(tool.installed())
     refusal = cuwheel("build", "tridiag")
     assert (refusal.returncode, "its build extra" in refusal.stderr) == (2, True), refusal.stderr
     assert "cuwheel build --manifest trellis2" in cuwheel("install", "trellis2").stderr
 
-    uv("pip", "install", "--python", tool.python, f"cuwheel[build] @ {address}")
+    uv("pip", "install", "--python", tool.python, f"cuwheel[build] @ {url}")
     shutil.rmtree(repository)
     built = cuwheel("build", "tridiag", "--python", f"3.{sys.version_info.minor}", "--cuda", "13.0")
     assert built.returncode == 0, built.stderr

@@ -35,7 +35,11 @@ def test_commands_parse_and_paths_exist(page):
         assert parser_for(words[0]).parse_args(words).run
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
-    assert [script for script in re.findall(r"scripts/\w+\.py", text) if not (ROOT / script).exists()] == []
+    assert [
+        script
+        for script in re.findall(r"(?:scripts|benchmarks)/\w+\.py", text)
+        if not (ROOT / script).exists()
+    ] == []
 
 
 def test_the_readme_shows_commands_and_lists_every_page():

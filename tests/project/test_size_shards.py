@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuwheel_builder.costs import Cost, Costs, record_cost
-from cuwheel_builder.launcher.plan import Unit
+from cuwheel_builder.compile.costs import Cost, Costs, record_cost
+from cuwheel_builder.launcher.config import Unit
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import all_targets
 from scripts import size_shards

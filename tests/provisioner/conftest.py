@@ -3,8 +3,8 @@ import os
 
 import pytest
 
+from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.fetch import client, partial
-from cuwheel.machine.interpreter import read_interpreter
 from cuwheel.machine.read import read_machine
 from tests.support.environments import make_env
 from tests.support.pipelines import Dist, PackageIndex
@@ -24,7 +24,9 @@ def dist(tmp_path):
 @pytest.fixture
 def install(cli, env, monkeypatch):
     """`cuwheel install` into `env`, which must end with `status`. This machine's GPU has no say."""
-    monkeypatch.setattr("cuwheel.machine.read.read_machine", functools.partial(read_machine, driver=False))
+    monkeypatch.setattr(
+        "cuwheel.operations.install.read_machine", functools.partial(read_machine, driver=False)
+    )
 
     def run(*words, status=0):
         result = cli("install", *words, "--python", env.python)
@@ -39,8 +41,8 @@ def probed_once(env, monkeypatch):
     """The same answers about `env` each time, and two processes fewer for each of a thousand installs."""
     interpreter = read_interpreter(env.python)
     machine = read_machine(interpreter)
-    monkeypatch.setattr("cuwheel.install.run.read_interpreter", lambda _: interpreter)
-    monkeypatch.setattr("cuwheel.machine.read.read_machine", lambda _: machine)
+    monkeypatch.setattr("cuwheel.operations.api.read_interpreter", lambda _: interpreter)
+    monkeypatch.setattr("cuwheel.operations.install.read_machine", lambda _: machine)
 
 
 @pytest.fixture
@@ -60,7 +62,7 @@ def server(dist, loopback_only, monkeypatch):
     monkeypatch.setattr(client, "FIRST_PAUSES", (0, 0))
     monkeypatch.setattr(client, "LATER_PAUSES", (0, 0, 0))
     monkeypatch.setattr(partial, "SMALLEST_PIECE", 256 << 10)
-    with Server(dist.folder) as running:
+    with Server(dist.directory) as running:
         yield running
 
 

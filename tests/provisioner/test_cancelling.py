@@ -14,10 +14,11 @@ from contextlib import suppress
 import pytest
 
 import cuwheel
+from cuwheel.locking import lock_directory
 from tests.support.interruptions import processes_with, survivors
 from tests.support.pipelines import linux_only, noise, write_manifest
 
-PATIENCE = 20
+TIMEOUT = 20
 """Seconds. Less than any timeout of cuwheel's or of pip's, as set here."""
 
 
@@ -64,7 +65,7 @@ def cancelled(env, silence):
 
         thread = threading.Thread(target=install, daemon=True)
         thread.start()
-        thread.join(PATIENCE)
+        thread.join(TIMEOUT)
         assert raised
         assert env.snapshot() == before
 
@@ -86,15 +87,24 @@ def test_in_the_middle_of_a_response(dist, server, silence, cancelled, tmp_path)
     cancelled(manifest)
 
 
-def test_while_another_cuwheel_holds_the_lock(env, dist, server, silence, cancelled, tmp_path):
+def test_while_another_cuwheel_downloads_the_same_file(env, dist, server, silence, cancelled, tmp_path):
     manifest = write_manifest(tmp_path / "m.yaml", [dist.add()], [server.url])
     server.intercept = silence
     first = threading.Thread(target=cuwheel.install_manifest, args=[manifest], kwargs={"python": env.python})
     first.start()
-    assert silence.begun.wait(PATIENCE)
+    assert silence.begun.wait(TIMEOUT)
     cancelled(manifest, lambda progress: progress.step == "note" or silence.cancel(progress))
     silence.over.set()
     first.join()
+
+
+def test_while_another_cuwheel_changes_the_environment(env, dist, silence, cancelled):
+    dist.add()
+    with lock_directory(env.site):
+        cancelled(
+            dist,
+            lambda progress: silence.begun.set() if progress.step == "note" else silence.cancel(progress),
+        )
 
 
 @pytest.mark.parametrize("asked_for", ["a dependency", "a pinned wheel"])
@@ -114,10 +124,10 @@ def test_a_signal_while_pip_runs_leaves_no_child(env, dist, package_index, marke
     with subprocess.Popen(
         [sys.executable, "-m", "cuwheel", "install", dist, "--python", env.python]
     ) as process:
-        assert silence.begun.wait(PATIENCE)
+        assert silence.begun.wait(TIMEOUT)
         family = processes_with(marker)
         os.kill(process.pid, signal.Signals[name])
-        assert process.wait(PATIENCE) == -signal.Signals[name]
+        assert process.wait(TIMEOUT) == -signal.Signals[name]
     assert (len(family) > 2, survivors(family)) == (True, [])
     assert name == "SIGKILL" or env.snapshot() == before
 
@@ -125,7 +135,7 @@ def test_a_signal_while_pip_runs_leaves_no_child(env, dist, package_index, marke
 def test_a_grandchild_ends_when_cuwheel_is_killed():
     """It holds a connection to the test, which closes when it ends."""
     with socket.create_server(("127.0.0.1", 0)) as listening:
-        listening.settimeout(PATIENCE)
+        listening.settimeout(TIMEOUT)
         grandchild = f"import socket; socket.create_connection({listening.getsockname()}).recv(1)"
         child = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {grandchild!r}])"
         parent = (
@@ -134,6 +144,6 @@ def test_a_grandchild_ends_when_cuwheel_is_killed():
         )
         with subprocess.Popen([sys.executable, "-c", parent]) as process, listening.accept()[0] as connection:
             process.kill()
-            connection.settimeout(PATIENCE)
+            connection.settimeout(TIMEOUT)
             with suppress(ConnectionResetError):
                 assert connection.recv(1) == b""

@@ -1,6 +1,6 @@
 """Run one of our GitHub Actions workflows on this machine.
 
-`run:` steps are run as they are written. Each job gets a fresh folder, and only artifacts and outputs
+`run:` steps are run as they are written. Each job gets a fresh directory, and only artifacts and outputs
 pass between jobs. The actions that the workflows use are imitated; any other is an error.
 """
 
@@ -171,7 +171,7 @@ class Runner:
         return outputs if isinstance(outputs, dict) else {}
 
     def _upload(self, inputs, workspace):
-        """Paths are kept below their common folder, and hidden files are left out."""
+        """Paths are kept below their common directory, and hidden files are left out."""
         paths = [workspace / line for line in inputs["path"].splitlines()]
         top, artifact = Path(os.path.commonpath(paths)), self.artifacts / inputs["name"]
         assert not artifact.exists(), f"two jobs upload {artifact.name}"
@@ -182,7 +182,7 @@ class Runner:
         return {"artifact-id": "1" if artifact.exists() else ""}
 
     def _download(self, inputs, workspace):
-        """Each artifact gets a folder of its name, unless it is the only one or they are merged."""
+        """Each artifact gets a directory of its name, unless it is the only one or they are merged."""
         pattern = inputs.get("name") or inputs["pattern"]
         found = [each for each in self.artifacts.glob("*") if fnmatch(each.name, pattern)]
         flat = len(found) == 1 or inputs.get("merge-multiple") == "True"

@@ -5,7 +5,7 @@ import struct
 import lz4.block
 import zstandard
 
-from cuwheel.arch import Arch
+from cuwheel.variants.arch import Arch
 
 NEW_ABI_SYMBOL = (
     "_ZN3c106detail14torchCheckFailEPKcS2_jRKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"

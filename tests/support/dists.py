@@ -1,6 +1,6 @@
-"""Output folders as `cuwheel build` leaves them, with made-up wheels."""
+"""Output directories as `cuwheel build` leaves them, with made-up wheels."""
 
-from cuwheel.pins.folder import record_wheels
+from cuwheel.manifest.directory import record_wheels
 from tests.support.binaries import elf, fatbin, pe, torch_extension
 from tests.support.wheels import THIS_TAG, make_wheel
 

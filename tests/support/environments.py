@@ -35,14 +35,14 @@ class Env:
         return output_of(sys.executable, "-m", "pip", "--python", self.python, *words)
 
     def installed(self):
-        """Each distribution's name and version, by its folder."""
-        return dict(folder.stem.split("-") for folder in self.site.glob("*.dist-info"))
+        """Each distribution's name and version, by its directory."""
+        return dict(directory.stem.split("-") for directory in self.site.glob("*.dist-info"))
 
     def snapshot(self):
         """Every path below the root, with a file's bytes. Equal snapshots mean no change and no litter."""
         found = {}
-        for folder, folders, files in os.walk(self.root):
-            for path in (Path(folder, name) for name in folders + files):
+        for directory, directories, files in os.walk(self.root):
+            for path in (Path(directory, name) for name in directories + files):
                 is_file = path.is_file() and not path.is_symlink()
                 found[path.relative_to(self.root).as_posix()] = path.read_bytes() if is_file else None
         return found

@@ -86,11 +86,11 @@ class Hub:
     def head(self, repo=REPO):
         return self.datasets[repo][-1]
 
-    def copy_to(self, folder, repo=REPO):
+    def copy_to(self, directory, repo=REPO):
         for path, data in self.head(repo).files.items():
-            (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).write_bytes(data)
-        return folder
+            (directory / path).parent.mkdir(parents=True, exist_ok=True)
+            (directory / path).write_bytes(data)
+        return directory
 
     def fail(self, pattern, reply, times=1, *, takes_effect=False):
         """Answer the next requests whose "METHOD /path" holds `pattern` with `reply`."""
@@ -181,8 +181,8 @@ class Hub:
 
     def _tree(self, request, repo, revision):
         files = self._at(repo, revision).files
-        folders = sorted({path.rpartition("/")[0] for path in files} - {""})
-        entries = [{"type": "directory", "path": path, "oid": "0" * 40} for path in folders]
+        directories = sorted({path.rpartition("/")[0] for path in files} - {""})
+        entries = [{"type": "directory", "path": path, "oid": "0" * 40} for path in directories]
         for path, data in sorted(files.items()):
             entry = {"type": "file", "path": path, "size": len(data), "oid": _blob_id(data)}
             if self._is_lfs(path):
@@ -244,12 +244,10 @@ class Hub:
 
 class _Handler(BaseHTTPRequestHandler):
     def _handle(self):
-        address = urlsplit(self.path)
+        url = urlsplit(self.path)
         token = self.headers.get("Authorization", "").removeprefix("Bearer ") or None
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = Request(
-            self.command, self.server.origin, address.path, parse_qs(address.query), token, body
-        )
+        request = Request(self.command, self.server.origin, url.path, parse_qs(url.query), token, body)
         reply = self.server.hub.answer(request)
         if reply == DROP:
             return
@@ -271,7 +269,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def running(server):
-    """Serve in a thread, and yield the server's address."""
+    """Serve in a thread, and yield the server's URL."""
     with server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:

@@ -1,6 +1,7 @@
 """Stop an install at a chosen step, with no hook in the product: Python audits each change of a file.
 
-As a program, `python -m tests.support.interruptions N ARGUMENTS` runs cuwheel and kills it at step N.
+As a program, `python -m tests.support.interruptions NAME ARGUMENTS` runs cuwheel, and kills it
+just before it renames NAME.
 """
 
 import os
@@ -97,5 +98,5 @@ def killed_at(number, work, only=None):
 if __name__ == "__main__":
     from cuwheel.cli.main import main
 
-    with at_step(int(sys.argv[1]), die):
+    with watching(lambda event, args: event == "os.rename" and Path(args[0]).name == sys.argv[1] and die()):
         sys.exit(main(sys.argv[2:]))

@@ -10,15 +10,15 @@ from pathlib import Path
 
 import pytest
 
-from cuwheel.arch import Arch
 from cuwheel.machine.model import Machine
+from cuwheel.variants.arch import Arch
 from tests.support.binaries import NEW_ABI_SYMBOL, OLD_ABI_SYMBOL, elf, fatbin
 from tests.support.environments import Env, make_env
 
 
-def make_venv(folder):
+def make_venv(directory):
     """Return its interpreter."""
-    return make_env(folder).python
+    return make_env(directory).python
 
 
 def site_packages(python):
@@ -50,10 +50,10 @@ def add_torch(
     return site / "torch"
 
 
-def fake_driver(monkeypatch, folder, gpus=("8.9",), cuda="12.8", fault=""):
+def fake_driver(monkeypatch, directory, gpus=("8.9",), cuda="12.8", fault=""):
     """Make child processes find the driver of libcuda.c. Return the file in which it logs each load."""
     major, minor = map(int, cuda.split("."))
-    log = folder / "loads.log"
+    log = directory / "loads.log"
     settings = {"LEVEL": major * 1000 + minor * 10, "GPUS": len(gpus), "FAULT": fault, "LOG": log}
     settings |= {f"GPU_{i}": Arch.parse(gpu).digits for i, gpu in enumerate(gpus)}
     for name, value in settings.items():
@@ -66,8 +66,8 @@ def fake_driver(monkeypatch, folder, gpus=("8.9",), cuda="12.8", fault=""):
 def _compiled_driver():
     if sys.platform != "linux" or not shutil.which("cc"):
         pytest.skip("the stand-in driver needs Linux and a C compiler")
-    folder = tempfile.mkdtemp(prefix="libcuda-")
-    atexit.register(shutil.rmtree, folder)
+    directory = tempfile.mkdtemp(prefix="libcuda-")
+    atexit.register(shutil.rmtree, directory)
     source = Path(__file__).with_name("libcuda.c")
-    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", f"{folder}/libcuda.so.1"], check=True)
-    return folder
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", f"{directory}/libcuda.so.1"], check=True)
+    return directory

@@ -68,7 +68,7 @@ def _is_loopback(host):
 def index_hosts():
     from pip._internal.models.index import PyPI
 
-    from cuwheel_builder.package_index import configured_index
+    from cuwheel_builder.source.package_index import configured_index
 
     return (urlsplit(configured_index() or PyPI.simple_url).hostname or "", PyPI.file_storage_domain)
 

@@ -1,4 +1,4 @@
-"""Folders of wheels with a manifest, and a package index, for the tests of installing."""
+"""Directories of wheels with a manifest, and a package index, for the tests of installing."""
 
 import json
 import os
@@ -8,8 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from cuwheel.fetch.fetcher import Fetcher
+from cuwheel.fetch.locations import name_of, parse_location
+from cuwheel.fetch.request import DownloadRequest
 from cuwheel.files import sha256_of
-from cuwheel.pins.folder import record_wheels
+from cuwheel.manifest.directory import record_wheels
 from tests.support.server import Reply, Server
 from tests.support.wheels import make_wheel
 
@@ -17,13 +20,19 @@ linux_only = pytest.mark.skipif(os.name == "nt", reason="needs Linux")
 windows_only = pytest.mark.skipif(os.name != "nt", reason="needs Windows; scripts/test_wine.py runs it")
 
 
-def pure_wheel(folder, name="demo", version="1.0", **more):
+def pure_wheel(directory, name="demo", version="1.0", **more):
     """A wheel that fits every machine."""
-    return make_wheel(folder, name, version, **{"tag": "py3-none-any", "libraries": {}} | more)
+    return make_wheel(directory, name, version, **{"tag": "py3-none-any", "libraries": {}} | more)
 
 
 def noise(size, seed=0):
     return random.Random(seed).randbytes(size)
+
+
+def fetch_file(source, sha256):
+    location = parse_location(source)
+    with Fetcher() as fetcher:
+        return fetcher.fetch(DownloadRequest(name_of(location), sha256, None, (location,)))
 
 
 def write_manifest(path, wheels, sources=(), **more):
@@ -35,36 +44,36 @@ def write_manifest(path, wheels, sources=(), **more):
 
 @dataclass(frozen=True)
 class Dist:
-    """A folder as `cuwheel build` leaves it."""
+    """A directory as `cuwheel build` leaves it."""
 
-    folder: Path
+    directory: Path
 
     def __fspath__(self):
-        return str(self.folder)
+        return str(self.directory)
 
     def __str__(self):
-        return str(self.folder)
+        return str(self.directory)
 
     def add(self, name="demo", version="1.0", *, variant="", **more):
-        wheel = pure_wheel(self.folder / variant, name, version, **more)
-        record_wheels(self.folder, [wheel])
+        wheel = pure_wheel(self.directory / variant, name, version, **more)
+        record_wheels(self.directory, [wheel])
         return wheel
 
     def clear(self):
-        for wheel in list(self.folder.rglob("*.whl")):
+        for wheel in list(self.directory.rglob("*.whl")):
             wheel.unlink()
         return self
 
 
 class PackageIndex(Server):
-    """The simple API, over the wheels in a folder."""
+    """The simple API, over the wheels in a directory."""
 
-    def __init__(self, folder):
-        super().__init__(folder)
+    def __init__(self, directory):
+        super().__init__(directory)
         self.intercept = self._page
 
     def add(self, name, version="1.0", **more):
-        return pure_wheel(self.folder, name, version, **more)
+        return pure_wheel(self.directory, name, version, **more)
 
     @property
     def asked_for(self):
@@ -73,6 +82,6 @@ class PackageIndex(Server):
     def _page(self, request):
         if not request.path.startswith("simple/"):
             return None
-        wheels = self.folder.glob(f"{request.path.split('/')[1].replace('-', '_')}-*.whl")
+        wheels = self.directory.glob(f"{request.path.split('/')[1].replace('-', '_')}-*.whl")
         links = "".join(f'<a href="/{each.name}#sha256={sha256_of(each)}">.</a>' for each in wheels)
         return Reply(200, {"Content-Type": "text/html"}, f"<!DOCTYPE html>{links}".encode())

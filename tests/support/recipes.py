@@ -53,15 +53,15 @@ def recipe_data(**changes):
     } | changes
 
 
-def write_files(folder, files):
+def write_files(directory, files):
     """A file whose text is None is left out."""
     for name, text in files.items():
         if text is not None:
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_text(text)
+            (directory / name).parent.mkdir(parents=True, exist_ok=True)
+            (directory / name).write_text(text)
 
 
-def make_recipe(folder, files=None, **changes):
+def make_recipe(directory, files=None, **changes):
     usual = {
         "setup.py": _SETUP,
         "module.cpp": MODULE,
@@ -69,6 +69,6 @@ def make_recipe(folder, files=None, **changes):
         "small/__init__.py": "",
         "LICENSE": "Anyone may use this.\n",
     }
-    write_files(folder / "source", usual | (files or {}))
-    (folder / "small.yaml").write_text(yaml.safe_dump(json.loads(json.dumps(recipe_data(**changes)))))
-    return folder / "small.yaml"
+    write_files(directory / "source", usual | (files or {}))
+    (directory / "small.yaml").write_text(yaml.safe_dump(json.loads(json.dumps(recipe_data(**changes)))))
+    return directory / "small.yaml"

@@ -36,13 +36,13 @@ class Request:
 
 
 class Server:
-    """Serves `files`, which maps paths to bytes or to a Path, and else the files below `folder`.
+    """Serves `files`, which maps paths to bytes or to a Path, and else the files below `directory`.
 
     Set the attributes at any time. It also answers as an HTTP proxy for any host, from the same files.
     """
 
-    def __init__(self, folder=None, *, tls=None):
-        self.folder = folder
+    def __init__(self, directory=None, *, tls=None):
+        self.directory = directory
         self.files = {}
         self.requests = []
         self.sent = 0
@@ -77,8 +77,8 @@ class Server:
 
     def open(self, path):
         held = self.files.get(path)
-        if held is None and self.folder and ".." not in path and (self.folder / path).is_file():
-            held = self.folder / path
+        if held is None and self.directory and ".." not in path and (self.directory / path).is_file():
+            held = self.directory / path
         if held is None:
             return None
         return held.open("rb") if isinstance(held, Path) else io.BytesIO(held)
@@ -105,8 +105,8 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        owner, address = self.server.owner, urlsplit(self.path)
-        request = Request(unquote(address.path)[1:], address.query, dict(self.headers), time.monotonic())
+        owner, url = self.server.owner, urlsplit(self.path)
+        request = Request(unquote(url.path)[1:], url.query, dict(self.headers), time.monotonic())
         owner.requests.append(request)
         if reply := owner.intercept(request):
             self._reply(reply)

@@ -23,11 +23,13 @@ class SharedToolchain:
     def provided(self):
         from cuwheel_builder.recipe.format import load_recipe
         from cuwheel_builder.recipe.targets import Target
-        from cuwheel_builder.toolchain.provide import provide
+        from cuwheel_builder.toolchain.install import ensure_toolchain
 
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("CUWHEEL_CACHE_DIR", str(self.lasting_cache))
-            return provide(Target(load_recipe("tridiag"), "linux_x86_64", "3.12", None, "13.0"), Mock())
+            return ensure_toolchain(
+                Target(load_recipe("tridiag"), "linux_x86_64", "3.12", None, "13.0"), Mock()
+            )
 
     def nvcc(self, *arguments):
         programs, triplet = self.provided.programs, self.provided.triplet

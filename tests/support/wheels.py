@@ -16,7 +16,7 @@ THIS_TAG = f"{PYTHON_TAG}-{PYTHON_TAG}-{sysconfig.get_platform().replace('-', '_
 
 
 def make_wheel(
-    folder,
+    directory,
     name="demo",
     version="1.0",
     *,
@@ -28,7 +28,7 @@ def make_wheel(
     build=None,
     file=None,
 ):
-    """Write a wheel into `folder` and return its path. The same arguments give the same bytes.
+    """Write a wheel into `directory` and return its path. The same arguments give the same bytes.
 
     `libraries` and `files` map paths to contents; the default library has an sm_86 cubin and PTX and needs
     no torch. `metadata` adds headers, `build` is a build record, and `file` saves it under another name.
@@ -50,8 +50,8 @@ def make_wheel(
     members = {path: data.encode() if isinstance(data, str) else data for path, data in members.items()}
     record = "".join(_record_line(path, data) for path, data in members.items()) + f"{info}/RECORD,,\n"
     members[f"{info}/RECORD"] = record.encode()
-    folder.mkdir(parents=True, exist_ok=True)
-    wheel = folder / (file or f"{name}-{version}-{tag}.whl")
+    directory.mkdir(parents=True, exist_ok=True)
+    wheel = directory / (file or f"{name}-{version}-{tag}.whl")
     with zipfile.ZipFile(wheel, "w") as archive:
         for path, data in members.items():
             archive.writestr(zipfile.ZipInfo(path), data, zipfile.ZIP_DEFLATED)

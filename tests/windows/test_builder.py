@@ -10,9 +10,9 @@ import pytest
 from installer.scripts import Script
 
 from cuwheel.errors import BuildError
-from cuwheel_builder.compile.root import build_root
+from cuwheel_builder.compile.directory import build_directory
 from cuwheel_builder.compile.settings import configure
-from cuwheel_builder.launcher.plan import read_units
+from cuwheel_builder.launcher.config import read_units
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import Target
 from cuwheel_builder.toolchain import msvc
@@ -34,10 +34,10 @@ VCVARSALL = """@set "VCToolsVersion=%~3"
 """
 
 
-def note_taker(folder, name):
+def note_taker(directory, name):
     file, data = Script(name, "take_notes", "main", "console").generate(sys.executable, "win-amd64")
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / file).write_bytes(data)
+    directory.mkdir(parents=True, exist_ok=True)
+    (directory / file).write_bytes(data)
 
 
 @pytest.fixture
@@ -85,9 +85,9 @@ def test_the_calls_that_torch_makes_reach_the_compilers_rewritten(install_studio
     monkeypatch.setattr(Toolchain, "bare_python", Path(sys.executable))
     note_taker(tmp_path / "tc/Library/bin", "ccache")
     target = Target(load_recipe("gsplat"), "win_amd64", "3.11", "2.7.0", "12.8")
-    folders = tmp_path / "tc", tmp_path / "py", tmp_path / "env"
-    chain = Toolchain(target, *folders, {"compilers": {}}, msvc.activate("12.8"))
-    with build_root(chain) as root:
+    directories = tmp_path / "tc", tmp_path / "py", tmp_path / "env"
+    chain = Toolchain(target, *directories, {"compilers": {}}, msvc.activate("12.8"))
+    with build_directory(chain) as root:
         write_files(root.path, {"src/a.cu": "", "src/b.cpp": "", "tools/take_notes.py": TAKE_NOTES})
         env = configure(root, 2) | {"NOTES": str(tmp_path / "notes")}
         includes = f'"-I{chain.site}\\torch\\include" "-I{chain.python_home}\\include"'

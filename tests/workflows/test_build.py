@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 import yaml
 
-from cuwheel.folders import shipped_dir
-from cuwheel.pins.manifest import load_manifest
-from cuwheel.pins.sums import read_sums
+from cuwheel.manifest.load import load_manifest
+from cuwheel.manifest.shipped import shipped_dir
+from cuwheel.manifest.sums import read_sums
 from tests.support.actions import Runner
 from tests.support.environments import make_env, output_of
 from tests.support.hub import REPO, TOKEN
@@ -21,15 +21,17 @@ pytestmark = [pytest.mark.toolchain, pytest.mark.skipif(sys.platform != "linux",
 TARGET = {"platform": "linux_x86_64", "python": f"3.{sys.version_info.minor}", "cuda": "13.0"}
 
 
-def git(folder, *words):
-    return output_of("git", "-C", folder, "-c", "user.name=maker", "-c", "user.email=maker@a.example", *words)
+def git(directory, *words):
+    return output_of(
+        "git", "-C", directory, "-c", "user.name=maker", "-c", "user.email=maker@a.example", *words
+    )
 
 
 @pytest.fixture
 def fork(tmp_path):
     """A repository with tridiag in two shards, a manifest that awaits it, and a broken recipe."""
-    folder = tmp_path / "fork"
-    shutil.copytree(shipped_dir("recipes") / "tridiag", folder / "recipes/tridiag")
+    directory = tmp_path / "fork"
+    shutil.copytree(shipped_dir("recipes") / "tridiag", directory / "recipes/tridiag")
     recipe = yaml.load((shipped_dir("recipes") / "tridiag.yaml").read_text(), yaml.BaseLoader)
     recipe["targets"] = [TARGET]
     broken = recipe | {"name": "broken", "source": {"path": "broken"}, "build": {}}
@@ -42,12 +44,12 @@ def fork(tmp_path):
         "SHA256SUMS.txt": "",
     }
     for name, text in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_text(text)
-    git(folder, "init", "--initial-branch", "main")
-    git(folder, "add", ".")
-    git(folder, "commit", "--message", "Add recipes")
-    return folder
+        (directory / name).parent.mkdir(exist_ok=True)
+        (directory / name).write_text(text)
+    git(directory, "init", "--initial-branch", "main")
+    git(directory, "add", ".")
+    git(directory, "commit", "--message", "Add recipes")
+    return directory
 
 
 def dispatch(fork, toolchain, scratch, recipes):

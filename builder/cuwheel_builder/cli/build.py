@@ -1,7 +1,7 @@
 """Build recipes into wheels, with a pinned toolchain that is fetched on first use.
 
 Without flags, every target that a recipe lists for this platform is built. Only a wheel that passes
-the gate reaches the output folder. Finished units are cached, so a stopped build goes on where it was.
+the gate reaches the output directory. Finished units are cached, so a stopped build goes on where it was.
 """
 
 import argparse
@@ -12,20 +12,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from cuwheel.cli.arguments import checked
-from cuwheel.cli.display import size_text
-from cuwheel.cli.output import say, tell, warn
-from cuwheel.documents.spellings import CUDA, PYTHON
-from cuwheel.errors import CuwheelError, InputError
-from cuwheel.pins.manifest import Manifest, load_manifest
+from cuwheel.cli.output import echo, echo_err, warn
+from cuwheel.documents.validators import CUDA, PYTHON
+from cuwheel.errors import InputError
+from cuwheel.manifest.load import load_manifest
+from cuwheel.manifest.model import Manifest
+from cuwheel.progress import Progress
 from cuwheel.quoting import shell_command
+from cuwheel_builder.build import BuildResult, build_targets
+from cuwheel_builder.compile.options import BuildOptions
 from cuwheel_builder.compile.shards import Shard
-from cuwheel_builder.dist import is_up_to_date
-from cuwheel_builder.launcher.plan import Unit
-from cuwheel_builder.pipeline import missed_pins, wanted_by
 from cuwheel_builder.recipe.archs import ArchList
 from cuwheel_builder.recipe.format import TORCH, load_recipe
+from cuwheel_builder.recipe.manifests import missed_pins, targets_of
 from cuwheel_builder.recipe.targets import Target, select_targets, this_platform
-from cuwheel_builder.toolchain.policy import require_buildable
 
 EXAMPLE = "cuwheel build gsplat --python 3.12 --torch 2.11.0 --cuda 13.0"
 
@@ -69,65 +69,47 @@ def run(args: argparse.Namespace) -> int:
     deadline = time.monotonic() + args.time_limit if args.time_limit else None
     manifest = load_manifest(args.manifest) if args.manifest else None
     targets = _targets(args, manifest)
-    for target in targets:
-        require_buildable(target)
-    failures: list[CuwheelError] = []
-    outcomes: Counter[str] = Counter()
-    for target in targets:
-        try:
-            outcomes.update(unit.outcome for unit in _build_one(target, args, deadline))
-        except CuwheelError as failure:
-            if len(targets) == 1 or (deadline and time.monotonic() >= deadline):
-                raise
-            tell(f"error: {failure}", "red")
-            failures.append(failure)
+    options = BuildOptions(
+        args.out, args.shard, args.jobs, deadline, args.backend == "cibuildwheel", args.rebuild
+    )
+    results = build_targets(targets, options, show_progress, lambda result: _show_result(result, options))
     if manifest and not args.shard:
         for file in missed_pins(manifest, targets, args.out):
             warn(f"{file} is not the wheel that {manifest.given} pins: a recipe, lock or cuwheel differs.")
-        tell(f"To install what was built: cuwheel install {shell_command(args.out)}")
-    say(f"{outcomes['compiled']} compiled, {outcomes['cached']} from the cache")
-    if failures:
-        raise type(failures[0])(f"{len(failures)} of {len(targets)} wheels failed.", "The causes are above.")
+        echo_err(f"To install what was built: cuwheel install {shell_command(args.out)}")
+    outcomes = Counter(unit.outcome for result in results for unit in result.units)
+    echo(f"{outcomes['compiled']} compiled, {outcomes['cached']} from the cache")
+    if errors := [result.error for result in results if result.error]:
+        raise type(errors[0])(f"{len(errors)} of {len(targets)} wheels failed.", "The causes are above.")
     return 0
 
 
-class Printer:
-    def step(self, text: str) -> None:
-        tell(f"  {text}")
-
-    def warn(self, text: str) -> None:
-        warn(text)
-
-    def progress(self, done: int, total: int, latest: Unit) -> None:
-        line = f"  [{done:>{len(str(total))}}/{total}] {latest.name}"
-        if latest.outcome == "cached":
-            line += " (cached)"
-        elif latest.peak_bytes:  # not known on Windows
-            line += f" ({latest.cpu_seconds:.0f} s, {size_text(latest.peak_bytes)})"
-        tell(line)
+def show_progress(progress: Progress) -> None:
+    """A `compile` report with no total begins a target. One with a total is a finished unit."""
+    if progress.step == "warning":
+        warn(progress.text)
+    elif progress.step == "note":
+        echo_err(f"  {progress.text}")
+    elif progress.total is None:
+        echo_err(f"Building {progress.text}")
+    else:
+        echo_err(f"  [{progress.done:>{len(str(progress.total))}}/{progress.total}] {progress.text}")
 
 
-def _build_one(target: Target, args: argparse.Namespace, deadline: float | None) -> list[Unit]:
-    if not args.rebuild and is_up_to_date(target, args.out):
-        say(f"{args.out / target.file} is up to date")
-        return []
-    # Imported late, so that a run with nothing to do does not load the toolchain's libraries.
-    from cuwheel_builder.building import Options, build
-
-    tell(f"Building {target}")
-    if target.recipe.caution:
-        warn(target.recipe.caution.strip())
-    options = Options(args.out, args.shard, args.jobs, deadline, args.backend == "cibuildwheel")
-    units = build(target, options, Printer())
-    if not args.shard:
-        say(f"{args.out / target.file}", "green")
-    return units
+def _show_result(result: BuildResult, options: BuildOptions) -> None:
+    wheel = options.out / result.target.file
+    if result.error:
+        echo_err(f"error: {result.error}", "red")
+    elif result.was_up_to_date:
+        echo(f"{wheel} is up to date")
+    elif not options.shard:
+        echo(str(wheel), "green")
 
 
 def _targets(args: argparse.Namespace, manifest: Manifest | None) -> list[Target]:
     flags = (this_platform(), args.python, args.torch, args.cuda)
     if manifest:
-        targets = wanted_by(manifest, *flags, only=args.recipes)
+        targets = targets_of(manifest, *flags, only=args.recipes)
     else:
         targets = [target for given in args.recipes for target in select_targets(load_recipe(given), *flags)]
     if not targets:

@@ -1,16 +1,16 @@
 """Write a static site: a package index for each torch and CUDA pair, and a page that picks a wheel.
 
-The site of a dataset links to the dataset's files. The site of a folder holds copies of its wheels.
+The site of a dataset links to the dataset's files. The site of a directory holds copies of its wheels.
 """
 
 import argparse
 from collections import Counter
 from pathlib import Path
 
-from cuwheel.cli.display import counted
-from cuwheel.cli.output import say, tell
+from cuwheel.cli.output import echo, echo_err
 from cuwheel.errors import InputError
-from cuwheel.fetch.sources import is_address
+from cuwheel.fetch.locations import is_url
+from cuwheel.formatting import counted
 from cuwheel_builder.publish.names import parse_dataset
 
 EXAMPLE = "cuwheel index hf://datasets/my-name/wheels --out site"
@@ -26,19 +26,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cuwheel_builder.index.catalog import from_dataset, from_folder
+    from cuwheel_builder.index.model import from_dataset, from_directory
     from cuwheel_builder.index.site import write_site
 
-    if is_address(args.source):
-        catalog = from_dataset(*_dataset(args.source), lambda progress: tell(progress.text))
+    if is_url(args.source):
+        catalog = from_dataset(*_dataset(args.source), lambda progress: echo_err(progress.text))
     elif args.out.resolve().is_relative_to(Path(args.source).resolve()):
-        raise InputError(f"{args.out} lies inside {args.source}.", "Give --out a folder beside it.")
+        raise InputError(f"{args.out} lies inside {args.source}.", "Give --out a directory beside it.")
     else:
-        catalog = from_folder(Path(args.source))
+        catalog = from_directory(Path(args.source))
     write_site(catalog, args.out)
     for index, count in sorted(Counter(offer.index for offer in catalog.offers).items()):
-        say(f"{args.out / index}: {counted(count, 'wheel')}")
-    say(f"The page is {args.out / 'index.html'}")
+        echo(f"{args.out / index}: {counted(count, 'wheel')}")
+    echo(f"The page is {args.out / 'index.html'}")
     return 0
 
 
@@ -47,5 +47,5 @@ def _dataset(given: str) -> tuple[str, str | None]:
         return parse_dataset(given)
     except ValueError:
         raise InputError(
-            f"{given} is neither a folder nor a dataset.", "Write a dataset like hf://datasets/OWNER/NAME."
+            f"{given} is neither a directory nor a dataset.", "Write a dataset like hf://datasets/OWNER/NAME."
         ) from None

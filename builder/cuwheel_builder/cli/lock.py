@@ -8,8 +8,8 @@ import argparse
 from pathlib import Path
 
 from cuwheel.cli.arguments import checked
-from cuwheel.cli.output import say
-from cuwheel.documents.spellings import PLATFORM
+from cuwheel.cli.output import echo
+from cuwheel.documents.validators import PLATFORM
 from cuwheel.leases import lease
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import all_targets
@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
             require_buildable(target)
             for path in lock(target, args.renew, written):
                 written.append(path)
-                say(f"wrote {path}")
+                echo(f"wrote {path}")
     if not written:
-        say("Everything is locked already.")
+        echo("Everything is locked already.")
     return 0

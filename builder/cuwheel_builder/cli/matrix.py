@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cuwheel.cli.arguments import checked
-from cuwheel.cli.output import say, say_json, tell, warn
-from cuwheel.documents.spellings import PLATFORM
-from cuwheel.folders import shipped_files
+from cuwheel.cli.output import echo, echo_err, echo_json, warn
+from cuwheel.documents.validators import PLATFORM
+from cuwheel.manifest.shipped import shipped_files
 from cuwheel_builder.publish.names import parse_repo
 
 if TYPE_CHECKING:
-    from cuwheel_builder.matrix.jobs import Plan
+    from cuwheel_builder.matrix.jobs import Matrix
     from cuwheel_builder.recipe.targets import Target
 
 EXAMPLE = "cuwheel matrix --repo my-name/wheels"
@@ -46,9 +46,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cuwheel_builder.matrix.jobs import MOST_JOBS, plan
+    from cuwheel_builder.matrix.jobs import MOST_JOBS, make_matrix
 
-    planned = plan(_pending(args))
+    planned = make_matrix(_pending(args))
     if planned.deferred:
         warn(
             f"GitHub runs {MOST_JOBS} jobs at most, so {len(planned.deferred)} are left out. "
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
     if args.github_output:
         _append_outputs(args.github_output, planned)
     if args.json:
-        say_json({"include": planned.link_rows()})
+        echo_json({"include": planned.link_rows()})
     else:
         _show(planned)
     return 0
@@ -75,24 +75,27 @@ def _pending(args: argparse.Namespace) -> list["Target"]:
     if args.repo:
         from cuwheel_builder.publish.dataset import Dataset
 
-        dataset = Dataset(args.repo, lambda progress: tell(progress.text)).snapshot()
+        dataset = Dataset(args.repo, lambda progress: echo_err(progress.text)).snapshot()
         if not dataset.commit:
             warn(f"The dataset {args.repo} does not exist yet, or is private. No target is left out.")
         targets = unpublished(targets, dataset)
     return touched_since(targets, args.since) if args.since else targets
 
 
-def _append_outputs(path: Path, planned: "Plan") -> None:
-    """GitHub fails on a matrix without rows, so that is written as nothing, which a job's `if` can test."""
+def _append_outputs(path: Path, planned: "Matrix") -> None:
+    """Append the matrices to GitHub's output file.
+
+    GitHub fails on a matrix without rows, so that is written as nothing, which a job's `if` can test.
+    """
     matrices = {"shards": planned.shard_rows(), "links": planned.link_rows()}
     with path.open("a", encoding="utf-8") as stream:
         for name, rows in matrices.items():
             stream.write(f"{name}={json.dumps({'include': rows}) if rows else ''}\n")
 
 
-def _show(planned: "Plan") -> None:
+def _show(planned: "Matrix") -> None:
     if not planned.jobs:
-        say("Nothing to build.")
+        echo("Nothing to build.")
         return
     table = [("recipe", "platform", "torch", "CUDA", "shards", "Python")] + [
         (
@@ -107,6 +110,6 @@ def _show(planned: "Plan") -> None:
     ]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     for line in table:
-        say("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+        echo("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
     wheels = sum(len(job.targets) for job in planned.jobs)
-    say(f"wheels: {wheels}, link jobs: {len(planned.jobs)}, shard jobs: {len(planned.shard_rows())}")
+    echo(f"wheels: {wheels}, link jobs: {len(planned.jobs)}, shard jobs: {len(planned.shard_rows())}")

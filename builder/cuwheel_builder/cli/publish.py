@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cuwheel.cli.arguments import checked
-from cuwheel.cli.output import is_terminal, say, tell, warn
+from cuwheel.cli.output import echo, echo_err, is_terminal, warn
 from cuwheel.errors import InputError
 from cuwheel_builder.publish.names import parse_repo
 
@@ -25,7 +25,9 @@ _MANIFESTS = "manifests"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR", help="a build's output, or a folder of several")
+    parser.add_argument(
+        "directory", type=Path, metavar="DIR", help="a build's output, or a directory of several"
+    )
     parser.add_argument(
         "--repo", required=True, type=checked(parse_repo), metavar="OWNER/NAME", help="the dataset"
     )
@@ -48,57 +50,59 @@ def run(args: argparse.Namespace) -> int:
 
     from cuwheel_builder.publish import repository
     from cuwheel_builder.publish.built import read_built, refusal_error
-    from cuwheel_builder.publish.upload import Options, publish
+    from cuwheel_builder.publish.upload import PublishOptions, publish
 
     if args.private and not args.create:
         raise InputError("--private applies to a new dataset.", "Add --create, or change it on the Hub.")
     if args.manifests and not args.manifests.is_dir():
-        raise InputError(f"{args.manifests} is not a folder.", "Give the folder that holds the manifests.")
-    folder = args.manifests or Path(_MANIFESTS)
+        raise InputError(
+            f"{args.manifests} is not a directory.", "Give the directory that holds the manifests."
+        )
+    directory = args.manifests or Path(_MANIFESTS)
     # A bad manifest is better found before the upload than after it.
-    repository.sums_of(folder)
-    built = read_built(args.folder)
+    repository.sums_of(directory)
+    built = read_built(args.directory)
 
     if not is_terminal(sys.stderr):
         disable_progress_bars()
-    options = Options(args.create, args.private, args.keep_going, args.dry_run)
-    published = publish(built, args.repo, options, lambda progress: tell(progress.text))
+    options = PublishOptions(args.create, args.private, args.keep_going, args.dry_run)
+    published = publish(built, args.repo, options, lambda progress: echo_err(progress.text))
     _show(published, args.dry_run)
 
     if not args.dry_run:
-        _pin(published.dataset, built.folders, folder)
+        _pin(published.dataset, built.directories, directory)
     if published.refused:
         raise refusal_error(published.refused, "These wheels were left out")
     return 0
 
 
 def _pin(dataset: "Snapshot", builds: tuple[Path, ...], manifests: Path) -> None:
-    from cuwheel.pins.manifest import MANIFEST_NAME
+    from cuwheel.manifest.model import MANIFEST_NAME
     from cuwheel_builder.publish import repository
 
     pipelines = repository.manifests_in(manifests)
-    for path in [*(path for folder in builds for path in folder.glob(MANIFEST_NAME)), *pipelines]:
+    for path in [*(path for directory in builds for path in directory.glob(MANIFEST_NAME)), *pipelines]:
         _show_pins(repository.repin(path, dataset), dataset.source)
-    # Beside a folder of another name, the checksum file would be somebody else's.
+    # Beside a directory of another name, the checksum file would be somebody else's.
     if pipelines and manifests.resolve().name == _MANIFESTS and repository.write_sums(manifests):
-        say(f"updated {repository.sums_path(manifests)}")
+        echo(f"updated {repository.sums_path(manifests)}")
 
 
 def _show(published: "Published", dry_run: bool) -> None:
     dataset = published.dataset
     if not dataset.commit:
-        say(f"would create {dataset.name}")
+        echo(f"would create {dataset.name}")
     for file in published.added:
-        say(f"{'would add' if dry_run else 'added'} {file}", "green")
+        echo(f"{'would add' if dry_run else 'added'} {file}", "green")
     for name in published.documents if dry_run else ():
-        say(f"would write {name}")
+        echo(f"would write {name}")
     where = dataset.name if dry_run else dataset.source
-    say(f"{len(published.added)} new, {len(published.present)} already there: {where}")
+    echo(f"{len(published.added)} new, {len(published.present)} already there: {where}")
 
 
 def _show_pins(repinned: "Repinned", source: str) -> None:
     if repinned.changed:
-        say(f"updated {repinned.path}")
+        echo(f"updated {repinned.path}")
     for file in repinned.differing:
         warn(
             f"{repinned.path} pins other bytes for {file} than the dataset has. "

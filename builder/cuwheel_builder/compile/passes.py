@@ -7,32 +7,33 @@ from pathlib import Path
 
 from cuwheel.errors import BuildError
 from cuwheel.files import remove_tree, write_text
-from cuwheel_builder.compile.backends import Job, native
-from cuwheel_builder.compile.root import Root
+from cuwheel.formatting import size_text
+from cuwheel.progress import Listener, Progress
+from cuwheel_builder.compile.backends import BackendCall, native
+from cuwheel_builder.compile.directory import BuildDir
+from cuwheel_builder.compile.inputs import source_inputs
 from cuwheel_builder.compile.settings import configure, recipe_variables
-from cuwheel_builder.compile.source import lay_out_source
 from cuwheel_builder.compile.supervise import OutOfTimeError, Supervisor
-from cuwheel_builder.folders import build_cache, digest
-from cuwheel_builder.inputs import source_inputs
-from cuwheel_builder.launcher.plan import Unit, read_units
-from cuwheel_builder.reporting import Reporter
+from cuwheel_builder.filesystem.cache import build_cache, digest
+from cuwheel_builder.launcher.config import Unit, read_units
+from cuwheel_builder.source.prepare import prepare_source
 
 
 @dataclass(frozen=True)
-class Compiler:
-    root: Root
+class BackendRunner:
+    root: BuildDir
     supervisor: Supervisor
-    reporter: Reporter
+    listener: Listener
     jobs: int
-    backend: Callable[[Job], None] = native
+    backend: Callable[[BackendCall], None] = native
     on_done: Callable[[Unit], None] = lambda unit: None
 
-    def survey(self) -> list[str]:
+    def discover(self) -> list[str]:
         """The name of each unit, from a pass in which all get placeholders. It is remembered."""
         remembered = self._list_file()
         if remembered.exists():
             return [str(name) for name in json.loads(remembered.read_bytes())]
-        self.reporter.step("listing the units")
+        self.listener(Progress("note", "listing the units"))
         try:
             replace(self, backend=native)._run(only=[], total=0)
         except OutOfTimeError:
@@ -81,7 +82,7 @@ class Compiler:
         return [unit for unit in self.units() if unit.outcome in ("compiled", "cached")]
 
     def _run_within_memory(self, only: Sequence[str] | None, total: int) -> None:
-        self.reporter.step(f"compiling {total} unit{'s' * (total != 1)}, {self.jobs} at a time")
+        self.listener(Progress("note", f"compiling {total} unit{'s' * (total != 1)}, {self.jobs} at a time"))
         try:
             self._run(only, total)
         except BuildError as failure:
@@ -93,19 +94,21 @@ class Compiler:
                     f"The compiler ran out of memory on {starved.name}, with no other job beside it.",
                     f"Free memory or add swap; finished units are kept. The log is {self.supervisor.log}",
                 ) from None
-            self.reporter.warn(f"The compiler ran out of memory on {starved.name}. Trying fewer jobs.")
+            self.listener(
+                Progress("warning", f"The compiler ran out of memory on {starved.name}. Trying fewer jobs.")
+            )
             earlier = [unit for unit in self._done() if unit.outcome == "compiled"]
             replace(self, jobs=self.jobs // 2)._run_within_memory(only, total)
             for unit in earlier:
                 unit.write(self.root.path)
 
     def _run(self, only: Sequence[str] | None, total: int) -> None:
-        """Always from a fresh source and home: a build may delete files there, or keep objects."""
+        """Run one pass. Its source and home are fresh, as a build may delete files there or keep objects."""
         root, recipe = self.root, self.root.toolchain.target.recipe
         remove_tree(root.source)
         for name in ("obj", "home", "tmp"):
             root.fresh(name)
-        lay_out_source(recipe, root.source)
+        prepare_source(recipe, root.source)
         project = root.source / (recipe.source.subdirectory or ".")
         shown: set[str] = set()
 
@@ -114,11 +117,19 @@ class Compiler:
                 if unit.key not in shown:
                     shown.add(unit.key)
                     self.on_done(unit)
-                    self.reporter.progress(len(shown), max(total, len(shown)), unit)
+                    self.listener(Progress("compile", _described(unit), len(shown), max(total, len(shown))))
 
         def execute(command: Sequence[str], cwd: Path, variables: Mapping[str, str]) -> None:
-            if (said := self.supervisor.run(command, cwd, variables, watch)) is not None:
-                raise self.supervisor.failure(f"The build of {recipe.name} failed", said, self.units())
+            if (output := self.supervisor.run(command, cwd, variables, watch)) is not None:
+                raise self.supervisor.failure(f"The build of {recipe.name} failed", output, self.units())
 
         variables = configure(root, self.jobs, only) | recipe_variables(root, self.jobs)
-        self.backend(Job(root, project, root.fresh("raw"), variables, execute))
+        self.backend(BackendCall(root, project, root.fresh("raw"), variables, execute))
+
+
+def _described(unit: Unit) -> str:
+    if unit.outcome == "cached":
+        return f"{unit.name} (cached)"
+    if not unit.peak_bytes:  # It is not known on Windows.
+        return unit.name
+    return f"{unit.name} ({unit.cpu_seconds:.0f} s, {size_text(unit.peak_bytes)})"

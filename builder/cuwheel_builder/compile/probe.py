@@ -1,11 +1,11 @@
-"""Prove the toolchain in seconds, so that no build fails at its link after hours."""
+"""Check the toolchain in seconds, so that no build fails at its link after hours."""
 
 import shutil
 
 from cuwheel.errors import BuildError
-from cuwheel.wheel.facts import numbers
+from cuwheel.variants.versions import version_tuple
 from cuwheel.wheel.read import read_library
-from cuwheel_builder.compile.root import Root
+from cuwheel_builder.compile.directory import BuildDir
 from cuwheel_builder.compile.settings import configure
 from cuwheel_builder.compile.supervise import Supervisor
 from cuwheel_builder.recipe.targets import MANYLINUX_GLIBC, MANYLINUX_GLIBCXX
@@ -28,25 +28,25 @@ void probe(int *out, int count) {
 _FOR_TORCH = "#include <cublas_v2.h>\n#include <cusolverDn.h>\n#include <cusparse.h>\n"
 
 
-def prove_toolchain(root: Root, supervisor: Supervisor) -> None:
-    chain, folder = root.toolchain, root.fresh("probe")
+def check_toolchain(root: BuildDir, supervisor: Supervisor) -> None:
+    chain, directory = root.toolchain, root.fresh("probe")
     target = chain.target
     variables = configure(root, jobs=1)
-    (folder / "probe.cu").write_text((_FOR_TORCH if target.torch else "") + _SOURCE)
+    (directory / "probe.cu").write_text((_FOR_TORCH if target.torch else "") + _SOURCE)
     libraries = [f"-l{name.replace('jitlink', 'JitLink')}" for name in target.recipe.build.libraries]
     if target.torch:
         libraries += ["-cudart=shared", f"-L{chain.site / 'torch/lib'}", "-lc10", "-ltorch_cpu"]
     host = "-Xcompiler=/MD,/EHsc" if target.windows else "-Xcompiler=-fPIC"
     nvcc = shutil.which("nvcc", path=root.cuda_home / "bin") or "nvcc"
     command = [nvcc, "-shared", host, "probe.cu", "-o", "probe.dll", *libraries]
-    if (said := supervisor.run(command, folder, variables)) is not None:
-        raise supervisor.failure("The toolchain cannot compile and link a small kernel", said)
-    made = read_library(folder / "probe.dll")
+    if (output := supervisor.run(command, directory, variables)) is not None:
+        raise supervisor.failure("The toolchain cannot compile and link a small kernel", output)
+    made = read_library(directory / "probe.dll")
     for family, needs, most in (
         ("glibc", made.glibc, MANYLINUX_GLIBC),
         ("GLIBCXX", made.glibcxx, MANYLINUX_GLIBCXX),
     ):
-        if needs and numbers(needs) > numbers(most):
+        if needs and version_tuple(needs) > version_tuple(most):
             raise BuildError(
                 f"This toolchain's output needs {family} {needs}, and {target.platform_tag} allows {most}.",
                 "Its lock names too new a gcc or sysroot. Write it again with `cuwheel lock --renew`.",

@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from cuwheel_builder.compile.root import Root
-from cuwheel_builder.folders import build_cache, digest
-from cuwheel_builder.launcher.plan import Plan, Tool
+from cuwheel_builder.compile.directory import BuildDir
+from cuwheel_builder.filesystem.cache import build_cache, digest
+from cuwheel_builder.launcher.config import LauncherConfig, Tool
 from cuwheel_builder.toolchain.layout import Toolchain
 from cuwheel_builder.toolchain.msvc import system_variables
 from cuwheel_builder.toolchain.policy import takes_a_seed
@@ -32,7 +32,7 @@ _SETUPTOOLS = "[build]\nbuild_temp = build/temp\nbuild_lib = build/lib\n"
 _CMAKE = "set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)\n"
 
 
-def configure(root: Root, jobs: int, only: Sequence[str] | None = None) -> dict[str, str]:
+def configure(root: BuildDir, jobs: int, only: Sequence[str] | None = None) -> dict[str, str]:
     """Write the launcher's plan for the source that is laid out, and return the build's variables."""
     _plan(root, jobs, only).write(root.path)
     (root.path / "setuptools.cfg").write_text(_SETUPTOOLS)
@@ -40,13 +40,13 @@ def configure(root: Root, jobs: int, only: Sequence[str] | None = None) -> dict[
     return {**plain_variables(root), **_compiler_variables(root, jobs), **_NO_OUTER_CACHE}
 
 
-def plain_variables(root: Root) -> dict[str, str]:
-    """Enough to run the toolchain's programs, with no GPU in sight."""
+def plain_variables(root: BuildDir) -> dict[str, str]:
+    """Enough to run the toolchain's programs, with no GPU detected."""
     chain = root.toolchain
     system = {**system_variables(), **chain.msvc.variables} if chain.msvc else {"PATH": "/usr/bin:/bin"}
-    folders = [root.path / "bin", root.cuda_home / "bin", chain.python.parent, chain.programs]
+    directories = [root.path / "bin", root.cuda_home / "bin", chain.python.parent, chain.programs]
     return system | {
-        "PATH": os.pathsep.join([*map(str, folders), system["PATH"]]),
+        "PATH": os.pathsep.join([*map(str, directories), system["PATH"]]),
         **dict.fromkeys(("HOME", "USERPROFILE"), str(root.path / "home")),
         **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(root.path / "tmp")),
         "CUDA_VISIBLE_DEVICES": "",
@@ -60,14 +60,14 @@ def plain_variables(root: Root) -> dict[str, str]:
     }
 
 
-def recipe_variables(root: Root, jobs: int) -> dict[str, str]:
+def recipe_variables(root: BuildDir, jobs: int) -> dict[str, str]:
     fillings = {"{jobs}": str(jobs), "{source}": str(root.source), "{cuda_home}": str(root.cuda_home)}
     pattern = "|".join(map(re.escape, fillings))
     env = root.toolchain.target.recipe.build.env
     return {name: re.sub(pattern, lambda match: fillings[match[0]], value) for name, value in env.items()}
 
 
-def _compiler_variables(root: Root, jobs: int) -> dict[str, str]:
+def _compiler_variables(root: BuildDir, jobs: int) -> dict[str, str]:
     target = root.toolchain.target
     # Bare names, because torch writes them into its ninja file without quotes.
     shared = {
@@ -97,12 +97,12 @@ def _compiler_variables(root: Root, jobs: int) -> dict[str, str]:
     }
 
 
-def _ccache_variables(root: Root) -> dict[str, str]:
+def _ccache_variables(root: BuildDir) -> dict[str, str]:
     # ccache knows the headers that a unit read, not those that it looked for in vain: a new header
     # that hides another would go unnoticed unless the names of all of them are hashed too.
     headers = sorted(
-        Path(folder, name).relative_to(root.source).as_posix()
-        for folder, _, names in os.walk(root.source)
+        Path(directory, name).relative_to(root.source).as_posix()
+        for directory, _, names in os.walk(root.source)
         for name in filter(_HEADERS.search, names)
     )
     return {
@@ -121,12 +121,12 @@ def _ccache_variables(root: Root) -> dict[str, str]:
     }
 
 
-def _plan(root: Root, jobs: int, only: Sequence[str] | None) -> Plan:
+def _plan(root: BuildDir, jobs: int, only: Sequence[str] | None) -> LauncherConfig:
     chain, recipe = root.toolchain, root.toolchain.target.recipe
-    return Plan(
+    return LauncherConfig(
         tools=_windows_tools(root, chain.msvc.programs) if chain.msvc else _linux_tools(root),
         aliases={"/usr/local/cuda": "cuda", CONTAINER_SOURCE: "src"}
-        | {str(folder): name for name, folder in root.links.items()},
+        | {str(directory): name for name, directory in root.links.items()},
         archs=recipe.arch.nvcc_flags(),
         own_arch=list(recipe.build.own_arch),
         seeded=takes_a_seed(chain.target.cuda),
@@ -137,7 +137,7 @@ def _plan(root: Root, jobs: int, only: Sequence[str] | None) -> Plan:
     )
 
 
-def _linux_tools(root: Root) -> dict[str, Tool]:
+def _linux_tools(root: BuildDir) -> dict[str, Tool]:
     chain = root.toolchain
     gcc, gxx = (f"tc/bin/{chain.triplet}-{name}" for name in ("gcc", "g++"))
     libraries = [f"-L{root.cuda_libraries}", f"-L{root.cuda_libraries / 'stubs'}"]
@@ -157,7 +157,7 @@ def _own_libstdcxx(chain: Toolchain, prefix: str = "") -> list[str]:
     return [] if chain.target.torch else [f"{prefix}-static-libstdc++", *_OWN_LIBSTDCXX]
 
 
-def _windows_tools(root: Root, programs: Path) -> dict[str, Tool]:
+def _windows_tools(root: BuildDir, programs: Path) -> dict[str, Tool]:
     host = ["-ccbin", str(programs), "--use-local-env"]
     return {
         "nvcc": Tool(

@@ -17,7 +17,7 @@ class Shard:
         return cls(int(number), int(count))
 
     def share(self, names: Sequence[str]) -> list[str]:
-        """Dealt out like cards: neighbours by name cost about the same, so the shares do too.
+        """Pick this shard's units, round-robin by name. Neighbours cost about the same, so the shares do too.
 
         A source that is compiled twice is named twice, and goes to one shard.
         """

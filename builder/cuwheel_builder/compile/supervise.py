@@ -13,7 +13,7 @@ import psutil
 
 from cuwheel.children import child_process
 from cuwheel.errors import BuildError
-from cuwheel_builder.launcher.plan import Unit
+from cuwheel_builder.launcher.config import Unit
 
 _POLL_SECONDS = 1.0
 _LINES_SHOWN = 12
@@ -38,12 +38,12 @@ class Supervisor:
         watch: Callable[[], None] = lambda: None,
     ) -> str | None:
         """Return None if the command ended well, else what it printed."""
-        words = [str(word) for word in command]
+        argv = [str(word) for word in command]
         with self.log.open("ab", buffering=0) as log:
-            log.write(f"\n$ {shlex.join(words)}\n".encode(errors="replace"))
+            log.write(f"\n$ {shlex.join(argv)}\n".encode(errors="replace"))
             start = log.tell()
             with child_process(
-                words, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             ) as child:
                 try:
                     self._wait(child, watch)
@@ -52,12 +52,12 @@ class Supervisor:
                     raise
         return self.log.read_bytes()[start:].decode(errors="replace") if child.returncode else None
 
-    def failure(self, what: str, said: str, units: Sequence[Unit] = ()) -> BuildError:
-        """The first compiler error, or else the command's last words."""
+    def failure(self, what: str, output: str, units: Sequence[Unit] = ()) -> BuildError:
+        """The first compiler error, or else the command's last lines."""
         failed = next((unit for unit in units if unit.outcome == "failed" and not unit.probe), None)
-        lines = (failed.said if failed else said).strip().splitlines()
+        lines = (failed.output if failed else output).strip().splitlines()
         first = next((place for place, line in enumerate(lines) if _ERROR.search(line)), None)
-        if first is None or (not failed and "Traceback" in said and not units):
+        if first is None or (not failed and "Traceback" in output and not units):
             first = max(0, len(lines) - _LINES_SHOWN)
         shown = "".join(f"\n  {line[:400]}" for line in lines[first : first + _LINES_SHOWN])
         title = f"{failed.name} did not compile" if failed else what
@@ -78,7 +78,10 @@ class Supervisor:
 
 
 def _end_with_descendants(child: subprocess.Popen[bytes]) -> None:
-    """ninja puts each compiler in a process group of its own, so one signal would not reach them."""
+    """Kill a process and all its descendants.
+
+    ninja puts each compiler in a process group of its own, so one signal would not reach them.
+    """
     family: list[psutil.Process] = []
     with suppress(psutil.Error):
         family.append(psutil.Process(child.pid))

@@ -7,19 +7,19 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 from cuwheel.errors import BuildError
-from cuwheel_builder.compile.source import inside
-from cuwheel_builder.finish.workshop import Workshop
+from cuwheel_builder.finish.context import FinishContext
+from cuwheel_builder.source.prepare import inside
 
 _NAME = re.compile(r"(licen[cs]e|copying|notice)([-_.][\w.-]*)?", re.IGNORECASE)
 _CODE = (".py", ".pyc", ".h", ".hpp", ".c", ".cpp", ".cu", ".cuh", ".cmake", ".sh", ".yml", ".yaml", ".json")
 
 
-def license_texts(shop: Workshop) -> dict[str, bytes]:
-    """By their path under `licenses/`. Those of vendored code count too, as it is compiled in."""
-    recipe = shop.target.recipe
-    files = {path.relative_to(shop.source).as_posix(): path for path in _texts_in(shop.source)}
+def license_texts(context: FinishContext) -> dict[str, bytes]:
+    """Collect the licence texts, by their path under `licenses/`. Those of vendored code count too."""
+    recipe = context.target.recipe
+    files = {path.relative_to(context.source).as_posix(): path for path in _texts_in(context.source)}
     for name in recipe.license.files:
-        files[name] = inside(shop.source, name)
+        files[name] = inside(context.source, name)
         if not files[name].is_file():
             raise BuildError(
                 f"license.files names {name}, which the source lacks.", f"Correct {recipe.file}."
@@ -27,7 +27,7 @@ def license_texts(shop: Workshop) -> dict[str, bytes]:
     for package in recipe.license.packages:
         installed = [
             Path(str(file.locate()))
-            for found in distributions(name=package, path=[str(shop.site)])
+            for found in distributions(name=package, path=[str(context.site)])
             for file in found.files or ()
             if file.parts[0].endswith(".dist-info") and _is_text(file.name)
         ]
@@ -38,8 +38,8 @@ def license_texts(shop: Workshop) -> dict[str, bytes]:
 
 
 def _texts_in(source: Path) -> Iterator[Path]:
-    for folder, _, names in os.walk(source):
-        paths = (Path(folder, name) for name in names if _is_text(name))
+    for directory, _, names in os.walk(source):
+        paths = (Path(directory, name) for name in names if _is_text(name))
         yield from (path for path in paths if not path.is_symlink())
 
 

@@ -1,9 +1,7 @@
 """Write a wheel's variant, requirements, licences and build record into its .dist-info."""
 
-import email
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from email.message import Message
 from importlib.metadata import distributions
 from pathlib import Path
 
@@ -11,36 +9,37 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from cuwheel.errors import BuildError
+from cuwheel.wheel.headers import Headers
 from cuwheel.wheel.metadata import BUILD_RECORD
+from cuwheel_builder.compile.inputs import build_record
+from cuwheel_builder.finish.context import FinishContext
 from cuwheel_builder.finish.licenses import license_texts
-from cuwheel_builder.finish.workshop import Workshop
-from cuwheel_builder.inputs import build_record
 from cuwheel_builder.recipe.targets import Target
 from cuwheel_builder.toolchain.policy import LIBRARY_WHEELS
 
-CIRCUMSTANCES = "cuwheel-resolved.json"
+RESOLVED_RECORD = "cuwheel-resolved.json"
 _REPLACED = ("Metadata-Version", "Name", "Version", "License", "License-Expression", "License-File")
 
 
-def stamp(tree: Path, shop: Workshop) -> None:
-    target = shop.target
+def stamp(tree: Path, context: FinishContext) -> None:
+    target = context.target
     old = next(tree.glob("*.dist-info"))
     info = tree / f"{target.recipe.name}-{target.version}.dist-info"
-    for folder in (old, old.with_suffix(".data")):
-        if folder.exists():
-            folder.rename(info.with_suffix(folder.suffix))
+    for directory in (old, old.with_suffix(".data")):
+        if directory.exists():
+            directory.rename(info.with_suffix(directory.suffix))
     # delvewheel notes its command line there, paths and all.
     (info / "DELVEWHEEL").unlink(missing_ok=True)
-    licenses = license_texts(shop)
-    upstream = email.message_from_string((info / "METADATA").read_text("utf-8", "replace"))
+    licenses = license_texts(context)
+    upstream = Headers.parse((info / "METADATA").read_bytes())
     files = {
-        "METADATA": _metadata(upstream, licenses, shop).encode(),
+        "METADATA": _metadata(upstream, licenses, context).encode(),
         "WHEEL": _wheel_file(target).encode(),
         BUILD_RECORD: build_record(target),
         **{f"licenses/{name}": text for name, text in licenses.items()},
     }
-    if shop.circumstances:
-        files[CIRCUMSTANCES] = json.dumps(shop.circumstances, indent=1, sort_keys=True).encode()
+    if context.resolved:
+        files[RESOLVED_RECORD] = json.dumps(context.resolved, indent=1, sort_keys=True).encode()
     for name, data in files.items():
         (info / name).parent.mkdir(parents=True, exist_ok=True)
         (info / name).write_bytes(data)
@@ -65,25 +64,21 @@ def corrected_requirements(
     return [*(text for text in kept if _name(text) not in added or _is_optional(text)), *added.values()]
 
 
-def _metadata(upstream: Message, licenses: Mapping[str, bytes], shop: Workshop) -> str:
-    target = shop.target
-    required = corrected_requirements(upstream.get_all("Requires-Dist", []), target, _library_wheels(shop))
+def _metadata(upstream: Headers, licenses: Mapping[str, bytes], context: FinishContext) -> str:
+    target = context.target
+    required = corrected_requirements(upstream.get_all("Requires-Dist"), target, _library_wheels(context))
     # Metadata 2.4 allows no other statement of the licence beside License-Expression.
     dropped = {name.lower() for name in (*_REPLACED, "Requires-Dist", "Dynamic")}
     fields = [
         ("Metadata-Version", "2.4"),
-        ("Name", upstream["Name"]),
+        ("Name", upstream.get("Name")),
         ("Version", target.version),
-        *(
-            each
-            for each in upstream.items()
-            if each[0].lower() not in dropped and "License ::" not in each[1]
-        ),
+        *(each for each in upstream.fields if each[0].lower() not in dropped and "License ::" not in each[1]),
         ("License-Expression", target.recipe.license.expression),
         *(("License-File", name) for name in licenses),
         *(("Requires-Dist", text) for text in required),
     ]
-    return "".join(f"{name}: {value}\n" for name, value in fields) + f"\n{upstream.get_payload()}"
+    return "".join(f"{name}: {value}\n" for name, value in fields) + f"\n{upstream.body}"
 
 
 def _wheel_file(target: Target) -> str:
@@ -91,12 +86,12 @@ def _wheel_file(target: Target) -> str:
     return f"Wheel-Version: 1.0\nGenerator: cuwheel\nRoot-Is-Purelib: false\n{number}Tag: {target.tag}\n"
 
 
-def _library_wheels(shop: Workshop) -> Iterator[str]:
+def _library_wheels(context: FinishContext) -> Iterator[str]:
     """NVIDIA's wheels that were built against, or newer ones of the same ABI. torch pins its own."""
-    target = shop.target
+    target = context.target
     for library in () if target.torch else target.recipe.build.libraries:
         for name in (LIBRARY_WHEELS[library], f"{LIBRARY_WHEELS[library]}_cu{target.cuda.partition('.')[0]}"):
-            for found in distributions(name=name, path=[str(shop.site)]):
+            for found in distributions(name=name, path=[str(context.site)]):
                 major, minor = found.version.split(".")[:2]
                 yield f"{canonicalize_name(name)}>={major}.{minor},<{int(major) + 1}"
 
@@ -114,5 +109,5 @@ def _parsed(requirement: str) -> Requirement:
         return Requirement(requirement)
     except InvalidRequirement:
         raise BuildError(
-            f"The wheel's requirement {requirement!r} is not valid.", "Mend it with a patch."
+            f"The wheel's requirement {requirement!r} is not valid.", "Fix it with a patch."
         ) from None

@@ -10,20 +10,20 @@ from cuwheel.wheel.archive import Archive
 from cuwheel.wheel.facts import facts_from_name
 from cuwheel.wheel.library import is_library_name
 from cuwheel.wheel.read import read_unpacked
+from cuwheel_builder.finish.context import FinishContext, unpack
 from cuwheel_builder.finish.repair import repair, set_search_paths
 from cuwheel_builder.finish.stamp import stamp
-from cuwheel_builder.finish.workshop import Workshop, unpack
 from cuwheel_builder.recipe.model import Recipe
 
 
-def finish(raw: Path, shop: Workshop) -> Path:
-    _require_named_as_promised(raw, shop.target.recipe)
+def finish(raw: Path, context: FinishContext) -> Path:
+    _require_named_as_promised(raw, context.target.recipe)
     # The repair tools refuse a wheel without a library. The gate says better what is wrong with one.
-    repaired = repair(raw, shop) if any(map(is_library_name, Archive(raw).members)) else raw
-    tree = unpack(repaired, shop.folder / "tree")
-    set_search_paths(tree, read_unpacked(next(tree.glob("*.dist-info"))), shop)
-    stamp(tree, shop)
-    return _pack(tree, shop)
+    repaired = repair(raw, context) if any(map(is_library_name, Archive(raw).members)) else raw
+    tree = unpack(repaired, context.directory / "tree")
+    set_search_paths(tree, read_unpacked(next(tree.glob("*.dist-info"))), context)
+    stamp(tree, context)
+    return _pack(tree, context)
 
 
 def _require_named_as_promised(raw: Path, recipe: Recipe) -> None:
@@ -36,10 +36,13 @@ def _require_named_as_promised(raw: Path, recipe: Recipe) -> None:
         )
 
 
-def _pack(tree: Path, shop: Workshop) -> Path:
-    """With the locked Python, as another zlib would give other bytes. It writes RECORD anew."""
-    out = shop.folder / "finished"
+def _pack(tree: Path, context: FinishContext) -> Path:
+    """Pack the wheel and write its RECORD.
+
+    The locked Python does it, as another zlib would give other bytes.
+    """
+    out = context.directory / "finished"
     out.mkdir()
-    command = [str(shop.python), "-m", "wheel", "pack", "--dest-dir", str(out), str(tree)]
-    run(command, error=BuildError, doing="pack the wheel", env=shop.variables)
+    command = [str(context.python), "-m", "wheel", "pack", "--dest-dir", str(out), str(tree)]
+    run(command, error=BuildError, doing="pack the wheel", env=context.variables)
     return next(out.glob("*.whl"))

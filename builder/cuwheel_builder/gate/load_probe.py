@@ -38,8 +38,8 @@ def load_libraries(tree: Path, pattern: str) -> None:
 def main() -> None:
     asked = json.load(sys.stdin)
     if sys.platform == "win32":
-        for folder in asked["dll_folders"]:
-            os.add_dll_directory(folder)
+        for directory in asked["dll_directories"]:
+            os.add_dll_directory(directory)
     if asked["torch"]:
         importlib.import_module("torch")
     for key, load in (("preload", preload), ("modules", load_module), ("libraries", load_libraries)):

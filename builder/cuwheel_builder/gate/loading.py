@@ -12,24 +12,24 @@ import pefile
 from cuwheel.errors import BuildError
 from cuwheel.process import run
 from cuwheel.wheel.facts import WheelFacts
-from cuwheel_builder.finish.workshop import Workshop
-from cuwheel_builder.folders import link, link_missing
+from cuwheel_builder.filesystem.links import link, link_missing
+from cuwheel_builder.finish.context import FinishContext
 
 _TIMEOUT_SECONDS = 900
 
 
-def loading(facts: WheelFacts, tree: Path, shop: Workshop) -> Iterator[str]:
-    check, stub = shop.target.recipe.check, shop.folder / "driver"
+def loading(facts: WheelFacts, tree: Path, context: FinishContext) -> Iterator[str]:
+    check, stub = context.target.recipe.check, context.directory / "driver"
     stub.mkdir()
-    (_stub_nvcuda if shop.target.windows else _stub_libcuda)(facts, tree, stub, shop)
+    (_stub_nvcuda if context.target.windows else _stub_libcuda)(facts, tree, stub, context)
     # With its neighbours beside it, the wheel's RPATH is tested as well.
-    link_missing(tree, shop.site)
-    yield from _probe(tree, shop, check.modules, check.libraries)
+    link_missing(tree, context.site)
+    yield from _probe(tree, context, check.modules, check.libraries)
 
 
-def loading_unlisted(facts: WheelFacts, tree: Path, shop: Workshop) -> Iterator[str]:
+def loading_unlisted(facts: WheelFacts, tree: Path, context: FinishContext) -> Iterator[str]:
     """After `loading`, try the wheel's other libraries. One may be optional, so a failure only warns."""
-    check = shop.target.recipe.check
+    check = context.target.recipe.check
     matched = {file for pattern in check.libraries for file in tree.glob(pattern)}
     unlisted = [
         glob.escape(library.path)
@@ -38,7 +38,7 @@ def loading_unlisted(facts: WheelFacts, tree: Path, shop: Workshop) -> Iterator[
         and tree / library.path not in matched
         and _module_of(library.path) not in check.modules
     ]
-    for failure in _probe(tree, shop, (), unlisted) if unlisted else ():
+    for failure in _probe(tree, context, (), unlisted) if unlisted else ():
         yield f"Not listed under the recipe's check: {failure}"
 
 
@@ -47,40 +47,46 @@ def _module_of(path: str) -> str:
     return posixpath.join(directory, name.partition(".")[0]).replace("/", ".")
 
 
-def _probe(tree: Path, shop: Workshop, modules: Sequence[str], libraries: Sequence[str]) -> Iterator[str]:
-    stub = shop.folder / "driver"
+def _probe(
+    tree: Path, context: FinishContext, modules: Sequence[str], libraries: Sequence[str]
+) -> Iterator[str]:
+    stub = context.directory / "driver"
     asked = {
         "tree": str(tree),
-        "torch": shop.target.torch,
-        "preload": [str(shop.site / path) for path in shop.target.recipe.check.preload],
+        "torch": context.target.torch,
+        "preload": [str(context.site / path) for path in context.target.recipe.check.preload],
         "modules": modules,
         "libraries": libraries,
-        "dll_folders": [str(folder) for folder in (stub, *tree.glob("*.libs"), *shop.neighbours)],
+        "dll_directories": [
+            str(directory) for directory in (stub, *tree.glob("*.libs"), *context.neighbours)
+        ],
     }
     try:
-        said = run(
-            [shop.python, "-I", Path(__file__).with_name("load_probe.py")],
+        output = run(
+            [context.python, "-I", Path(__file__).with_name("load_probe.py")],
             error=BuildError,
             doing="load its native code",
-            env={**shop.variables, "LD_LIBRARY_PATH": str(stub)},
+            env={**context.variables, "LD_LIBRARY_PATH": str(stub)},
             stdin=json.dumps(asked),
             timeout=_TIMEOUT_SECONDS,
         )
     except BuildError as failure:
         yield failure.message
         return
-    yield from (line.removeprefix("cuwheel: ") for line in said.splitlines() if line.startswith("cuwheel: "))
+    yield from (
+        line.removeprefix("cuwheel: ") for line in output.splitlines() if line.startswith("cuwheel: ")
+    )
 
 
-def _stub_libcuda(facts: WheelFacts, tree: Path, stub: Path, shop: Workshop) -> None:
-    for folder in shop.library_folders:
-        if (folder / "stubs/libcuda.so").exists():
-            link(stub / "libcuda.so.1", folder / "stubs/libcuda.so")
+def _stub_libcuda(facts: WheelFacts, tree: Path, stub: Path, context: FinishContext) -> None:
+    for directory in context.library_directories:
+        if (directory / "stubs/libcuda.so").exists():
+            link(stub / "libcuda.so.1", directory / "stubs/libcuda.so")
             return
 
 
-def _stub_nvcuda(facts: WheelFacts, tree: Path, stub: Path, shop: Workshop) -> None:
-    """NVIDIA ships no stub for Windows, so one is compiled that exports what the wheel imports."""
+def _stub_nvcuda(facts: WheelFacts, tree: Path, stub: Path, context: FinishContext) -> None:
+    """Compile a stub driver that exports what the wheel imports. NVIDIA ships none for Windows."""
     names: set[str] = set()
     for library in (each for each in facts.libraries if "nvcuda.dll" in map(str.lower, each.needed)):
         with pefile.PE(tree / library.path) as binary:
@@ -89,5 +95,5 @@ def _stub_nvcuda(facts: WheelFacts, tree: Path, stub: Path, shop: Workshop) -> N
     if names:
         exports = (f"__declspec(dllexport) int {name}(void) {{ return 1; }}\n" for name in sorted(names))
         (stub / "nvcuda.c").write_text("".join(exports))
-        command = [shutil.which("cl", path=shop.variables["PATH"]) or "cl", "/LD", "nvcuda.c"]
-        run(command, error=BuildError, doing="make a stub of the driver", cwd=stub, env=shop.variables)
+        command = [shutil.which("cl", path=context.variables["PATH"]) or "cl", "/LD", "nvcuda.c"]
+        run(command, error=BuildError, doing="make a stub of the driver", cwd=stub, env=context.variables)

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from cuwheel.arch import Arch
 from cuwheel.fit.judge import fit
 from cuwheel.machine.model import Machine
+from cuwheel.variants.arch import Arch
 from cuwheel.wheel.facts import WheelFacts
 from cuwheel.wheel.read import kernel_fatbins
-from cuwheel_builder.launcher.plan import PLACEHOLDER
+from cuwheel_builder.launcher.config import PLACEHOLDER
 from cuwheel_builder.launcher.rewrite import is_listed
 from cuwheel_builder.recipe.targets import MANYLINUX_GLIBC, MANYLINUX_GLIBCXX, Target
 from cuwheel_builder.toolchain.policy import FROM_THE_SYSTEM, MSVC_RUNTIME, never_bundled
@@ -25,19 +25,22 @@ _FATBIN = re.compile(rb"\x50\xed\x55\xba\x01\x00\x10\x00(.{8})", re.DOTALL)
 _NAMES_SHOWN = 3
 
 
-def fatbin_makers(objects: Iterable[tuple[str, Path]]) -> dict[str, str]:
+def units_by_fatbin(objects: Iterable[tuple[str, Path]]) -> dict[str, str]:
     """The unit that made each fatbin, by the fatbin's hash. A search by magic serves ELF and COFF alike."""
-    makers = {}
+    fatbin_units = {}
     for name, file in objects:
         data = file.read_bytes()
         for header in _FATBIN.finditer(data):
             end = header.end() + int.from_bytes(header[1], "little")
-            makers[hashlib.sha256(data[header.start() : end]).hexdigest()] = name
-    return makers
+            fatbin_units[hashlib.sha256(data[header.start() : end]).hexdigest()] = name
+    return fatbin_units
 
 
 def native_files(facts: WheelFacts, tree: Path) -> Iterator[str]:
-    """Call it before `tree` gets links to other packages."""
+    """Find placeholders, and libraries that are not real.
+
+    Call it before `tree` gets links to other packages.
+    """
     files = (path for path in sorted(tree.rglob("*")) if path.is_file())
     placeholders = [path.relative_to(tree).as_posix() for path in files if _holds_placeholder(path)]
     for name in placeholders:
@@ -59,7 +62,9 @@ def units(uncompiled: Sequence[str]) -> Iterator[str]:
         )
 
 
-def device_code(facts: WheelFacts, tree: Path, target: Target, makers: Mapping[str, str]) -> Iterator[str]:
+def device_code(
+    facts: WheelFacts, tree: Path, target: Target, fatbin_units: Mapping[str, str]
+) -> Iterator[str]:
     wanted, own_arch = (target.recipe.arch.cubins, target.recipe.arch.ptx), target.recipe.build.own_arch
     if not facts.own_fatbins:
         yield (
@@ -68,20 +73,20 @@ def device_code(facts: WheelFacts, tree: Path, target: Target, makers: Mapping[s
         )
     for library in (each for each in facts.libraries if each.fatbins and not each.bundled):
         fatbins = kernel_fatbins(tree / library.path)
-        if foreign := Counter(each.sha256 not in makers for each in fatbins)[True]:
+        if foreign := Counter(each.sha256 not in fatbin_units for each in fatbins)[True]:
             yield (
                 f"{library.path}: {foreign} of its {len(fatbins)} fatbins were not compiled in this build. "
                 "The source downloads or copies a ready binary, or calls an nvcc of its own finding."
             )
         wrong: dict[tuple[tuple[Arch, ...], tuple[Arch, ...]], list[str]] = {}
         for each in fatbins:
-            held, name = (each.code.cubin, each.code.ptx), makers.get(each.sha256)
+            held, name = (each.code.cubin, each.code.ptx), fatbin_units.get(each.sha256)
             if held != wanted and not (name and is_listed(name, own_arch)):
                 wrong.setdefault(held, []).extend([name] if name else [])
         for held, names in wrong.items():
             units = f" in {', '.join(names[:_NAMES_SHOWN])}" if names else ""
             advice = " List a unit written for one architecture under build.own_arch." if names else ""
-            yield f"{library.path} has {_spelled(*held)}{units}, not {_spelled(*wanted)}.{advice}"
+            yield f"{library.path} has {_describe(*held)}{units}, not {_describe(*wanted)}.{advice}"
 
 
 def contents(facts: WheelFacts, target: Target) -> Iterator[str]:
@@ -95,17 +100,20 @@ def contents(facts: WheelFacts, target: Target) -> Iterator[str]:
         elif library.bundled and not _matches(name, allowed):
             yield f"It bundles {library.path}. If its licence allows that, list it under build.bundle."
         if outside := [entry for entry in library.rpath if not entry.startswith("$")]:
-            yield f"{library.path} searches {outside[0]}, a folder of the build machine."
+            yield f"{library.path} searches {outside[0]}, a directory of the build machine."
     if not facts.has_license_text:
         yield "It has no licence text. Name one under license.files or license.packages."
     for requirement in map(Requirement, facts.requirements):
         if requirement.url and not requirement.marker:
-            yield f"It requires {requirement.name} by address. Replace or remove that under dependencies."
+            yield f"It requires {requirement.name} by URL. Replace or remove that under dependencies."
 
 
-def supplies(facts: WheelFacts, target: Target, neighbours: Iterable[Path]) -> Iterator[str]:
-    """Loading cannot show this: the build machine may have a CUDA of its own, which users lack."""
-    present = {file.name.lower() for folder in neighbours for file in folder.iterdir()}
+def needed_libraries(facts: WheelFacts, target: Target, neighbours: Iterable[Path]) -> Iterator[str]:
+    """Find the NVIDIA libraries that nothing would install.
+
+    Loading cannot show this: the build machine may have a CUDA of its own, which users lack.
+    """
+    present = {file.name.lower() for directory in neighbours for file in directory.iterdir()}
     present |= {library.name.lower() for library in facts.libraries}
     for name in sorted({name for library in facts.libraries for name in library.needed}):
         from_a_package = _matches(name, never_bundled(target)) and not _matches(name, FROM_THE_SYSTEM)
@@ -113,7 +121,7 @@ def supplies(facts: WheelFacts, target: Target, neighbours: Iterable[Path]) -> I
             yield f"It needs {name}, which neither torch nor any of the recipe's build.libraries brings."
 
 
-def promise(facts: WheelFacts, target: Target, machine: Machine) -> Iterator[str]:
+def verdict(facts: WheelFacts, target: Target, machine: Machine) -> Iterator[str]:
     """Ask the judge about the oldest system that the wheel's name admits, with each of the recipe's GPUs."""
     gpus = tuple(sorted({replace(arch, suffix="") for arch in target.recipe.arch.cubins}))
     promised = replace(machine, gpus=gpus, driver_cuda=target.cuda)
@@ -124,7 +132,7 @@ def promise(facts: WheelFacts, target: Target, machine: Machine) -> Iterator[str
 
 
 def _holds_placeholder(file: Path) -> bool:
-    """By itself, or as a member of a static library."""
+    """Whether the file is a placeholder, or a static library that holds one."""
     with file.open("rb") as stream:
         start = stream.read(len(PLACEHOLDER))
         return start == PLACEHOLDER or (start.startswith(b"!<arch>") and PLACEHOLDER in start + stream.read())
@@ -141,7 +149,7 @@ def _matches(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatch(name.lower(), pattern.lower()) for pattern in patterns)
 
 
-def _spelled(cubins: Iterable[Arch], ptx: Iterable[Arch]) -> str:
+def _describe(cubins: Iterable[Arch], ptx: Iterable[Arch]) -> str:
     return " and ".join(
         f"{kind} for {', '.join(map(str, archs))}" if archs else f"no {kind}"
         for kind, archs in (("cubin", tuple(cubins)), ("PTX", tuple(ptx)))

@@ -5,15 +5,21 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 from cuwheel.fit.cards import card
+from cuwheel.fit.format import gpu_summary
 from cuwheel.fit.verdict import Level, Verdict
-from cuwheel.fit.words import gpu_summary
 from cuwheel.machine.model import ABSENT
 from cuwheel.wheel.facts import WheelFacts
-from cuwheel_builder.index.answers import Choices, Node, answer_tree, best_served, choices_for
-from cuwheel_builder.index.catalog import Catalog, Offer
+from cuwheel_builder.index.model import Site, SiteWheel
 from cuwheel_builder.index.simple import Page
+from cuwheel_builder.index.verdicts import (
+    MachineOptions,
+    VerdictNode,
+    best_served,
+    machine_options,
+    verdict_tree,
+)
 from cuwheel_builder.publish.platforms import platform_name
-from cuwheel_builder.templates import render
+from cuwheel_builder.publish.rendering import render
 
 _HEADLINES: dict[Level, str] = {
     "native": "runs natively",
@@ -32,15 +38,15 @@ class _Option(NamedTuple):
     label: str
 
 
-def picker_pages(catalog: Catalog) -> Iterator[Page]:
+def picker_pages(catalog: Site) -> Iterator[Page]:
     wheels = [offer.entry.wheel for offer in catalog.offers]
-    choices = choices_for(wheels)
+    choices = machine_options(wheels)
     packer = _Packer(wheels)
     answers = {
         "manifest": catalog.manifest,
         "start": best_served(wheels, choices),
         "wheels": [_wheel(offer) for offer in catalog.offers],
-        "tree": packer.node(answer_tree(wheels, choices)),
+        "tree": packer.node(verdict_tree(wheels, choices)),
         "verdicts": packer.verdicts(),
     }
     indexes = sorted({offer.index for offer in catalog.offers})
@@ -55,7 +61,7 @@ def picker_pages(catalog: Catalog) -> Iterator[Page]:
         yield name, (files(__package__) / "templates" / name).read_text("utf-8")
 
 
-def _questions(choices: Choices) -> list[tuple[str, str, list[_Option]]]:
+def _questions(choices: MachineOptions) -> list[tuple[str, str, list[_Option]]]:
     return [
         ("system", "System", [_Option(each, platform_name(each)) for each in choices.systems]),
         ("python", "Python", [_Option(each, each) for each in choices.pythons]),
@@ -68,13 +74,13 @@ def _questions(choices: Choices) -> list[tuple[str, str, list[_Option]]]:
     ]
 
 
-def _wheel(offer: Offer) -> dict[str, Any]:
+def _wheel(offer: SiteWheel) -> dict[str, Any]:
     wheel = offer.entry.wheel
     about = [wheel.size and f"{max(wheel.size / 1e6, 0.1):,.1f} MB", wheel.license, gpu_summary(wheel)]
     return {
         "name": wheel.name,
         "file": offer.entry.file,
-        "link": f"{offer.address}#sha256={offer.entry.sha256}",
+        "link": f"{offer.url}#sha256={offer.entry.sha256}",
         "summary": wheel.summary or "",
         "about": " \N{MIDDLE DOT} ".join(part for part in about if part),
         "non_commercial": wheel.non_commercial,
@@ -88,7 +94,7 @@ class _Packer:
         self._wheels = {id(wheel): number for number, wheel in enumerate(wheels)}
         self._verdicts: dict[tuple[Level, tuple[str, ...]], int] = {}
 
-    def node(self, node: Node) -> dict[str, Any]:
+    def node(self, node: VerdictNode) -> dict[str, Any]:
         settled = [(self._wheels[id(each.wheel)], self._verdict(each)) for each in node.settled]
         below = {key: self.node(child) for key, child in node.below.items()}
         return {key: value for key, value in (("settled", settled), ("below", below)) if value}

@@ -9,14 +9,14 @@ from urllib.parse import urlsplit
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from cuwheel_builder.index.catalog import Offer
-from cuwheel_builder.templates import render
+from cuwheel_builder.index.model import SiteWheel
+from cuwheel_builder.publish.rendering import render
 
 Page = tuple[str, str]
 """A path in the site, and its text."""
 
 
-def index_pages(offers: Iterable[Offer]) -> Iterator[Page]:
+def index_pages(offers: Iterable[SiteWheel]) -> Iterator[Page]:
     ordered = sorted(offers, key=lambda offer: (offer.index, offer.project, offer.entry.file))
     for index, in_index in groupby(ordered, lambda offer: offer.index):
         projects = {name: list(group) for name, group in groupby(in_index, lambda offer: offer.project)}
@@ -26,12 +26,12 @@ def index_pages(offers: Iterable[Offer]) -> Iterator[Page]:
             yield from _both_forms(f"{index}/{name}", _project(name, group))
 
 
-def _both_forms(folder: str, page: dict[str, Any]) -> Iterator[Page]:
-    yield f"{folder}/index.json", json.dumps(page, indent=1) + "\n"
-    yield f"{folder}/index.html", render("index", "simple.html", title=folder, page=page)
+def _both_forms(directory: str, page: dict[str, Any]) -> Iterator[Page]:
+    yield f"{directory}/index.json", json.dumps(page, indent=1) + "\n"
+    yield f"{directory}/index.html", render("index", "simple.html", title=directory, page=page)
 
 
-def _project(name: str, offers: Sequence[Offer]) -> dict[str, Any]:
+def _project(name: str, offers: Sequence[SiteWheel]) -> dict[str, Any]:
     # Version 1.1 promises sizes, which an entry that was written by hand may lack.
     sized = all(offer.entry.size is not None for offer in offers)
     return {
@@ -42,10 +42,10 @@ def _project(name: str, offers: Sequence[Offer]) -> dict[str, Any]:
     }
 
 
-def _file(offer: Offer) -> dict[str, Any]:
+def _file(offer: SiteWheel) -> dict[str, Any]:
     keys = {
         "filename": offer.entry.wheel.file,
-        "url": offer.address if urlsplit(offer.address).scheme else f"../../{offer.address}",
+        "url": offer.url if urlsplit(offer.url).scheme else f"../../{offer.url}",
         "hashes": {"sha256": offer.entry.sha256},
         "size": offer.entry.size,
         "requires-python": _specifier(offer.entry.wheel.requires_python),

@@ -7,25 +7,25 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cuwheel.errors import InputError
-from cuwheel_builder.index.catalog import Catalog, copy_wheels
+from cuwheel_builder.index.model import Site, copy_wheels
 from cuwheel_builder.index.picker import picker_pages
 from cuwheel_builder.index.simple import index_pages
 
 _MARK = ".cuwheel-site"
 
 
-def write_site(catalog: Catalog, out: Path) -> None:
+def write_site(catalog: Site, out: Path) -> None:
     _require_replaceable(out, catalog)
-    with _replacing_folder(out.resolve()) as site:
-        (site / _MARK).write_bytes(b"`cuwheel index` replaces this folder as a whole.\n")
+    with _replacing_directory(out.resolve()) as site:
+        (site / _MARK).write_bytes(b"`cuwheel index` replaces this directory as a whole.\n")
         copy_wheels(catalog, site)
         for name, text in (*index_pages(catalog.offers), *picker_pages(catalog)):
             (site / name).parent.mkdir(parents=True, exist_ok=True)
             (site / name).write_bytes(text.encode())
 
 
-def _require_replaceable(out: Path, catalog: Catalog) -> None:
-    fix = "Give --out a new or empty folder, apart from the wheels."
+def _require_replaceable(out: Path, catalog: Site) -> None:
+    fix = "Give --out a new or empty directory, apart from the wheels."
     if out.exists() and not (out.is_dir() and ((out / _MARK).exists() or not any(out.iterdir()))):
         raise InputError(f"{out} holds something that `cuwheel index` did not write.", fix)
     kept = [Path.cwd(), *(offer.path for offer in catalog.offers if offer.path)]
@@ -34,18 +34,18 @@ def _require_replaceable(out: Path, catalog: Catalog) -> None:
 
 
 @contextmanager
-def _replacing_folder(folder: Path) -> Iterator[Path]:
-    """Yield a folder to fill, which becomes `folder` only if the block ends well."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".site-", dir=folder.parent))
+def _replacing_directory(directory: Path) -> Iterator[Path]:
+    """Yield a directory to fill, which becomes `directory` only if the block ends well."""
+    directory.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=".site-", dir=directory.parent))
     new, old = scratch / "new", scratch / "old"
     try:
         new.mkdir()
         yield new
-        if folder.exists():
-            folder.rename(old)
-        new.rename(folder)
+        if directory.exists():
+            directory.rename(old)
+        new.rename(directory)
     finally:
-        if old.exists() and not folder.exists():
-            old.rename(folder)
+        if old.exists() and not directory.exists():
+            old.rename(directory)
         shutil.rmtree(scratch, ignore_errors=True)

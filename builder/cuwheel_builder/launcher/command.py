@@ -1,4 +1,4 @@
-"""Read a command line of nvcc, gcc, cl or link into words that have one spelling each."""
+"""Read a command line of nvcc, gcc, cl or link into normalized arguments."""
 
 import os
 import shlex
@@ -10,8 +10,11 @@ _SOURCES = (".cu", ".c", ".cc", ".cpp", ".cxx", ".c++")
 _OBJECTS = (".o", ".obj")
 
 
-class Word(NamedTuple):
-    """`-I include` is ("-I", "include"), `-O3` is ("-O3", None) and a file is ("", "a.cu")."""
+class Argument(NamedTuple):
+    """One argument of a compiler.
+
+    `-I include` is ("-I", "include"), `-O3` is ("-O3", None) and a file is ("", "a.cu").
+    """
 
     flag: str
     value: str | None = None
@@ -33,8 +36,8 @@ class _Dialect(NamedTuple):
 
 
 def _pairs(text: str) -> tuple[tuple[str, str], ...]:
-    words = text.split()
-    return tuple(zip(words[::2], words[1::2], strict=True))
+    args = text.split()
+    return tuple(zip(args[::2], args[1::2], strict=True))
 
 
 _SHARED = ("-o", "-x", "-isystem", "-include", "-MF", "-MT", "-Xlinker")
@@ -61,23 +64,23 @@ _CL = _Dialect(("-I", "-D", "-U", "-FI", "-Fo", "-Fd", "-Tp", "-Tc", "-external:
 _DIALECTS = {"nvcc": _NVCC, "cl": _CL, "link": _Dialect(("-OUT:", "-out:"))}
 
 
-def parse(tool: str, arguments: Sequence[str], cwd: Path) -> list[Word]:
+def parse(tool: str, arguments: Sequence[str], cwd: Path) -> list[Argument]:
     """Response files are read in place."""
-    words: list[Word] = []
-    for word in _words(tool, iter(arguments)):
-        if word.flag == "-optf" or (not word.flag and str(word.value).startswith("@")):
-            words += parse(tool, _response(cwd / str(word.value).removeprefix("@")), cwd)
-        elif word.flag in ("-Tp", "-Tc"):
-            words += [Word(word.flag.upper()), Word("", word.value)]
+    args: list[Argument] = []
+    for arg in _arguments(tool, iter(arguments)):
+        if arg.flag == "-optf" or (not arg.flag and str(arg.value).startswith("@")):
+            args += parse(tool, _response(cwd / str(arg.value).removeprefix("@")), cwd)
+        elif arg.flag in ("-Tp", "-Tc"):
+            args += [Argument(arg.flag.upper()), Argument("", arg.value)]
         else:
-            words.append(word)
-    return words
+            args.append(arg)
+    return args
 
 
-def render(tool: str, words: Iterable[Word]) -> list[str]:
+def render(tool: str, args: Iterable[Argument]) -> list[str]:
     dialect = _DIALECTS.get(tool, _GCC)
     arguments = []
-    for flag, value in words:
+    for flag, value in args:
         if value is None:
             arguments.append(flag)
         else:
@@ -85,11 +88,11 @@ def render(tool: str, words: Iterable[Word]) -> list[str]:
     return arguments
 
 
-def value_of(words: Iterable[Word], *flags: str) -> str | None:
-    return next((word.value for word in words if word.flag in flags), None)
+def value_of(args: Iterable[Argument], *flags: str) -> str | None:
+    return next((arg.value for arg in args if arg.flag in flags), None)
 
 
-def _words(tool: str, arguments: Iterator[str]) -> Iterator[Word]:
+def _arguments(tool: str, arguments: Iterator[str]) -> Iterator[Argument]:
     dialect = _DIALECTS.get(tool, _GCC)
     synonyms = dict(dialect.synonyms)
     for argument in arguments:
@@ -97,17 +100,17 @@ def _words(tool: str, arguments: Iterator[str]) -> Iterator[Word]:
         name, equals, value = text.partition("=") if tool == "nvcc" else (text, "", "")
         name = synonyms.get(name, name)
         if not text.startswith("-") or text == "-":
-            yield Word("", text)
+            yield Argument("", text)
         elif name in dialect.apart or name in dialect.joined:
-            yield Word(name, value if equals else next(arguments, ""))
+            yield Argument(name, value if equals else next(arguments, ""))
         elif not equals and name != text:
-            yield Word(name)
+            yield Argument(name)
         elif tool == "nvcc" and text[:2] == "-t" and text[2:].isdigit():
-            yield Word("-t", text[2:])
+            yield Argument("-t", text[2:])
         elif text != "-lineinfo" and (flag := next(filter(text.startswith, dialect.joined), None)):
-            yield Word(flag, text[len(flag) :])
+            yield Argument(flag, text[len(flag) :])
         else:
-            yield Word(text)
+            yield Argument(text)
 
 
 def _response(file: Path) -> list[str]:

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import rewrite
-from .command import Word, parse, render, value_of
-from .plan import PLACEHOLDER, Outcome, Plan, Unit, short_hash
-from .running import Ended, measured, one_of
+from .command import Argument, parse, render, value_of
+from .config import PLACEHOLDER, LauncherConfig, Unit, UnitStatus, short_hash
+from .running import ProcessResult, lock_any, run_measured
 
 _NESTED = "CUWHEEL_LAUNCHED"
 _NO_OBJECT = {"-E", "-EP", "-P", "-S", "-M", "-MM", "-ptx", "-cubin", "-fatbin", "-dryrun", "-fsyntax-only"}
@@ -28,8 +28,8 @@ _OUT_OF_MEMORY = re.compile(
 @dataclass(frozen=True)
 class _Call:
     tool: str
-    words: list[Word]
-    plan: Plan
+    args: list[Argument]
+    config: LauncherConfig
     paths: rewrite.Paths
 
     @property
@@ -37,86 +37,86 @@ class _Call:
         return self.paths.root
 
     def has(self, *flags: str) -> bool:
-        return any(word.flag in flags for word in self.words)
+        return any(arg.flag in flags for arg in self.args)
 
 
 def main() -> int:
     root, cwd, tool = Path(__file__).parents[2], Path.cwd(), Path(sys.argv[0]).stem.lower()
-    plan = Plan.read(root)
-    call = _Call(tool, parse(tool, sys.argv[1:], cwd), plan, rewrite.Paths(plan, root, cwd))
-    if _is_question(call):
-        kept = render(tool, [word for word in call.words if word.flag != "-ccbin"])
-        return _run_in_place(call, [*(kept if tool == "nvcc" else sys.argv[1:]), *plan.tools[tool].probe])
+    config = LauncherConfig.read(root)
+    call = _Call(tool, parse(tool, sys.argv[1:], cwd), config, rewrite.Paths(config, root, cwd))
+    if _is_probe(call):
+        kept = render(tool, [arg for arg in call.args if arg.flag != "-ccbin"])
+        return _run_in_place(call, [*(kept if tool == "nvcc" else sys.argv[1:]), *config.tools[tool].probe])
     if call.has("-c", "-dc"):
         statuses = (_compile(call, source, _output(call, source)) for source in _sources(call))
         return next(filter(None, statuses), 0)
     return _link(call)
 
 
-def _is_question(call: _Call) -> bool:
+def _is_probe(call: _Call) -> bool:
     """A call that asks about the compiler. CMake reads its answers, so they must be the real ones."""
-    files = [str(word.value) for word in call.words if word.is_source or word.is_object]
+    files = [str(arg.value) for arg in call.args if arg.is_source or arg.is_object]
     from_cmake = any("CMakeFiles" in path.parts for path in (call.paths.cwd, *map(Path, _sources(call))))
     builds_program = call.tool == "cl" and not call.has("-c")
     return bool(os.environ.get(_NESTED) or not files or from_cmake or builds_program or call.has(*_NO_OBJECT))
 
 
 def _sources(call: _Call) -> list[str]:
-    return [str(word.value) for word in call.words if word.is_source]
+    return [str(arg.value) for arg in call.args if arg.is_source]
 
 
 def _output(call: _Call, source: str) -> Path:
     default = Path(source).stem + (".obj" if os.name == "nt" else ".o")
-    given = call.paths.cwd / (value_of(call.words, *_OUT) or default)
+    given = call.paths.cwd / (value_of(call.args, *_OUT) or default)
     return given / default if given.is_dir() else given
 
 
 def _compile(call: _Call, source: str, output: Path) -> int:
-    spelled = call.paths.spell(source)
-    name, probe = spelled.removeprefix("src/"), not spelled.startswith("src/")
-    flags = render(call.tool, rewrite.compile_flags(call.tool, call.words, name, call.plan, call.paths))
-    key = short_hash(call.tool, spelled, *flags)
-    if depfile := value_of(call.words, "-MF"):
+    relative = call.paths.relative(source)
+    name, probe = relative.removeprefix("src/"), not relative.startswith("src/")
+    flags = render(call.tool, rewrite.compile_flags(call.tool, call.args, name, call.config, call.paths))
+    key = short_hash(call.tool, relative, *flags)
+    if depfile := value_of(call.args, "-MF"):
         # Every build starts from a fresh source, so its build system need not learn of any header.
-        target = (value_of(call.words, "-MT", "-MQ") or value_of(call.words, "-o") or "").replace(" ", "\\ ")
+        target = (value_of(call.args, "-MT", "-MQ") or value_of(call.args, "-o") or "").replace(" ", "\\ ")
         (call.paths.cwd / depfile).write_bytes(os.fsencode(f"{target}:\n"))
-    if not probe and call.plan.only is not None and name not in call.plan.only:
+    if not probe and call.config.only is not None and name not in call.config.only:
         output.write_bytes(PLACEHOLDER)
         Unit(name, key, "skipped").write(call.root)
         return 0
-    with one_of([call.root / "obj" / f"{key}.lock"]):
-        ended, outcome = _through_ccache(call, flags, spelled, key)
-        said = ended.said.decode(errors="replace") if ended.status else ""
-        unit = Unit(name, key, outcome, probe, ended.cpu_seconds, ended.peak_bytes, said)
+    with lock_any([call.root / "obj" / f"{key}.lock"]):
+        ended, outcome = _through_ccache(call, flags, relative, key)
+        diagnostics = ended.output.decode(errors="replace") if ended.status else ""
+        unit = Unit(name, key, outcome, probe, ended.cpu_seconds, ended.peak_bytes, diagnostics)
         if not ended.status:
             shutil.copyfile(unit.object(call.root), output)
         unit.write(call.root)
-    sys.stderr.buffer.write(ended.said)
+    sys.stderr.buffer.write(ended.output)
     return 1 if ended.status else 0
 
 
-def _through_ccache(call: _Call, flags: list[str], source: str, key: str) -> tuple[Ended, Outcome]:
-    tool, stem = call.plan.tools[call.tool], f"obj/{key}"
+def _through_ccache(call: _Call, flags: list[str], source: str, key: str) -> tuple[ProcessResult, UnitStatus]:
+    tool, stem = call.config.tools[call.tool], f"obj/{key}"
     # ccache notices changes in nvcc's host-only code only in depend mode, and that needs -MD.
     outputs = [f"-Fo{stem}.o"] if call.tool == "cl" else ["-MD", "-MF", f"{stem}.d", "-o", f"{stem}.o"]
     mode = [] if call.has("-dc") else ["-c"]
-    command = [call.plan.ccache, tool.path, *flags, *tool.compile, *mode, source, *outputs]
+    command = [call.config.ccache, tool.path, *flags, *tool.compile, *mode, source, *outputs]
     statistics = call.root / f"{stem}.stats"
     env = {name: value for name, value in os.environ.items() if not name.startswith("CCACHE_")}
-    env |= call.plan.ccache_variables | {
+    env |= call.config.ccache_variables | {
         _NESTED: "1",
         "CCACHE_STATSLOG": str(statistics),
         "PWD": str(call.root),
     }
-    with one_of([call.root / "obj" / f"slot{number}.lock" for number in range(call.plan.jobs)]):
+    with lock_any([call.root / "obj" / f"slot{number}.lock" for number in range(call.config.jobs)]):
         # A cache that gives a placeholder is made to compile again, and to keep the real object.
         for healing in ({}, {"CCACHE_RECACHE": "1"}):
             statistics.write_bytes(b"")
-            ended = measured(command, call.root, env | healing)
+            ended = run_measured(command, call.root, env | healing)
             if not _is_placeholder(call.root / f"{stem}.o"):
                 break
     if ended.status:
-        starved = ended.status in _KILLED or _OUT_OF_MEMORY.search(ended.said)
+        starved = ended.status in _KILLED or _OUT_OF_MEMORY.search(ended.output)
         return ended, "out-of-memory" if starved else "failed"
     return ended, "cached" if re.search(
         rb"_cache_hit$", statistics.read_bytes(), re.MULTILINE
@@ -124,17 +124,17 @@ def _through_ccache(call: _Call, flags: list[str], source: str, key: str) -> tup
 
 
 def _link(call: _Call) -> int:
-    words = []
-    for word in call.words:
-        if word.is_source:
-            made = call.root / "tmp" / f"{short_hash(call.paths.spell(str(word.value)))}-{os.getpid()}.o"
-            if status := _compile(call, str(word.value), made):
+    args = []
+    for arg in call.args:
+        if arg.is_source:
+            made = call.root / "tmp" / f"{short_hash(call.paths.relative(str(arg.value)))}-{os.getpid()}.o"
+            if status := _compile(call, str(arg.value), made):
                 return status
-        words.append(Word("", str(made)) if word.is_source else word)
-    output = call.paths.cwd / (value_of(words, *_OUT) or "a.out")
-    inputs = (call.paths.cwd / str(word.value) for word in words if not word.flag)
+        args.append(Argument("", str(made)) if arg.is_source else arg)
+    output = call.paths.cwd / (value_of(args, *_OUT) or "a.out")
+    inputs = (call.paths.cwd / str(arg.value) for arg in args if not arg.flag)
     if placeholder := next(filter(_is_placeholder, inputs), None):
-        if call.plan.only is None:
+        if call.config.only is None:
             sys.stderr.write(
                 f"error: {placeholder} is a placeholder from the discovery pass, not an object. The build "
                 "keeps files outside its source, or has a compiler cache of its own. Turn that off.\n"
@@ -146,9 +146,9 @@ def _link(call: _Call) -> int:
     given = (
         sys.argv[1:]
         if call.tool == "link"
-        else render(call.tool, rewrite.link_words(call.tool, words, call.plan))
+        else render(call.tool, rewrite.link_arguments(call.tool, args, call.config))
     )
-    status = _run_in_place(call, [*given, *call.plan.tools[call.tool].link])
+    status = _run_in_place(call, [*given, *call.config.tools[call.tool].link])
     if call.has("-dlink") and not status:
         unit = Unit(output.name, short_hash(str(output)), "compiled", probe=True)
         shutil.copyfile(output, unit.object(call.root))
@@ -161,5 +161,5 @@ def _is_placeholder(file: Path) -> bool:
 
 
 def _run_in_place(call: _Call, arguments: Sequence[str]) -> int:
-    program = call.root / call.plan.tools[call.tool].path
+    program = call.root / call.config.tools[call.tool].path
     return subprocess.call([str(program), *arguments], env={**os.environ, _NESTED: "1"})

@@ -1,7 +1,7 @@
-"""Rewrite a call so that it gives the recipe's architectures, and the same bytes in any folder.
+"""Rewrite a call so that it gives the recipe's architectures, and the same bytes in any directory.
 
-A compile runs in the build root and names every file by a path relative to it. So no flag varies
-by Python, folder or shard, and no object holds such a path.
+A compile runs in the build directory and names every file by a path relative to it. So no flag varies
+by Python, directory or shard, and no object holds such a path.
 """
 
 import os
@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from .command import Word
-from .plan import PACKAGE, Plan, short_hash
+from .command import Argument
+from .config import PACKAGE, LauncherConfig, short_hash
 
 _ARCH = {"-gencode", "-arch", "-code"}
 _PATHS = {"", "-I", "-isystem", "-iquote", "-idirafter", "-external:I", "-include", "-imacros", "-FI"}
@@ -24,94 +24,96 @@ _RPATH = re.compile(r"(?:^|,)(?:--?rpath[=,]|-R,?)/[^,]*")
 
 
 class Paths:
-    """Spells paths as the compiler will see them from the build root."""
+    """Rewrites paths as the compiler will see them from the build directory."""
 
-    def __init__(self, plan: Plan, root: Path, cwd: Path) -> None:
+    def __init__(self, config: LauncherConfig, root: Path, cwd: Path) -> None:
         self.root, self.cwd = root, cwd
-        self._aliases = sorted({str(root): "", **plan.aliases}.items(), key=lambda pair: -len(pair[0]))
+        self._aliases = sorted({str(root): "", **config.aliases}.items(), key=lambda pair: -len(pair[0]))
 
-    def spell(self, given: str) -> str:
+    def relative(self, given: str) -> str:
         path = Path(os.path.normpath(self.cwd / given))
-        if os.path.isfile(path / "Python.h"):  # noqa: PTH113  Path.is_file raises for a closed folder
+        if os.path.isfile(path / "Python.h"):  # noqa: PTH113  Path.is_file raises for a closed directory
             return "python"
         for candidate in (path, Path(os.path.realpath(path))):
-            for folder, alias in self._aliases:
-                if candidate.is_relative_to(folder):
-                    return (alias / candidate.relative_to(folder)).as_posix()
+            for directory, alias in self._aliases:
+                if candidate.is_relative_to(directory):
+                    return (alias / candidate.relative_to(directory)).as_posix()
         return str(path)
 
     def unrooted(self, text: str) -> str:
         return text.replace(f"{self.root}{os.sep}", "")
 
 
-def compile_flags(tool: str, words: Sequence[Word], name: str, plan: Plan, paths: Paths) -> list[Word]:
+def compile_flags(
+    tool: str, args: Sequence[Argument], name: str, config: LauncherConfig, paths: Paths
+) -> list[Argument]:
     """All of a compile's flags but its source and outputs."""
-    flags = [_respelled(word, paths) for word in words if _shapes_the_object(tool, word)]
+    flags = [_relocated(arg, paths) for arg in args if _shapes_the_object(tool, arg)]
     if tool != "nvcc":
         return flags
-    if not keeps_its_archs(words, name, plan):
-        flags = with_archs(flags, plan)
+    if not keeps_its_archs(args, name, config):
+        flags = with_archs(flags, config)
     # Without these, the object holds a process id and the source's absolute path.
     label = re.sub(r"[^\w./-]", "_", name)
     same_bytes = [f"-Xcudafe=--orig_src_path_name={label}", f"-Xcicc=--orig_src_path_name={label}"]
     same_bytes.append("--objdir-as-tempdir")
-    seed = [Word(f"--frandom-seed={label}")] if plan.seeded else _anchor(name, flags)
-    return [*flags, *map(Word, same_bytes), *seed]
+    seed = [Argument(f"--frandom-seed={label}")] if config.seeded else _anchor(name, flags)
+    return [*flags, *map(Argument, same_bytes), *seed]
 
 
-def link_words(tool: str, words: Sequence[Word], plan: Plan) -> list[Word]:
+def link_arguments(tool: str, args: Sequence[Argument], config: LauncherConfig) -> list[Argument]:
     """Objects in an order that does not depend on the file system, and no path of this machine in RPATH."""
-    objects = iter(sorted(word for word in words if word.is_object))
-    kept: list[Word] = []
-    for word in words:
-        if word.is_object:
+    objects = iter(sorted(arg for arg in args if arg.is_object))
+    kept: list[Argument] = []
+    for arg in args:
+        if arg.is_object:
             kept.append(next(objects))
-        elif kept and kept[-1] in (Word("-Wl,-rpath"), Word("-Xlinker", "-rpath")):
-            kept = [*kept, word] if "$ORIGIN" in f"{word.flag}{word.value}" else kept[:-1]
-        elif word.flag.startswith("-Wl,"):
-            flag = _RPATH.sub("", word.flag)
-            kept += [Word(flag)] if flag != "-Wl" else []
-        elif word.flag == "-Xlinker":
-            value = _RPATH.sub("", str(word.value)).lstrip(",")
-            kept += [Word("-Xlinker", value)] if value else []
-        elif word.flag not in ("-ccbin", "-x") and not _UNWANTED.fullmatch(word.flag):
-            kept.append(word)
-    return with_archs(kept, plan) if tool == "nvcc" else kept
+        elif kept and kept[-1] in (Argument("-Wl,-rpath"), Argument("-Xlinker", "-rpath")):
+            kept = [*kept, arg] if "$ORIGIN" in f"{arg.flag}{arg.value}" else kept[:-1]
+        elif arg.flag.startswith("-Wl,"):
+            flag = _RPATH.sub("", arg.flag)
+            kept += [Argument(flag)] if flag != "-Wl" else []
+        elif arg.flag == "-Xlinker":
+            value = _RPATH.sub("", str(arg.value)).lstrip(",")
+            kept += [Argument("-Xlinker", value)] if value else []
+        elif arg.flag not in ("-ccbin", "-x") and not _UNWANTED.fullmatch(arg.flag):
+            kept.append(arg)
+    return with_archs(kept, config) if tool == "nvcc" else kept
 
 
-def with_archs(words: Sequence[Word], plan: Plan) -> list[Word]:
-    return [*(word for word in words if word.flag not in _ARCH), *map(Word, plan.archs)]
+def with_archs(args: Sequence[Argument], config: LauncherConfig) -> list[Argument]:
+    return [*(arg for arg in args if arg.flag not in _ARCH), *map(Argument, config.archs)]
 
 
-def keeps_its_archs(words: Sequence[Word], name: str, plan: Plan) -> bool:
+def keeps_its_archs(args: Sequence[Argument], name: str, config: LauncherConfig) -> bool:
     """Code for `90a` alone would not compile for anything else. The gate wants it listed in the recipe."""
-    values = " ".join(str(word.value) for word in words if word.flag in _ARCH)
+    values = " ".join(str(arg.value) for arg in args if arg.flag in _ARCH)
     suffixes = re.findall(r"(?:sm|compute)_\d+([af]?)", values)
-    return bool(suffixes) and (all(suffixes) or is_listed(name, plan.own_arch))
+    return bool(suffixes) and (all(suffixes) or is_listed(name, config.own_arch))
 
 
 def is_listed(name: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
-def _anchor(name: str, flags: Sequence[Word]) -> list[Word]:
+def _anchor(name: str, flags: Sequence[Argument]) -> list[Argument]:
     """See anchor.h. The flags are in its name because a library may hold two compiles of one source."""
     symbol = f"cuwheel_{short_hash(name, *sorted(f'{flag}{value}' for flag, value in flags))}"
-    return [Word("-include", f"tools/{PACKAGE}/anchor.h"), Word("-D", f"CUWHEEL_ANCHOR={symbol}")]
+    return [Argument("-include", f"tools/{PACKAGE}/anchor.h"), Argument("-D", f"CUWHEEL_ANCHOR={symbol}")]
 
 
-def _shapes_the_object(tool: str, word: Word) -> bool:
+def _shapes_the_object(tool: str, arg: Argument) -> bool:
     # To cl, -MD names the C runtime; to the others it asks for a dependency file.
-    ours = word.flag in _OURS or (word.flag == "-MD" and tool != "cl")
-    linking = word.flag in _FOR_THE_LINKER or word.flag.startswith("-Wl,") or word.is_object
-    return not (ours or linking or word.is_source or _UNWANTED.fullmatch(word.flag))
+    ours = arg.flag in _OURS or (arg.flag == "-MD" and tool != "cl")
+    linking = arg.flag in _FOR_THE_LINKER or arg.flag.startswith("-Wl,") or arg.is_object
+    return not (ours or linking or arg.is_source or _UNWANTED.fullmatch(arg.flag))
 
 
-def _respelled(word: Word, paths: Paths) -> Word:
-    if word.value is None:
-        return Word(paths.unrooted(word.flag))
+def _relocated(arg: Argument, paths: Paths) -> Argument:
+    if arg.value is None:
+        return Argument(paths.unrooted(arg.flag))
     # `-include name` searches the include path, and a bare word may be some unknown flag's value.
-    is_path = word.flag not in ("", "-include", "-imacros", "-FI") or (paths.cwd / word.value).exists()
-    if word.flag in _PATHS and is_path:
-        return Word(word.flag, paths.spell(word.value))
-    return Word(word.flag, paths.unrooted(word.value))
+    is_path = arg.flag not in ("", "-include", "-imacros", "-FI") or (paths.cwd / arg.value).exists()
+    if arg.flag in _PATHS and is_path:
+        return Argument(arg.flag, paths.relative(arg.value))
+    return Argument(arg.flag, paths.unrooted(arg.value))

@@ -12,15 +12,15 @@ from typing import BinaryIO, NamedTuple
 _POLL_SECONDS = 0.1
 
 
-class Ended(NamedTuple):
+class ProcessResult(NamedTuple):
     status: int
-    said: bytes
+    output: bytes
     cpu_seconds: float = 0
     peak_bytes: int = 0
 
 
 @contextmanager
-def one_of(locks: Sequence[Path]) -> Iterator[None]:
+def lock_any(locks: Sequence[Path]) -> Iterator[None]:
     """Hold any one of these files. The system lets go of it if this process dies."""
     while True:
         for lock in locks:
@@ -31,16 +31,19 @@ def one_of(locks: Sequence[Path]) -> Iterator[None]:
         time.sleep(_POLL_SECONDS)
 
 
-def measured(command: Sequence[str], cwd: Path, env: dict[str, str]) -> Ended:
-    """The peak is that of the largest process. Windows does not report on grandchildren."""
+def run_measured(command: Sequence[str], cwd: Path, env: dict[str, str]) -> ProcessResult:
+    """Run a command, and measure its CPU time and memory.
+
+    The peak is that of the largest process. Windows does not report on grandchildren.
+    """
     child = subprocess.Popen(command, cwd=cwd, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     with child:
-        said = child.stdout.read() if child.stdout else b""
+        output = child.stdout.read() if child.stdout else b""
         if sys.platform == "win32":
-            return Ended(child.wait(), said)
+            return ProcessResult(child.wait(), output)
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)
-    return Ended(child.returncode, said, usage.ru_utime + usage.ru_stime, usage.ru_maxrss << 10)
+    return ProcessResult(child.returncode, output, usage.ru_utime + usage.ru_stime, usage.ru_maxrss << 10)
 
 
 def _take(file: BinaryIO) -> bool:

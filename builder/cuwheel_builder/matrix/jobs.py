@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cuwheel.errors import InputError
-from cuwheel.folders import shipped_dir
+from cuwheel.manifest.shipped import shipped_dir
 from cuwheel_builder.recipe.targets import Target
 
 MOST_JOBS = 256
@@ -19,11 +19,11 @@ RUNNERS = {
     "win_amd64": "windows-2022",
 }
 
-Row = dict[str, Any]
+MatrixRow = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Job:
+class CiJob:
     """Targets that differ only in their Python, and so share one compile."""
 
     targets: tuple[Target, ...]
@@ -35,7 +35,7 @@ class Job:
         first = self.targets[0]
         return f"{first.recipe.name}-{first.variant}-{first.platform}"
 
-    def link_row(self) -> Row:
+    def link_row(self) -> MatrixRow:
         first = self.targets[0]
         options = [f"--python {target.python}" for target in self.targets]
         options += [f"--torch {first.torch}"] if first.torch else []
@@ -51,7 +51,7 @@ class Job:
             "options": " ".join([*options, f"--cuda {first.cuda}"]),
         }
 
-    def shard_rows(self) -> list[Row]:
+    def shard_rows(self) -> list[MatrixRow]:
         link = self.link_row()
         return [
             link | {"shard": shard, "options": f"{link['options']} --shard {shard}/{self.shards}"}
@@ -60,20 +60,23 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Plan:
-    jobs: tuple[Job, ...]
-    deferred: tuple[Job, ...]
+class Matrix:
+    jobs: tuple[CiJob, ...]
+    deferred: tuple[CiJob, ...]
     """Those past the limit. A later run gets to them, as the dataset then has the others."""
 
-    def link_rows(self) -> list[Row]:
+    def link_rows(self) -> list[MatrixRow]:
         return [job.link_row() for job in self.jobs]
 
-    def shard_rows(self) -> list[Row]:
+    def shard_rows(self) -> list[MatrixRow]:
         return [row for job in self.jobs for row in job.shard_rows()]
 
 
-def plan(targets: Iterable[Target]) -> Plan:
-    """The costliest jobs come first, since GitHub starts them in order and they end last."""
+def make_matrix(targets: Iterable[Target]) -> Matrix:
+    """Group targets into jobs.
+
+    The costliest jobs come first, since GitHub starts them in order and they end last.
+    """
     groups: dict[tuple[Path, str, str | None, str], dict[str, Target]] = {}
     for target in targets:
         key = target.recipe.file.resolve(), target.platform, target.torch, target.cuda
@@ -81,16 +84,16 @@ def plan(targets: Iterable[Target]) -> Plan:
     jobs = [_job(tuple(group.values())) for group in groups.values()]
     _require_distinct(jobs)
     jobs.sort(key=lambda job: -job.shards)
-    return Plan(_within_limit(jobs[:MOST_JOBS]), tuple(jobs[MOST_JOBS:]))
+    return Matrix(_within_limit(jobs[:MOST_JOBS]), tuple(jobs[MOST_JOBS:]))
 
 
-def _job(targets: tuple[Target, ...]) -> Job:
-    return Job(targets, targets[0].recipe.build.shards)
+def _job(targets: tuple[Target, ...]) -> CiJob:
+    return CiJob(targets, targets[0].recipe.build.shards)
 
 
-def _require_distinct(jobs: Sequence[Job]) -> None:
-    """A job's id names its artifacts."""
-    seen: dict[str, Job] = {}
+def _require_distinct(jobs: Sequence[CiJob]) -> None:
+    """Refuse two jobs of one id, which names their artifacts."""
+    seen: dict[str, CiJob] = {}
     for job in jobs:
         if (other := seen.setdefault(job.id, job)) is not job:
             files = dict.fromkeys(str(each.targets[0].recipe.file) for each in (other, job))
@@ -100,7 +103,7 @@ def _require_distinct(jobs: Sequence[Job]) -> None:
             )
 
 
-def _within_limit(jobs: Sequence[Job]) -> tuple[Job, ...]:
+def _within_limit(jobs: Sequence[CiJob]) -> tuple[CiJob, ...]:
     """Take shards from the jobs that have most, until the shard jobs fit one matrix."""
     most = max((job.shards for job in jobs), default=1)
     while most > 1 and sum(min(job.shards, most) for job in jobs if job.shards > 1) > MOST_JOBS:

@@ -5,14 +5,17 @@ from pathlib import Path
 
 from cuwheel.errors import InputError
 from cuwheel.process import run
-from cuwheel_builder.inputs import inputs_digest
+from cuwheel_builder.compile.inputs import inputs_digest
 from cuwheel_builder.publish.snapshot import Snapshot
 from cuwheel_builder.recipe.targets import Target
 from cuwheel_builder.toolchain.locks import layers
 
 
 def unpublished(targets: Sequence[Target], dataset: Snapshot) -> list[Target]:
-    """Fails if a target has a published wheel's name and other inputs: `publish` would refuse it."""
+    """Keep the targets that the dataset lacks.
+
+    It fails if one has a published wheel's name and other inputs, which `publish` would refuse.
+    """
     builds = {entry.file: entry.wheel.build for entry in dataset.manifest.wheels}
     stale = [
         target
@@ -46,12 +49,12 @@ def touched_since(targets: Sequence[Target], revision: str) -> list[Target]:
 def _read_by(target: Target) -> Iterator[Path]:
     recipe = target.recipe
     yield recipe.file
-    yield from (recipe.folder / patch for patch in recipe.build.patches)
-    yield from (layer.path(recipe.folder) for layer in layers(target))
+    yield from (recipe.directory / patch for patch in recipe.build.patches)
+    yield from (layer.path(recipe.directory) for layer in layers(target))
     if recipe.source.path:
-        yield recipe.folder / recipe.source.path.replace("\\", "/")
+        yield recipe.directory / recipe.source.path.replace("\\", "/")
 
 
-def _git(revision: str, *words: str | Path) -> str:
+def _git(revision: str, *argv: str | Path) -> str:
     fix = "Run it in a git checkout that has that commit."
-    return run(["git", *words], error=InputError, doing=f"list the changes since {revision}", fix=fix)
+    return run(["git", *argv], error=InputError, doing=f"list the changes since {revision}", fix=fix)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from cuwheel.errors import InputError
-from cuwheel.fetch.sources import child, resolve, shown
-from cuwheel.fit.words import gpu_summary
-from cuwheel.pins.manifest import Entry
+from cuwheel.fetch.locations import join_location, parse_location, redacted
+from cuwheel.fit.format import gpu_summary
+from cuwheel.manifest.model import ManifestEntry
 from cuwheel.wheel.facts import WheelFacts
 from cuwheel_builder.publish.platforms import platform_name, platforms_of
-from cuwheel_builder.templates import Markdown, markdown_text, render
+from cuwheel_builder.publish.rendering import Markdown, markdown_text, render
 
 BEGIN = "<!-- cuwheel: begin. What stands between here and the end mark is generated. -->"
 END = "<!-- cuwheel: end -->"
@@ -30,11 +30,11 @@ class _Row:
 
     @property
     def name(self) -> Markdown:
-        """Safe as it is: a wheel's name has been parsed."""
+        """The package's name, which needs no escaping since it has been parsed."""
         return Markdown(self.wheel.name)
 
 
-def updated_card(old: str | None, repo: str, entries: Sequence[Entry]) -> str:
+def updated_card(old: str | None, repo: str, entries: Sequence[ManifestEntry]) -> str:
     part = f"{BEGIN}\n\n{_generated(repo, entries)}\n{END}"
     if old is None:
         return f"{_HEADER}\n# {markdown_text(repo)}\n\n{part}\n"
@@ -48,7 +48,7 @@ def updated_card(old: str | None, repo: str, entries: Sequence[Entry]) -> str:
     return old[: old.index(BEGIN)] + part + old[old.index(END) + len(END) :]
 
 
-def _generated(repo: str, entries: Sequence[Entry]) -> str:
+def _generated(repo: str, entries: Sequence[ManifestEntry]) -> str:
     name = f"hf://datasets/{repo}"
     ordered = sorted(entries, key=lambda entry: (entry.wheel.name, entry.wheel.version, entry.file))
     rows = [_row(entry, name) for entry in ordered]
@@ -69,9 +69,9 @@ def _generated(repo: str, entries: Sequence[Entry]) -> str:
     )
 
 
-def _row(entry: Entry, dataset: str) -> _Row:
-    # The path in the address is percent-encoded, so it holds no markup.
-    link = Markdown(f"{shown(child(resolve(dataset), entry.file))}#sha256={entry.sha256}")
+def _row(entry: ManifestEntry, dataset: str) -> _Row:
+    # The path in the URL is percent-encoded, so it holds no markup.
+    link = Markdown(f"{redacted(join_location(parse_location(dataset), entry.file))}#sha256={entry.sha256}")
     return _Row(entry.wheel, link, _abi(entry.wheel), gpu_summary(entry.wheel))
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from cuwheel.pins.edit import format_manifest
-from cuwheel.pins.manifest import MANIFEST_NAME
-from cuwheel.pins.sums import SUMS_NAME, format_sums
+from cuwheel.manifest.edit import format_manifest
+from cuwheel.manifest.model import MANIFEST_NAME
+from cuwheel.manifest.sums import SUMS_NAME, format_sums
 from cuwheel_builder.publish.built import BuiltWheel, Refusal
 from cuwheel_builder.publish.card import updated_card
 from cuwheel_builder.publish.snapshot import CARD_NAME, Snapshot, Upload
@@ -33,7 +33,10 @@ class Changes:
 
     @property
     def next_commit(self) -> tuple[Upload, ...]:
-        """The documents go last and together, so they never list a file that is not there."""
+        """The files to commit next.
+
+        The documents go last and together, so they never list a file that is not there.
+        """
         return self.files + self.documents if self.is_last else self.files[:FILES_PER_COMMIT]
 
 

@@ -8,9 +8,9 @@ from huggingface_hub.utils import build_hf_headers, hf_raise_for_status  # type:
 
 from cuwheel.documents import text
 from cuwheel.errors import IntegrityError
-from cuwheel.fetch.sources import child, hub_endpoint, resolve
-from cuwheel.progress import Listener, unheard
-from cuwheel_builder.publish.hub import NoDatasetError, patiently
+from cuwheel.fetch.locations import hub_endpoint, join_location, parse_location
+from cuwheel.progress import Listener, null_listener
+from cuwheel_builder.publish.hub import NoDatasetError, with_retries
 from cuwheel_builder.publish.snapshot import DOCUMENTS, Snapshot, Stored, Upload
 
 T = TypeVar("T")
@@ -19,7 +19,7 @@ _KIND = "dataset"
 
 
 class Dataset:
-    def __init__(self, repo: str, listener: Listener = unheard) -> None:
+    def __init__(self, repo: str, listener: Listener = null_listener) -> None:
         self.repo = repo
         self._listener = listener
         self._api = HfApi(endpoint=hub_endpoint(), library_name="cuwheel")
@@ -42,11 +42,11 @@ class Dataset:
 
     def read(self, path: str, commit: str) -> bytes:
         """A small file. Reading stops just past the limit for a document."""
-        address = str(child(resolve(f"hf://datasets/{self.repo}@{commit}"), path))
+        url = str(join_location(parse_location(f"hf://datasets/{self.repo}@{commit}"), path))
 
         def download() -> bytes:
             data = bytearray()
-            with get_session().stream("GET", address, headers=build_hf_headers()) as response:
+            with get_session().stream("GET", url, headers=build_hf_headers()) as response:
                 hf_raise_for_status(response)
                 for chunk in response.iter_bytes():
                     data += chunk
@@ -63,7 +63,10 @@ class Dataset:
         )
 
     def commit(self, uploads: Sequence[Upload], summary: str, parent: str) -> None:
-        """Raises MovedError unless `parent` is still the head. That makes a repeated request harmless."""
+        """Commit on top of `parent`.
+
+        Raises MovedError unless `parent` is still the head. That makes a repeated request harmless.
+        """
         operations = [_operation(upload) for upload in uploads]
         self._call(
             "commit to",
@@ -80,7 +83,7 @@ class Dataset:
         }
 
     def _call(self, verb: str, call: Callable[[], T]) -> T:
-        return patiently(f"{verb} the dataset {self.repo}", call, self._listener)
+        return with_retries(f"{verb} the dataset {self.repo}", call, self._listener)
 
 
 def _operation(upload: Upload) -> CommitOperationAdd:

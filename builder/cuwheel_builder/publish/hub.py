@@ -1,4 +1,4 @@
-"""Call huggingface_hub with patience, and put its failures and remarks into our words."""
+"""Call huggingface_hub with retries, and report its failures and log messages as cuwheel's own."""
 
 import json
 import logging
@@ -13,7 +13,7 @@ from huggingface_hub import get_session
 from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
 
 from cuwheel.errors import CuwheelError, TransferError
-from cuwheel.fetch.answers import BUSY_STATUSES, LONGEST_WAIT, wait_asked
+from cuwheel.fetch.http_errors import BUSY_STATUSES, LONGEST_WAIT, retry_after
 from cuwheel.progress import Listener, Progress
 
 T = TypeVar("T")
@@ -37,13 +37,13 @@ class NoDatasetError(TransferError):
     """The Hub does not tell a missing dataset from one that the token may not see."""
 
 
-def patiently(doing: str, call: Callable[[], T], listener: Listener) -> T:
+def with_retries(doing: str, call: Callable[[], T], listener: Listener) -> T:
     """Repeat `call` through rate limits and outages. `doing` completes "Could not ..."."""
     pauses = iter(PAUSES)
     while True:
         try:
             get_session().timeout = _SILENCE
-            with _remarks_to(listener):
+            with _logging_to(listener):
                 return call()
         except CuwheelError:
             raise
@@ -58,11 +58,11 @@ def patiently(doing: str, call: Callable[[], T], listener: Listener) -> T:
 
 
 def _wait(failure: Exception, pause: float | None) -> float | None:
-    """None if another try would not help."""
+    """The seconds to wait before the next try, or None if one would not help."""
     if pause is None:
         return None
     if refusal := _refusal(failure):
-        asked = wait_asked(refusal.response.headers)
+        asked = retry_after(refusal.response.headers)
         wait = pause if asked is None else asked
         return wait if refusal.response.status_code in BUSY_STATUSES and wait <= LONGEST_WAIT else None
     return pause if _is_network_fault(failure) else None
@@ -80,7 +80,7 @@ def _explained(doing: str, failure: Exception) -> TransferError:
         return TransferError(message, _TOKEN_FIX)
     if status in BUSY_STATUSES or _is_network_fault(failure):
         return TransferError(message, f"Check the connection and HF_ENDPOINT, or wait. {_AGAIN}")
-    return TransferError(message, f"Mend what that names. {_AGAIN}")
+    return TransferError(message, f"Fix what that names. {_AGAIN}")
 
 
 def _cause(failure: Exception) -> str:
@@ -88,10 +88,12 @@ def _cause(failure: Exception) -> str:
     if isinstance(failure, json.JSONDecodeError):
         return "a web page came in place of the Hub's answer"
     if refusal is None or type(failure) is ValueError:
-        said = str(failure.__cause__ if isinstance(failure, RuntimeError) and failure.__cause__ else failure)
-        return _tidy(said) or type(failure).__name__
-    said = _tidy(refusal.server_message or refusal.response.headers.get("X-Error-Code", ""))
-    return f"the Hub answered {refusal.response.status_code}" + (f" ({said})" if said else "")
+        output = str(
+            failure.__cause__ if isinstance(failure, RuntimeError) and failure.__cause__ else failure
+        )
+        return _tidy(output) or type(failure).__name__
+    output = _tidy(refusal.server_message or refusal.response.headers.get("X-Error-Code", ""))
+    return f"the Hub answered {refusal.response.status_code}" + (f" ({output})" if output else "")
 
 
 def _chain(failure: BaseException | None) -> Iterator[BaseException]:
@@ -105,16 +107,19 @@ def _refusal(failure: Exception) -> HfHubHTTPError | None:
 
 
 def _is_network_fault(failure: Exception) -> bool:
-    """The client decodes some answers before it looks at their status, so a gateway's page counts too."""
+    """Whether the connection failed.
+
+    The client decodes some answers before it looks at their status, so a gateway's page counts too.
+    """
     # By name, because huggingface_hub 1 and 2 take TransportError from different packages.
     # The Xet uploader raises built-in errors.
     kinds = {kind.__name__ for each in _chain(failure) for kind in type(each).__mro__}
     return bool(kinds & {"TransportError", "JSONDecodeError", "ConnectionError", "TimeoutError"})
 
 
-def _tidy(said: str) -> str:
-    """One line, without the query of an address, which for an upload is a signature."""
-    return _QUERY.sub("", " ".join(said.split()))[:400].rstrip(".")
+def _tidy(output: str) -> str:
+    """Make one line of a message, without the query of a URL, which for an upload is a signature."""
+    return _QUERY.sub("", " ".join(output.split()))[:400].rstrip(".")
 
 
 class _Relay(logging.Handler):
@@ -127,8 +132,8 @@ class _Relay(logging.Handler):
 
 
 @contextmanager
-def _remarks_to(listener: Listener) -> Iterator[None]:
-    """The client would print them itself, and they quote the server."""
+def _logging_to(listener: Listener) -> Iterator[None]:
+    """Send the client's log and warnings to `listener`. They quote the server, so it must not print them."""
     logger = logging.getLogger("huggingface_hub")
     handlers, logger.handlers = logger.handlers, [_Relay(listener)]
     try:

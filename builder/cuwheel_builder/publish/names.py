@@ -10,7 +10,7 @@ _DATASET = re.compile(
 
 
 def parse_dataset(text: str) -> tuple[str, str | None]:
-    """`OWNER/NAME` and the revision, if one is given."""
+    """Split a dataset's name into `OWNER/NAME` and its revision, if it has one."""
     if match := _DATASET.fullmatch(text.strip()):
         return match[1], match[2] and unquote(match[2])
     raise ValueError(f"{text[:100]!r} is not a dataset; write it like OWNER/NAME")

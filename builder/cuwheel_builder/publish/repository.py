@@ -6,9 +6,9 @@ from pathlib import Path
 
 from cuwheel.errors import InputError
 from cuwheel.files import write_text
-from cuwheel.pins.edit import read_or_begin, update_manifest
-from cuwheel.pins.manifest import Entry, Manifest, Unbuilt
-from cuwheel.pins.sums import SUMS_NAME, format_sums
+from cuwheel.manifest.edit import read_or_create, update_manifest
+from cuwheel.manifest.model import Manifest, ManifestEntry, Unbuilt
+from cuwheel.manifest.sums import SUMS_NAME, format_sums
 from cuwheel_builder.publish.snapshot import Snapshot
 
 
@@ -22,12 +22,12 @@ class Repinned:
     """Wheels that it has no source for but the dataset, which does not have them."""
 
 
-def manifests_in(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob("*.y*ml") if path.suffix in (".yaml", ".yml"))
+def manifests_in(directory: Path) -> list[Path]:
+    return sorted(path for path in directory.glob("*.y*ml") if path.suffix in (".yaml", ".yml"))
 
 
 def repin(path: Path, dataset: Snapshot) -> Repinned:
-    before = read_or_begin(path)
+    before = read_or_create(path)
     after = _repinned(before, dataset)
     if after != before:
         after = update_manifest(path, lambda manifest: _repinned(manifest, dataset))
@@ -45,10 +45,10 @@ def sums_path(manifests: Path) -> Path:
 
 
 def sums_of(manifests: Path) -> str:
-    """The checksum file of every wheel that a manifest in the folder pins."""
+    """The checksum file of every wheel that a manifest in the directory pins."""
     first_pins: dict[str, tuple[str, Path]] = {}
     for path in manifests_in(manifests):
-        for file, sha256 in read_or_begin(path).sums.items():
+        for file, sha256 in read_or_create(path).sums.items():
             known, first = first_pins.setdefault(file, (sha256, path))
             if known != sha256:
                 raise InputError(
@@ -59,7 +59,7 @@ def sums_of(manifests: Path) -> str:
 
 
 def write_sums(manifests: Path) -> bool:
-    """Whether the file beside the folder had to change."""
+    """Whether the file beside the directory had to change."""
     path, text = sums_path(manifests), sums_of(manifests)
     stale = not path.exists() or path.read_bytes() != text.encode()
     if stale:
@@ -79,12 +79,12 @@ def _repinned(manifest: Manifest, dataset: Snapshot) -> Manifest:
     return replace(manifest, sources=tuple(dict.fromkeys([*sources, dataset.source])))
 
 
-def _newest(target: Unbuilt, entries: Iterable[Entry]) -> Entry | None:
+def _newest(target: Unbuilt, entries: Iterable[ManifestEntry]) -> ManifestEntry | None:
     meeting = (entry for entry in entries if entry.wheel.build and target.is_met_by(entry.wheel.build))
     return max(meeting, key=lambda entry: (entry.wheel.version, entry.wheel.build_tag), default=None)
 
 
 def _names(source: str, dataset: Snapshot) -> bool:
-    """Whether `source` is the dataset's top folder, at any revision."""
+    """Whether `source` is the dataset's top directory, at any revision."""
     name, _, revision = source.rstrip("/").partition("@")
     return name.lower() == dataset.name.lower() and "/" not in revision

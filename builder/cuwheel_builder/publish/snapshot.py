@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from cuwheel.fetch.sources import resolve
-from cuwheel.pins.manifest import MANIFEST_NAME, Entry, Manifest, parse_manifest
-from cuwheel.pins.sums import SUMS_NAME, parse_sums
+from cuwheel.fetch.locations import parse_location
+from cuwheel.manifest.model import MANIFEST_NAME, Manifest, ManifestEntry
+from cuwheel.manifest.schema import parse_manifest
+from cuwheel.manifest.sums import SUMS_NAME, parse_sums
 
 CARD_NAME = "README.md"
 DOCUMENTS = (CARD_NAME, MANIFEST_NAME, SUMS_NAME)
@@ -67,7 +68,7 @@ class Snapshot:
         if MANIFEST_NAME not in self.documents:
             # `.` serves a copy of the dataset and any revision of it; the name serves the file on its own.
             return Manifest(name=self.repo.partition("/")[2], sources=(".", self.name))
-        listed = parse_manifest(self.documents[MANIFEST_NAME], resolve(f"{self.name}/{MANIFEST_NAME}"))
+        listed = parse_manifest(self.documents[MANIFEST_NAME], parse_location(f"{self.name}/{MANIFEST_NAME}"))
         held_here = (entry.file for entry in listed.wheels if not entry.url and not entry.index)
         return listed.without(file for file in held_here if file not in self.files)
 
@@ -81,7 +82,7 @@ class Snapshot:
         }
 
     @property
-    def wheels(self) -> list[Entry]:
+    def wheels(self) -> list[ManifestEntry]:
         """The manifest's entries whose files are in the dataset itself."""
         return [entry for entry in self.manifest.wheels if entry.file in self.files]
 

@@ -9,7 +9,7 @@ import time
 from dataclasses import dataclass
 
 from cuwheel.errors import TransferError
-from cuwheel.progress import Listener, Progress, unheard
+from cuwheel.progress import Listener, Progress, null_listener
 from cuwheel_builder.publish.built import Built, Refusal, refusal_error
 from cuwheel_builder.publish.changes import Changes, changes_to
 from cuwheel_builder.publish.dataset import Dataset
@@ -22,7 +22,7 @@ RACE_PAUSE = 0.2
 
 
 @dataclass(frozen=True)
-class Options:
+class PublishOptions:
     create: bool = False
     private: bool = False
     keep_going: bool = False
@@ -39,7 +39,9 @@ class Published:
     refused: tuple[Refusal, ...]
 
 
-def publish(built: Built, repo: str, options: Options, listener: Listener = unheard) -> Published:
+def publish(
+    built: Built, repo: str, options: PublishOptions, listener: Listener = null_listener
+) -> Published:
     dataset = Dataset(repo, listener)
     before = dataset.snapshot()
     if not before.commit and not options.create:
@@ -64,7 +66,7 @@ def publish(built: Built, repo: str, options: Options, listener: Listener = unhe
     )
 
 
-def _changes(snapshot: Snapshot, built: Built, options: Options) -> Changes:
+def _changes(snapshot: Snapshot, built: Built, options: PublishOptions) -> Changes:
     changes = changes_to(snapshot, built.wheels)
     refused = built.refused + changes.refused
     if refused and not (options.keep_going and changes.accepted):
@@ -74,7 +76,7 @@ def _changes(snapshot: Snapshot, built: Built, options: Options) -> Changes:
 
 
 def _commit_all(
-    dataset: Dataset, snapshot: Snapshot, built: Built, options: Options, listener: Listener
+    dataset: Dataset, snapshot: Snapshot, built: Built, options: PublishOptions, listener: Listener
 ) -> tuple[Snapshot, Changes]:
     lost = 0
     committed: set[str] = set()

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from cuwheel.arch import Arch
+from cuwheel.variants.arch import Arch
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,32 @@ from typing import Any
 from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
 from packaging.requirements import InvalidRequirement, Requirement
 
-from cuwheel.documents import spellings, tree
-from cuwheel.documents.shapes import Key, ListOf, MapOf, Record, Scalar
-from cuwheel.documents.spellings import COUNT, CUDA, FLAG, NAME, PLATFORM, PYTHON, RELATIVE_PATH, SHA256, TEXT
+from cuwheel.documents import tree, validators
+from cuwheel.documents.schema import Key, ListOf, MapOf, Scalar, Struct
 from cuwheel.documents.text import read_text
-from cuwheel.folders import locate, mistaken
+from cuwheel.documents.validators import (
+    COUNT,
+    CUDA,
+    FLAG,
+    NAME,
+    PLATFORM,
+    PYTHON,
+    RELATIVE_PATH,
+    SHA256,
+    TEXT,
+)
+from cuwheel.manifest.shipped import locate, wrong_kind_error
 from cuwheel_builder.recipe.archs import ArchList
-from cuwheel_builder.recipe.model import Build, Check, Dependencies, Extra, License, Recipe, Row, Source
+from cuwheel_builder.recipe.model import (
+    BuildSettings,
+    Check,
+    DependencyChanges,
+    Extra,
+    License,
+    Recipe,
+    SourceSpec,
+    TargetGroup,
+)
 
 FORMAT = 1
 
@@ -41,9 +60,7 @@ def _requirement(text: str) -> str:
     except InvalidRequirement:
         raise ValueError(f"{text[:100]!r} is not a requirement; write one like numpy>=2") from None
     if requirement.url:
-        raise ValueError(
-            f"{requirement.name} is given by address; name it, and the configured index serves it"
-        )
+        raise ValueError(f"{requirement.name} is given by URL; name it, and the configured index serves it")
     return str(requirement)
 
 
@@ -57,7 +74,7 @@ def _expression(text: str) -> str:
 
 
 def _torch(text: str) -> str:
-    version = spellings.VERSION.parse(text)
+    version = validators.VERSION.parse(text)
     if not re.fullmatch(r"\d+\.\d+\.\d+", version):
         raise ValueError(
             f"{text!r} is not one torch release; write all three numbers and no more, like 2.7.0"
@@ -81,20 +98,20 @@ def _recipe(arch: tuple[ArchList, ...], **keys: Any) -> Recipe:
     return Recipe(arch=ArchList.parse(";".join(map(str, arch))), **keys)
 
 
-def _build(**keys: Any) -> Build:
+def _build(**keys: Any) -> BuildSettings:
     for name, value in keys.get("env", {}).items():
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or "\0" in value:
             raise ValueError(f"env: {name[:100]!r} cannot be set as an environment variable")
-    return Build(**keys)
+    return BuildSettings(**keys)
 
 
 TORCH = Scalar(_torch, examples=("2.7.0", "2.11.0"))
 _COMMIT = Key(Scalar(_commit), "The commit, all 40 digits.", required=True)
-_GIT = Key(_matching(r"[^-\0][^\0]*", "a repository"), "A repository's address or path.", required=True)
+_GIT = Key(_matching(r"[^-\0][^\0]*", "a repository"), "A repository's URL or path.", required=True)
 _PATHS = ListOf(RELATIVE_PATH)
 _REQUIREMENTS = ListOf(Scalar(_requirement))
 
-_LICENSE = Record(
+_LICENSE = Struct(
     License,
     {
         "expression": Key(
@@ -105,25 +122,29 @@ _LICENSE = Record(
         "packages": Key(ListOf(NAME), "Build requirements whose texts apply, for a source that has none."),
     },
 )
-_EXTRA = Record(
+_EXTRA = Struct(
     Extra,
-    {"git": _GIT, "commit": _COMMIT, "into": Key(RELATIVE_PATH, "Its folder in the source.", required=True)},
+    {
+        "git": _GIT,
+        "commit": _COMMIT,
+        "into": Key(RELATIVE_PATH, "Its directory in the source.", required=True),
+    },
 )
-_SOURCE = Record(
-    Source,
+_SOURCE = Struct(
+    SourceSpec,
     {
         "sdist": Key(NAME, "A project on the package index. Its sdist is chosen by `sha256`."),
         "sha256": Key(SHA256, "The sdist's hash."),
         "git": replace(_GIT, required=False),
         "commit": replace(_COMMIT, required=False),
         "submodules": Key(FLAG, "Fetch the commit's submodules too, recursively."),
-        "path": Key(_matching(r"[^\0]+", "a path"), "A folder, relative to the recipe."),
-        "subdirectory": Key(RELATIVE_PATH, "The folder of the source that holds the package."),
+        "path": Key(_matching(r"[^\0]+", "a path"), "A directory, relative to the recipe."),
+        "subdirectory": Key(RELATIVE_PATH, "The directory of the source that holds the package."),
         "extras": Key(ListOf(_EXTRA), "More repositories to place in the source."),
     },
 )
-_ROW = Record(
-    Row,
+_ROW = Struct(
+    TargetGroup,
     {
         "platform": Key(PLATFORM, "Where the wheel runs.", required=True),
         "python": Key(ListOf(PYTHON), "The Pythons, which share one compile.", required=True),
@@ -131,7 +152,7 @@ _ROW = Record(
         "cuda": Key(CUDA, "The CUDA toolkit.", required=True),
     },
 )
-_BUILD = Record(
+_BUILD = Struct(
     _build,
     {
         "memory_per_job": Key(Scalar(_memory), "Peak memory of the largest unit. 2 GiB if absent."),
@@ -150,8 +171,8 @@ _BUILD = Record(
         "plain_version": Key(FLAG, "Leave `+cu130torch2.11` out of the version."),
     },
 )
-_DEPENDENCIES = Record(
-    Dependencies,
+_DEPENDENCIES = Struct(
+    DependencyChanges,
     {
         "add": Key(
             _REQUIREMENTS, "Requirements that upstream lacks. One replaces upstream's of the same name."
@@ -159,7 +180,7 @@ _DEPENDENCIES = Record(
         "remove": Key(ListOf(NAME), "Names of requirements to take out."),
     },
 )
-_CHECK = Record(
+_CHECK = Struct(
     Check,
     {
         "modules": Key(ListOf(_matching(r"\w+(\.\w+)*", "a module")), "Native modules that must import."),
@@ -168,14 +189,14 @@ _CHECK = Record(
         "smoke": Key(TEXT, "Python that launches a kernel and asserts on its result."),
     },
 )
-RECIPE = Record(
+RECIPE = Struct(
     _recipe,
     {
         "format": Key(
-            spellings.format_number(FORMAT), "The version of this file's format: 1.", required=True
+            validators.format_number(FORMAT), "The version of this file's format: 1.", required=True
         ),
         "name": Key(NAME, "The distribution that the source builds.", required=True),
-        "version": Key(spellings.VERSION, "The version that the source builds.", required=True),
+        "version": Key(validators.VERSION, "The version that the source builds.", required=True),
         "caution": Key(TEXT, "A doubt about this recipe, shown when it is built."),
         "license": Key(_LICENSE, "The wheel's licence.", required=True),
         "source": Key(_SOURCE, "Where the code comes from: sdist, git or path.", required=True),
@@ -189,9 +210,9 @@ RECIPE = Record(
 
 
 def load_recipe(given: str) -> Recipe:
-    """`given` is a path or a shipped name."""
+    """Read the recipe at a path, or the shipped one of that name."""
     file = locate("recipes", given)
     document = tree.parse(read_text(file), str(file))
     if document.has("wheels") or document.has("unbuilt"):
-        raise mistaken("manifests", given)
+        raise wrong_kind_error("manifests", given)
     return replace(RECIPE.load(document, str(file)), file=file.absolute())

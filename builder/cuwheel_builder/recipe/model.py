@@ -25,7 +25,7 @@ class Extra:
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceSpec:
     sdist: str | None = None
     sha256: str | None = None
     git: str | None = None
@@ -47,7 +47,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Row:
+class TargetGroup:
     """A line of `targets`: the Pythons that share one compile."""
 
     platform: str
@@ -61,7 +61,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Build:
+class BuildSettings:
     memory_per_job: int = 2 << 30
     shards: int = 1
     number: int = 0
@@ -75,7 +75,7 @@ class Build:
 
 
 @dataclass(frozen=True)
-class Dependencies:
+class DependencyChanges:
     add: tuple[str, ...] = ()
     remove: tuple[str, ...] = ()
 
@@ -98,15 +98,15 @@ class Recipe:
     name: str
     version: str
     license: License
-    source: Source
+    source: SourceSpec
     arch: ArchList
-    targets: tuple[Row, ...]
+    targets: tuple[TargetGroup, ...]
     check: Check
-    build: Build = Build()
-    dependencies: Dependencies = Dependencies()
+    build: BuildSettings = BuildSettings()
+    dependencies: DependencyChanges = DependencyChanges()
     caution: str = ""
     file: Path = Path()
-    """Where it was read from. Its paths are relative to this file's folder."""
+    """Where it was read from. Its paths are relative to this file's directory."""
 
     def __post_init__(self) -> None:
         if "+" in self.version:
@@ -117,5 +117,5 @@ class Recipe:
             raise ValueError("either every target names a torch or none does")
 
     @property
-    def folder(self) -> Path:
+    def directory(self) -> Path:
         return self.file.parent

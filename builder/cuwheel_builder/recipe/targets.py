@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cuwheel.errors import InputError
-from cuwheel_builder.recipe.model import Recipe, Row
+from cuwheel_builder.recipe.model import Recipe, TargetGroup
 
 MANYLINUX_GLIBC = "2.28"
 MANYLINUX_GLIBCXX = "3.4.24"
@@ -29,7 +29,7 @@ class Target:
 
     @property
     def variant(self) -> str:
-        """The wheel's folder, like `cu130-torch2.11`."""
+        """The wheel's directory, like `cu130-torch2.11`."""
         return f"cu{self.cuda.replace('.', '')}" + (f"-torch{self.torch_minor}" if self.torch else "")
 
     @property
@@ -100,10 +100,10 @@ def select_targets(
 
 def _unlisted(
     recipe: Recipe, platform: str, pythons: Sequence[str], torch: str | None, cuda: str | None
-) -> Row:
+) -> TargetGroup:
     needs_torch = recipe.targets[0].torch is not None
     if pythons and cuda and (torch or not needs_torch):
-        return Row(platform, tuple(pythons), cuda, torch)
+        return TargetGroup(platform, tuple(pythons), cuda, torch)
     listed = "".join(f"\n  {target}" for target in all_targets(recipe))
     raise InputError(
         f"{recipe.name} lists no such target for {platform}. It lists:{listed}",
@@ -111,7 +111,7 @@ def _unlisted(
     )
 
 
-def _expand(recipe: Recipe, rows: Sequence[Row]) -> list[Target]:
+def _expand(recipe: Recipe, rows: Sequence[TargetGroup]) -> list[Target]:
     by_file: dict[str, Target] = {}
     for row in rows:
         for python in row.python:

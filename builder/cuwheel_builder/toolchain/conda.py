@@ -8,7 +8,7 @@ from pathlib import Path
 import rattler
 
 from cuwheel.errors import TransferError
-from cuwheel_builder.folders import build_cache
+from cuwheel_builder.filesystem.cache import build_cache
 from cuwheel_builder.recipe.targets import MANYLINUX_GLIBC
 from cuwheel_builder.toolchain.locks import Files
 from cuwheel_builder.toolchain.policy import conda_subdir
@@ -17,7 +17,10 @@ _FIX = "Check the network, or set CUWHEEL_CONDA_CHANNEL to a mirror of conda-for
 
 
 def solve(specs: Sequence[str], platform: str) -> Files:
-    """Solved for the oldest supported system, not for this one, so that a lock serves every machine."""
+    """Resolve conda specs to files.
+
+    It assumes the oldest supported system, so that a lock serves every machine.
+    """
     system = (
         {"__win": "10"}
         if platform.startswith("win")

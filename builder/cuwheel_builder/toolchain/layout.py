@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cuwheel_builder.folders import digest
+from cuwheel_builder.filesystem.cache import digest
 from cuwheel_builder.recipe.targets import Target
 from cuwheel_builder.toolchain.locks import Files, Role
 from cuwheel_builder.toolchain.msvc import Msvc
@@ -43,7 +43,7 @@ class Toolchain:
 
     @property
     def cuda(self) -> Path:
-        """The folder with the toolkit's include/ and lib/."""
+        """The directory with the toolkit's include/ and lib/."""
         return self.compilers / "Library" if self.target.windows else next(self.compilers.glob("targets/*"))
 
     @property

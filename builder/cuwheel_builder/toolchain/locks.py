@@ -8,11 +8,11 @@ from typing import Literal
 import yaml
 
 from cuwheel.documents import tree
-from cuwheel.documents.shapes import Key, ListOf, MapOf, Record
-from cuwheel.documents.spellings import RELATIVE_PATH, SHA256, TEXT, format_number
+from cuwheel.documents.schema import Key, ListOf, MapOf, Struct
 from cuwheel.documents.text import read_text
+from cuwheel.documents.validators import RELATIVE_PATH, SHA256, TEXT, format_number
 from cuwheel.files import write_text
-from cuwheel.folders import shipped_dir
+from cuwheel.manifest.shipped import shipped_dir
 from cuwheel_builder.recipe.targets import Target
 from cuwheel_builder.toolchain import policy
 
@@ -46,7 +46,7 @@ class _Lock:
             RELATIVE_PATH.parse(name)
 
 
-_LOCK = Record(
+_LOCK = Struct(
     _Lock,
     {
         "format": Key(format_number(1), "The version of this file's format.", required=True),
@@ -58,7 +58,7 @@ _LOCK = Record(
 
 
 def layers(target: Target) -> list[Layer]:
-    """In order: the recipe's own requirements are solved against the base."""
+    """List a target's layers in order. The recipe's own requirements are resolved against the base."""
     pair = f"cu{target.cuda.replace('.', '')}" + (f"-torch{target.torch}" if target.torch else "")
     base = f"{pair}-{target.abi_tag}" if target.torch else target.abi_tag
     wanted: list[tuple[Role, str, list[str]]] = [
@@ -72,7 +72,7 @@ def layers(target: Target) -> list[Layer]:
 
 def read_lock(layer: Layer) -> Files | None:
     """The lock beside the recipe, or else the shipped one. A lock made for other requests does not count."""
-    for recipes in (layer.target.recipe.folder, shipped_dir("recipes")):
+    for recipes in (layer.target.recipe.directory, shipped_dir("recipes")):
         path = layer.path(recipes)
         if path.is_file():
             lock = _LOCK.load(tree.parse(read_text(path), str(path)), str(path))
@@ -82,7 +82,7 @@ def read_lock(layer: Layer) -> Files | None:
 
 
 def write_lock(layer: Layer, files: Files) -> Path:
-    path = layer.path(layer.target.recipe.folder)
+    path = layer.path(layer.target.recipe.directory)
     data = _LOCK.dump(_Lock(1, layer.asks, dict(sorted(files.items()))))
     write_text(path, "# Written by `cuwheel lock`.\n" + yaml.safe_dump(data, sort_keys=False, width=1000))
     return path

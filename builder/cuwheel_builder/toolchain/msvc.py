@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cuwheel.errors import BuildError
 from cuwheel.process import run
-from cuwheel_builder.toolchain.policy import TOOLKITS
+from cuwheel.variants.releases import toolkits
 
 _FIX = "Install the Visual Studio 2022 Build Tools with the workload 'Desktop development with C++'."
 _KEPT = ("PATH", "INCLUDE", "LIB", "LIBPATH", "WINDOWSSDK", "UCRT", "UNIVERSALCRT", "VC", "VS")
@@ -32,7 +32,7 @@ class Toolset:
 class Msvc:
     version: str
     programs: Path
-    """The folder of cl.exe and link.exe."""
+    """The directory of cl.exe and link.exe."""
     variables: Mapping[str, str]
 
 
@@ -48,15 +48,15 @@ def activate(cuda: str) -> Msvc:
 def installed_toolsets(studios: Iterable[Path]) -> list[Toolset]:
     """One Visual Studio may hold older toolsets beside its own."""
     return [
-        Toolset(folder.name, studio)
+        Toolset(directory.name, studio)
         for studio in studios
-        for folder in studio.glob("VC/Tools/MSVC/14.[0-9]*")
-        if (folder / "bin/Hostx64/x64/cl.exe").is_file()
+        for directory in studio.glob("VC/Tools/MSVC/14.[0-9]*")
+        if (directory / "bin/Hostx64/x64/cl.exe").is_file()
     ]
 
 
 def choose(toolsets: list[Toolset], cuda: str) -> Toolset:
-    accepted = TOOLKITS[cuda].msvc
+    accepted = toolkits()[cuda].msvc
     fitting = [toolset for toolset in toolsets if toolset.msc_ver in accepted]
     if fitting:
         return max(fitting, key=lambda toolset: [int(part) for part in toolset.version.split(".")])
@@ -72,8 +72,8 @@ def system_variables() -> dict[str, str]:
     needed = ("SYSTEM", "WINDIR", "COMSPEC", "PATHEXT", "PROGRAM", "COMMONPROGRAM", "PROCESSOR_", "NUMBER_OF")
     variables = {name: value for name, value in os.environ.items() if name.upper().startswith(needed)}
     system = Path(os.environ.get("SYSTEMROOT", "C:/Windows"))
-    folders = [system / "System32", system, system / "System32/WindowsPowerShell/v1.0"]
-    return variables | {"PATH": os.pathsep.join(map(str, folders))}
+    directories = [system / "System32", system, system / "System32/WindowsPowerShell/v1.0"]
+    return variables | {"PATH": os.pathsep.join(map(str, directories))}
 
 
 def _studios() -> list[Path]:
@@ -100,15 +100,15 @@ def _variables(toolset: Toolset) -> dict[str, str]:
         "VCVARS_VERSION": toolset.version,
         "VSCMD_SKIP_SENDTELEMETRY": "1",
     }
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "activate.bat").write_text(script)
+    with tempfile.TemporaryDirectory() as directory:
+        Path(directory, "activate.bat").write_text(script)
         listing = run(
             ["cmd", "/d", "/c", ".\\activate.bat"],
             error=BuildError,
             doing=f"activate MSVC {toolset.version}",
             fix=_FIX,
-            cwd=Path(folder),
-            env=system_variables() | given | {"TEMP": folder, "TMP": folder},
+            cwd=Path(directory),
+            env=system_variables() | given | {"TEMP": directory, "TMP": directory},
         )
     pairs = (line.partition("=") for line in listing.splitlines())
     return {name.upper(): value for name, _, value in pairs if name.upper().startswith(_KEPT)}

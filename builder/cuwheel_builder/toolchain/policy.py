@@ -1,14 +1,13 @@
 """What each target's toolchain consists of, and what it can do. The data is in policy.yaml."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 from packaging.version import Version
 
-from cuwheel.arch import Arch
 from cuwheel.errors import InputError
+from cuwheel.variants.releases import default_index_cuda_major, toolkits, torch_build_for
 from cuwheel_builder.recipe.targets import Target
 
 _DATA = yaml.load(Path(__file__).with_suffix(".yaml").read_bytes(), yaml.BaseLoader)
@@ -18,33 +17,22 @@ MSVC_RUNTIME: tuple[str, ...] = tuple(_DATA["msvc_runtime"])
 FROM_THE_SYSTEM: tuple[str, ...] = (*_DATA["driver"], *MSVC_RUNTIME)
 
 
-@dataclass(frozen=True)
-class Toolkit:
-    archs: tuple[Arch, ...]
-    newest_gcc: int
-    msvc: range
-
-
-TOOLKITS = {
-    version: Toolkit(
-        tuple(map(Arch.parse, row["archs"])),
-        int(row["newest_gcc"]),
-        range(int(row["msvc"][0]), int(row["msvc"][1]) + 1),
-    )
-    for version, row in _DATA["cuda"].items()
-}
-
-
 def require_buildable(target: Target) -> None:
     """Refuse what no toolchain can make, before anything is downloaded."""
-    if target.cuda not in TOOLKITS:
+    if target.cuda not in toolkits():
         raise InputError(
-            f"There is no toolchain for CUDA {target.cuda}.", f"Choose one of {', '.join(TOOLKITS)}."
+            f"There is no toolchain for CUDA {target.cuda}.", f"Choose one of {', '.join(toolkits())}."
         )
-    known = TOOLKITS[target.cuda].archs
+    if target.torch and not torch_build_for(target.torch, target.cuda):
+        usable = [cuda for cuda in toolkits() if torch_build_for(target.torch, cuda)]
+        raise InputError(
+            f"torch {target.torch} has no build for CUDA {target.cuda.partition('.')[0]}.",
+            f"Choose CUDA {' or '.join(usable)}, or another torch.",
+        )
+    known = toolkits()[target.cuda].archs
     for arch in target.recipe.arch.cubins:
         if arch not in known:
-            able = [version for version, toolkit in TOOLKITS.items() if arch in toolkit.archs]
+            able = [version for version, toolkit in toolkits().items() if arch in toolkit.archs]
             raise InputError(
                 f"CUDA {target.cuda} cannot compile for {arch}, only {' '.join(a.dotted for a in known)}.",
                 f"Leave {arch.dotted} out" + (f", or build with CUDA {' or '.join(able)}." if able else "."),
@@ -94,12 +82,10 @@ def torch_backend(target: Target) -> str | None:
     """
     if target.torch is None:
         return None
-    majors = [
-        cuda for since, cuda in _DATA["default_torch_cuda"].items() if Version(since) <= Version(target.torch)
-    ]
-    if target.platform == "linux_x86_64" and majors[-1:] == [target.cuda.partition(".")[0]]:
+    is_default = default_index_cuda_major(target.torch) == target.cuda.partition(".")[0]
+    if is_default and target.platform == "linux_x86_64":
         return None
-    return f"cu{target.cuda.replace('.', '')}"
+    return f"cu{(torch_build_for(target.torch, target.cuda) or target.cuda).replace('.', '')}"
 
 
 def never_bundled(target: Target) -> list[str]:

@@ -26,27 +26,6 @@ linux_only: [cuda-driver-dev]
 build_requirements: [setuptools, wheel, packaging]
 with_torch: [numpy]
 
-# archs: from `ptxas --help`. gcc and msvc (_MSC_VER): from the guards in crt/host_config.h.
-# MSVC starts at 1920 throughout, as torch's headers need Visual Studio 2019.
-cuda:
-  "12.6":
-    archs: [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90, 90a]
-    newest_gcc: 13
-    msvc: [1920, 1949]
-  "12.8":
-    archs: [50, 52, 53, 60, 61, 62, 70, 72, 75, 80, 86, 87, 89, 90, 90a, 100, 100a, 101, 101a, 120, 120a]
-    newest_gcc: 14
-    msvc: [1920, 1949]
-  "13.0":
-    archs: [75, 80, 86, 87, 88, 89, 90, 90a, 100, 100a, 100f, 103, 103a, 103f, 110, 110a, 110f,
-            120, 120a, 120f, 121, 121a, 121f]
-    newest_gcc: 15
-    msvc: [1920, 1949]
-
-# The CUDA major of the default index's torch on Linux x86_64, by the first release that has it.
-# Any other pair comes from PyTorch's own index.
-default_torch_cuda: {"2.1": "12", "2.11": "13"}
-
 # Names that `build.libraries` takes, each an extra of the cuda-toolkit package, and the wheel it brings.
 libraries:
   cublas: nvidia_cublas

@@ -23,7 +23,7 @@ def lock(target: Target, renew: bool, written: Collection[Path]) -> Iterator[Pat
     """Write the locks that `target` lacks, or with `renew` all but those just `written`."""
     found: dict[Role, Files] = {}
     for layer in layers(target):
-        stale = renew and layer.path(target.recipe.folder) not in written
+        stale = renew and layer.path(target.recipe.directory) not in written
         files = None if stale else read_lock(layer)
         if files is None:
             files = _solve(layer, found)

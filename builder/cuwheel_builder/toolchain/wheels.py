@@ -14,9 +14,10 @@ from uv import find_uv_bin
 
 from cuwheel.errors import TransferError
 from cuwheel.process import run
-from cuwheel_builder.folders import build_cache
-from cuwheel_builder.package_index import configured_index
+from cuwheel.variants.tags import platform_tags
+from cuwheel_builder.filesystem.cache import build_cache
 from cuwheel_builder.recipe.targets import MANYLINUX_GLIBC, Target
+from cuwheel_builder.source.package_index import configured_index
 from cuwheel_builder.toolchain.locks import Files
 from cuwheel_builder.toolchain.policy import torch_backend
 
@@ -47,12 +48,12 @@ def solve(requirements: Sequence[str], target: Target, held: Files) -> Files:
     )
 
 
-def create_environment(folder: Path, python: Path, files: Files, target: Target) -> None:
+def create_environment(directory: Path, python: Path, files: Files, target: Target) -> None:
     _uv(
-        ["venv", "--allow-existing", "--no-project", f"--python={python}", str(folder)],
+        ["venv", "--allow-existing", "--no-project", f"--python={python}", str(directory)],
         doing="make a build environment",
     )
-    flags = ["--require-hashes", "--no-deps", f"--python={folder}", *_index_flags(target)]
+    flags = ["--require-hashes", "--no-deps", f"--python={directory}", *_index_flags(target)]
     _uv(
         ["pip", "install", "-r", "-", *flags],
         doing="install the build requirements",
@@ -83,10 +84,10 @@ def _uv(arguments: Sequence[str], doing: str, stdin: str = "") -> str:
 
 def _tags(target: Target) -> list[tags.Tag]:
     version = (3, int(target.python.removesuffix("t").partition(".")[2]))
-    machine = target.platform.partition("_")[2]
-    newest = int(MANYLINUX_GLIBC.partition(".")[2])
-    kinds = [f"_2_{minor}" for minor in range(newest, 4, -1)] + ["2014", "2010", "1"]
-    platforms = [target.platform] if target.windows else [f"manylinux{kind}_{machine}" for kind in kinds]
+    # A plain `linux` wheel promises nothing about glibc.
+    platforms = [
+        tag for tag in platform_tags(target.platform, MANYLINUX_GLIBC) if not tag.startswith("linux")
+    ]
     return [
         *tags.cpython_tags(version, [target.abi_tag], platforms),
         *tags.compatible_tags(version, target.abi_tag.removesuffix("t"), platforms),

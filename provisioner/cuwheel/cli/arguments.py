@@ -1,4 +1,4 @@
-"""Let flags take the same spellings as files."""
+"""Let flags take the same forms as files."""
 
 import argparse
 from collections.abc import Callable

@@ -7,11 +7,11 @@ using them. It spares the compile cache, which may stand for hours of work, and 
 import argparse
 from typing import get_args
 
-from cuwheel import cache
-from cuwheel.cli.display import size_text
-from cuwheel.cli.output import say
-from cuwheel.folders import cache_dir, cache_errors
+from cuwheel.cache_dir import cache_dir, cache_errors
+from cuwheel.cli.output import echo
+from cuwheel.formatting import size_text
 from cuwheel.leases import cleaning
+from cuwheel.operations import cache
 
 EXAMPLE = "cuwheel cache info"
 
@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    say(str(cache_dir()))
+    echo(str(cache_dir()))
     with cache_errors():
         for part in get_args(cache.Part):
             size, remark = cache.size_of(part), ""
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
                 remark = "  kept; --compile-cache removes it" if size else ""
             elif args.action == "clean":
                 size, remark = _clean(part)
-            say(f"  {part:<14}{size_text(size):>10}{remark}")
+            echo(f"  {part:<14}{size_text(size):>10}{remark}")
     return 0
 
 

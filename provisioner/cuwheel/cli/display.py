@@ -1,5 +1,6 @@
 """Show progress: bars on a terminal, and a few plain lines in a log."""
 
+import functools
 import sys
 import threading
 import time
@@ -7,18 +8,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from cuwheel.cli.output import harmless, is_terminal, tell
+from cuwheel.cli.output import echo_err, is_terminal, sanitize
+from cuwheel.formatting import size_text
 from cuwheel.progress import Listener, Progress
 
 if TYPE_CHECKING:
     import rich.progress
 
 _SECONDS_BETWEEN_LINES = 10
-_VERBS = {"download": "Downloading", "unpack": "Unpacking"}
+_VERBS = {"download": "Downloading", "unpack": "Unpacking", "warm": "Compiling"}
 
 
 @contextmanager
-def shown_progress() -> Iterator[Listener]:
+def progress_display() -> Iterator[Listener]:
     display = _Bars() if is_terminal(sys.stderr) else _Lines()
     lock = threading.Lock()
 
@@ -34,27 +36,19 @@ def shown_progress() -> Iterator[Listener]:
             display.close()
 
 
-def size_text(count: int) -> str:
-    for unit, size in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
-        if count >= size:
-            return f"{count / size:.1f} {unit}"
-    return f"{count} B"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 class _Lines:
     def __init__(self) -> None:
         self.closed = False
         self._last: dict[str, float] = {}
+        self._say_once = functools.cache(echo_err)
 
     def show(self, progress: Progress) -> None:
         if progress.step == "note":
-            tell(progress.text)
+            echo_err(progress.text)
         elif progress.step == "download":
             self._download(progress)
+        elif progress.step == "warm":
+            self._say_once(f"Compiling {progress.text}: {10 * progress.done // (progress.total or 1) * 10}%")
 
     def close(self) -> None:
         self.closed = True
@@ -65,7 +59,7 @@ class _Lines:
             self._last[progress.text] = now
             amounts = [None if last is None else progress.done, progress.total]
             amount = " of ".join(size_text(each) for each in amounts if each is not None)
-            tell(f"Downloading {progress.text}" + (f" ({amount})" if amount else ""))
+            echo_err(f"Downloading {progress.text}" + (f" ({amount})" if amount else ""))
 
 
 class _Bars:
@@ -77,12 +71,12 @@ class _Bars:
     def show(self, progress: Progress) -> None:
         if progress.step == "note":
             if self._bars:
-                self._bars.console.out(harmless(progress.text), highlight=False)
+                self._bars.console.out(sanitize(progress.text), highlight=False)
             else:
-                tell(progress.text)
+                echo_err(progress.text)
             return
         bars = self._bars = self._bars or _start_bars()
-        title = f"{_VERBS[progress.step]} {harmless(progress.text.partition('-')[0])}"
+        title = f"{_VERBS[progress.step]} {sanitize(progress.text.partition('-')[0])}"
         if title not in self._tasks:
             self._tasks[title] = bars.add_task(title, completed=progress.done, total=progress.total)
         running = progress.done != progress.total
@@ -95,7 +89,10 @@ class _Bars:
 
 
 def _start_bars() -> "rich.progress.Progress":
-    """Only when there is something to show: importing rich is slow beside an install with nothing to do."""
+    """Start the progress bars.
+
+    rich is imported late, as that is slow beside an install with nothing to do.
+    """
     from rich import progress
     from rich.console import Console
 

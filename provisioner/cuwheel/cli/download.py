@@ -1,4 +1,4 @@
-"""Fetch a manifest's wheels and their dependencies into a folder that installs with no network.
+"""Fetch a manifest's wheels and their dependencies into a directory that installs with no network.
 
 For another machine, run `cuwheel doctor --json > machine.json` there and add --machine machine.json.
 """
@@ -6,13 +6,13 @@ For another machine, run `cuwheel doctor --json > machine.json` there and add --
 import argparse
 from pathlib import Path
 
-from cuwheel.cli.choosing import (
+from cuwheel.cli.output import echo
+from cuwheel.cli.selection import (
     add_machine_argument,
     add_manifest_arguments,
     add_no_deps_argument,
     show_outcome,
 )
-from cuwheel.cli.output import say
 from cuwheel.quoting import shell_command
 
 EXAMPLE = "cuwheel download cuequivariance --out wheels --machine machine.json"
@@ -20,16 +20,18 @@ EXAMPLE = "cuwheel download cuequivariance --out wheels --machine machine.json"
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_manifest_arguments(parser)
-    parser.add_argument("--out", metavar="DIR", type=Path, required=True, help="the folder to fill or add to")
+    parser.add_argument(
+        "--out", metavar="DIR", type=Path, required=True, help="the directory to fill or add to"
+    )
     add_machine_argument(parser)
     add_no_deps_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from cuwheel.cli.display import shown_progress
-    from cuwheel.gather.download import download_manifest
+    from cuwheel.cli.display import progress_display
+    from cuwheel.operations.api import download_manifest
 
-    with shown_progress() as listener:
+    with progress_display() as listener:
         outcome = download_manifest(
             args.manifest,
             args.out,
@@ -43,5 +45,5 @@ def run(args: argparse.Namespace) -> int:
             listener=listener,
         )
     show_outcome(outcome)
-    say(f"Copy the folder, then: cuwheel install {shell_command(args.out)} --offline")
+    echo(f"Copy the directory, then: cuwheel install {shell_command(args.out)} --offline")
     return 0

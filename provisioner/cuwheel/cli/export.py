@@ -7,8 +7,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from cuwheel.cli.choosing import add_machine_argument, add_manifest_arguments
-from cuwheel.cli.output import tell
+from cuwheel.cli.output import echo_err
+from cuwheel.cli.selection import add_machine_argument, add_manifest_arguments
 
 EXAMPLE = "cuwheel export cuequivariance --format pylock --out pylock.toml"
 
@@ -22,18 +22,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from cuwheel.files import rewrite_text
-    from cuwheel.gather.catalog import Catalog
-    from cuwheel.gather.target import read_target
-    from cuwheel.pins.export import format_pylock, format_requirements
-    from cuwheel.pins.manifest import load_manifest
+    from cuwheel.machine.read import read_target
+    from cuwheel.operations.export import format_pylock, format_requirements, plan_export
+    from cuwheel.operations.options import Selection
 
-    manifest = load_manifest(args.manifest, offline=args.offline)
-    catalog = Catalog(manifest, read_target(args.python, args.machine), sources=args.source, force=args.force)
-    names, skipped = catalog.select(args.names)
-    entries = [pick.entry for pick in catalog.pick(names, at_hand=())]
-    text = (format_pylock if args.format == "pylock" else format_requirements)(entries, catalog.whereabouts)
-    if skipped:
-        tell(f"Skipped, as listed only for other platforms: {', '.join(skipped)}")
+    selection = Selection(
+        manifest=args.manifest, names=args.names, sources=args.source, offline=args.offline, force=args.force
+    )
+    plan = plan_export(selection, read_target(args.python, args.machine))
+    text = (format_pylock if args.format == "pylock" else format_requirements)(plan)
+    if plan.skipped:
+        echo_err(f"Skipped, as listed only for other platforms: {', '.join(plan.skipped)}")
     if args.out:
         rewrite_text(args.out, text)
     else:

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
-from cuwheel.cli.display import counted
-from cuwheel.fit.cards import holdings
+from cuwheel.fit.cards import describe_code
+from cuwheel.fit.format import gpu_summary
 from cuwheel.fit.judge import fit
-from cuwheel.fit.words import gpu_summary
+from cuwheel.formatting import counted
 from cuwheel.machine.model import Machine
+from cuwheel.variants.versions import highest
 from cuwheel.wheel import linked
-from cuwheel.wheel.facts import Fatbins, Library, WheelFacts, highest
+from cuwheel.wheel.facts import Fatbins, Library, WheelFacts
 
 _Rows = Iterable[tuple[str, str | None]]
 _ABI = {True: "new (cxx11)", False: "old", None: None}
@@ -21,7 +22,7 @@ _NO_CODE = (
 
 
 def facts_json(wheel: WheelFacts) -> dict[str, Any]:
-    from cuwheel.wheel.written import FACTS
+    from cuwheel.wheel.schema import FACTS
 
     return {
         "file": wheel.file,
@@ -37,7 +38,7 @@ def facts_json(wheel: WheelFacts) -> dict[str, Any]:
 
 
 def facts_text(wheel: WheelFacts) -> str:
-    shown = [library for library in wheel.libraries if library.bears_on_cuda]
+    shown = [library for library in wheel.libraries if library.uses_cuda_or_torch]
     plain = len(wheel.libraries) - len(shown)
     blocks = [_block(wheel.file, _wheel_rows(wheel))]
     blocks += [_block(each.path + " (bundled)" * each.bundled, _library_rows(each)) for each in shown]
@@ -46,7 +47,7 @@ def facts_text(wheel: WheelFacts) -> str:
 
 
 def _library_json(library: Library) -> dict[str, Any]:
-    from cuwheel.wheel.written import FATBINS
+    from cuwheel.wheel.schema import FATBINS
 
     every = library.fatbins + library.kernelless
     return asdict(library) | {
@@ -94,7 +95,7 @@ def _library_rows(library: Library) -> _Rows:
 
 def _code(code: Fatbins) -> str:
     notes = _joined([code.ptx_isa and f"PTX {code.ptx_isa}", code.compression or "not compressed"])
-    return f"{holdings([code])} in {counted(code.count, 'fatbin')} ({notes})"
+    return f"{describe_code([code])} in {counted(code.count, 'fatbin')} ({notes})"
 
 
 def _floors(of: WheelFacts | Library) -> str:

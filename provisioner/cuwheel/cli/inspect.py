@@ -6,7 +6,7 @@ It reads Linux and Windows wheels on either system, and needs no CUDA toolkit. I
 import argparse
 from pathlib import Path
 
-from cuwheel.cli.output import say, say_json
+from cuwheel.cli.output import echo, echo_json
 
 EXAMPLE = "cuwheel inspect gsplat-1.5.3+cu130torch2.11-cp312-cp312-manylinux_2_28_x86_64.whl"
 
@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> int:
 
     wheels = list(map(read_wheel, args.wheels))
     if args.json:
-        say_json(list(map(facts_json, wheels)) if len(wheels) > 1 else facts_json(wheels[0]))
+        echo_json(list(map(facts_json, wheels)) if len(wheels) > 1 else facts_json(wheels[0]))
     else:
-        say("\n\n".join(map(facts_text, wheels)))
+        echo("\n\n".join(map(facts_text, wheels)))
     return 0

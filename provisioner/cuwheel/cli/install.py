@@ -6,8 +6,8 @@ Missing dependencies are added, and torch is never touched. Run again, it repair
 
 import argparse
 
-from cuwheel.cli.choosing import add_manifest_arguments, add_no_deps_argument, show_outcome
-from cuwheel.cli.output import say
+from cuwheel.cli.output import echo
+from cuwheel.cli.selection import add_manifest_arguments, add_no_deps_argument, show_outcome
 
 EXAMPLE = "cuwheel install dist --python ComfyUI_windows_portable/python_embeded"
 
@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_no_deps_argument(parser)
     for flag, meaning in {
         "--dry-run": "say what would change, and download nothing",
-        "--warm": "then take the first-use JIT pause",
+        "--warm": "then precompile PTX into the driver's cache",
         "--reinstall": "write the packages again even if they look whole",
         "--compile": "compile bytecode now and not on first import",
         "--break-system-packages": "install into an externally managed Python",
@@ -28,10 +28,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cuwheel.cli.display import shown_progress
-    from cuwheel.install.run import install_manifest
+    from cuwheel.cli.display import progress_display
+    from cuwheel.operations.api import install_manifest
 
-    with shown_progress() as listener:
+    with progress_display() as listener:
         outcome = install_manifest(
             args.manifest,
             args.names,
@@ -49,13 +49,13 @@ def run(args: argparse.Namespace) -> int:
     show_outcome(outcome, _FORESEEN if args.dry_run else None)
     if args.dry_run:
         if outcome.unresolved:
-            say(f"pip would choose, unpinned: {', '.join(outcome.unresolved)}")
-        say(f"Dry run: nothing was changed in {outcome.place}.")
+            echo(f"pip would choose, unpinned: {', '.join(outcome.unresolved)}")
+        echo(f"Dry run: nothing was changed in {outcome.place}.")
         return 0
-    say(f"{'Done' if outcome.changed else 'Nothing to do'} for {outcome.place}.")
+    echo(f"{'Done' if outcome.changed else 'Nothing to do'} for {outcome.place}.")
     if args.warm:
         from cuwheel.cli.warm import warm_installed
-        from cuwheel.machine.interpreter import read_interpreter
+        from cuwheel.environment.interpreter import read_interpreter
 
         names = [step.wheel.name for step in outcome.steps if step.pinned]
         return warm_installed(read_interpreter(outcome.place), names)

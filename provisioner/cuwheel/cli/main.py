@@ -12,7 +12,7 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cuwheel.cli.output import tell
+from cuwheel.cli.output import echo_err
 from cuwheel.cli.signals import unwinding_on_signals
 from cuwheel.errors import CuwheelError, InputError, UnchangeableError
 from cuwheel.version import __version__
@@ -31,11 +31,11 @@ COMMANDS = {
     "install": _Command("cuwheel", "install the wheels of a manifest that fit this machine"),
     "doctor": _Command("cuwheel", "say whether wheels will run here, and why not"),
     "inspect": _Command("cuwheel", "show what a wheel's binaries hold"),
-    "warm": _Command("cuwheel", "take the first-use JIT pause now"),
+    "warm": _Command("cuwheel", "precompile PTX into the driver's cache"),
     "verify": _Command("cuwheel", "check hashes"),
     "download": _Command("cuwheel", "fetch a manifest's wheels for an offline install"),
     "export": _Command("cuwheel", "write pins as requirements or pylock.toml"),
-    "pin": _Command("cuwheel", "measure wheels and write them into a manifest"),
+    "pin": _Command("cuwheel", "inspect wheels and write them into a manifest"),
     "cache": _Command("cuwheel", "show or empty the cache"),
     "build": _Command("cuwheel_builder", "build recipes into gated wheels"),
     "lock": _Command("cuwheel_builder", "lock the toolchains of recipes by hash"),
@@ -47,17 +47,17 @@ COMMANDS = {
 
 @unwinding_on_signals()
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
+    arguments = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     try:
-        args = parser_for(words[0]).parse_args(words)
+        args = parser_for(arguments[0]).parse_args(arguments)
         status: int = args.run(args)
         sys.stdout.flush()
     except CuwheelError as error:
         return _report(error)
     except ImportError as failure:
-        return _report(_explain_import(failure, words[0]))
+        return _report(_explain_import(failure, arguments[0]))
     except KeyboardInterrupt:
-        tell("Interrupted. Run the same command again to go on.")
+        echo_err("Interrupted. Run the same command again to go on.")
         return _INTERRUPTED
     except BrokenPipeError:
         # Python flushes standard output once more as it exits, and would complain again.
@@ -108,12 +108,12 @@ def _explain_import(failure: ImportError, command: str) -> CuwheelError:
         )
     if COMMANDS[command].package == "cuwheel" or not isinstance(failure, ModuleNotFoundError):
         raise failure
-    fix = 'Install cuwheel again with its build extra: pip install ".[build]" in its folder.'
+    fix = 'Install cuwheel again with its build extra: pip install ".[build]" in its directory.'
     return InputError(f"`cuwheel {command}` needs {failure.name}, which is not installed.", fix)
 
 
 def _report(error: CuwheelError) -> int:
-    tell(f"error: {error.message}", "red")
+    echo_err(f"error: {error.message}", "red")
     if error.fix:
-        tell(error.fix)
+        echo_err(error.fix)
     return error.exit_code

@@ -11,26 +11,26 @@ _CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+@")
 _COLOURS = {"red": 31, "green": 32, "yellow": 33}
 
 
-def harmless(text: str) -> str:
-    """`text` with control characters spelled out and any password in an address hidden."""
+def sanitize(text: str) -> str:
+    """Escape control characters, and hide any password in a URL."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], _CREDENTIALS.sub("***@", text))
 
 
-def say(text: str = "", colour: str | None = None) -> None:
+def echo(text: str = "", colour: str | None = None) -> None:
     """A result, on standard output."""
     _write(sys.stdout, text, colour)
 
 
-def tell(text: str, colour: str | None = None) -> None:
+def echo_err(text: str, colour: str | None = None) -> None:
     """Progress or a remark, on standard error."""
     _write(sys.stderr, text, colour)
 
 
 def warn(text: str) -> None:
-    tell(f"warning: {text}", "yellow")
+    echo_err(f"warning: {text}", "yellow")
 
 
-def say_json(data: Any) -> None:
+def echo_json(data: Any) -> None:
     import json
 
     sys.stdout.write(json.dumps(data, indent=2) + "\n")
@@ -42,7 +42,7 @@ def is_terminal(stream: TextIO) -> bool:
 
 def _write(stream: TextIO, text: str, colour: str | None) -> None:
     encoding = stream.encoding or "utf-8"
-    text = harmless(text).encode(encoding, "backslashreplace").decode(encoding)
+    text = sanitize(text).encode(encoding, "backslashreplace").decode(encoding)
     # The classic Windows console shows escape codes as they are; Windows Terminal sets WT_SESSION.
     understood = os.name != "nt" or "WT_SESSION" in os.environ
     if colour and understood and is_terminal(stream) and not os.environ.get("NO_COLOR"):

@@ -1,7 +1,7 @@
-"""Measure wheels and write them into a manifest, which keeps its comments.
+"""Inspect wheels and write them into a manifest, which keeps its comments.
 
-A SOURCE is a wheel, a folder, the address of a wheel, NAME==VERSION on the package index, or a dataset
-(hf://datasets/OWNER/NAME or an address) that has a SHA256SUMS.txt.
+A SOURCE is a wheel, a directory, the URL of a wheel, NAME==VERSION on the package index, or a dataset
+(hf://datasets/OWNER/NAME or a URL) that has a SHA256SUMS.txt.
 """
 
 import argparse
@@ -10,9 +10,9 @@ import sysconfig
 from pathlib import Path
 
 from cuwheel.cli.arguments import checked
-from cuwheel.cli.display import shown_progress
-from cuwheel.cli.output import say
-from cuwheel.documents.spellings import PLATFORM, PYTHON
+from cuwheel.cli.display import progress_display
+from cuwheel.cli.output import echo
+from cuwheel.documents.validators import PLATFORM, PYTHON
 
 EXAMPLE = "cuwheel pin downloads/ xformers==0.0.32.post2 --manifest pipeline.yaml"
 
@@ -31,26 +31,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cuwheel.fetch.index import platform_tags, target_flags
-    from cuwheel.fit.words import gpu_summary
-    from cuwheel.pins.pin import pin
+    from cuwheel.fetch.pip import target_flags
+    from cuwheel.fit.format import gpu_summary
+    from cuwheel.operations.pin import pin
+    from cuwheel.variants.tags import platform_tags
 
     targets = [
         target_flags(python, platform_tags(platform, _ANY_GLIBC))
         for platform in args.platform or [sysconfig.get_platform().replace("-", "_").replace(".", "_")]
         for python in args.python_version or [f"3.{sys.version_info.minor}"]
     ]
-    with shown_progress() as listener:
+    with progress_display() as listener:
         pinnings = pin(args.manifest, args.sources, targets=targets, repin=args.replace, listener=listener)
     for entry, before in pinnings:
         if before is None:
-            say(f"pinned    {entry.file}: {gpu_summary(entry.wheel)}", "green")
+            echo(f"pinned    {entry.file}: {gpu_summary(entry.wheel)}", "green")
         elif before.sha256 == entry.sha256:
-            say(
+            echo(
                 f"unchanged {entry.file}"
                 if before == entry
                 else f"updated   {entry.file}: the same file, with other facts or sources"
             )
         else:
-            say(f"replaced  {entry.file}: was {before.sha256}, is {entry.sha256}", "yellow")
+            echo(f"replaced  {entry.file}: was {before.sha256}, is {entry.sha256}", "yellow")
     return 0

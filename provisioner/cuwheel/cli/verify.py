@@ -1,4 +1,4 @@
-"""Check the hashes of a folder, a checksum file or a manifest, or of what is installed.
+"""Check the hashes of a directory, a checksum file or a manifest, or of what is installed.
 
 A manifest's wheels are looked for in its local sources and in the cache. Nothing is downloaded.
 """
@@ -6,9 +6,9 @@ A manifest's wheels are looked for in its local sources and in the cache. Nothin
 import argparse
 from pathlib import Path
 
-from cuwheel.cli.display import counted
-from cuwheel.cli.output import say, warn
+from cuwheel.cli.output import echo, warn
 from cuwheel.errors import InputError, IntegrityError
+from cuwheel.formatting import counted
 
 EXAMPLE = "cuwheel verify dist\n  cuwheel verify --installed --python .venv"
 
@@ -36,45 +36,45 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _files(target: str, folder: Path | None, *, ignore_missing: bool) -> None:
-    from cuwheel.pins.verify import check, find_pinned, unpinned_wheels
+def _files(target: str, directory: Path | None, *, ignore_missing: bool) -> None:
+    from cuwheel.operations.verify import check, find_expected, unpinned_wheels
 
-    pinned, sound, failed = find_pinned(target, folder), 0, 0
+    pinned, valid, failed = find_expected(target, directory), 0, 0
     if not pinned:
         raise InputError(f"{target} pins no file.", "Check that it is the right one.")
     for file, fault, absent in map(check, pinned):
         if fault is None:
-            sound += 1
-            say(f"ok      {file.path}", "green")
+            valid += 1
+            echo(f"ok      {file.path}", "green")
         elif absent and (ignore_missing or not file.required):
-            say(f"absent  {file.path}")
+            echo(f"absent  {file.path}")
         else:
             failed += 1
-            say(f"FAILED  {file.path}: {fault}", "red")
-    for path in unpinned_wheels(folder or Path(target), pinned) if Path(target).is_dir() else ():
+            echo(f"FAILED  {file.path}: {fault}", "red")
+    for path in unpinned_wheels(directory or Path(target), pinned) if Path(target).is_dir() else ():
         warn(f"{path} is not pinned.")
     if failed:
         raise IntegrityError(f"{counted(failed, 'file')} failed the check.", "Download or build them again.")
-    if not sound:
+    if not valid:
         raise IntegrityError(
-            "None of the files is here, so nothing was checked.", "Name their folder with --source."
+            "None of the files is here, so nothing was checked.", "Name their directory with --source."
         )
-    say(f"{counted(sound, 'file')} checked.")
+    echo(f"{counted(valid, 'file')} checked.")
 
 
 def _installed(python: str | None) -> None:
-    from cuwheel.install.verify import verify_installed
+    from cuwheel.operations.api import verify_installed
 
     results = verify_installed(python)
     for package in results:
         word, colour = ("FAILED", "red") if package.damage else ("ok", "green")
-        say(f"{word:<8}{package.name} {package.version} ({counted(package.files, 'file')})", colour)
-        for path, harm in package.damage[:_SHOWN]:
-            say(f"  {harm}: {path}")
+        echo(f"{word:<8}{package.name} {package.version} ({counted(package.files, 'file')})", colour)
+        for path, mismatch in package.damage[:_SHOWN]:
+            echo(f"  {mismatch}: {path}")
         if package.damage[_SHOWN:]:
-            say(f"  ... and {len(package.damage) - _SHOWN} more")
+            echo(f"  ... and {len(package.damage) - _SHOWN} more")
     if not results:
-        say("cuwheel has installed nothing in this environment.")
+        echo("cuwheel has installed nothing in this environment.")
     if damaged := [package for package in results if package.damage]:
         fix = "Repair with: cuwheel install MANIFEST --reinstall"
         raise IntegrityError(f"Files of {counted(len(damaged), 'package')} are damaged.", fix)

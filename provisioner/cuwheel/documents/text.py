@@ -1,19 +1,11 @@
 """Turn a file's bytes into text, whichever editor or shell saved them."""
 
-import codecs
+import json
 from pathlib import Path
 
 from cuwheel.errors import InputError
 
 MAX_BYTES = 32 << 20
-
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def read_text(path: Path) -> str:
@@ -32,9 +24,8 @@ def decode(data: bytes, origin: str) -> str:
             f"{origin} is larger than the limit of {MAX_BYTES >> 20} MiB for a document.",
             "Check that it is the right file, or split it.",
         )
-    encoding = _encoding(data)
     try:
-        text = data.decode(encoding)
+        text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as failure:
         line = data.count(b"\n", 0, failure.start) + 1
         raise InputError(
@@ -42,12 +33,3 @@ def decode(data: bytes, origin: str) -> str:
         ) from failure
     # Files joined with `cat` or `copy` keep a mark at the start of each part.
     return text.replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    if data[1:2] == b"\0":
-        return "utf-16-le"
-    return "utf-16-be" if data[:1] == b"\0" else "utf-8"

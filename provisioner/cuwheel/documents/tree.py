@@ -32,7 +32,7 @@ class Node:
 
 
 def parse(text: str, origin: str) -> Node:
-    """`origin` names the file in errors."""
+    """Parse a YAML or JSON document. `origin` names the file in errors."""
     try:
         return _Composer(yaml.parse(_with_yaml_escapes(text), Loader=_LOADER), origin).document()
     except yaml.MarkedYAMLError as failure:
@@ -49,7 +49,10 @@ def parse(text: str, origin: str) -> Node:
 
 
 def _advice(text: str) -> str:
-    """Text that was copied from a web page brings two faults that the parser's own words do not name."""
+    """Say how to fix a syntax error.
+
+    Text that was copied from a web page brings two faults that the parser's own words do not name.
+    """
     if "\xa0" in text:
         return "It holds no-break spaces. Replace them with plain ones."
     if text.lstrip().startswith("```"):
@@ -58,7 +61,10 @@ def _advice(text: str) -> str:
 
 
 def _with_yaml_escapes(text: str) -> str:
-    """JSON escapes an emoji, in a user's path say, as a surrogate pair, which YAML does not allow."""
+    """Rewrite JSON's surrogate pairs.
+
+    JSON escapes an emoji, in a user's path say, as a surrogate pair, which YAML does not allow.
+    """
 
     def respelled(match: re.Match[str]) -> str:
         return match[0] if match[1] is None else "\\U" + format(ord(json.loads(f'"{match[1]}"')), "08x")
@@ -67,7 +73,7 @@ def _with_yaml_escapes(text: str) -> str:
 
 
 class _Composer:
-    """Works from events because PyYAML's own composer has no limits and hides duplicate keys."""
+    """Builds the tree from events, because PyYAML's own composer has no limits and hides duplicate keys."""
 
     def __init__(self, events: Iterator[yaml.Event], origin: str) -> None:
         self._events = events

@@ -1,1 +1,1 @@
-"""Get files by their SHA-256 from folders, servers and the package index."""
+"""Get files by their SHA-256 from directories, servers and the package index."""

@@ -1,4 +1,4 @@
-"""HTTP for many threads: certificates, the Hub's token, and patience with servers."""
+"""HTTP for many threads: certificates, the Hub's token, and retries."""
 
 import functools
 import os
@@ -16,9 +16,9 @@ from requests.adapters import HTTPAdapter
 
 from cuwheel.cancellation import POLL_SECONDS, checkpoint, sleep, wait_for
 from cuwheel.errors import InputError
-from cuwheel.fetch import answers
-from cuwheel.fetch.faults import PassingError, TooSlowError
-from cuwheel.fetch.sources import is_hub, origin_of
+from cuwheel.fetch import http_errors
+from cuwheel.fetch.errors import TooSlowError, TransientError
+from cuwheel.fetch.locations import is_hub, origin_of
 from cuwheel.progress import Listener, Progress
 from cuwheel.version import __version__
 
@@ -31,7 +31,7 @@ FIRST_PAUSES = (0.2, 0.8)
 """Between tries of a server that has sent nothing yet, so that a dead mirror is soon left."""
 LATER_PAUSES = (0, 0.2, 0.5, 1, 2, 4, 8, 15)
 """Between tries that bring no new byte, so that a download outlives a router's restart."""
-TOLD_WAITS = 6
+MAX_RETRY_AFTERS = 6
 SLOW_SECONDS = 15
 LEAST_BYTES = 1024
 """A connection that brings fewer in SLOW_SECONDS is given up, and a try that brings fewer is no progress."""
@@ -41,7 +41,10 @@ _SECONDS_TO_GATHER = 0.2
 
 
 class Client:
-    """Use it from `Workers` that are woken by `hang_up`, since a read may block until its timeout."""
+    """An HTTP client that many threads share.
+
+    Use it from `Workers` that are woken by `hang_up`, since a read may block until its timeout.
+    """
 
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
@@ -56,24 +59,24 @@ class Client:
     def close(self) -> None:
         self._session.close()
 
-    def hang_up(self, address: str | None = None) -> None:
-        """End the reads from `address`, or all of them."""
+    def hang_up(self, url: str | None = None) -> None:
+        """End the reads from `url`, or all of them."""
         for response, each in self._open.copy().items():
-            if address in (None, each):
+            if url in (None, each):
                 with suppress(OSError, RuntimeError, ValueError):  # It has just ended by itself.
                     response.raw.shutdown()
 
     @contextmanager
-    def get(self, address: str, span: range | None = None) -> Iterator[requests.Response]:
+    def get(self, url: str, span: range | None = None) -> Iterator[requests.Response]:
         """A good answer to one request, or SourceError. Redirects are followed anew each time."""
         while not self._slots.acquire(timeout=POLL_SECONDS):
             checkpoint()
         try:
-            sleep(self._not_before.get(origin_of(address), 0) - time.monotonic())
-            with self._request(address, span) as response:
+            sleep(self._not_before.get(origin_of(url), 0) - time.monotonic())
+            with self._request(url, span) as response:
                 if response.status_code not in (200, 206):
-                    raise answers.refusal(address, response)
-                self._open[response] = address
+                    raise http_errors.status_error(url, response)
+                self._open[response] = url
                 try:
                     checkpoint()
                     yield response
@@ -97,51 +100,51 @@ class Client:
                     raise TooSlowError(
                         f"the server is too slow: under {LEAST_BYTES} bytes in {SLOW_SECONDS} s"
                     )
-        except PassingError as failure:
+        except TransientError as failure:
             fault = failure
         if parts:
             yield b"".join(parts)
         if fault:
             raise fault
 
-    def persist(self, address: str, attempt: Callable[[], T], received: Callable[[], int] = int) -> T:
-        """Repeat `attempt` through passing faults, for as long as `received()` keeps growing."""
-        most, fruitless, waits = received(), 0, 0
+    def retry(self, url: str, attempt: Callable[[], T], received: Callable[[], int] = int) -> T:
+        """Repeat `attempt` through transient errors, for as long as `received()` keeps growing."""
+        most, failures, waits = received(), 0, 0
         while True:
             try:
                 return attempt()
-            except PassingError as fault:
+            except TransientError as fault:
                 if received() >= most + LEAST_BYTES:
-                    most, fruitless, waits = received(), 0, 0
+                    most, failures, waits = received(), 0, 0
                 elif isinstance(fault, TooSlowError):
                     raise
                 pauses = LATER_PAUSES if most else FIRST_PAUSES
-                if fault.wait is not None and waits < TOLD_WAITS:
+                if fault.wait is not None and waits < MAX_RETRY_AFTERS:
                     waits += 1
-                    self._hold_back(address, fault.cause, fault.wait)
-                elif fault.wait is None and fruitless < len(pauses):
-                    sleep(pauses[fruitless])
-                    fruitless += 1
+                    self._hold_back(url, fault.cause, fault.wait)
+                elif fault.wait is None and failures < len(pauses):
+                    sleep(pauses[failures])
+                    failures += 1
                 else:
                     raise
 
-    def _request(self, address: str, span: range | None) -> requests.Response:
+    def _request(self, url: str, span: range | None) -> requests.Response:
         headers = {"Range": f"bytes={span.start}-{span.stop - 1}"} if span else {}
         # requests drops the Authorization header when a redirect changes the host or the port.
-        auth = _sign_for_hub if is_hub(address) and _hub_token() else None
+        auth = _sign_for_hub if is_hub(url) and _hub_token() else None
         try:
             return wait_for(
-                lambda: self._session.get(address, headers=headers, auth=auth, stream=True, timeout=TIMEOUT),
+                lambda: self._session.get(url, headers=headers, auth=auth, stream=True, timeout=TIMEOUT),
                 timeout=sum(TIMEOUT),
             )
         except TimeoutError:
             raise TooSlowError(f"the server is too slow: no whole answer in {sum(TIMEOUT)} s") from None
         except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as failure:
-            raise answers.unreachable(address, failure) from None
+            raise http_errors.connection_error(url, failure) from None
 
-    def _hold_back(self, address: str, cause: str, seconds: float) -> None:
+    def _hold_back(self, url: str, cause: str, seconds: float) -> None:
         """Make every connection to that server wait, not only the one that was told to."""
-        origin, now = origin_of(address), time.monotonic()
+        origin, now = origin_of(url), time.monotonic()
         before = self._not_before.get(origin, 0)
         self._not_before[origin] = max(before, now + seconds)
         if before <= now:
@@ -155,7 +158,7 @@ def _reads(response: requests.Response) -> Iterator[bytes]:
             data = response.raw.read1(_CHUNK, decode_content=False)
         except (urllib3.exceptions.HTTPError, OSError) as failure:
             checkpoint()
-            raise answers.unreachable(response.url, failure) from None
+            raise http_errors.connection_error(response.url, failure) from None
         # Before the bytes are used: after `hang_up`, a TLS socket may give undecrypted ones.
         checkpoint()
         if not data:

@@ -1,4 +1,4 @@
-"""Bring one file from one address: over several ranges where the server has them, else in one stream."""
+"""Bring one file from one URL: over several ranges where the server has them, else in one stream."""
 
 import hashlib
 import itertools
@@ -7,16 +7,16 @@ import zipfile
 
 import requests
 
-from cuwheel.fetch.answers import check_head
 from cuwheel.fetch.client import CONNECTIONS, Client
-from cuwheel.fetch.faults import (
+from cuwheel.fetch.errors import (
     HEAD_BYTES,
-    PassingError,
+    MismatchError,
     SourceError,
-    WrongBytesError,
+    TransientError,
     check_size,
 )
-from cuwheel.fetch.partial import Partial
+from cuwheel.fetch.http_errors import check_head
+from cuwheel.fetch.partial import PartialDownload
 from cuwheel.fetch.threads import Workers
 from cuwheel.files import CHUNK
 from cuwheel.progress import Listener, Progress
@@ -33,10 +33,16 @@ class _NoRangesError(Exception):
 
 class Download:
     def __init__(
-        self, client: Client, address: str, partial: Partial, name: str, size: int | None, listener: Listener
+        self,
+        client: Client,
+        url: str,
+        partial: PartialDownload,
+        name: str,
+        size: int | None,
+        listener: Listener,
     ) -> None:
         self._client = client
-        self._address = address
+        self._url = url
         self._partial = partial
         self._name = name
         self._pinned_size = size
@@ -48,10 +54,10 @@ class Download:
         """Complete the partial file and return its SHA-256."""
         try:
             try:
-                return self._client.persist(self._address, self._probe, self._most_streamed) or self._ranges()
+                return self._client.retry(self._url, self._probe, self._most_streamed) or self._ranges()
             except _NoRangesError:
-                return self._client.persist(self._address, self._whole, self._most_streamed)
-        except PassingError as fault:
+                return self._client.retry(self._url, self._whole, self._most_streamed)
+        except TransientError as fault:
             if not (received := self._partial.received or self._streamed):
                 raise
             share = f"{received:,}" + (f" of {self._total:,}" if self._total else "")
@@ -64,7 +70,7 @@ class Download:
 
     def _probe(self) -> str | None:
         """Learn the size and kind of what is served. A server without ranges sends it all, and is done."""
-        with self._client.get(self._address, range(HEAD_BYTES)) as response:
+        with self._client.get(self._url, range(HEAD_BYTES)) as response:
             if response.status_code == 200:
                 return self._stream(response)
             size = _size_if_from(0, response)
@@ -76,9 +82,7 @@ class Download:
     def _expect(self, size: int) -> None:
         check_size(size, self._pinned_size)
         if size > MAX_BYTES:
-            raise SourceError(
-                f"it passes the limit of {MAX_BYTES >> 30} GiB for a file", "Check the address."
-            )
+            raise SourceError(f"it passes the limit of {MAX_BYTES >> 30} GiB for a file", "Check the URL.")
         self._total = size
 
     def _ranges(self) -> str:
@@ -87,7 +91,7 @@ class Download:
         digest, hashed, arrived = hashlib.sha256(), 0, set()
         failures: list[BaseException] = []
         self._report(self._partial.received)
-        workers = Workers(lambda: self._client.hang_up(self._address))
+        workers = Workers(lambda: self._client.hang_up(self._url))
         with workers, self._partial.path.open("rb", buffering=0) as data:
             # The loop runs to its end after a failure too: no thread may write once the next source begins.
             for index, failure in workers.as_done(self._piece, range(len(pieces)), CONNECTIONS):
@@ -107,19 +111,19 @@ class Download:
         def attempt() -> None:
             if not (span := self._partial.missing(index)):
                 return
-            with self._client.get(self._address, span) as response:
+            with self._client.get(self._url, span) as response:
                 if _size_if_from(span.start, response) != self._partial.size:
                     raise _NoRangesError
                 for _ in self._partial.fill(index, self._client.body(response)):
                     self._report(self._partial.received)
             if self._partial.missing(index):
-                raise PassingError("the connection dropped")
+                raise TransientError("the connection dropped")
 
         # Any piece's progress counts, since a server may turn away all connections but a few.
-        self._client.persist(self._address, attempt, lambda: self._partial.received)
+        self._client.retry(self._url, attempt, lambda: self._partial.received)
 
     def _whole(self) -> str:
-        with self._client.get(self._address) as response:
+        with self._client.get(self._url) as response:
             return self._stream(response)
 
     def _stream(self, response: requests.Response) -> str:
@@ -134,13 +138,13 @@ class Download:
             for chunk in itertools.chain([head], chunks):
                 count += len(chunk)
                 if count > (limit := MAX_BYTES if self._total is None else self._total):
-                    raise WrongBytesError(f"it sends more than the {limit:,} bytes expected, and was cut off")
+                    raise MismatchError(f"it sends more than the {limit:,} bytes expected, and was cut off")
                 data.write(chunk)
                 digest.update(chunk)
                 self._streamed = max(self._streamed, count)
                 self._report(count)
         if self._ended_early(count):
-            raise PassingError("the connection dropped")
+            raise TransientError("the connection dropped")
         self._total = count
         self._report(count)
         return digest.hexdigest()

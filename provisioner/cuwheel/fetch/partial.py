@@ -14,10 +14,10 @@ MOST_PIECES = 24
 _NUMBER = struct.Struct("<Q")
 
 
-class Partial:
-    def __init__(self, folder: Path) -> None:
-        self.path = folder / ".partial"
-        self._ledger = folder / ".ledger"
+class PartialDownload:
+    def __init__(self, directory: Path) -> None:
+        self.path = directory / ".partial"
+        self._ledger = directory / ".ledger"
         self.size = 0
         self.pieces: list[range] = []
         self._written: list[int] = []
@@ -71,8 +71,8 @@ class Partial:
         except (OSError, ValueError, struct.error):
             return
         self._cut(size)
-        sound = len(written) == len(self.pieces) and length <= size
-        if sound and all(
+        valid = len(written) == len(self.pieces) and length <= size
+        if valid and all(
             count == 0 or piece.start + count <= min(piece.stop, length)
             for piece, count in zip(self.pieces, written, strict=True)
         ):

@@ -7,10 +7,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from cuwheel.cache_dir import cache_dir, cache_errors
 from cuwheel.files import remove_tree, sha256_of
-from cuwheel.folders import cache_dir, cache_errors
 from cuwheel.locking import is_locked, lock_file
-from cuwheel.progress import Listener, Progress, unheard
+from cuwheel.progress import Listener, Progress, null_listener
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,17 @@ class Store:
 
     @classmethod
     def dependencies(cls) -> "Store":
-        """Apart from the pinned files, so that no manifest can plant a wheel for another's dependency."""
+        """The store of what pip chose.
+
+        It is apart from the pinned files, so that no manifest can plant a wheel for another's dependency.
+        """
         return cls(cache_dir() / "dependencies")
 
     def files(self, sha256: str = "*") -> list[Path]:
-        """Unchecked. Names that begin with a dot are downloads in progress."""
+        """List the stored files without hashing them.
+
+        Downloads in progress begin with a dot, and are left out.
+        """
         return sorted(self.root.glob(f"{sha256}/[!.]*"))
 
     def find(self, sha256: str) -> Path | None:
@@ -38,19 +44,19 @@ class Store:
         return None
 
     @contextmanager
-    def claim(self, sha256: str, listener: Listener = unheard) -> Iterator[Path]:
-        """Yield the folder of this hash, which no other process writes to until the block ends."""
-        folder = self.root / sha256
+    def claim(self, sha256: str, listener: Listener = null_listener) -> Iterator[Path]:
+        """Yield the directory of this hash, which no other process writes to until the block ends."""
+        directory = self.root / sha256
         note = Progress("note", "Waiting for another cuwheel that is downloading the same file.")
         with cache_errors():
             self.root.mkdir(parents=True, exist_ok=True)
             with lock_file(self.root / f"{sha256}.lock", lambda: listener(note)):
                 try:
-                    folder.mkdir(exist_ok=True)
-                    yield folder
+                    directory.mkdir(exist_ok=True)
+                    yield directory
                 finally:
                     with suppress(OSError):
-                        folder.rmdir()
+                        directory.rmdir()
 
     def put(self, verified: Path, sha256: str, name: str) -> Path:
         """Move a file in, in place of any damaged one. The caller holds the claim."""
@@ -66,7 +72,7 @@ class Store:
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        """A folder on the store's disk, because the system's temporary folder may be small."""
+        """A directory on the store's disk, because the system's temporary directory may be small."""
         for stale in self.root.glob("scratch-*"):
             if re.fullmatch(r"scratch-[0-9a-f]{12}", stale.name) and not is_locked(Path(f"{stale}.lock")):
                 remove_tree(stale)

@@ -19,7 +19,10 @@ _SECONDS_TO_STOP = 1
 
 
 class Workers:
-    """Leaving the `with` block stops them, and gives them a moment to end their children and locks."""
+    """A group of threads that stop together.
+
+    Leaving the `with` block stops them, and gives them a moment to end their children and locks.
+    """
 
     def __init__(self, wake: Callable[[], None]) -> None:
         """`wake` ends the reads in which they may be blocked."""

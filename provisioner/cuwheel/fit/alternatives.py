@@ -4,8 +4,9 @@ import re
 from collections import defaultdict
 
 from cuwheel.machine.model import ABSENT, Machine
+from cuwheel.variants.versions import version_tuple
 from cuwheel.wheel import linked
-from cuwheel.wheel.facts import Library, WheelFacts, numbers
+from cuwheel.wheel.facts import Library, WheelFacts
 
 _FLAVOUR = re.compile(r"(?<![a-z])(?:cu(?:da)?[_-]?(1\d)[._]?(\d)?x?|cpu|(?:rocm|xpu)\d*)(?![a-z\d])")
 
@@ -30,7 +31,7 @@ def _flavour(library: Library) -> tuple[int, ...]:
 
 
 def _pick(flavours: _Flavours, machine: Machine) -> list[Library]:
-    """Of libraries whose paths differ only as `cuda126`, `cuda130` and `cpu` do."""
+    """Pick among libraries whose paths differ only as `cuda126`, `cuda130` and `cpu` do."""
     versions = sorted(filter(None, flavours))
     if len(versions) < 2:
         return [library for each in flavours.values() for library in each]
@@ -42,7 +43,10 @@ def _pick(flavours: _Flavours, machine: Machine) -> list[Library]:
 
 
 def _of_one_major(libraries: list[Library], machine: Machine) -> list[Library]:
-    """For alternatives whose names do not show that they are. A static runtime says nothing of this."""
+    """Drop the libraries that link another CUDA major's runtime, if some link the machine's.
+
+    This serves alternatives whose names do not show that they are.
+    """
     linking = {each.path: int(each.cuda) for each in libraries if each.cuda and _links_runtime(each)}
     wanted = _wanted_cuda(machine)
     if not wanted or wanted[0] not in linking.values():
@@ -56,4 +60,4 @@ def _links_runtime(library: Library) -> bool:
 
 def _wanted_cuda(machine: Machine) -> tuple[int, ...] | None:
     cuda = machine.torch_cuda if machine.torch_cuda_major else machine.driver_cuda
-    return numbers(cuda) if cuda else None
+    return version_tuple(cuda) if cuda else None

@@ -59,7 +59,10 @@ def _is_foreign(verdict: Verdict) -> bool:
 
 
 def _rank(verdict: Verdict, machine: Machine) -> tuple[Any, ...]:
-    """Higher is better. The local label never counts as a version, as it does for pip."""
+    """The sort key of a variant.
+
+    Higher is better. The local label never counts as a version, as it does for pip.
+    """
     wheel = verdict.wheel
     is_compiled = all(tag.platform != "any" for tag in wheel.tags)
     return (
@@ -68,7 +71,7 @@ def _rank(verdict: Verdict, machine: Machine) -> tuple[Any, ...]:
         is_compiled,
         Version(wheel.version.public),
         _MERIT.get(verdict.level, 0),
-        _nearness(wheel.torch, machine.torch if machine.has_torch else None),
+        _nearness(wheel.torch, machine.installed_torch),
         _nearness(wheel.cuda, machine.torch_cuda if machine.torch_cuda_major else machine.driver_cuda),
         wheel.build_tag,
         any(tag.abi.startswith("cp") for tag in wheel.tags),
@@ -77,7 +80,10 @@ def _rank(verdict: Verdict, machine: Machine) -> tuple[Any, ...]:
 
 
 def _nearness(claimed: str | None, here: str | None) -> tuple[int, ...]:
-    """Zeros for an equal version. A part that the claim leaves out ranks between equal and different."""
+    """Rank a claimed version against the machine's.
+
+    Zeros for an equal version. A part that the claim leaves out ranks between equal and different.
+    """
     if not claimed or not here:
         return (-1,)
     parts = [(*Version(version).release, None, None)[:3] for version in (claimed, here)]

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from cuwheel.arch import Arch
-from cuwheel.fit import tables
 from cuwheel.machine.model import Machine
+from cuwheel.variants import releases
+from cuwheel.variants.arch import Arch
 from cuwheel.wheel.facts import Fatbins
 
 Route = Literal["cubin", "ptx"]
@@ -24,7 +24,7 @@ def route(code: Fatbins, gpu: Arch, machine: Machine = _ANY_MACHINE) -> Route | 
 def cubin_runs(arch: Arch, gpu: Arch, driver_cuda: str | None = None) -> bool:
     if (arch.major, arch.minor) == (gpu.major, gpu.minor):
         return True
-    if arch.suffix == "a" or tables.is_embedded(arch) or not tables.runs_desktop_code(gpu, driver_cuda):
+    if arch.suffix == "a" or releases.is_embedded(arch) or not releases.runs_desktop_code(gpu, driver_cuda):
         return False
     return arch.major == gpu.major and arch.minor < gpu.minor
 

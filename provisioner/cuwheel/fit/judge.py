@@ -3,12 +3,12 @@
 from collections.abc import Collection
 
 from cuwheel.fit import device_rules, label_rules, system_rules, torch_rules
-from cuwheel.fit.case import Case
+from cuwheel.fit.context import RuleContext
 from cuwheel.fit.verdict import Level, Problem, Verdict
 from cuwheel.machine.model import Machine
 from cuwheel.wheel.facts import WheelFacts
 
-# In the order in which a user would mend things.
+# In the order in which a user would fix things.
 _RULES = (
     system_rules.platform,
     label_rules.renamed,
@@ -26,11 +26,11 @@ _RULES = (
 
 def fit(wheel: WheelFacts, machine: Machine) -> Verdict:
     """Whether the wheel will run on the machine. It depends on nothing but these two."""
-    case = Case(wheel, machine)
+    context = RuleContext(wheel, machine)
     problems: list[Problem] = []
     warnings: list[Problem] = []
     unchecked: list[str] = []
-    for finding in (finding for rule in _RULES for finding in rule(case)):
+    for finding in (finding for rule in _RULES for finding in rule(context)):
         if isinstance(finding, str):
             unchecked.append(finding)
         elif finding.code == "platform":
@@ -38,7 +38,7 @@ def fit(wheel: WheelFacts, machine: Machine) -> Verdict:
             return Verdict(wheel, "no", (finding,))
         else:
             (problems if finding.refuses else warnings).append(finding)
-    gpus = device_rules.gpu_levels(case)
+    gpus = device_rules.gpu_levels(context)
     level = "no" if problems else _worst(gpus.values())
     return Verdict(wheel, level, tuple(problems), tuple(warnings), tuple(unchecked), tuple(gpus.items()))
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from cuwheel.fit.case import Case
-from cuwheel.fit.system_rules import plain_platform
+from cuwheel.fit.context import RuleContext
 from cuwheel.fit.verdict import Finding, Problem
+from cuwheel.variants.tags import plain_platform
 
 _TRUST_THE_BINARY = "It was judged by its binaries. Tell its publisher."
 
 
-def renamed(case: Case) -> Iterator[Finding]:
-    wheel = case.wheel
+def renamed(context: RuleContext) -> Iterator[Finding]:
+    wheel = context.wheel
     claimed = {plain_platform(tag.platform) for tag in wheel.tags}
     built = {library.platform for library in wheel.libraries if library.platform}
     fix = "Renaming a wheel does not change what it was compiled for. Use one built for this machine."
@@ -21,16 +21,16 @@ def renamed(case: Case) -> Iterator[Finding]:
         yield Problem("mislabelled", message, fix)
 
 
-def modules(case: Case) -> Iterator[Finding]:
-    for path in case.wheel.invalid_modules:
+def modules(context: RuleContext) -> Iterator[Finding]:
+    for path in context.wheel.invalid_modules:
         message = f"{path} is named as an extension module, but is neither an ELF nor a PE file."
         yield Problem("invalid-module", message, "Build the wheel again, or tell its publisher.")
 
 
-def claims(case: Case) -> Iterator[Finding]:
-    """Only warnings: the other rules go by the binaries, and refuse if those do not fit."""
-    label, own = case.wheel.label, [library for library in case.wheel.libraries if not library.bundled]
-    abis = {each.cxx11abi for each in case.torch_libraries or own} - {None}
+def claims(context: RuleContext) -> Iterator[Finding]:
+    """Warn of a label that the binaries contradict. The other rules go by the binaries."""
+    label, own = context.wheel.label, [library for library in context.wheel.libraries if not library.bundled]
+    abis = {each.cxx11abi for each in context.torch_libraries or own} - {None}
     if label.cxx11abi is not None and abis == {not label.cxx11abi}:
         found = "the old std::string" if label.cxx11abi else "__cxx11 symbols"
         message = f"Its name says cxx11abi{str(label.cxx11abi).upper()}, but its binary imports {found}."

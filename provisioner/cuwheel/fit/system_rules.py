@@ -8,17 +8,15 @@ from packaging import tags
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from cuwheel.fit import advice
-from cuwheel.fit.case import Case
+from cuwheel.fit.context import RuleContext
 from cuwheel.fit.verdict import Finding, Problem
 from cuwheel.machine.model import Machine
-from cuwheel.wheel.facts import highest, numbers
-
-_LINUX_TAG = re.compile(r"(?:manylinux(?:_(\d{1,4})_(\d{1,4})|(1|2010|2014))|musllinux_\d+_\d+)_(.+)")
-_LEGACY_GLIBC = {"1": "2.5", "2010": "2.12", "2014": "2.17"}
+from cuwheel.variants.tags import glibc_of, plain_platform
+from cuwheel.variants.versions import highest, version_tuple
 
 
-def platform(case: Case) -> Iterator[Finding]:
-    machine, claimed = case.machine, sorted({tag.platform for tag in case.wheel.tags})
+def platform(context: RuleContext) -> Iterator[Finding]:
+    machine, claimed = context.machine, sorted({tag.platform for tag in context.wheel.tags})
     if not machine.platform:
         yield from [] if claimed == ["any"] else ["the platform: the machine's is not given"]
     elif not any(_runs_on(each, machine) for each in claimed):
@@ -30,8 +28,8 @@ def platform(case: Case) -> Iterator[Finding]:
         )
 
 
-def python(case: Case) -> Iterator[Finding]:
-    wheel, machine = case.wheel, case.machine
+def python(context: RuleContext) -> Iterator[Finding]:
+    wheel, machine = context.wheel, context.machine
     if not machine.python:
         yield "Python: the machine's is not given"
         return
@@ -45,46 +43,46 @@ def python(case: Case) -> Iterator[Finding]:
     yield Problem(
         "python-tag",
         f"It is for {wanted}, and {machine.executable or 'this machine'} is {here}.",
-        advice.other_wheel(case, f"for {here}")
+        advice.other_wheel(context, f"for {here}")
         + "\nIf you meant another interpreter, name it with --python.",
     )
 
 
-def glibc(case: Case) -> Iterator[Finding]:
-    """The binaries may need more than the tag admits. Where they need less, installers go by the tag."""
-    tagged = min((_glibc_of(tag.platform) or "0" for tag in case.wheel.tags), key=numbers)
-    needed, here = highest([tagged, *(each.glibc for each in case.libraries)]) or "0", case.machine.glibc
+def glibc(context: RuleContext) -> Iterator[Finding]:
+    """Check the glibc version.
+
+    The binaries may need more than the tag admits. Where they need less, installers go by the tag.
+    """
+    tagged = min((glibc_of(tag.platform) or "0" for tag in context.wheel.tags), key=version_tuple)
+    needed, here = (
+        highest([tagged, *(each.glibc for each in context.libraries)]) or "0",
+        context.machine.glibc,
+    )
     if needed == "0":
         return
     if not here:
         yield f"glibc: it needs {needed}, and the machine's is not known"
-    elif numbers(needed) > numbers(here):
-        culprit = next((each.path for each in case.libraries if each.glibc == needed), "Its tag")
+    elif version_tuple(needed) > version_tuple(here):
+        culprit = next((each.path for each in context.libraries if each.glibc == needed), "Its tag")
         yield Problem(
             "glibc",
             f"{culprit} needs glibc {needed}, and this system has {here}.",
-            advice.other_wheel(case, f"for glibc {here} or older"),
+            advice.other_wheel(context, f"for glibc {here} or older"),
         )
 
 
-def glibcxx(case: Case) -> Iterator[Finding]:
-    linking = [each for each in case.libraries if not any(map(_is_renamed_libstdcxx, each.needed))]
-    needed, here = highest(library.glibcxx for library in linking), case.machine.glibcxx
+def glibcxx(context: RuleContext) -> Iterator[Finding]:
+    linking = [each for each in context.libraries if not any(map(_is_renamed_libstdcxx, each.needed))]
+    needed, here = highest(library.glibcxx for library in linking), context.machine.glibcxx
     if needed and not here:
         yield f"libstdc++: it needs GLIBCXX_{needed}, and the machine's is not known"
-    elif needed and here and numbers(needed) > numbers(here):
+    elif needed and here and version_tuple(needed) > version_tuple(here):
         culprit = next(library.path for library in linking if library.glibcxx == needed)
         yield Problem(
             "glibcxx",
             f"{culprit} needs GLIBCXX_{needed}, and the libstdc++ that this Python loads stops at {here}.",
             "Update libstdc++ (with conda: conda install libstdcxx-ng), or use a manylinux wheel.",
         )
-
-
-def plain_platform(tagged: str) -> str:
-    """`linux_x86_64` for `manylinux_2_28_x86_64`."""
-    match = _LINUX_TAG.fullmatch(tagged)
-    return f"linux_{match[4]}" if match else re.sub(r"^macosx_\d+_\d+", "macosx", tagged)
 
 
 def _runs_on(tagged: str, machine: Machine) -> bool:
@@ -95,13 +93,6 @@ def _runs_on(tagged: str, machine: Machine) -> bool:
     return there in ("any", here) or universal
 
 
-def _glibc_of(tagged: str) -> str | None:
-    match = _LINUX_TAG.fullmatch(tagged)
-    if not match:
-        return None
-    return f"{match[1]}.{match[2]}" if match[1] else _LEGACY_GLIBC.get(match[3])
-
-
 def _python_takes(tag: tags.Tag, python: str, implementation: str | None) -> bool:
     if implementation and tag.interpreter == implementation + python.replace(".", ""):
         return True
@@ -110,7 +101,7 @@ def _python_takes(tag: tags.Tag, python: str, implementation: str | None) -> boo
 
 @lru_cache
 def _python_tags(python: str, implementation: str | None) -> frozenset[tuple[str, str]]:
-    version = numbers(python.rstrip("t"))
+    version = version_tuple(python.rstrip("t"))
     abi = "cp" + python.replace(".", "") + ("m" if version < (3, 8) else "")
     taken = list(tags.compatible_tags(version, platforms=["any"]))
     taken += [] if implementation else tags.cpython_tags(version, [abi], ["any"])

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from cuwheel.arch import Arch
+from cuwheel.variants.arch import Arch
 from cuwheel.wheel.facts import WheelFacts
 
 Level = Literal["native", "jit", "partial", "ok", "no"]

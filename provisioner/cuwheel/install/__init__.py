@@ -1,1 +1,1 @@
-"""Change an environment in one step that either happens whole or not at all."""
+"""Apply an InstallPlan to an environment, in one step that happens whole or not at all."""

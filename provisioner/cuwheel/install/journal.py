@@ -9,26 +9,27 @@ The swap may have moved a library of cuwheel's own, so nothing here imports more
 import json
 from contextlib import suppress
 
+from cuwheel.environment.scheme import JOURNAL, Scheme
+from cuwheel.environment.work import remove_abandoned_work
 from cuwheel.errors import UnchangeableError
 from cuwheel.files import write_text
-from cuwheel.install.places import JOURNAL, Places, joined, relative
 from cuwheel.install.rollback import restore_departures, withdraw_arrivals
 from cuwheel.install.swap import Move, Swap, merge, rename
-from cuwheel.install.work import remove_work_directories
+from cuwheel.paths import join_path, relative_path
 
 _FORMAT = 1
 
 
 class Journal:
-    def __init__(self, places: Places) -> None:
-        self._places = places
-        self._path = places.purelib / JOURNAL
+    def __init__(self, scheme: Scheme) -> None:
+        self._scheme = scheme
+        self._path = scheme.purelib / JOURNAL
 
-    def is_half_done(self) -> bool:
+    def is_unfinished(self) -> bool:
         return self._path.exists()
 
     def apply(self, swap: Swap) -> None:
-        """Call `recover` afterwards, however this ends."""
+        """Carry out the swap. Call `recover` afterwards, however this ends."""
         self._write(swap)
         for move in swap.departures:
             merge(*move)
@@ -38,33 +39,33 @@ class Journal:
 
     def recover(self) -> None:
         """Leave the old state or the new one whole, and no work directory. It may itself be interrupted."""
-        if self.is_half_done():
+        if self.is_unfinished():
             swap = self._read()
             if swap.arrivals:
-                withdraw_arrivals(swap, self._places.sites, began=self._path.stat().st_mtime)
+                withdraw_arrivals(swap, self._scheme.sites, began=self._path.stat().st_mtime)
                 # A second try must not take a restored file for a new one with the same bytes.
                 self._write(Swap(swap.departures, []))
-            restore_departures(swap.departures, self._places.sites)
+            restore_departures(swap.departures, self._scheme.sites)
             self._path.unlink()
-        remove_work_directories(self._places)
+        remove_abandoned_work(self._scheme)
 
     def _write(self, swap: Swap) -> None:
         # Relative, so that a portable Python may be moved between the kill and the next run.
         lists = {
-            name: [[relative(path, self._places.purelib) for path in move] for move in moves]
+            name: [[relative_path(path, self._scheme.purelib) for path in move] for move in moves]
             for name, moves in zip(Swap._fields, swap, strict=True)
         }
         write_text(self._path, json.dumps({"format": _FORMAT} | lists))
 
     def _read(self) -> Swap:
         def moves(listed: list[list[str]]) -> list[Move]:
-            return [Move(*(joined(self._places.purelib, path) for path in move)) for move in listed]
+            return [Move(*(join_path(self._scheme.purelib, path) for path in move)) for move in listed]
 
         with suppress(ValueError, KeyError, TypeError):
             journal = json.loads(self._path.read_bytes())
             if journal["format"] == _FORMAT:
                 return Swap(moves(journal["departures"]), moves(journal["arrivals"]))
         raise UnchangeableError(
-            f"An install was cut short, and its journal {self._path} is damaged or from a newer cuwheel.",
+            f"An install was interrupted, and its journal {self._path} is damaged or from a newer cuwheel.",
             f"Upgrade cuwheel. If that does not help, delete {self._path.parent} and install again.",
         )

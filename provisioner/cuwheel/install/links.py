@@ -6,33 +6,41 @@ that an installer wrote is removed or overwritten.
 """
 
 import functools
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from cuwheel.environment.distributions import Distribution
+from cuwheel.environment.record import RecordEntry, is_unchanged
+from cuwheel.environment.scheme import Scheme
 from cuwheel.errors import UnchangeableError
-from cuwheel.install.installed import Installed
-from cuwheel.install.places import Places, is_link
-from cuwheel.install.record import Row, is_unchanged, spelled
+from cuwheel.paths import extended_length_path, is_link
+from cuwheel.variants.names import normalize_name
 
 
 class Links:
-    def __init__(self, places: Places, installed: Sequence[Installed]) -> None:
-        self._places = places
+    def __init__(self, scheme: Scheme, installed: Sequence[Distribution]) -> None:
+        self._scheme = scheme
         self._installed = installed
         self._leading_to = functools.cache(self._find_links)
         self._is_package_directory = functools.cache(self._judge_link)
 
-    def leaving_for(self, row: Row) -> Path | None:
+    def leaving_for(self, entry: RecordEntry) -> Path | None:
         """What to remove for this file of an old package: the file, a link above it, or nothing."""
-        links = self._leading_to(row.path.parent)
+        links = self._leading_to(entry.path.parent)
         if link := next(filter(self._is_package_directory, links), None):
             return link
-        return row.path if not links or is_unchanged(row) else None
+        return entry.path if not links or is_unchanged(entry) else None
 
     def refuse_overwriting_edits(self, overwritten: Collection[Path], new: Mapping[Path, str]) -> None:
-        """`new` has the hash of each arriving file."""
+        """Refuse to overwrite a file behind a link that no installer wrote.
+
+        `new` has each arriving file's hash.
+        """
         for path in sorted(path for path in overwritten if self._leading_to(path.parent)):
-            known = [Row(path, new.get(path, ""), None), *(row for row in self._rows() if row.path == path)]
+            known = [
+                RecordEntry(path, new.get(path, ""), None),
+                *(entry for entry in self._entries() if entry.path == path),
+            ]
             if not any(map(is_unchanged, known)):
                 link = self._leading_to(path.parent)[-1]
                 raise UnchangeableError(
@@ -41,21 +49,28 @@ class Links:
                     "Remove the link or move that file away, and run the command again.",
                 )
 
-    def _rows(self) -> Iterable[Row]:
-        return (row for package in self._installed for row in package.rows or ())
+    def _entries(self) -> Iterable[RecordEntry]:
+        return (entry for package in self._installed for entry in package.entries or ())
 
     def _find_links(self, directory: Path) -> tuple[Path, ...]:
         """The links among `directory` and its parents below a root, outermost first."""
-        if directory in self._places.roots or not self._places.root_of(directory):
+        if directory in self._scheme.roots or not self._scheme.root_of(directory):
             return ()
         return (*self._leading_to(directory.parent), *([directory] if is_link(directory) else []))
 
     def _judge_link(self, link: Path) -> bool:
         owners = [
-            each for each in self._installed if any(link in row.path.parents for row in each.rows or ())
+            each
+            for each in self._installed
+            if any(link in entry.path.parents for entry in each.entries or ())
         ]
-        if self._places.root_of(link) not in self._places.sites or len({each.name for each in owners}) != 1:
+        if self._scheme.root_of(link) not in self._scheme.sites or len({each.name for each in owners}) != 1:
             return False
         # A namespace holds only directories, and perhaps an empty __init__.py.
-        holds_code = any(row.path.parent == link and row.size != 0 for row in owners[0].rows or ())
-        return holds_code or spelled(link.name) == owners[0].name
+        holds_code = any(entry.path.parent == link and entry.size != 0 for entry in owners[0].entries or ())
+        return holds_code or normalize_name(link.name) == owners[0].name
+
+
+def replaced_link_warnings(leaving: Collection[Path]) -> Iterator[str]:
+    for link in sorted(path for path in leaving if is_link(path) and extended_length_path(path).is_dir()):
+        yield f"{link} was a link to {link.resolve()}. The link was removed, and that directory is unchanged."

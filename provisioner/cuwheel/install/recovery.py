@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from cuwheel.environment.interpreter import Interpreter, read_interpreter
+from cuwheel.environment.scheme import JOURNAL, Scheme
 from cuwheel.errors import UnchangeableError
 from cuwheel.install.journal import Journal
-from cuwheel.install.places import JOURNAL, Places
 from cuwheel.locking import lock_directory
-from cuwheel.machine.interpreter import Interpreter, read_interpreter
 from cuwheel.progress import Listener, Progress
 
 CLOSE_IT = "Close the program that uses this environment (ComfyUI, a notebook), and run the command again."
@@ -24,7 +24,7 @@ def recover(interpreter: Interpreter, listener: Listener) -> None:
     """Roll back an interrupted install in this environment, and in the one that cuwheel itself runs from."""
     own = [read_interpreter()] if is_own_environment_interrupted() else []
     for each in [*own, interpreter]:
-        if Journal(Places.of(each)).is_half_done():
+        if Journal(Scheme.of(each)).is_unfinished():
             with locked_environment(each, listener):
                 pass
 
@@ -35,7 +35,7 @@ def is_own_environment_interrupted() -> bool:
 
 def interruption_warnings(interpreter: Interpreter) -> list[str]:
     """What a command that changes nothing should say of an unfinished swap."""
-    if not Journal(Places.of(interpreter)).is_half_done():
+    if not Journal(Scheme.of(interpreter)).is_unfinished():
         return []
     return [
         f"An install into {interpreter.executable} is under way or was interrupted, so packages may be "
@@ -46,26 +46,32 @@ def interruption_warnings(interpreter: Interpreter) -> list[str]:
 @contextmanager
 def locked_environment(interpreter: Interpreter, listener: Listener) -> Iterator[Journal]:
     """Hold the environment's lock, and recover both before and after the block."""
-    places = Places.of(interpreter)
-    journal = Journal(places)
+    scheme = Scheme.of(interpreter)
+    journal = Journal(scheme)
+    with environment_errors(interpreter), ExitStack() as cleanup:
+        for site in scheme.sites:
+            site.mkdir(parents=True, exist_ok=True)
+        # Who may not write the lock's file cannot change anything either, and may find nothing to do.
+        with suppress(PermissionError):
+            cleanup.enter_context(lock_directory(scheme.purelib, listener))
+        was_unfinished = journal.is_unfinished()
+        journal.recover()
+        if was_unfinished:
+            listener(Progress("note", "An earlier install was interrupted, and has been rolled back."))
+        cleanup.callback(journal.recover)
+        yield journal
+
+
+@contextmanager
+def environment_errors(interpreter: Interpreter) -> Iterator[None]:
+    """Report an OSError as the environment's, with the state that it is left in."""
     try:
-        with ExitStack() as cleanup:
-            for site in places.sites:
-                site.mkdir(parents=True, exist_ok=True)
-            # Who may not write the lock's file cannot change anything either, and may find nothing to do.
-            with suppress(PermissionError):
-                cleanup.enter_context(lock_directory(places.purelib, listener))
-            was_half_done = journal.is_half_done()
-            journal.recover()
-            if was_half_done:
-                listener(Progress("note", "An earlier install was cut short. What it had moved is back."))
-            cleanup.callback(journal.recover)
-            yield journal
+        yield
     except OSError as failure:
-        raise _unchangeable(failure, interpreter, journal) from failure
+        raise _unchangeable(failure, interpreter) from failure
 
 
-def _unchangeable(failure: OSError, interpreter: Interpreter, journal: Journal) -> UnchangeableError:
+def _unchangeable(failure: OSError, interpreter: Interpreter) -> UnchangeableError:
     cause = f"{failure.filename or 'A file'}: {failure.strerror or failure}."
     if failure.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         fix = "Free some space on the environment's disk. `cuwheel cache clean` helps if the cache is there."
@@ -73,9 +79,9 @@ def _unchangeable(failure: OSError, interpreter: Interpreter, journal: Journal) 
         fix = f"{CLOSE_IT} If none does, check that you may write there."
     else:
         fix = "Check that you may write there, or choose an environment of your own with --python."
-    if journal.is_half_done():
+    if Journal(Scheme.of(interpreter)).is_unfinished():
         state = "It is half changed, and the next `cuwheel install` puts it back first."
     else:
-        state = "It is as it was."
+        state = "It is unchanged."
     python = interpreter.executable
     return UnchangeableError(f"The environment of {python} cannot be changed. {state}\n{cause}", fix)

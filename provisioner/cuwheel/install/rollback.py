@@ -8,9 +8,8 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from cuwheel.install.places import children, is_folder, is_link, is_there, unlimited
-from cuwheel.install.record import (
-    Row,
+from cuwheel.environment.record import (
+    RecordEntry,
     cached_bytecode,
     find_metadata,
     is_installed_by_cuwheel,
@@ -19,62 +18,72 @@ from cuwheel.install.record import (
     read_record,
 )
 from cuwheel.install.swap import Move, Swap, merge, rename
+from cuwheel.paths import children, extended_length_path, is_link, is_real_directory, lexists
 
 
 def withdraw_arrivals(swap: Swap, sites: Sequence[Path], began: float) -> None:
     """Remove the new packages. `began` is the time at which the journal was written."""
     metadata = [move for move in swap.arrivals if project_of(move.target)]
     for staged, installed in metadata:
-        if not is_there(staged) and is_installed_by_cuwheel(installed):
+        if not lexists(staged) and is_installed_by_cuwheel(installed):
             rename(installed, staged)
-    arrived = {target for source, target in swap.arrivals if not is_there(source)}
-    rows = [row for staged, installed in metadata for row in read_record(installed, stored_at=staged) or ()]
-    overwritten = {source for source, target in swap.departures if is_there(target)}
+    arrived = {target for source, target in swap.arrivals if not lexists(source)}
+    entries = [
+        entry for staged, installed in metadata for entry in read_record(installed, stored_at=staged) or ()
+    ]
+    overwritten = {source for source, target in swap.departures if lexists(target)}
     claims = _claims(sites)
 
-    def is_ours(row: Row) -> bool:
-        if row.path in claims:
+    def is_ours(entry: RecordEntry) -> bool:
+        if entry.path in claims:
             # A neighbour's file that the swap overwrote, unless the neighbour has its own back already.
             return (
-                row.path in overwritten and is_unchanged(row) and not any(map(is_unchanged, claims[row.path]))
+                entry.path in overwritten
+                and is_unchanged(entry)
+                and not any(map(is_unchanged, claims[entry.path]))
             )
-        return _is_untouched(row, began) or is_unchanged(row)
+        return _is_untouched(entry, began) or is_unchanged(entry)
 
-    inside = [row for row in rows if _lies_in(row.path, arrived)]
-    _delete([row.path for row in inside if is_ours(row)], inside, arrived, claims)
+    inside = [entry for entry in entries if _lies_in(entry.path, arrived)]
+    _delete([entry.path for entry in inside if is_ours(entry)], inside, arrived, claims)
 
 
 def restore_departures(departures: Sequence[Move], sites: Sequence[Path]) -> None:
     """Put the old packages back, except those that another tool has installed again."""
-    departed = [move for move in departures if is_there(move.target)]
+    departed = [move for move in departures if lexists(move.target)]
     superseded = [move for move in departed if _is_superseded(move, departures, sites)]
     for move in reversed(departed):
         if move not in superseded:
             _put_back(move.target, move.source)
-        elif is_there(move.source) and not _overlap(*move):
+        elif lexists(move.source) and not _overlap(*move):
             merge(*move)  # It was moved file by file, and only in part.
     if superseded:
         leaving, claims = {move.source for move in departures}, _claims(sites)
-        rows = [row for source, target in superseded for row in read_record(source, stored_at=target) or ()]
-        inside = [row for row in rows if row.path not in claims and _lies_in(row.path, leaving)]
-        _delete([row.path for row in inside if is_unchanged(row)], rows, leaving, claims)
+        entries = [
+            entry for source, target in superseded for entry in read_record(source, stored_at=target) or ()
+        ]
+        inside = [entry for entry in entries if entry.path not in claims and _lies_in(entry.path, leaving)]
+        _delete([entry.path for entry in inside if is_unchanged(entry)], entries, leaving, claims)
 
 
-def _claims(sites: Sequence[Path]) -> dict[Path, list[Row]]:
-    claims: dict[Path, list[Row]] = {}
+def _claims(sites: Sequence[Path]) -> dict[Path, list[RecordEntry]]:
+    claims: dict[Path, list[RecordEntry]] = {}
     for _, metadata in find_metadata(sites):
-        for row in read_record(metadata) or ():
-            claims.setdefault(row.path, []).append(row)
+        for entry in read_record(metadata) or ():
+            claims.setdefault(entry.path, []).append(entry)
     return claims
 
 
-def _is_untouched(row: Row, since: float) -> bool:
-    """By size and time, because a large file's hash is the wheel's own claim, which may be wrong."""
+def _is_untouched(entry: RecordEntry, since: float) -> bool:
+    """Whether a file's size and time are unchanged.
+
+    A large file's hash is the wheel's claim, and may be wrong.
+    """
     try:
-        status = unlimited(row.path).lstat()
+        status = extended_length_path(entry.path).lstat()
     except OSError:
         return False
-    return status.st_size == row.size and status.st_mtime < since
+    return status.st_size == entry.size and status.st_mtime < since
 
 
 def _lies_in(path: Path, tops: Collection[Path]) -> bool:
@@ -89,22 +98,22 @@ def _lies_in(path: Path, tops: Collection[Path]) -> bool:
 
 
 def _delete(
-    files: Iterable[Path], rows: Sequence[Row], tops: Collection[Path], claims: Collection[Path]
+    files: Iterable[Path], entries: Sequence[RecordEntry], tops: Collection[Path], claims: Collection[Path]
 ) -> None:
     """Delete `files`. Within `tops`, then delete the bytecode of `rows` and the directories left empty."""
-    listed = {row.path for row in rows}
+    listed = {entry.path for entry in entries}
     bytecode = [
         cached
         for cached, source in cached_bytecode(listed)
         if source in listed and cached not in claims and _lies_in(cached, tops)
     ]
     for path in [*files, *bytecode]:
-        unlimited(path).unlink(missing_ok=True)
+        extended_length_path(path).unlink(missing_ok=True)
     directories = {parent for path in listed for parent in (path.parent / "__pycache__", *path.parents)}
     for directory in sorted(directories, key=lambda path: -len(path.parts)):
-        if _lies_in(directory, tops) and is_folder(directory):
+        if _lies_in(directory, tops) and is_real_directory(directory):
             with suppress(OSError):
-                unlimited(directory).rmdir()
+                extended_length_path(directory).rmdir()
 
 
 def _is_superseded(move: Move, departures: Sequence[Move], sites: Sequence[Path]) -> bool:
@@ -117,17 +126,17 @@ def _is_superseded(move: Move, departures: Sequence[Move], sites: Sequence[Path]
 
 def _overlap(one: Path, other: Path) -> bool:
     """Whether both exist, and are not two parts of one directory."""
-    if is_folder(one) and is_folder(other):
-        return any(is_there(other / child.name) for child in children(one))
-    return is_there(one) and is_there(other)
+    if is_real_directory(one) and is_real_directory(other):
+        return any(lexists(other / child.name) for child in children(one))
+    return lexists(one) and lexists(other)
 
 
 def _put_back(aside: Path, path: Path) -> None:
-    if not is_there(path):
+    if not lexists(path):
         # Somebody's file may have taken the place of a parent.
         with suppress(FileExistsError, NotADirectoryError):
-            unlimited(path.parent).mkdir(parents=True, exist_ok=True)
+            extended_length_path(path.parent).mkdir(parents=True, exist_ok=True)
             merge(aside, path)
-    elif is_folder(aside) and is_folder(path):
+    elif is_real_directory(aside) and is_real_directory(path):
         for child in children(aside):
             _put_back(child, path / child.name)

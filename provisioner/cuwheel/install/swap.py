@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from cuwheel.install.places import children, is_folder, unlimited
+from cuwheel.paths import children, extended_length_path, is_real_directory
 
 # A virus scanner on Windows holds each new file for a moment.
 _PAUSES = (0.05, 0.2, 0.5, 1) if os.name == "nt" else ()
@@ -27,23 +27,23 @@ class Swap(NamedTuple):
 
 def merge(source: Path, target: Path) -> None:
     """Move a file or directory. Into a directory that exists, move its contents."""
-    if not (is_folder(source) and is_folder(target)):
+    if not (is_real_directory(source) and is_real_directory(target)):
         try:
             return rename(source, target)
         except OSError as failure:
             # In a container, a directory from an earlier image layer cannot be renamed, but its files can.
-            if failure.errno != errno.EXDEV or not is_folder(source):
+            if failure.errno != errno.EXDEV or not is_real_directory(source):
                 raise
-        unlimited(target).mkdir()
+        extended_length_path(target).mkdir()
     for child in children(source):
         merge(child, target / child.name)
-    return unlimited(source).rmdir()
+    return extended_length_path(source).rmdir()
 
 
 def rename(source: Path, target: Path) -> None:
     for pause in _PAUSES:
         with suppress(PermissionError):
-            unlimited(source).replace(unlimited(target))
+            extended_length_path(source).replace(extended_length_path(target))
             return
         time.sleep(pause)
-    unlimited(source).replace(unlimited(target))
+    extended_length_path(source).replace(extended_length_path(target))

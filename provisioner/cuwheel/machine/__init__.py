@@ -1,1 +1,1 @@
-"""Read an interpreter, its torch and the driver."""
+"""Describe a machine: its Python, torch and driver."""

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 
-from cuwheel.arch import Arch
 from cuwheel.cancellation import wait_for
 from cuwheel.children import child_process
+from cuwheel.variants.arch import Arch
 
-PATIENCE = 30.0
+TIMEOUT = 30.0
 """Seconds. Waking eight idle GPUs can take ten."""
 
 
@@ -24,7 +24,7 @@ class Gpu:
 
 @dataclass(frozen=True)
 class Driver:
-    """Empty where none is installed."""
+    """What the NVIDIA driver reports. It is empty where none is installed."""
 
     cuda: str | None = None
     gpus: tuple[Gpu, ...] = ()
@@ -40,16 +40,11 @@ def probing_driver() -> Iterator[Callable[[], Driver]]:
         yield lambda: _answer_of(child)
 
 
-def read_driver() -> Driver:
-    with probing_driver() as result:
-        return result()
-
-
 def _answer_of(child: "Popen[bytes]") -> Driver:
     try:
-        output, _ = wait_for(child.communicate, PATIENCE)
+        output, _ = wait_for(child.communicate, TIMEOUT)
     except TimeoutError:
-        return Driver(problem=f"it gave no answer in {PATIENCE:g} s")
+        return Driver(problem=f"it gave no answer in {TIMEOUT:g} s")
     try:
         answer = json.loads(output.splitlines()[-1])
     except (IndexError, ValueError):

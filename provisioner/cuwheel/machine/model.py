@@ -5,7 +5,7 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Literal
 
-from cuwheel.arch import Arch
+from cuwheel.variants.arch import Arch
 from cuwheel.wheel.facts import Fatbins
 
 ABSENT = "none"
@@ -50,6 +50,10 @@ class Machine:
     @property
     def has_torch(self) -> bool:
         return self.torch not in (None, ABSENT)
+
+    @property
+    def installed_torch(self) -> str | None:
+        return self.torch if self.has_torch else None
 
     @property
     def torch_cuda_major(self) -> int | None:

@@ -4,9 +4,9 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from cuwheel.environment.interpreter import Interpreter, read_interpreter
 from cuwheel.errors import InputError, IntegrityError
 from cuwheel.machine.driver import Driver, probing_driver
-from cuwheel.machine.interpreter import Interpreter, read_interpreter
 from cuwheel.machine.model import ABSENT, Machine, PtxJit
 from cuwheel.machine.torch import Exports, Torch, read_torch
 
@@ -68,3 +68,20 @@ def _ptx_jit() -> PtxJit | None:
     if os.environ.get("CUDA_DISABLE_PTX_JIT") == "1":
         return "disabled"
     return "forced" if os.environ.get("CUDA_FORCE_PTX_JIT") == "1" else None
+
+
+def read_target(python: str | Path | None, machine_file: str | Path | None) -> Machine:
+    """The machine that a file describes, or else that of `python`."""
+    from cuwheel.machine.schema import load_machine
+
+    if machine_file is None:
+        return read_machine(python)
+    machine = load_machine(Path(machine_file))
+    if python is not None:
+        raise InputError("Both a machine file and a Python are given.", "Leave one of them out.")
+    if not (machine.python and machine.platform):
+        raise InputError(
+            f"{machine_file} must give `python` and `platform`, or no wheel can be chosen.",
+            "Make it on that machine with `cuwheel doctor --json`.",
+        )
+    return machine

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
+from cuwheel.environment.interpreter import Interpreter
 from cuwheel.errors import InputError
-from cuwheel.machine.interpreter import Interpreter
 from cuwheel.wheel import fatbin, linked, symbols
 from cuwheel.wheel.facts import Fatbins
-from cuwheel.wheel.library import opened
+from cuwheel.wheel.library import open_library
 
 _FATBINS_SAMPLED = 40
 """Of several hundred. All but the few that are written for one GPU hold the same architectures."""
@@ -25,25 +25,25 @@ class Torch:
     version: str
     """From `torch/version.py`. The distribution's own version may lack the `+cu130`."""
     cuda: str | None
-    folder: Path
+    directory: Path
 
     @cached_property
     def libraries(self) -> list[Path]:
         """Smallest first. conda keeps the files elsewhere and links to them from here."""
-        found = (path for path in (self.folder / "lib").glob("*") if linked.is_torch(path.name))
+        found = (path for path in (self.directory / "lib").glob("*") if linked.is_torch(path.name))
         return sorted(filter(Path.is_file, found), key=lambda path: path.stat().st_size)
 
     @cached_property
     def cxx11abi(self) -> bool | None:
         """Two builds of one version can differ in this. Windows has no such choice."""
-        core = self.folder / "lib" / "libc10.so"
+        core = self.directory / "lib" / "libc10.so"
         return symbols.string_abi(_exports(core)) if core in self.libraries else None
 
     @cached_property
     def code(self) -> Fatbins | None:
         """The device code that most of its kernels have."""
         for path in filter(lambda path: linked.is_torch_cuda(path.name), reversed(self.libraries)):
-            with opened(path) as (stream, reader):
+            with open_library(path) as (stream, reader):
                 sample = islice(fatbin.walk(stream, reader.fatbin_sections()), _FATBINS_SAMPLED)
                 for commonest, _ in Counter(each.summary() for each in sample).most_common(1):
                     return commonest
@@ -65,23 +65,23 @@ class Exports:
 
 def read_torch(interpreter: Interpreter) -> Torch | None:
     """The torch that `import torch` would find."""
-    for folder in (entry / "torch" for entry in interpreter.sys_path):
-        if os.path.isfile(folder / "version.py"):  # noqa: PTH113 (Path.is_file raises for a closed folder)
-            return _from_version_file(folder)
+    for directory in (entry / "torch" for entry in interpreter.sys_path):
+        if os.path.isfile(directory / "version.py"):  # noqa: PTH113 (Path.is_file raises for a closed directory)
+            return _from_version_file(directory)
     return None
 
 
-def _from_version_file(folder: Path) -> Torch:
-    text = (folder / "version.py").read_text("utf-8", "replace")
+def _from_version_file(directory: Path) -> Torch:
+    text = (directory / "version.py").read_text("utf-8", "replace")
     assigned = dict(re.findall(r"""^(\w+)(?:\s*:[^=\n]*)?\s*=\s*['"]([^'"\n]*)['"]""", text, re.MULTILINE))
     try:
         version = str(Version(assigned.get("__version__", "")))
     except InvalidVersion:
-        raise InputError(f"{folder / 'version.py'} gives no version.", "Install torch again.") from None
+        raise InputError(f"{directory / 'version.py'} gives no version.", "Install torch again.") from None
     cuda = re.match(r"\d+\.\d+", assigned.get("cuda", ""))
-    return Torch(version, cuda[0] if cuda else None, folder)
+    return Torch(version, cuda[0] if cuda else None, directory)
 
 
 def _exports(library: Path) -> list[str]:
-    with opened(library) as (_, reader):
+    with open_library(library) as (_, reader):
         return list(reader.exports())

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, cast
 
 from cuwheel.errors import InputError, IntegrityError
 from cuwheel.files import CHUNK
-from cuwheel.wheel.binary import Rationed
+from cuwheel.wheel.binary import BoundedReader
 
 MAX_MEMBERS = 100_000
 """torch has 12,000."""
@@ -30,7 +30,7 @@ _LFS_POINTER = b"version https://git-lfs"
 
 
 class Archive:
-    """Holds no file open, so that threads may read members at once."""
+    """A wheel's zip. It holds no file open, so that threads may read members at once."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -56,16 +56,16 @@ class Archive:
                     crc = codec.crc32(chunk, crc)
                     yield chunk
         except codec.error as failure:
-            raise self._unsound(f"{name} does not inflate") from failure
+            raise self._invalid(f"{name} does not inflate") from failure
         if (size, crc) != (info.file_size, info.CRC):
-            raise self._unsound(f"{name} is damaged")
+            raise self._invalid(f"{name} is damaged")
 
     def _stored(self, stream: BinaryIO, info: zipfile.ZipInfo) -> Iterator[bytes]:
         stream.seek(info.header_offset)
         header = stream.read(_LOCAL_HEADER.size).ljust(_LOCAL_HEADER.size)
         signature, name_size, extra_size = _LOCAL_HEADER.unpack(header)
         if signature != b"PK\x03\x04":
-            raise self._unsound(f"{info.filename} is not where the zip says")
+            raise self._invalid(f"{info.filename} is not where the zip says")
         stream.seek(name_size + extra_size, 1)
         left = info.compress_size
         while left and (chunk := stream.read(min(left, CHUNK // 4))):
@@ -81,7 +81,9 @@ class Archive:
         with self.path.open("rb") as stream:
             start = stream.read(256)
             try:
-                infos = zipfile.ZipFile(cast(BinaryIO, Rationed(stream, MAX_DIRECTORY, crowded))).infolist()
+                infos = zipfile.ZipFile(
+                    cast(BinaryIO, BoundedReader(stream, MAX_DIRECTORY, crowded))
+                ).infolist()
             except (
                 zipfile.BadZipFile,
                 NotImplementedError,
@@ -90,7 +92,7 @@ class Archive:
                 OverflowError,
                 struct.error,
             ):
-                raise self._unsound(_what_instead(start)) from None
+                raise self._invalid(_what_instead(start)) from None
         if len(infos) > MAX_MEMBERS:
             raise crowded
         self._check(infos)
@@ -101,26 +103,26 @@ class Archive:
         if sum(info.file_size for info in infos) > MAX_UNPACKED:
             raise self._too_large(f"it unpacks to more than the limit of {MAX_UNPACKED >> 30} GiB")
         if sum(info.compress_size for info in infos) > size:
-            raise self._unsound("its files overlap, or it is cut short")
+            raise self._invalid("its files overlap, or it is truncated")
         seen = set()
         for info in infos:
             if info.filename in seen and not info.filename.endswith("/"):
-                raise self._unsound(f"it holds {info.filename} twice")
+                raise self._invalid(f"it holds {info.filename} twice")
             seen.add(info.filename)
             if cause := path_past_limits(info.filename):
                 raise self._too_large(cause)
             if not 0 <= info.header_offset < size:
-                raise self._unsound(f"{info.filename} lies outside the file")
+                raise self._invalid(f"{info.filename} lies outside the file")
             if info.flag_bits & _ENCRYPTED or info.compress_type not in (
                 zipfile.ZIP_STORED,
                 zipfile.ZIP_DEFLATED,
             ):
-                raise self._unsound(
+                raise self._invalid(
                     f"{info.filename} is encrypted, or compressed by another method than deflate"
                 )
 
-    def _unsound(self, cause: str) -> IntegrityError:
-        return IntegrityError(f"{self.path.name} is not a sound wheel: {cause}.", _AGAIN)
+    def _invalid(self, cause: str) -> IntegrityError:
+        return IntegrityError(f"{self.path.name} is an invalid wheel: {cause}.", _AGAIN)
 
     def _too_large(self, cause: str) -> IntegrityError:
         return IntegrityError(f"{self.path.name} is refused: {cause}.", "Check that it is the right file.")
@@ -138,7 +140,7 @@ def path_past_limits(path: str) -> str | None:
 
 def _what_instead(start: bytes) -> str:
     if start.startswith(b"PK"):
-        return "the zip is cut short or damaged"
+        return "the zip is truncated or damaged"
     if start.startswith(_LFS_POINTER):
         return "it is a Git LFS pointer, not the file itself"
     if start.lstrip().startswith(b"<"):

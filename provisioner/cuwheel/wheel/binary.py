@@ -40,20 +40,20 @@ def read_exactly(stream: BinaryIO, offset: int, size: int, what: str) -> bytes:
     return stream.read(size)
 
 
-class Rationed:
+class BoundedReader:
     """A view of a file that fails once `ration` bytes were read, which bounds a parser that is not ours."""
 
-    def __init__(self, stream: BinaryIO, ration: int, excess: Exception) -> None:
+    def __init__(self, stream: BinaryIO, limit: int, excess: Exception) -> None:
         self._stream = stream
-        self.ration = ration
+        self.limit = limit
         self._excess = excess
         self.seek = stream.seek
         self.tell = stream.tell
         self.seekable = stream.seekable
 
     def read(self, size: int = -1) -> bytes:
-        data = self._stream.read(self.ration + 1 if size < 0 else min(size, self.ration + 1))
-        self.ration -= len(data)
-        if self.ration < 0:
+        data = self._stream.read(self.limit + 1 if size < 0 else min(size, self.limit + 1))
+        self.limit -= len(data)
+        if self.limit < 0:
             raise self._excess
         return data

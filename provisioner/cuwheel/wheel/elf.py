@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, NamedTuple, cast
 from elftools.elf.elffile import ELFFile
 
 from cuwheel.wheel import linked, symbols
-from cuwheel.wheel.binary import MAX_TABLE, Binary, CorruptError, Rationed, Span, read_exactly
+from cuwheel.wheel.binary import MAX_TABLE, Binary, BoundedReader, CorruptError, Span, read_exactly
 
 _PLATFORMS = {"EM_X86_64": "linux_x86_64", "EM_AARCH64": "linux_aarch64", "EM_PPC64": "linux_ppc64le"}
 _SYMBOL = struct.Struct("<IBxH16x")
@@ -35,13 +35,13 @@ class _Section(NamedTuple):
 class Elf:
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
-        self._rationed = Rationed(stream, _HEADER_BYTES, CorruptError("its headers never end"))
+        self._bounded = BoundedReader(stream, _HEADER_BYTES, CorruptError("its headers never end"))
         with _as_corrupt():
-            self._file = ELFFile(cast(BinaryIO, self._rationed))
+            self._file = ELFFile(cast(BinaryIO, self._bounded))
             self._sections = self._read_sections()
 
     def describe(self) -> Binary:
-        self._rationed.ration = _LINK_BYTES
+        self._bounded.limit = _LINK_BYTES
         with _as_corrupt():
             tags = [tag for section in self._parsed("SHT_DYNAMIC") for tag in section.iter_tags()]
             versions = {
@@ -56,9 +56,9 @@ class Elf:
             fatbin_sections=self.fatbin_sections(),
             needed=needed,
             rpath=tuple(
-                folder
+                directory
                 for path in _values(tags, "rpath") + _values(tags, "runpath")
-                for folder in path.split(":")
+                for directory in path.split(":")
             ),
             versions=frozenset(versions),
             imports=imports,

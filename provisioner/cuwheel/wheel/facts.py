@@ -10,16 +10,18 @@ from packaging.tags import Tag
 from packaging.utils import BuildTag, parse_wheel_filename
 from packaging.version import Version
 
-from cuwheel.arch import Arch
 from cuwheel.errors import InputError
+from cuwheel.variants.arch import Arch
+from cuwheel.variants.names import normalize_name
+from cuwheel.variants.versions import highest
 from cuwheel.wheel import linked
 from cuwheel.wheel.label import Label, read_label
 
 Compression = Literal["lz4", "zstd"]
 TorchAbi = Literal["full", "stable"]
+FactsLevel = Literal["name", "metadata", "binaries"]
+"""How much of a wheel has been read. The first two can refuse it early; only the third can pass it."""
 
-CUDA_OF_PTX_MAJOR = 4
-"""What to add: PTX 8.x came with CUDA 12, and 9.x with CUDA 13."""
 
 _LONGEST_NAME = 255
 _NAME_CHARACTERS = re.compile(r"[\w.+!-]+", re.ASCII)
@@ -47,7 +49,7 @@ class Library:
     """Another project's library, copied into the wheel."""
     needed: tuple[str, ...] = ()
     rpath: tuple[str, ...] = ()
-    """The folders of its RPATH and RUNPATH."""
+    """The directories of its RPATH and RUNPATH."""
     glibc: str | None = None
     glibcxx: str | None = None
     cuda: str | None = None
@@ -67,13 +69,13 @@ class Library:
         return self.path.rpartition("/")[2]
 
     @property
-    def bears_on_cuda(self) -> bool:
+    def uses_cuda_or_torch(self) -> bool:
         """Whether it has device code, or uses CUDA or torch."""
         return bool(self.fatbins or self.torch_abi or any(map(linked.is_cuda_or_torch, self.needed)))
 
     @property
     def cubin(self) -> tuple[Arch, ...]:
-        """As cuobjdump lists them: with or without a kernel."""
+        """The architectures of its cubins, as cuobjdump lists them: with or without a kernel."""
         return _union(group.cubin for group in self.fatbins + self.kernelless)
 
     @property
@@ -82,7 +84,7 @@ class Library:
 
 
 @dataclass(frozen=True)
-class Build:
+class BuildRecord:
     """The record that cuwheel leaves in the wheels that it builds."""
 
     recipe: str
@@ -113,22 +115,25 @@ class Contents:
     """Those of them that Python would import, and that are no kind of library at all."""
     renamed_from: str | None = None
     """The name that the contents give, if the file's own contradicts it."""
-    build: Build | None = None
+    build: BuildRecord | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class WheelFacts(Contents):
     file: str
-    """Without folders."""
+    """Without directories."""
     name: str
-    """As wheel names spell it: `flash_attn`."""
+    """Normalized: `flash_attn`."""
     version: Version
     tags: frozenset[Tag]
     build_tag: BuildTag = ()
     sha256: str | None = None
     size: int | None = None
-    measured: bool = True
-    """False if only the name is known."""
+    level: FactsLevel
+
+    @property
+    def knows_binaries(self) -> bool:
+        return self.level == "binaries"
 
     @property
     def glibc(self) -> str | None:
@@ -155,16 +160,25 @@ class WheelFacts(Contents):
 
     @property
     def non_commercial(self) -> bool:
-        """By its build record, or else by the name of its licence."""
+        """Whether its build record, or else the name of its licence, forbids commercial use."""
         if self.build and self.build.commercial is not None:
             return not self.build.commercial
         return bool(NON_COMMERCIAL.search(self.license or ""))
 
 
 def facts_from_name(
-    file: str, contents: Contents | None = None, *, sha256: str | None = None, size: int | None = None
+    file: str,
+    contents: Contents | None = None,
+    *,
+    level: FactsLevel | None = None,
+    sha256: str | None = None,
+    size: int | None = None,
 ) -> WheelFacts:
-    """Join what `file` says (folders are dropped) with `contents`, if those were ever measured."""
+    """Join what the name `file` says with `contents`. Directories in `file` are dropped.
+
+    Give the `level` if the binaries were read. Otherwise it is what `contents` show: a wheel for one
+    platform that lists no library may have been described from its METADATA alone.
+    """
     file = PurePosixPath(file).name
     try:
         if len(file) > _LONGEST_NAME or not _NAME_CHARACTERS.fullmatch(file):
@@ -176,28 +190,26 @@ def facts_from_name(
             "A wheel is named like gsplat-1.5.3-cp312-cp312-win_amd64.whl.",
         ) from None
     known = {each.name: getattr(contents, each.name) for each in fields(Contents)} if contents else {}
-    spelled = name.replace("-", "_")
-    known["label"] = known.get("label", Label()).filled_from(read_label(spelled, version.local))
+    normalized = normalize_name(name)
+    known["label"] = known.get("label", Label()).filled_from(read_label(normalized, version.local))
     return WheelFacts(
         file=file,
-        name=spelled,
+        name=normalized,
         version=version,
         tags=tags,
         build_tag=build_tag,
         sha256=sha256,
         size=size,
-        measured=contents is not None,
+        level=level or _level_shown(contents, tags),
         **known,
     )
 
 
-def numbers(version: str) -> tuple[int, ...]:
-    """A dotted version such as glibc's, in a form that compares."""
-    return tuple(int(part) for part in version.split("."))
-
-
-def highest(versions: Iterable[str | None]) -> str | None:
-    return max(filter(None, versions), key=numbers, default=None)
+def _level_shown(contents: Contents | None, tags: Iterable[Tag]) -> FactsLevel:
+    if contents is None:
+        return "name"
+    is_pure = all(tag.platform == "any" for tag in tags)
+    return "binaries" if contents.libraries or contents.unread or is_pure else "metadata"
 
 
 def _union(sets: Iterable[tuple[Arch, ...]]) -> tuple[Arch, ...]:

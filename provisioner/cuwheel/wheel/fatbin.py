@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import BinaryIO
 
-from cuwheel.arch import Arch
+from cuwheel.variants.arch import Arch
 from cuwheel.wheel.binary import CorruptError, Span, read_exactly
 from cuwheel.wheel.facts import Compression, Fatbins
 
@@ -33,7 +33,7 @@ _PADDING_STEP = 4096
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class FatbinEntry:
     kind: int
     arch: Arch
     version: tuple[int, int]
@@ -47,7 +47,7 @@ class Entry:
 class Fatbin:
     span: Span
     """With its header: the bytes that the driver loads."""
-    entries: tuple[Entry, ...]
+    entries: tuple[FatbinEntry, ...]
     """Cubins and PTX. Link-time IR is left out, since the driver never runs it."""
 
     def summary(self) -> Fatbins:
@@ -110,7 +110,7 @@ def _fatbin(stream: BinaryIO, start: int, limit: int) -> Fatbin:
     return Fatbin(Span(start, end - start), tuple(entry for entry in entries if entry.kind in (PTX, CUBIN)))
 
 
-def _entry(stream: BinaryIO, at: int, limit: int) -> tuple[Entry, int]:
+def _entry(stream: BinaryIO, at: int, limit: int) -> tuple[FatbinEntry, int]:
     """The entry at `at`, and where the next one begins."""
     header = read_exactly(stream, at, ENTRY.size, "a fatbin entry")
     kind, header_size, size, packed_size, minor, major, number, flags, expanded_size = ENTRY.unpack(header)
@@ -122,12 +122,12 @@ def _entry(stream: BinaryIO, at: int, limit: int) -> tuple[Entry, int]:
     compression: Compression | None = "zstd" if flags & ZSTD else "lz4" if flags & LZ4 else None
     payload = Span(at + header_size, packed_size if compression else size)
     arch = Arch(number // 10, number % 10, suffix)
-    return Entry(
+    return FatbinEntry(
         kind, arch, (major, minor), compression, payload, expanded_size if compression else size
     ), end
 
 
-def _expand(stream: BinaryIO, entry: Entry) -> bytes:
+def _expand(stream: BinaryIO, entry: FatbinEntry) -> bytes:
     data = read_exactly(stream, *entry.payload, "a fatbin entry")
     if entry.compression is None:
         return data

@@ -1,4 +1,4 @@
-"""Read what a wheel's name claims about CUDA and torch, in every publisher's spelling."""
+"""Read what a wheel's name claims about CUDA and torch, in every publisher's notation."""
 
 import re
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _NEWEST_TORCH_MINOR = {"1": 13, "2": 19}
 
 @dataclass(frozen=True)
 class Label:
-    """None stands for a claim that is absent or ambiguous."""
+    """What a wheel's name claims. None stands for a claim that is absent or ambiguous."""
 
     cuda: str | None = None
     """`12.8`, or a major version alone."""
@@ -37,14 +37,17 @@ class Label:
 
 
 def read_label(name: str, local: str | None) -> Label:
-    """`name` is the distribution's, with underscores; `local` is the version's part after `+`."""
+    """Read the claims in a wheel's name.
+
+    `name` is the distribution's, with underscores; `local` is the version's part after `+`.
+    """
     local = local or ""
     cudas = {_cuda(match) for match in _CUDA.finditer(local)} or {
         _cuda(match) for match in _CUDA_IN_NAME.finditer(name)
     }
     torches = list(_TORCH.finditer(local))
     torch = _torch(torches[0]) if len(torches) == 1 else None
-    abis = {spelled in ("true", "1") for spelled in _ABI.findall(local)}
+    abis = {normalized in ("true", "1") for normalized in _ABI.findall(local)}
     return Label(
         cuda=cudas.pop() if len(cudas) == 1 else None,
         torch=torch,

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import BinaryIO, Protocol
 
 from cuwheel.errors import IntegrityError
+from cuwheel.variants.versions import CUDA_OF_PTX_MAJOR, highest, version_tuple
 from cuwheel.wheel import fatbin, linked, symbols
 from cuwheel.wheel.binary import Binary, CorruptError, Span
-from cuwheel.wheel.facts import CUDA_OF_PTX_MAJOR, Fatbins, Library, highest, numbers
+from cuwheel.wheel.facts import Fatbins, Library
 
 _LIBRARY_NAME = re.compile(r".*\.(?:so(?:\.\d+)*|pyd|dll)", re.IGNORECASE | re.DOTALL)
 # `libfoo.so` with no ABI tag is not a module, and may be a linker script or a link that was saved as text.
@@ -42,7 +43,10 @@ def is_invalid_module(path: str, stream: BinaryIO) -> bool:
 
 
 def reader_for(stream: BinaryIO) -> Reader | None:
-    """None for a linker script, a macOS or 32-bit library, ELF without section headers, or anything else."""
+    """Choose the reader for a file.
+
+    None for a linker script, a macOS or 32-bit library, ELF without section headers, or anything else.
+    """
     stream.seek(0)
     start = stream.read(_SECTION_TABLE_OFFSET.stop)
     if start.startswith(b"\x7fELF\x02\x01") and start[_SECTION_TABLE_OFFSET] != bytes(8):
@@ -57,26 +61,26 @@ def reader_for(stream: BinaryIO) -> Reader | None:
 
 
 @contextmanager
-def naming(origin: str) -> Iterator[None]:
+def corruption_errors(origin: str) -> Iterator[None]:
     """Report a corrupt binary to the user under the name `origin`."""
     try:
         yield
     except CorruptError as failure:
         raise IntegrityError(
-            f"{origin} is not a sound library: {failure}.", "Download or build it again."
+            f"{origin} is an invalid library: {failure}.", "Download or build it again."
         ) from failure
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[tuple[BinaryIO, Reader]]:
-    with path.open("rb") as stream, naming(str(path)):
+def open_library(path: Path) -> Iterator[tuple[BinaryIO, Reader]]:
+    with path.open("rb") as stream, corruption_errors(str(path)):
         reader = reader_for(stream)
         if reader is None:
             raise CorruptError("it is neither a 64-bit ELF nor a PE file")
         yield stream, reader
 
 
-def measure(stream: BinaryIO, path: str, binary: Binary) -> Library:
+def inspect_library(stream: BinaryIO, path: str, binary: Binary) -> Library:
     with_kernel: Counter[Fatbins] = Counter()
     without: Counter[Fatbins] = Counter()
     compilers: set[str | None] = set()
@@ -108,7 +112,7 @@ def _counted(groups: Counter[Fatbins]) -> tuple[Fatbins, ...]:
 
 def _floor(family: str, versions: Iterable[str]) -> str | None:
     matches = (re.fullmatch(rf"{family}_([0-9]{{1,4}}(?:\.[0-9]{{1,4}})+)", name) for name in versions)
-    return max((match[1] for match in matches if match), key=numbers, default=None)
+    return max((match[1] for match in matches if match), key=version_tuple, default=None)
 
 
 def _cuda_of_links(needed: Iterable[str]) -> str | None:
@@ -116,8 +120,8 @@ def _cuda_of_links(needed: Iterable[str]) -> str | None:
     return highest(str(runtime.majors[0]) for runtime in runtimes if len(runtime.majors) == 1)
 
 
-def _cuda_of_entry(entry: fatbin.Entry) -> str | None:
-    """For a library that links its runtime statically, the device code tells the toolkit."""
+def _cuda_of_entry(entry: fatbin.FatbinEntry) -> str | None:
+    """Tell the CUDA major from device code, for a library that links its runtime statically."""
     if entry.kind == fatbin.PTX:
         return str(entry.version[0] + CUDA_OF_PTX_MAJOR)
     return "13" if entry.version >= _CUDA_13_CUBIN and entry.arch.major < _BLACKWELL else None

@@ -37,7 +37,7 @@ def cuda_runtime(name: str) -> Runtime | None:
 
 
 def is_runtime_package(name: str) -> bool:
-    """Whether a distribution, spelled like `nvidia_cublas_cu12`, holds one of these libraries."""
+    """Whether a distribution, named like `nvidia_cublas_cu12`, holds one of these libraries."""
     return any(row["package"] == without_cuda_ending(name) for row in _table().values())
 
 

@@ -1,11 +1,9 @@
-"""Read a wheel's .dist-info folder, and hold the file's name against it."""
+"""Read a wheel's .dist-info directory, and hold the file's name against it."""
 
 import hashlib
 import json
 import re
 from collections.abc import Callable, Collection
-from email.message import Message
-from email.parser import HeaderParser
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -14,7 +12,8 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from cuwheel.errors import InputError, IntegrityError
-from cuwheel.wheel.facts import NON_COMMERCIAL, Build, Contents, WheelFacts, facts_from_name
+from cuwheel.wheel.facts import NON_COMMERCIAL, BuildRecord, Contents, WheelFacts, facts_from_name
+from cuwheel.wheel.headers import Headers
 
 BUILD_RECORD = "cuwheel-build.json"
 
@@ -35,23 +34,26 @@ class DistInfo(NamedTuple):
 
 
 def read_dist_info(
-    folder: str, files: Collection[str], read: Callable[[str], bytes], origin: str
+    directory: str, files: Collection[str], read: Callable[[str], bytes], origin: str
 ) -> DistInfo:
-    """`files` lists the whole wheel, and `read` gives one of them. `origin` names the wheel in errors."""
+    """Read a wheel's metadata.
+
+    `files` lists the whole wheel, and `read` gives one of them. `origin` names the wheel in errors.
+    """
     for required in ("METADATA", "WHEEL"):
-        if f"{folder}/{required}" not in files:
-            raise unsound(origin, f"it has no {required} file")
-    metadata = _headers(read(f"{folder}/METADATA"))
-    named = _named(metadata, _headers(read(f"{folder}/WHEEL")), origin)
-    record = f"{folder}/{BUILD_RECORD}"
-    license_field = str(metadata["License-Expression"] or metadata["License"] or "").strip()
+        if f"{directory}/{required}" not in files:
+            raise invalid_wheel(origin, f"it has no {required} file")
+    metadata = Headers.parse(read(f"{directory}/METADATA"))
+    named = _named(metadata, Headers.parse(read(f"{directory}/WHEEL")), origin)
+    record = f"{directory}/{BUILD_RECORD}"
+    license_field = metadata.get("License-Expression") or metadata.get("License")
     is_text = len(license_field) > _LONGEST_EXPRESSION or "\n" in license_field
     is_unnamed = is_text or license_field in ("", "UNKNOWN")
     contents = Contents(
         label=named.label,
-        summary=" ".join((metadata["Summary"] or "").split()) or None,
-        requirements=tuple(" ".join(line.split()) for line in metadata.get_all("Requires-Dist", [])),
-        requires_python=metadata["Requires-Python"] or None,
+        summary=" ".join(metadata.get("Summary").split()) or None,
+        requirements=metadata.requirements,
+        requires_python=metadata.get("Requires-Python") or None,
         license=_restriction(metadata, license_field) or (None if is_unnamed else license_field),
         has_license_text=is_text or any(_LICENSE_FILE.search(file) for file in files),
         build=_build(read(record), origin) if record in files else None,
@@ -59,11 +61,19 @@ def read_dist_info(
     return DistInfo(named, contents)
 
 
-def bears_on_facts(path: str) -> bool:
+def find_dist_info(files: Collection[str], origin: str) -> str:
+    """The name of the wheel's one `.dist-info` directory."""
+    directories = {top for name in files if (top := name.partition("/")[0]).endswith(".dist-info")}
+    if len(directories) != 1:
+        raise invalid_wheel(origin, f"it has {len(directories)} .dist-info directories, not one")
+    return directories.pop()
+
+
+def affects_facts(path: str) -> bool:
     return ".dist-info/" in path or bool(_LICENSE_FILE.search(path))
 
 
-def true_name(saved: str, named: WheelFacts) -> str:
+def original_name(saved: str, named: WheelFacts) -> str:
     """Undo what a browser or a cache did to a file's name. If that fails, the contents give it."""
     name = re.sub(r" ?\(\d+\)(?=\.whl$)", "", unquote(saved)).replace(" ", "+")
     try:
@@ -94,61 +104,56 @@ def renamed_from(file: str, named: WheelFacts, contents: Contents, *, uses_pytho
     )
 
 
-def unsound(origin: str, cause: str) -> IntegrityError:
-    return IntegrityError(f"{origin} is not a sound wheel: {cause}.", "Download or build it again.")
+def invalid_wheel(origin: str, cause: str) -> IntegrityError:
+    return IntegrityError(f"{origin} is an invalid wheel: {cause}.", "Download or build it again.")
 
 
-def _restriction(metadata: Message, license_field: str) -> str | None:
+def _restriction(metadata: Headers, license_field: str) -> str | None:
     """The title of a licence text, or the classifier, that forbids commercial use.
 
     The body of a text does not count: the GPL speaks of distributing noncommercially.
     """
-    classifiers = [line for line in metadata.get_all("Classifier", []) if line.startswith("License ::")]
+    classifiers = [line for line in metadata.get_all("Classifier") if line.startswith("License ::")]
     titles = [license_field.partition("\n")[0], *(line.rpartition("::")[2] for line in classifiers)]
     shortened = (title.strip()[:_LONGEST_EXPRESSION] for title in titles)
     return next(filter(NON_COMMERCIAL.search, shortened), None)
 
 
-def _headers(data: bytes) -> Message:
-    headers = data.replace(b"\r\n", b"\n").partition(b"\n\n")[0]
-    return HeaderParser().parsestr(headers.decode("utf-8-sig", "replace"))
-
-
-def _named(metadata: Message, wheel: Message, origin: str) -> WheelFacts:
+def _named(metadata: Headers, wheel: Headers, origin: str) -> WheelFacts:
     try:
-        name = canonicalize_name((metadata["Name"] or "").strip(), validate=True).replace("-", "_")
-        version = str(Version(metadata["Version"] or ""))
+        name = canonicalize_name(metadata.get("Name"), validate=True).replace("-", "_")
+        version = str(Version(metadata.get("Version")))
         parts = zip(
-            *(line.strip().split("-") for line in wheel.get_all("Tag", ["py3-none-any"])), strict=True
+            *(line.strip().split("-") for line in wheel.get_all("Tag") or ["py3-none-any"]), strict=True
         )
         tags = [".".join(sorted({each for part in column for each in part.split(".")})) for column in parts]
-        build = [wheel["Build"].strip()] if wheel["Build"] else []
+        build = [wheel.get("Build")] if wheel.get("Build") else []
         return facts_from_name("-".join([name, version, *build, *tags]) + ".whl")
     except (ValueError, InputError):
-        raise unsound(origin, "its METADATA and WHEEL give no valid name, version and tags") from None
+        raise invalid_wheel(origin, "its METADATA and WHEEL give no valid name, version and tags") from None
 
 
-def _build(data: bytes, origin: str) -> Build:
-    from cuwheel.documents import spellings
+def _build(data: bytes, origin: str) -> BuildRecord:
+    from cuwheel.documents import validators
 
     try:
         record = json.loads(data)
         commercial = (record.get("license") or {}).get("commercial")
-        return Build(
+        return BuildRecord(
             recipe=str(record["recipe"]),
             platform=str(record["platform"]),
-            python=spellings.PYTHON.parse(record["python"]),
-            torch=spellings.VERSION.parse(record["torch"]) if record.get("torch") else None,
-            cuda=spellings.CUDA.parse(record["cuda"]),
+            python=validators.PYTHON.parse(record["python"]),
+            torch=validators.VERSION.parse(record["torch"]) if record.get("torch") else None,
+            cuda=validators.CUDA.parse(record["cuda"]),
             commercial=commercial if isinstance(commercial, bool) else None,
             inputs=hashlib.sha256(data).hexdigest(),
         )
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise unsound(origin, f"its {BUILD_RECORD} is damaged") from None
+        raise invalid_wheel(origin, f"its {BUILD_RECORD} is damaged") from None
 
 
 def _pythons(tags: Collection[Tag]) -> set[str]:
-    """`311` for a wheel that is tied to CPython 3.11."""
+    """List the CPythons that the tags tie a wheel to, like `311`."""
     return {tag.abi[2:].rstrip("md") for tag in tags if tag.abi.startswith("cp3")}
 
 

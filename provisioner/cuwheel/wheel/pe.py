@@ -100,7 +100,7 @@ def _imports(image: Any) -> dict[str, set[str]]:
 
 
 def _fatbin_sections(image: Any) -> tuple[Span, ...]:
-    """A section's name is cut to eight bytes, and its data is padded in the file."""
+    """Find the device code. A section's name is cut to eight bytes, and its data is padded in the file."""
     return tuple(
         Span(each.PointerToRawData, min(each.Misc_VirtualSize, each.SizeOfRawData))
         for each in image.sections
@@ -109,7 +109,7 @@ def _fatbin_sections(image: Any) -> tuple[Span, ...]:
 
 
 def _check_whole(image: Any, size: int) -> None:
-    """pefile only warns of a file that is cut short."""
+    """Refuse a truncated file, of which pefile only warns."""
     ends = [each.PointerToRawData + each.SizeOfRawData for each in image.sections if each.SizeOfRawData]
     if len(image.sections) < image.FILE_HEADER.NumberOfSections or max(ends, default=0) > size:
         raise CorruptError("the file ends before its sections do")

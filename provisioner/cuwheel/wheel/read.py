@@ -1,6 +1,5 @@
 """Read the facts of a wheel, packed or unpacked, or of one library."""
 
-import csv
 import hashlib
 import io
 import os
@@ -18,12 +17,20 @@ from cuwheel.wheel import fatbin, linked, metadata, symbols
 from cuwheel.wheel.archive import MAX_METADATA, Archive
 from cuwheel.wheel.binary import Span
 from cuwheel.wheel.facts import Fatbins, Library, WheelFacts, facts_from_name
-from cuwheel.wheel.library import is_invalid_module, is_library_name, measure, naming, opened, reader_for
+from cuwheel.wheel.library import (
+    corruption_errors,
+    inspect_library,
+    is_invalid_module,
+    is_library_name,
+    open_library,
+    reader_for,
+)
+from cuwheel.wheel.record import parse_record
 
 _IN_MEMORY = 4 << 20
 """A larger library is inflated to a temporary file, so that memory does not grow with the wheel."""
 _THREADS = 4
-_BUNDLED_FOLDER = re.compile(r"(?:^|/)(?:[^/]*\.libs|\.dylibs)/")
+_BUNDLED_DIRECTORY = re.compile(r"(?:^|/)(?:[^/]*\.libs|\.dylibs)/")
 
 
 class KernelFatbin(NamedTuple):
@@ -32,7 +39,7 @@ class KernelFatbin(NamedTuple):
     span: Span
 
 
-class _Source(NamedTuple):
+class _Files(NamedTuple):
     origin: str
     dist_info: str
     files: Collection[str]
@@ -40,7 +47,7 @@ class _Source(NamedTuple):
     opened: Callable[[str], AbstractContextManager[BinaryIO]]
 
 
-class _Measured(NamedTuple):
+class _Inspected(NamedTuple):
     library: Library
     uses_python: bool
     """Whether it is a module for one version of Python."""
@@ -49,13 +56,16 @@ class _Measured(NamedTuple):
 
 
 def read_wheel(path: Path, *, file: str | None = None, sha256: str | None = None) -> WheelFacts:
-    """Give `file` if the wheel is stored under another name, and `sha256` if it is already known."""
+    """Read a wheel's facts.
+
+    Give `file` if the wheel is stored under another name, and `sha256` if it is already known.
+    """
     archive = Archive(path)
     origin = file or path.name
     files = sorted(archive.members, key=lambda name: -archive.members[name].file_size)
-    source = _Source(
+    source = _Files(
         origin,
-        _dist_info(files, origin),
+        metadata.find_dist_info(files, origin),
         dict.fromkeys(files),
         archive.read,
         lambda name: _inflated(archive, name),
@@ -69,9 +79,9 @@ def read_wheel(path: Path, *, file: str | None = None, sha256: str | None = None
 def read_metadata(path: Path) -> bytes:
     """A wheel's METADATA file, byte for byte."""
     archive = Archive(path)
-    name = f"{_dist_info(archive.members, path.name)}/METADATA"
+    name = f"{metadata.find_dist_info(archive.members, path.name)}/METADATA"
     if name not in archive.members:
-        raise metadata.unsound(path.name, "it has no METADATA file")
+        raise metadata.invalid_wheel(path.name, "it has no METADATA file")
     return archive.read(name)
 
 
@@ -93,7 +103,7 @@ def read_unpacked(
         with places[name].open("rb") as stream:
             return stream.read(MAX_METADATA)
 
-    source = _Source(
+    source = _Files(
         file or dist_info.name, dist_info.name, places, read, lambda name: places[name].open("rb")
     )
     with _threads(1) as pool:
@@ -102,19 +112,19 @@ def read_unpacked(
 
 def read_libraries(files: Mapping[str, Path], origin: str) -> tuple[Library, ...]:
     """The libraries of a distribution that did not come as a wheel."""
-    source = _Source(origin, "", files, lambda name: b"", lambda name: files[name].open("rb"))
-    return _as_a_whole([*filter(None, (_measure(source, name, len(files) > 1) for name in sorted(files)))])
+    source = _Files(origin, "", files, lambda name: b"", lambda name: files[name].open("rb"))
+    return _as_a_whole([*filter(None, (_inspect(source, name, len(files) > 1) for name in sorted(files)))])
 
 
 def read_library(path: Path) -> Library:
     """A shared library or a relocatable ELF object, under its file name."""
-    with opened(path) as (stream, reader):
-        return measure(stream, path.name, reader.describe())
+    with open_library(path) as (stream, reader):
+        return inspect_library(stream, path.name, reader.describe())
 
 
 def kernel_fatbins(path: Path) -> list[KernelFatbin]:
     """The fatbins of a library or object that hold a kernel. Linking leaves their bytes as they are."""
-    with opened(path) as (stream, reader):
+    with open_library(path) as (stream, reader):
         return [
             KernelFatbin(_digest(stream, each.span), each.summary(), each.span)
             for each in fatbin.walk(stream, reader.fatbin_sections())
@@ -125,64 +135,63 @@ def kernel_fatbins(path: Path) -> list[KernelFatbin]:
 def recorded_files(dist_info: Path) -> dict[str, Path]:
     """The files of an unpacked wheel that bear on its facts: libraries, metadata and licences."""
     try:
-        lines = (dist_info / "RECORD").read_text("utf-8", "replace").splitlines()
-        names = [row[0].replace("\\", "/") for row in csv.reader(lines) if row]
-    except (OSError, csv.Error):
-        raise metadata.unsound(dist_info.name, "its RECORD is missing or damaged") from None
+        names = [line.path.replace("\\", "/") for line in parse_record((dist_info / "RECORD").read_bytes())]
+    except (OSError, ValueError):
+        raise metadata.invalid_wheel(dist_info.name, "its RECORD is missing or damaged") from None
     names += [f"{dist_info.name}/{name}" for name in ("METADATA", "WHEEL", metadata.BUILD_RECORD)]
-    wanted = (name for name in names if is_library_name(name) or metadata.bears_on_facts(name))
+    wanted = (name for name in names if is_library_name(name) or metadata.affects_facts(name))
     places = {name: dist_info.parent / name for name in wanted}
     # Unlike Path.is_file, this is false for a name that the system refuses.
     return {name: place for name, place in places.items() if os.path.isfile(place)}  # noqa: PTH113
 
 
-def _read(source: _Source, saved_name: str, pool: ThreadPoolExecutor) -> WheelFacts:
+def _read(source: _Files, saved_name: str, pool: ThreadPoolExecutor) -> WheelFacts:
     named, contents = metadata.read_dist_info(source.dist_info, source.files, source.read, source.origin)
     paths = [name for name in source.files if is_library_name(name)]
     results = dict(
-        zip(paths, pool.map(lambda name: _measure(source, name, len(paths) > 1), paths), strict=True)
+        zip(paths, pool.map(lambda name: _inspect(source, name, len(paths) > 1), paths), strict=True)
     )
-    measured = [result for _, result in sorted(results.items()) if result]
+    inspected = [result for _, result in sorted(results.items()) if result]
     unread = tuple(sorted(name for name, result in results.items() if not result))
     contents = replace(
         contents,
-        libraries=_as_a_whole(measured),
+        libraries=_as_a_whole(inspected),
         unread=unread,
         invalid_modules=tuple(name for name in unread if _is_invalid_module(source, name)),
     )
-    file = metadata.true_name(saved_name.rpartition("/")[2], named)
-    uses_python = any(each.uses_python for each in measured)
+    file = metadata.original_name(saved_name.rpartition("/")[2], named)
+    uses_python = any(each.uses_python for each in inspected)
     former = metadata.renamed_from(file, named, contents, uses_python=uses_python)
-    return facts_from_name(file, replace(contents, renamed_from=former))
+    return facts_from_name(file, replace(contents, renamed_from=former), level="binaries")
 
 
-def _measure(source: _Source, name: str, has_siblings: bool) -> _Measured | None:
-    with source.opened(name) as stream, naming(f"{name} in {source.origin}"):
+def _inspect(source: _Files, name: str, has_siblings: bool) -> _Inspected | None:
+    with source.opened(name) as stream, corruption_errors(f"{name} in {source.origin}"):
         reader = reader_for(stream)
         if reader is None:
             return None
         binary = reader.describe()
-        library = measure(stream, name, binary)
+        library = inspect_library(stream, name, binary)
         with_torch = has_siblings and any(map(linked.is_torch, (*library.needed, library.name)))
         defines = symbols.torch_symbols(reader.exports() if with_torch else (), links_torch=True)
     is_abi3 = name.endswith(".abi3.so") or "python3.dll" in map(str.lower, binary.needed)
     is_module = any(symbol.startswith("PyModule") for symbol in binary.imports)
-    return _Measured(library, is_module and not is_abi3, defines)
+    return _Inspected(library, is_module and not is_abi3, defines)
 
 
-def _is_invalid_module(source: _Source, name: str) -> bool:
+def _is_invalid_module(source: _Files, name: str) -> bool:
     with source.opened(name) as stream:
         return is_invalid_module(name, stream)
 
 
-def _as_a_whole(measured: list[_Measured]) -> tuple[Library, ...]:
+def _as_a_whole(inspected: list[_Inspected]) -> tuple[Library, ...]:
     """Add what only the other libraries can tell of each."""
-    defined = frozenset().union(*(each.defines for each in measured))
+    defined = frozenset().union(*(each.defines for each in inspected))
     # In NVIDIA's own wheels, NVIDIA's libraries are the package.
-    all_nvidia = all(linked.cuda_runtime(each.library.name) for each in measured)
+    all_nvidia = all(linked.cuda_runtime(each.library.name) for each in inspected)
     libraries = []
-    for library, _, _ in measured:
-        bundled = _BUNDLED_FOLDER.search(library.path) or (
+    for library, _, _ in inspected:
+        bundled = _BUNDLED_DIRECTORY.search(library.path) or (
             linked.cuda_runtime(library.name) and not all_nvidia
         )
         imported = library.torch_symbols - defined
@@ -200,13 +209,6 @@ def _digest(stream: BinaryIO, span: Span) -> str:
     for done in range(0, span.size, CHUNK):
         digest.update(stream.read(min(CHUNK, span.size - done)))
     return digest.hexdigest()
-
-
-def _dist_info(files: Collection[str], origin: str) -> str:
-    folders = {top for name in files if (top := name.partition("/")[0]).endswith(".dist-info")}
-    if len(folders) != 1:
-        raise metadata.unsound(origin, f"it has {len(folders)} .dist-info folders, not one")
-    return folders.pop()
 
 
 @contextmanager

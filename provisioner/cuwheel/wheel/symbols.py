@@ -33,7 +33,10 @@ def torch_abi(symbols: Collection[str]) -> TorchAbi | None:
 
 
 def string_abi(symbols: Collection[str]) -> bool | None:
-    """True for `std::__cxx11::string`, False for the old `std::string`, None if no symbol has either."""
+    """Tell the C++ string ABI.
+
+    True for `std::__cxx11::string`, False for the old `std::string`, None if no symbol has either.
+    """
     if any("7__cxx11" in name or "B5cxx11" in name for name in symbols):
         return True
     return False if any(_has_old_string(name) for name in symbols) else None

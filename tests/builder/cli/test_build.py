@@ -9,9 +9,13 @@ import zipfile
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from cuwheel.folders import shipped_dir
-from cuwheel.pins.manifest import load_manifest
+from cuwheel.manifest.load import load_manifest
+from cuwheel.manifest.shipped import shipped_dir
 from cuwheel.wheel.read import read_wheel
+from cuwheel_builder.build import build_targets
+from cuwheel_builder.compile.options import BuildOptions
+from cuwheel_builder.recipe.format import load_recipe
+from cuwheel_builder.recipe.targets import all_targets
 from tests.support.environments import make_env
 from tests.support.recipes import WHEEL, kernel, make_recipe
 
@@ -152,7 +156,7 @@ def test_a_manifest_names_what_to_build(quick_build, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("words", "said"),
+    ("words", "output"),
     [
         (["tridiag", "--cuda", "13.0", "--arch", "7.0"], "CUDA 13.0 cannot compile for sm_70"),
         (["tridiag", "--python", "3.12", "--cuda", "12.6", "--arch", "12.0"], "build with CUDA 12.8 or 13.0"),
@@ -169,7 +173,20 @@ def test_a_manifest_names_what_to_build(quick_build, tmp_path):
         ([], "Name the recipes"),
     ],
 )
-def test_bad_usage_is_refused_before_anything_is_fetched(cli, cache, words, said):
+def test_bad_usage_is_refused_before_anything_is_fetched(cli, cache, words, output):
     result = cli("build", *words)
-    assert (result.status, said in result.err) == (2, True), result.err
+    assert (result.status, output in result.err) == (2, True), result.err
     assert not (cache / "build/toolchains").exists()
+
+
+@pytest.mark.toolchain
+def test_build_targets_is_callable_and_prints_nothing(toolchain, cache, tmp_path, capfd):
+    toolchain.share(cache)
+    good, bad = (
+        make_recipe(tmp_path / name, files) for name, files in (("a", {}), ("b", {"one.cu": "wrong"}))
+    )
+    targets = [target for recipe in (bad, good, good) for target in all_targets(load_recipe(str(recipe)))]
+    failed, built, again = build_targets(targets, BuildOptions(tmp_path / "dist"))
+    assert "one.cu did not compile" in failed.error.message
+    assert (len(built.units), built.error, again.was_up_to_date) == (2, None, True)
+    assert capfd.readouterr() == ("", "")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from cuwheel.pins.manifest import load_manifest
+from cuwheel.manifest.load import load_manifest
 from tests.support.recipes import write_files
 
 MANUAL = Path(__file__).parents[3] / "docs/recipes.md"

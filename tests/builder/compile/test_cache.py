@@ -6,10 +6,10 @@ from unittest.mock import Mock
 
 import pytest
 
-from cuwheel_builder.compile.root import build_root
+from cuwheel_builder.compile.directory import build_directory
 from cuwheel_builder.compile.settings import configure
-from cuwheel_builder.launcher.plan import read_units
-from cuwheel_builder.toolchain.provide import provide
+from cuwheel_builder.launcher.config import read_units
+from cuwheel_builder.toolchain.install import ensure_toolchain
 from tests.support.recipes import write_files
 
 pytestmark = pytest.mark.toolchain
@@ -29,10 +29,10 @@ FILES = {
 
 
 def compile_unit(chain, files=None, flags=()):
-    """In a new build root, by absolute paths as build systems give them."""
-    with build_root(chain) as root:
+    """In a new build directory, by absolute paths as build systems give them."""
+    with build_directory(chain) as root:
         write_files(root.source, FILES | (files or {}))
-        folders = [
+        directories = [
             root.source / "early",
             root.source / "late",
             root.links["python"],
@@ -41,7 +41,7 @@ def compile_unit(chain, files=None, flags=()):
         output = root.fresh(f"temp-{chain.target.abi_tag}") / "unit.o"
         command = [
             "nvcc",
-            *(f"-I{folder}" for folder in folders),
+            *(f"-I{directory}" for directory in directories),
             *flags,
             "-c",
             root.source / "unit.cu",
@@ -86,7 +86,7 @@ def test_a_change_compiles_again(toolchain, first, files, flags):
 
 
 def test_another_nvcc_compiles_again(toolchain, first):
-    outcome, made = compile_unit(provide(replace(toolchain.provided.target, cuda="12.8"), Mock()))
+    outcome, made = compile_unit(ensure_toolchain(replace(toolchain.provided.target, cuda="12.8"), Mock()))
     assert outcome == "compiled"
     assert made != first
 
@@ -101,7 +101,7 @@ def test_another_patch_release_of_nvcc_compiles_again(toolchain, first):
 
 
 def test_another_python_does_not(toolchain, first):
-    chain = provide(replace(toolchain.provided.target, python="3.11"), Mock())
+    chain = ensure_toolchain(replace(toolchain.provided.target, python="3.11"), Mock())
     assert compile_unit(chain) == ("cached", first)
 
 

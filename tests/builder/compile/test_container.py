@@ -28,39 +28,41 @@ events_logger = "none"
 """
 
 
-def lay_out_image(folder, python_home):
+def lay_out_image(directory, python_home):
     programs = [shutil.which(name) for name in PROGRAMS]
     listing = subprocess.run(["ldd", *programs], capture_output=True, text=True).stdout
     libraries = {Path(path) for path in re.findall(r"\s(/\S+) \(", listing)}
     glibc = next(path.parent for path in libraries if path.name == "libc.so.6")
     parts = ("libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1", "libutil.so.1", "libresolv.so.2")
-    copies = {path: folder / path.relative_to("/") for path in libraries | {glibc / name for name in parts}}
+    copies = {
+        path: directory / path.relative_to("/") for path in libraries | {glibc / name for name in parts}
+    }
     for source, copy in (
-        copies | {Path(path): folder / "bin" / Path(path).name for path in programs}
+        copies | {Path(path): directory / "bin" / Path(path).name for path in programs}
     ).items():
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, copy)
-    home = folder / "opt/python/cp312-cp312"
+    home = directory / "opt/python/cp312-cp312"
     shutil.copytree(python_home, home, symlinks=True, ignore=shutil.ignore_patterns("share", "*.a"))
     shutil.copytree(Path(pip.__file__).parent, home / "lib/python3.12/site-packages/pip", dirs_exist_ok=True)
     write_files(
-        folder, {"opt/python/cp312-cp312/bin/pip": '#!/bin/sh\nexec python -m pip "$@"\n', "tmp/empty": ""}
+        directory, {"opt/python/cp312-cp312/bin/pip": '#!/bin/sh\nexec python -m pip "$@"\n', "tmp/empty": ""}
     )
     (home / "bin/pip").chmod(0o755)
-    (folder / "opt/python/cp39-cp39").symlink_to(home.name)
+    (directory / "opt/python/cp39-cp39").symlink_to(home.name)
 
 
 @pytest.fixture
 def image(toolchain, tmp_path_factory, monkeypatch):
-    folder = tmp_path_factory.mktemp("c")
-    storage = f'[storage]\ndriver = "vfs"\ngraphroot = "{folder}/g"\nrunroot = "{folder}/r"\n'
-    write_files(folder, {"containers.conf": ENGINE, "storage.conf": storage})
-    monkeypatch.setenv("CONTAINERS_CONF", str(folder / "containers.conf"))
-    monkeypatch.setenv("CONTAINERS_STORAGE_CONF", str(folder / "storage.conf"))
+    directory = tmp_path_factory.mktemp("c")
+    storage = f'[storage]\ndriver = "vfs"\ngraphroot = "{directory}/g"\nrunroot = "{directory}/r"\n'
+    write_files(directory, {"containers.conf": ENGINE, "storage.conf": storage})
+    monkeypatch.setenv("CONTAINERS_CONF", str(directory / "containers.conf"))
+    monkeypatch.setenv("CONTAINERS_STORAGE_CONF", str(directory / "storage.conf"))
     monkeypatch.setenv("CIBW_CONTAINER_ENGINE", "podman; create_args: --network=none")
     monkeypatch.setenv("CIBW_MANYLINUX_X86_64_IMAGE", IMAGE)
-    lay_out_image(folder / "root", toolchain.provided.python_home)
-    archive = shutil.make_archive(folder / "root", "tar", folder / "root")
+    lay_out_image(directory / "root", toolchain.provided.python_home)
+    archive = shutil.make_archive(directory / "root", "tar", directory / "root")
     for command in (
         ["import", "--change=ENV=PATH=/bin", archive, IMAGE],
         ["run", "--rm", "--pull=never", "--network=none", IMAGE, "true"],

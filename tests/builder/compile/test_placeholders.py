@@ -6,8 +6,8 @@ import zipfile
 
 import pytest
 
-from cuwheel.pins.folder import record_wheels
-from cuwheel_builder.compile.root import build_root
+from cuwheel.manifest.directory import record_wheels
+from cuwheel_builder.compile.directory import build_directory
 from cuwheel_builder.compile.settings import configure
 from tests.support.recipes import WHEEL, kernel, make_recipe, write_files
 
@@ -55,7 +55,7 @@ def test_a_placeholder_that_the_build_kept_is_an_error(quick_build, tmp_path, us
 
 def test_a_placeholder_in_the_compile_cache_is_replaced(toolchain, cache):
     toolchain.share(cache)
-    with build_root(toolchain.provided) as root:
+    with build_directory(toolchain.provided) as root:
         write_files(root.source, EXTRA)
         variables, plan = configure(root, 1), json.loads((root.path / "plan.json").read_bytes())
 

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from cuwheel.files import sha256_of
-from cuwheel_builder.costs import read_costs
+from cuwheel_builder.compile.costs import read_costs
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import all_targets
 from tests.support.interruptions import survivors
@@ -27,7 +27,8 @@ template <class T> __global__ void two(T *out) { *out = count++; }
 template <class T> void run_two() { two<T><<<1, 1>>>(0); }
 template void run_two<int>();
 """
-# Goes on for ever after the first kernel, while the file `hold` exists. The survey's objects are tiny.
+# Goes on for ever after the first kernel, while the file `hold` exists. The discovery pass's objects are
+# tiny.
 HOLD = """
 import time
 subprocess.run(["nvcc", "-Xcompiler=-fPIC", "-c", "one.cu", "-o", "early.o"], check=True)
@@ -111,8 +112,8 @@ def test_a_signal_ends_every_process(quick_build, held, tmp_path, ignored, signa
     family = psutil.Process(process.pid).children(recursive=True)
     for name in signals:
         process.send_signal(signal.Signals[name])
-    said = process.communicate(timeout=120)[1].decode()
-    assert (process.returncode, "Traceback" in said) == (status, False)
+    output = process.communicate(timeout=120)[1].decode()
+    assert (process.returncode, "Traceback" in output) == (status, False)
     assert family
     assert psutil.wait_procs(family, timeout=30)[1] == []
 

@@ -28,14 +28,14 @@ def refusal(quick_build, tmp_path):
 
 
 def test_missing_ptx(refusal):
-    said = refusal({"prepare.py": ITS_OWN_NVCC.format(86)})
-    assert "has cubin for sm_86 and no PTX, not cubin for sm_86 and PTX for sm_86" in said
+    output = refusal({"prepare.py": ITS_OWN_NVCC.format(86)})
+    assert "has cubin for sm_86 and no PTX, not cubin for sm_86 and PTX for sm_86" in output
 
 
 def test_a_unit_for_another_architecture(refusal):
-    said = refusal(HOPPER)
-    assert "has cubin for sm_90a and no PTX in hopper.cu, not cubin for sm_86" in said
-    assert "not compiled in this build" not in said
+    output = refusal(HOPPER)
+    assert "has cubin for sm_90a and no PTX in hopper.cu, not cubin for sm_86" in output
+    assert "not compiled in this build" not in output
 
 
 def test_a_listed_unit_keeps_its_architecture(quick_build, tmp_path):
@@ -55,9 +55,9 @@ def test_a_ready_binary_with_the_right_architectures(refusal, toolchain, tmp_pat
     toolchain.nvcc(
         archs, "-shared", "-Xcompiler=-fPIC", tmp_path / "ready.cu", "-o", tmp_path / "source/small/ready.so"
     )
-    said = refusal({"one.cu": None})
-    assert "small/ready.so: 1 of its 1 fatbins were not compiled in this build" in said
-    assert said.count("\n- ") == 1
+    output = refusal({"one.cu": None})
+    assert "small/ready.so: 1 of its 1 fatbins were not compiled in this build" in output
+    assert output.count("\n- ") == 1
 
 
 def test_another_version_than_the_recipes(refusal):
@@ -65,7 +65,7 @@ def test_another_version_than_the_recipes(refusal):
 
 
 def test_every_problem_is_reported_together(refusal):
-    said = refusal(
+    output = refusal(
         {
             "module.cpp": MODULE + "void absent(); void call() { absent(); }",
             "prepare.py": 'libraries.append("gomp")',
@@ -77,17 +77,17 @@ def test_every_problem_is_reported_together(refusal):
             "preload": "a.so",
         },
     )
-    assert "undefined symbol: _Z6absentv" in said
-    assert "small.other does not load: the wheel has no such native module" in said
-    assert "small/lib*.so does not load: the wheel has no such library" in said
-    assert "site-packages/a.so does not load" in said
-    assert "It bundles small.libs/libgomp-" in said
-    assert "no licence text" in said
+    assert "undefined symbol: _Z6absentv" in output
+    assert "small.other does not load: the wheel has no such native module" in output
+    assert "small/lib*.so does not load: the wheel has no such library" in output
+    assert "site-packages/a.so does not load" in output
+    assert "It bundles small.libs/libgomp-" in output
+    assert "no licence text" in output
 
 
 def test_a_cuda_library_that_nothing_would_bring(refusal):
-    said = refusal({"prepare.py": 'libraries[0] = "cudart"'})
-    assert "It needs libcudart.so.13" in said
+    output = refusal({"prepare.py": 'libraries[0] = "cudart"'})
+    assert "It needs libcudart.so.13" in output
 
 
 def test_the_driver_is_stubbed_and_a_listed_library_bundled(quick_build, tmp_path):
@@ -105,8 +105,8 @@ def test_the_driver_is_stubbed_and_a_listed_library_bundled(quick_build, tmp_pat
 
 
 def test_a_native_file_that_is_no_library(refusal):
-    said = refusal({"small/other.so": "a line of text\n"})
-    assert "small/other.so is named as a library, but is not a 64-bit shared library" in said
+    output = refusal({"small/other.so": "a line of text\n"})
+    assert "small/other.so is named as a library, but is not a 64-bit shared library" in output
 
 
 def test_an_unlisted_library_that_does_not_load_is_a_warning(quick_build, tmp_path):

@@ -9,7 +9,7 @@ __all__ = ["hub"]
 
 
 class StaticHost(SimpleHTTPRequestHandler):
-    """Serves a folder's index.html, as GitHub Pages does. Below /json/ it serves index.json in its place."""
+    """Serves a directory's index.html, as GitHub Pages does. Below /json/ it serves index.json."""
 
     def translate_path(self, path):
         if path.startswith("/json/") and path.endswith("/"):
@@ -25,7 +25,7 @@ class StaticHost(SimpleHTTPRequestHandler):
 
 @pytest.fixture
 def host(tmp_path):
-    """The address of `tmp_path`. So a site lies below the top, as a project's does on GitHub Pages."""
+    """The URL of `tmp_path`. So a site lies below the top, as a project's does on GitHub Pages."""
     handler = functools.partial(StaticHost, directory=tmp_path)
     with running(ThreadingHTTPServer(("127.0.0.1", 0), handler)) as url:
         yield url

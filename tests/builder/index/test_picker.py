@@ -6,10 +6,10 @@ import shlex
 import pytest
 from playwright.sync_api import sync_playwright
 
-from cuwheel.arch import Arch
 from cuwheel.fit.choose import choose
 from cuwheel.machine.model import Machine
-from cuwheel.pins.manifest import load_manifest
+from cuwheel.manifest.load import load_manifest
+from cuwheel.variants.arch import Arch
 from scripts.ci_tools import BROWSERS
 from tests.support.dists import LINUX_312, add_wheel
 from tests.support.environments import make_env

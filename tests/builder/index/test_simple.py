@@ -109,7 +109,7 @@ def test_no_metadata_is_promised_that_the_dataset_lacks(hub, cli, published):
     assert "metadata" not in Path("site/cu128-torch2.7/my-ext/index.html").read_text()
 
 
-def test_the_site_of_a_folder_stands_alone(cli, host, tmp_path):
+def test_the_site_of_a_directory_stands_alone(cli, host, tmp_path):
     add_wheel(tmp_path / "dist")
     assert cli("index", tmp_path / "dist", "--out", tmp_path / "site").status == 0
     (tmp_path / "dist").rename(tmp_path / "gone")

@@ -43,7 +43,7 @@ def test_ctrl_c_leaves_the_old_site(cli, monkeypatch):
     "words",
     ["dist --out .", "dist --out dist", "dist --out dist/site", "dist --out notes", "site/wheels --out site"],
 )
-def test_a_folder_with_something_to_lose_is_not_replaced(cli, words):
+def test_a_directory_with_something_to_lose_is_not_replaced(cli, words):
     cli("index", "dist")
     Path("notes").write_text("mine")
     before = everything()

@@ -6,12 +6,12 @@ from hypothesis import strategies as st
 
 from cuwheel_builder.compile.shards import Shard
 from cuwheel_builder.launcher.command import parse, render
-from cuwheel_builder.launcher.plan import Plan
-from cuwheel_builder.launcher.rewrite import Paths, compile_flags, link_words
+from cuwheel_builder.launcher.config import LauncherConfig
+from cuwheel_builder.launcher.rewrite import Paths, compile_flags, link_arguments
 
 ROOT = Path("/nowhere/root")
 ALIASES = {"/nowhere/venv": "env", "/nowhere/venv/lib/site-packages": "site", "/usr/local/cuda": "cuda"}
-PLAN = Plan({}, ALIASES, ["OURS"], ["hopper/*"], seeded=False, ccache="")
+PLAN = LauncherConfig({}, ALIASES, ["OURS"], ["hopper/*"], seeded=False, ccache="")
 
 
 def compiled(tool, line, name="a.cu", cwd=ROOT / "src"):
@@ -20,7 +20,7 @@ def compiled(tool, line, name="a.cu", cwd=ROOT / "src"):
 
 
 def linked(tool, line):
-    return " ".join(render(tool, link_words(tool, parse(tool, line.split(), ROOT), PLAN)))
+    return " ".join(render(tool, link_arguments(tool, parse(tool, line.split(), ROOT), PLAN)))
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_units_for_one_architecture_keep_it():
         ("cl", "/showIncludes /MD /Zi /FS /Iinc /Tpa.cpp /Foa.obj /c", "-MD -Isrc/inc -TP"),
     ],
 )
-def test_flags_say_nothing_of_this_folder_or_machine(tool, line, expected):
+def test_flags_say_nothing_of_this_directory_or_machine(tool, line, expected):
     assert compiled(tool, line) == expected
 
 

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cuwheel.folders import shipped_files
-from cuwheel.pins.folder import record_wheels
-from cuwheel_builder.inputs import build_record
-from cuwheel_builder.matrix.jobs import MOST_JOBS, plan
+from cuwheel.manifest.directory import record_wheels
+from cuwheel.manifest.shipped import shipped_files
+from cuwheel_builder.compile.inputs import build_record
+from cuwheel_builder.matrix.jobs import MOST_JOBS, make_matrix
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import all_targets, select_targets
 from tests.support.hub import REPO, Reply
@@ -55,8 +55,8 @@ def publish(cli, targets):
     for target in targets:
         info = f"{target.recipe.name}-{target.version}.dist-info"
         files = {f"{info}/cuwheel-build.json": build_record(target), f"{info}/licenses/LICENSE": "MIT"}
-        folder = Path("dist", target.variant)
-        wheels.append(make_wheel(folder, target.recipe.name, target.version, tag=target.tag, files=files))
+        directory = Path("dist", target.variant)
+        wheels.append(make_wheel(directory, target.recipe.name, target.version, tag=target.tag, files=files))
     record_wheels(Path("dist"), wheels)
     assert cli("publish", "dist", "--repo", REPO, "--create").status == 0
 
@@ -125,7 +125,7 @@ def test_any_plan_fits_githubs_limit_and_loses_no_target(costs, copies):
         for n, cost in enumerate(costs * copies)
     ]
 
-    planned = plan(replace(first, recipe=recipe) for recipe in recipes)
+    planned = make_matrix(replace(first, recipe=recipe) for recipe in recipes)
 
     assert len(planned.link_rows()) == min(len(recipes), MOST_JOBS)
     assert len(planned.jobs) + len(planned.deferred) == len(recipes)

@@ -5,7 +5,7 @@ import pytest
 from cuwheel.errors import InputError, IntegrityError
 from cuwheel.files import sha256_of
 from cuwheel_builder.publish.built import read_built
-from cuwheel_builder.publish.upload import Options, publish
+from cuwheel_builder.publish.upload import PublishOptions, publish
 from tests.support.dists import add_wheel
 from tests.support.hub import REPO
 
@@ -35,7 +35,7 @@ def rename(dist, path):
     pin_alone(dist, path.rename(path.with_name(path.name.replace("demo", "torch"))))
 
 
-def move_to_odd_folder(dist, path):
+def move_to_odd_directory(dist, path):
     pin_alone(dist, path.parent.rename(dist / "a%20b") / path.name)
 
 
@@ -49,9 +49,9 @@ def add_unpinned(dist, path):
         (change, "SHA256SUMS.txt says"),
         (change_with_sums, "manifest.yaml says"),
         (lambda dist, path: path.unlink(), "it is missing"),
-        (cut_short, "not a sound wheel"),
+        (cut_short, "an invalid wheel"),
         (rename, "its contents are those of demo-"),
-        (move_to_odd_folder, "would not survive"),
+        (move_to_odd_directory, "would not survive"),
         (add_unpinned, "pins it"),
     ],
 )
@@ -72,11 +72,11 @@ def test_a_wheel_that_changes_after_the_check_is_not_sent(hub):
     change(None, Path("dist", file))
 
     with pytest.raises(IntegrityError, match="changed while"):
-        publish(built, REPO, Options(create=True))
+        publish(built, REPO, PublishOptions(create=True))
     assert file not in hub.head().files
 
 
-def test_the_folders_of_several_jobs_are_joined(tmp_path):
+def test_the_directories_of_several_jobs_are_joined(tmp_path):
     files = {add_wheel(tmp_path / job, name) for job, name in [("a", "one"), ("b", "two"), ("c", "two")]}
 
     built = read_built(tmp_path)
@@ -94,7 +94,7 @@ def test_two_jobs_with_other_bytes_for_one_path_are_both_refused(tmp_path):
     assert (built.wheels, [each.file for each in built.refused]) == ((), [file])
 
 
-def test_a_wheel_beside_the_jobs_folders_is_not_passed_over(tmp_path):
+def test_a_wheel_beside_the_jobs_directories_is_not_passed_over(tmp_path):
     add_wheel(tmp_path / "a")
     (tmp_path / "stray-1-py3-none-any.whl").touch()
     (tmp_path / "._stray-1-py3-none-any.whl").touch()
@@ -111,7 +111,7 @@ def test_sums_as_powershell_saves_them_are_read(tmp_path):
     assert [wheel.entry.file for wheel in read_built(tmp_path).wheels] == [file]
 
 
-@pytest.mark.parametrize(("name", "cause"), [(".", "holds no wheel"), ("absent", "is not a folder")])
-def test_a_folder_without_wheels_is_named(tmp_path, name, cause):
+@pytest.mark.parametrize(("name", "cause"), [(".", "holds no wheel"), ("absent", "is not a directory")])
+def test_a_directory_without_wheels_is_named(tmp_path, name, cause):
     with pytest.raises(InputError, match=cause):
         read_built(tmp_path / name)

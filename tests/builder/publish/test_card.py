@@ -6,9 +6,10 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from cuwheel.errors import InputError
-from cuwheel.pins.manifest import Entry, load_manifest
+from cuwheel.manifest.load import load_manifest
+from cuwheel.manifest.model import ManifestEntry
 from cuwheel_builder.publish.card import BEGIN, END, updated_card
-from cuwheel_builder.templates import markdown_text
+from cuwheel_builder.publish.rendering import markdown_text
 from tests.support.dists import LINUX_312, add_wheel
 
 HOSTILE = f"<img src=x> | [a](b) **c** _d_ `e` $$f$$ {END} &amp;"
@@ -51,9 +52,9 @@ def test_each_platform_has_a_table_of_the_facts(tmp_path):
 
 
 def test_an_entry_that_was_never_measured_says_so():
-    card = updated_card(None, "me/wheels", [Entry(file="a-1-py3-none-any.whl", sha256="a" * 64)])
+    card = updated_card(None, "me/wheels", [ManifestEntry(file="a-1-py3-none-any.whl", sha256="a" * 64)])
 
-    assert rows_under(rendered(card), "Any system")[0][4] == "not measured"
+    assert rows_under(rendered(card), "Any system")[0][4] == "not inspected"
 
 
 def test_text_outside_the_generated_part_is_kept(tmp_path):
@@ -90,7 +91,7 @@ def test_markup_in_a_wheel_stays_text(tmp_path):
 
 
 def test_markup_in_a_path_stays_inside_its_link():
-    entry = Entry(file='x) <b>"`$(id)/a-1-py3-none-any.whl', sha256="a" * 64)
+    entry = ManifestEntry(file='x) <b>"`$(id)/a-1-py3-none-any.whl', sha256="a" * 64)
 
     page = rendered(updated_card(None, "me/wheels", [entry]))
 

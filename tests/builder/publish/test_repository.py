@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from cuwheel.files import sha256_of
-from cuwheel.folders import shipped_dir
-from cuwheel.pins.manifest import load_manifest
-from cuwheel.pins.sums import read_sums
+from cuwheel.manifest.load import load_manifest
+from cuwheel.manifest.shipped import shipped_dir
+from cuwheel.manifest.sums import read_sums
 from cuwheel_builder.publish.repository import sums_of, sums_path
 from tests.support.dists import LINUX_312, add_wheel
 from tests.support.hub import REPO
@@ -106,7 +106,7 @@ def test_a_bad_manifest_is_found_before_the_upload(hub, cli, second):
     assert "second.yaml" in result.err
 
 
-def test_sums_beside_a_folder_of_another_name_are_left_alone(hub, cli):
+def test_sums_beside_a_directory_of_another_name_are_left_alone(hub, cli):
     write_manifest(UNBUILT).parent.rename("pipelines")
     Path("SHA256SUMS.txt").write_text("somebody else's")
     add_wheel(DIST, tag=LINUX_312)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from cuwheel.pins.manifest import load_manifest
-from cuwheel.pins.sums import parse_sums
+from cuwheel.manifest.load import load_manifest
+from cuwheel.manifest.sums import parse_sums
 from cuwheel_builder.publish import changes, upload
 from cuwheel_builder.publish.built import read_built
 from tests.support.dists import add_wheel
@@ -166,7 +166,7 @@ def test_ctrl_c_between_batches_loses_nothing(hub, cli, monkeypatch):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        upload.publish(read_built(DIST), REPO, upload.Options(create=True), interrupt)
+        upload.publish(read_built(DIST), REPO, upload.PublishOptions(create=True), interrupt)
     assert not listed(hub.head())
 
     assert cli(*PUBLISH).status == 0

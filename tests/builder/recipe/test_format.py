@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cuwheel.errors import InputError
-from cuwheel.folders import shipped_files
+from cuwheel.manifest.shipped import shipped_files
 from cuwheel_builder.recipe.archs import ArchList
 from cuwheel_builder.recipe.format import load_recipe
 from tests.support.recipes import make_recipe
@@ -64,7 +64,7 @@ def test_as_people_save_it(read, saved):
 
 
 @pytest.mark.parametrize(
-    ("old", "new", "said"),
+    ("old", "new", "output"),
     [
         ("arch:", "archs:", r"r\.yaml:6.*arch"),
         ("version: 2.10", "version: 2.10\nname: other", r"r\.yaml:4.*name"),
@@ -83,12 +83,12 @@ def test_as_people_save_it(read, saved):
         ("check:", "build: {patches: [../up.patch]}\ncheck:", "patches"),
         ("check:", "build: {memory_per_job: lots}\ncheck:", "like 2 GiB"),
         ("check:", "build: {env: {A=B: c}}\ncheck:", "environment variable"),
-        ("check:", "dependencies: {add: ['a @ https://example.invalid/a.whl']}\ncheck:", "given by address"),
+        ("check:", "dependencies: {add: ['a @ https://example.invalid/a.whl']}\ncheck:", "given by URL"),
         ("  modules: [a.b]\n", "", "modules or libraries"),
     ],
 )
-def test_a_mistake_is_named(read, old, new, said):
-    with pytest.raises(InputError, match=said):
+def test_a_mistake_is_named(read, old, new, output):
+    with pytest.raises(InputError, match=output):
         read(CLEAN.replace(old, new))
 
 
@@ -102,10 +102,10 @@ def test_any_damage_gives_a_recipe_or_a_message(tmp_path_factory, start, length,
     file = tmp_path_factory.getbasetemp() / "damaged.yaml"
     file.write_text(CLEAN[:start] + text + CLEAN[start + length :])
     try:
-        said = load_recipe(str(file)).file.name
+        output = load_recipe(str(file)).file.name
     except InputError as failure:
-        said = failure.message
-    assert "damaged.yaml" in said
+        output = failure.message
+    assert "damaged.yaml" in output
 
 
 @given(st.dictionaries(st.sampled_from(["7.5", "8.6", "9.0a", "10.0f", "12.0"]), st.booleans(), min_size=1))

@@ -3,11 +3,11 @@ from dataclasses import replace
 import pytest
 
 from cuwheel.errors import InputError
-from cuwheel.folders import shipped_files
-from cuwheel.pins.manifest import load_manifest
-from cuwheel_builder.inputs import inputs_digest
-from cuwheel_builder.pipeline import wanted_by
+from cuwheel.manifest.load import load_manifest
+from cuwheel.manifest.shipped import shipped_files
+from cuwheel_builder.compile.inputs import inputs_digest
 from cuwheel_builder.recipe.format import load_recipe
+from cuwheel_builder.recipe.manifests import targets_of
 from cuwheel_builder.recipe.targets import all_targets, select_targets
 from cuwheel_builder.toolchain.locks import layers, read_lock
 from cuwheel_builder.toolchain.policy import torch_backend
@@ -80,7 +80,7 @@ def test_every_shipped_linux_target_is_locked_to_one_torch_file(file):
     ],
 )
 def test_a_pipeline_asks_for_listed_targets(pipeline, platform, python, names):
-    targets = wanted_by(load_manifest(pipeline), platform, [python])
+    targets = targets_of(load_manifest(pipeline), platform, [python])
     assert sorted(target.recipe.name for target in targets) == names.split()
     assert {(target.torch, target.cuda) for target in targets} == {("2.7.0", "12.8")}
     assert all(target in all_targets(target.recipe) for target in targets)
@@ -94,7 +94,7 @@ def test_one_recipe_of_a_pipeline_is_chosen_by_its_name_or_its_file(tmp_path):
         "  - {recipe: nowhere, platform: linux_x86_64, python: 3.12, cuda: 13.0}\n"
     )
     for given in ("Small", str(recipe)):
-        targets = wanted_by(load_manifest(tmp_path / "pipeline.yaml"), LINUX, only=[given])
+        targets = targets_of(load_manifest(tmp_path / "pipeline.yaml"), LINUX, only=[given])
         assert [target.recipe.file for target in targets] == [recipe]
 
 

@@ -107,7 +107,7 @@ def test_bad_usage(cli, tmp_path):
 def test_each_version_in_a_directory_is_shown(cli, python, dist, pinned):
     good, misfit = dist.add(version="1.0"), dist.add(version="2.0", metadata={"Requires-Python": "<3"})
     if not pinned:
-        (dist.folder / "manifest.yaml").unlink()
+        (dist.directory / "manifest.yaml").unlink()
     done = cli("doctor", dist, "--python", python)
     assert (done.status, f"ok      {good.name}" in done.out, f"no      {misfit.name}" in done.out) == (
         0,
@@ -129,7 +129,7 @@ def test_a_wheel_that_no_source_has_is_named(cli, python, dist):
 
 def test_what_a_later_release_wrote_is_read_and_a_persons_typo_is_not(cli, dist, tmp_path):
     dist.add()
-    manifest, machine = dist.folder / "manifest.yaml", tmp_path / "machine.json"
+    manifest, machine = dist.directory / "manifest.yaml", tmp_path / "machine.json"
     data = yaml.safe_load(manifest.read_text())
     data["wheels"][0]["facts"] = {"later": [1], "libraries": [{"path": "a.so", "later": 1}]}
     manifest.write_text(json.dumps(data))

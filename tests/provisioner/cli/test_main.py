@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from cuwheel.cli.output import harmless, say
-from cuwheel.folders import shipped_dir
+from cuwheel.cli.output import echo, sanitize
+from cuwheel.manifest.shipped import shipped_dir
 
 
 def test_the_bare_command_lists_the_others(cli):
@@ -21,7 +21,7 @@ def test_a_recipe_in_place_of_a_manifest(cli, given):
 
 
 def test_text_cannot_drive_the_terminal_or_show_a_password():
-    assert harmless("a\x1b[2J\rb\u202e http://me:secret@host/") == r"a\x1b[2J\rb\u202e http://***@host/"
+    assert sanitize("a\x1b[2J\rb\u202e http://me:secret@host/") == r"a\x1b[2J\rb\u202e http://***@host/"
 
 
 @pytest.mark.parametrize(
@@ -33,5 +33,5 @@ def test_colour_only_on_a_terminal_that_wants_it(monkeypatch, terminal, no_color
     monkeypatch.setattr(sys, "stdout", stream)
     for name, value in {"NO_COLOR": no_color, "TERM": "xterm", "WT_SESSION": "1"}.items():
         monkeypatch.setenv(name, value)
-    say("fits", "green")
+    echo("fits", "green")
     assert stream.getvalue() == ("\x1b[32mfits\x1b[0m\n" if coloured else "fits\n")

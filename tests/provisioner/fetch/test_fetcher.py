@@ -14,9 +14,10 @@ import trustme
 
 from cuwheel.errors import IntegrityError, TransferError
 from cuwheel.fetch import client
-from cuwheel.fetch.fetcher import Fetcher, Wanted, fetch_file
+from cuwheel.fetch.fetcher import Fetcher
+from cuwheel.fetch.request import DownloadRequest
 from cuwheel.fetch.store import Store
-from tests.support.pipelines import noise
+from tests.support.pipelines import fetch_file, noise
 from tests.support.server import Reply, Server
 
 DATA = noise(2 << 20)
@@ -36,7 +37,7 @@ def fetch(*servers, size=None, notes=None, **options):
     with Fetcher(
         lambda progress: progress.step == "note" and heard.append(progress.text), **options
     ) as fetcher:
-        wanted = Wanted("file", SHA256, size, tuple(f"{each.url}/file" for each in servers))
+        wanted = DownloadRequest("file", SHA256, size, tuple(f"{each.url}/file" for each in servers))
         ((_, path),) = fetcher.fetch_all([wanted])
     return path.read_bytes()
 
@@ -58,7 +59,7 @@ def test_several_files_come_at_once(server):
     server.intercept = lambda _: None if all_asked.wait() >= 0 else Reply(500)
     server.files |= {name: name.encode() for name in "abc"}
     wanted = [
-        Wanted(name, hashlib.sha256(name.encode()).hexdigest(), 1, (f"{server.url}/{name}",))
+        DownloadRequest(name, hashlib.sha256(name.encode()).hexdigest(), 1, (f"{server.url}/{name}",))
         for name in "abc"
     ]
     with Fetcher() as fetcher:
@@ -97,7 +98,7 @@ def test_a_dead_connection_is_incomplete_and_the_next_run_goes_on(server):
 def test_a_killed_download_goes_on_and_leaves_nothing_over(server):
     data = server.files["large"] = noise(1 << 20) * 6
     sha256, server.rate = hashlib.sha256(data).hexdigest(), 4 << 20
-    code = f"from cuwheel.fetch.fetcher import *; fetch_file('{server.url}/large', '{sha256}')"
+    code = f"from tests.support.pipelines import fetch_file; fetch_file('{server.url}/large', '{sha256}')"
     with subprocess.Popen([sys.executable, "-c", code]) as process:
         while server.sent < len(data) * 0.6 and process.poll() is None:
             time.sleep(0.01)
@@ -207,7 +208,7 @@ def test_a_damaged_cached_file_is_healed(server):
 
 def test_processes_that_want_one_file_download_it_once(server):
     server.rate = 2 << 20
-    code = f"from cuwheel.fetch.fetcher import *; fetch_file('{server.url}/file', '{SHA256}')"
+    code = f"from tests.support.pipelines import fetch_file; fetch_file('{server.url}/file', '{SHA256}')"
     processes = [subprocess.Popen([sys.executable, "-c", code]) for _ in range(3)]
     assert [process.wait() for process in processes] == [0, 0, 0]
     assert server.sent == len(DATA) + PROBE

@@ -2,10 +2,10 @@ from itertools import permutations
 
 import pytest
 
-from cuwheel.arch import Arch
 from cuwheel.fit.choose import choose
-from cuwheel.fit.words import misfit_text
+from cuwheel.fit.format import misfit_text
 from cuwheel.machine.model import Machine
+from cuwheel.variants.arch import Arch
 from cuwheel.wheel.facts import Contents, Fatbins, Library, facts_from_name
 
 TAG = "cp311-cp311-linux_x86_64"

@@ -4,15 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuwheel.arch import Arch
-from cuwheel.fit import tables
 from cuwheel.fit.coverage import cubin_runs, ptx_runs
+from cuwheel.fit.format import gpu_summary
 from cuwheel.fit.judge import fit
-from cuwheel.fit.words import gpu_summary
 from cuwheel.machine.model import Machine
+from cuwheel.variants import releases
+from cuwheel.variants.arch import Arch
 from cuwheel.wheel.facts import Contents, Fatbins, Library, facts_from_name
 
-GPUS = st.sampled_from(list(tables.CARDS))
+GPUS = st.sampled_from(list(releases.CARDS))
 ARCHS = st.builds(replace, GPUS, suffix=st.sampled_from(["", "", "a", "f"]))
 CODE = st.builds(Fatbins, st.tuples(ARCHS), st.lists(ARCHS, max_size=1).map(tuple))
 WORST_FIRST = ["no", "partial", "jit", "native"]
@@ -40,7 +40,7 @@ def code(cubin="", ptx="", isa="9.0"):
 )
 def test_reach(arch, as_cubin, as_ptx):
     for runs, expected in ((cubin_runs, as_cubin), (ptx_runs, as_ptx)):
-        assert [gpu.dotted for gpu in tables.CARDS if runs(Arch.parse(arch), gpu)] == expected.split()
+        assert [gpu.dotted for gpu in releases.CARDS if runs(Arch.parse(arch), gpu)] == expected.split()
 
 
 def test_orin_runs_desktop_cubins_from_cuda_13_2():
@@ -51,7 +51,7 @@ def test_orin_runs_desktop_cubins_from_cuda_13_2():
     ("isa", "cuda"), [("7.8", "11.8"), ("8.5", "12.5"), ("8.7", "12.8"), ("9.4", "13.4")]
 )
 def test_the_driver_level_of_a_ptx_version(isa, cuda):
-    assert tables.cuda_for_ptx(isa) == cuda
+    assert releases.cuda_for_ptx(isa) == cuda
 
 
 @pytest.mark.parametrize(

@@ -190,8 +190,8 @@ def test_15_system_libraries(doctor, wheel, version, codes):
 
 def test_16_another_python(doctor, wheel):
     for tag in (TAG, "cp310-cp310-linux_x86_64", "cp312-cp312-win_amd64"):
-        folder = wheel(tag=tag).parent
-    verdict = doctor(folder, python="3.12", executable="/portable/python")
+        directory = wheel(tag=tag).parent
+    verdict = doctor(directory, python="3.12", executable="/portable/python")
     assert verdict["codes"] == ["python-tag"]
     assert "/portable/python is Python 3.12" in verdict["text"]
     assert [tag in verdict["text"] for tag in ("cp311", "cp310", "win_amd64")] == [True, True, False]

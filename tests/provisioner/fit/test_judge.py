@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import pytest
 
-from cuwheel.arch import Arch
+from cuwheel.fit.format import details
 from cuwheel.fit.judge import fit
-from cuwheel.fit.words import details
 from cuwheel.machine.model import ABSENT, Machine
+from cuwheel.variants.arch import Arch
 from cuwheel.wheel.facts import facts_from_name
 from cuwheel.wheel.read import read_wheel
 from tests.support.binaries import NEW_ABI_SYMBOL, elf, fatbin, torch_extension
@@ -23,7 +23,7 @@ def machine(gpus="8.9", **changes):
     return Machine(**MACHINE | changes, gpus=tuple(map(Arch.parse, gpus.split())))
 
 
-def said(verdict):
+def output(verdict):
     return " ".join([verdict.level, *(each.code for each in verdict.problems + verdict.warnings)])
 
 
@@ -39,7 +39,7 @@ def wheel(tmp_path):
 @pytest.mark.parametrize("torch", ["2.7.0+cu126", "2.7.1+cu128", "2.7.1"])
 def test_the_cuda_minor_and_the_torch_patch_may_differ(wheel, torch):
     built = wheel(torch_extension(), label="+cu128torch2.7.0", requires=["torch==2.7.*"])
-    assert said(fit(built, machine(torch=torch))) == "native"
+    assert output(fit(built, machine(torch=torch))) == "native"
 
 
 @pytest.mark.parametrize("torch", [ABSENT, "2.7.0+cpu", "2.4.0+cu118", "2.7.0+cu126"])
@@ -47,12 +47,12 @@ def test_a_wheel_without_torch_does_not_mind_it(wheel, torch):
     library = elf(fatbin(isa="9.0", compression="zstd"), needed=["libcusparse.so.12"])
     solver = wheel(library, label="+cu130", requires=["nvidia-cusparse>=12.6,<13"])
     verdict = fit(solver, machine("12.0", torch=torch))
-    assert (said(verdict), verdict.unchecked) == ("jit", ())
-    assert said(fit(solver, machine(torch=torch, driver_cuda="12.9"))) == "no driver"
+    assert (output(verdict), verdict.unchecked) == ("jit", ())
+    assert output(fit(solver, machine(torch=torch, driver_cuda="12.9"))) == "no driver"
 
 
 def test_a_blackwell_cubin_does_not_tell_its_cuda_major(wheel):
-    assert said(fit(wheel(elf(fatbin(["12.0"], [])), label="+cu130"), machine("12.0"))) == "native"
+    assert output(fit(wheel(elf(fatbin(["12.0"], [])), label="+cu130"), machine("12.0"))) == "native"
 
 
 def test_a_runtime_that_nothing_supplies_is_named(wheel):
@@ -63,16 +63,16 @@ def test_a_runtime_that_nothing_supplies_is_named(wheel):
 def test_a_bundled_or_required_runtime_of_another_major_only_warns(wheel):
     newer = machine(torch="2.11.0+cu130")
     bundling = {"demo/_C.so": torch_extension(), "demo.libs/libcudart.so.12": elf()}
-    assert said(fit(wheel(libraries=bundling), newer)) == "native cuda-major"
+    assert output(fit(wheel(libraries=bundling), newer)) == "native cuda-major"
     assert (
-        said(fit(wheel(torch_extension(), requires=["nvidia-cuda-runtime-cu12"]), newer))
+        output(fit(wheel(torch_extension(), requires=["nvidia-cuda-runtime-cu12"]), newer))
         == "native cuda-major"
     )
     only_elsewhere = [
         "nvidia-cuda-runtime-cu12; sys_platform == 'win32'",
         "nvidia-cuda-runtime-cu12; extra == 'a'",
     ]
-    assert said(fit(wheel(torch_extension(), requires=only_elsewhere), newer)) == "no cuda-major"
+    assert output(fit(wheel(torch_extension(), requires=only_elsewhere), newer)) == "no cuda-major"
 
 
 @pytest.mark.parametrize(
@@ -95,14 +95,15 @@ def test_of_a_library_for_each_cuda_only_one_is_loaded(wheel, torch, gpu, expect
     libraries["demo/libdemo_cpu.so"] = elf()
     libraries["demo/libdemo_xpu.so"] = elf(needed=["libsycl.so.8"], versions=["GLIBC_2.38"])
     assert (
-        said(fit(wheel(libraries=libraries, requires=["torch>=2.4"]), machine(gpu, torch=torch))) == expected
+        output(fit(wheel(libraries=libraries, requires=["torch>=2.4"]), machine(gpu, torch=torch)))
+        == expected
     )
 
 
 def test_alternatives_need_not_be_named_so(wheel):
     both = wheel(torch_extension(cuda=12), torch_extension(cuda=13))
-    assert said(fit(both, machine(driver_cuda="12.6"))) == "native"
-    assert said(fit(both, machine(torch="2.7.0+cu118"))) == "no cuda-major"
+    assert output(fit(both, machine(driver_cuda="12.6"))) == "native"
+    assert output(fit(both, machine(torch="2.7.0+cu118"))) == "no cuda-major"
 
 
 @pytest.mark.parametrize(
@@ -110,7 +111,7 @@ def test_alternatives_need_not_be_named_so(wheel):
 )
 def test_the_stable_abi_fits_later_torches(wheel, torch, expected):
     stable = elf(fatbin(), needed=["libtorch_cpu.so"], imports=["aoti_torch_f", "_ZNSs4swapERSs"])
-    assert said(fit(wheel(stable, label="+torch2.9"), machine(torch=f"{torch}+cu126"))) == expected
+    assert output(fit(wheel(stable, label="+torch2.9"), machine(torch=f"{torch}+cu126"))) == expected
 
 
 @pytest.mark.parametrize(
@@ -123,25 +124,25 @@ def test_the_stable_abi_fits_later_torches(wheel, torch, expected):
     ],
 )
 def test_the_torch_requirement(wheel, requirement, expected):
-    assert said(fit(wheel(torch_extension(), requires=[requirement]), machine())) == expected
+    assert output(fit(wheel(torch_extension(), requires=[requirement]), machine())) == expected
 
 
 def test_a_missing_torch(wheel):
     verdict = fit(
         wheel(torch_extension(), label="+torch2.7"), machine(torch=ABSENT, executable="C:\\My App\\py")
     )
-    assert said(verdict) == "no torch-missing"
+    assert output(verdict) == "no torch-missing"
     assert '--python "C:\\My App\\py"' in verdict.problems[0].fix
 
 
 def test_an_extension_for_the_cpu_takes_a_cpu_torch(wheel):
     library = elf(needed=["libtorch_cpu.so"], imports=[NEW_ABI_SYMBOL])
-    assert said(fit(wheel(library), machine(torch="2.7.0+cpu", torch_exports={NEW_ABI_SYMBOL}))) == "ok"
+    assert output(fit(wheel(library), machine(torch="2.7.0+cpu", torch_exports={NEW_ABI_SYMBOL}))) == "ok"
 
 
 def test_kernels_for_one_card_make_it_partial(wheel):
     mixed = wheel(torch_extension(fatbin(), fatbin(["9.0a"], [])))
-    assert [said(fit(mixed, machine(gpu))) for gpu in ("8.9", "9.0", "7.5")] == [
+    assert [output(fit(mixed, machine(gpu))) for gpu in ("8.9", "9.0", "7.5")] == [
         "partial gpu-arch",
         "jit",
         "no gpu-arch",
@@ -153,13 +154,13 @@ def test_stubs_and_bundled_code_neither_help_nor_harm(wheel):
         "demo/_C.so": elf(fatbin(), fatbin(["7.5"], [], kernel=False)),
         "demo.libs/libnvjpeg-0123abcd.so.12": elf(fatbin(["7.5"], [])),
     }
-    assert said(fit(wheel(libraries=libraries), machine("7.5"))) == "no gpu-arch"
-    assert said(fit(wheel(libraries=libraries), machine("8.9"))) == "native"
+    assert output(fit(wheel(libraries=libraries), machine("7.5"))) == "no gpu-arch"
+    assert output(fit(wheel(libraries=libraries), machine("8.9"))) == "native"
 
 
 def test_a_projects_own_kernels_may_lie_among_the_bundled(wheel):
     libraries = {"demo/_C.so": elf(), "demo.libs/libkernels-0123abcd.so": elf(fatbin())}
-    assert said(fit(wheel(libraries=libraries), machine("7.5"))) == "no gpu-arch"
+    assert output(fit(wheel(libraries=libraries), machine("7.5"))) == "no gpu-arch"
 
 
 @pytest.mark.parametrize(
@@ -167,26 +168,34 @@ def test_a_projects_own_kernels_may_lie_among_the_bundled(wheel):
     [("8.9 8.9", "native"), ("8.9 9.0", "jit"), ("6.1 8.9", "partial gpu-arch"), ("", "ok")],
 )
 def test_every_gpu_counts_but_one_is_enough(wheel, gpus, expected):
-    assert said(fit(wheel(elf(fatbin())), machine(gpus))) == expected
+    assert output(fit(wheel(elf(fatbin())), machine(gpus))) == expected
 
 
 def test_the_jit_variables(wheel):
     plain = wheel(elf(fatbin()))
-    assert said(fit(plain, machine("8.9", ptx_jit="forced"))) == "jit"
+    assert output(fit(plain, machine("8.9", ptx_jit="forced"))) == "jit"
     [problem] = fit(plain, machine("9.0", ptx_jit="disabled")).problems
     assert problem.fix == "Unset CUDA_DISABLE_PTX_JIT."
 
 
 def test_a_broken_driver_warns(wheel):
     broken = machine("", driver_cuda=None, driver_problem="it hung")
-    assert said(fit(wheel(elf(fatbin())), broken)) == "ok driver"
+    assert output(fit(wheel(elf(fatbin())), broken)) == "ok driver"
 
 
 def test_what_the_machine_leaves_out_is_not_checked(wheel):
     verdict = fit(wheel(torch_extension(versions=["GLIBC_2.27", "GLIBCXX_3.4.21"])), Machine())
     subjects = [gap.partition(":")[0] for gap in verdict.unchecked]
-    assert said(verdict) == "ok"
-    assert subjects == ["the platform", "Python", "torch", "glibc", "libstdc++", "the GPU", "the driver"]
+    assert output(verdict) == "ok"
+    assert subjects == [
+        "the platform",
+        "Python",
+        "torch",
+        "glibc",
+        "libstdc++",
+        "the architecture",
+        "the driver",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -214,7 +223,7 @@ def test_what_the_machine_leaves_out_is_not_checked(wheel):
     ],
 )
 def test_a_name_alone(ending, changes, expected):
-    assert said(fit(facts_from_name(f"demo-1.0{ending}.whl"), machine(**changes))) == expected
+    assert output(fit(facts_from_name(f"demo-1.0{ending}.whl"), machine(**changes))) == expected
 
 
 @pytest.mark.parametrize(
@@ -222,7 +231,7 @@ def test_a_name_alone(ending, changes, expected):
 )
 def test_requires_python(wanted, expected):
     facts = replace(facts_from_name("demo-1.0-py3-none-any.whl"), requires_python=wanted)
-    assert said(fit(facts, machine())) == expected
+    assert output(fit(facts, machine())) == expected
 
 
 @pytest.mark.parametrize(

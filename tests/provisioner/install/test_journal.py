@@ -1,4 +1,4 @@
-"""However the swap is cut short, the next run leaves the old state whole or the new one, and no litter."""
+"""However the swap is truncated, the next run leaves the old state whole or the new one, and no litter."""
 
 import errno
 import functools
@@ -13,19 +13,19 @@ from pathlib import Path
 import pytest
 
 from cuwheel import UnchangeableError, install_manifest
-from cuwheel.install import run, swap
-from cuwheel.install.environment import Environment
-from cuwheel.install.transaction import transaction
-from cuwheel.progress import unheard
+from cuwheel.install import swap
+from cuwheel.install.recovery import locked_environment
+from cuwheel.operations import api
+from cuwheel.progress import null_listener
 from tests.support.interruptions import at_step, killed_at, watching
 from tests.support.pipelines import Dist, linux_only
 
 
 class Upgrade:
-    """Three packages change: whole folders, files in a shared one, scripts, and a file for a folder."""
+    """Three packages: whole directories, files in a shared one, scripts, and a file for a directory."""
 
-    def __init__(self, env, folder, shared_files):
-        self.env, self.from_, self.to = env, Dist(folder / "old"), Dist(folder / "new")
+    def __init__(self, env, directory, shared_files):
+        self.env, self.from_, self.to = env, Dist(directory / "old"), Dist(directory / "new")
         for dist, version in ((self.from_, "1.0"), (self.to, "2.0")):
             shared = {f"nvidia/a{number}.py": version for number in range(shared_files)}
             dist.add("a", version, files=shared | {f"a/only_{version}/m.py": "", "nvidia/__init__.py": ""})
@@ -44,12 +44,12 @@ class Upgrade:
         install_manifest(self.to, python=self.env.python)
 
     def go_back(self):
-        for folder in ("c", "c-1.0.dist-info", "nvidia/c"):
-            shutil.rmtree(self.env.site / folder, ignore_errors=True)
+        for directory in ("c", "c-1.0.dist-info", "nvidia/c"):
+            shutil.rmtree(self.env.site / directory, ignore_errors=True)
         install_manifest(self.from_, python=self.env.python)
 
     def recover(self):
-        with transaction(Environment(run.read_interpreter(self.env.python)), unheard):
+        with locked_environment(api.read_interpreter(self.env.python), null_listener):
             pass
 
     def snapshot(self):
@@ -120,7 +120,7 @@ def test_a_failure_or_ctrl_c_at_each_step(upgrade, error):
                 change.go()
         except UnchangeableError as failure:
             failures += 1
-            assert "It is as it was" in failure.message  # noqa: PT017
+            assert "It is unchanged" in failure.message  # noqa: PT017
             assert change.state() == "old"
         except KeyboardInterrupt:
             failures += 1
@@ -135,15 +135,15 @@ def test_a_failure_or_ctrl_c_at_each_step(upgrade, error):
 def test_the_next_install_after_a_kill_says_so_and_finishes(upgrade, cli):
     change = upgrade(shared_files=10)
     words = ["install", str(change.to), "--python", str(change.env.python)]
-    command = [sys.executable, "-m", "tests.support.interruptions", "30", *words]
+    command = [sys.executable, "-m", "tests.support.interruptions", "b-1.0.dist-info", *words]
     assert subprocess.run(command, cwd=Path(__file__).parents[3], capture_output=True).returncode != 0
     assert change.snapshot() not in (change.old, change.new)
-    assert "cut short" in cli("verify", "--installed", *words[2:]).err
-    assert "earlier install was cut short" in cli(*words).err
+    assert "was interrupted" in cli("verify", "--installed", *words[2:]).err
+    assert "earlier install was interrupted" in cli(*words).err
     assert change.state() == "new"
 
 
-def test_folders_of_an_earlier_container_layer_are_moved_file_by_file(upgrade):
+def test_directories_of_an_earlier_container_layer_are_moved_file_by_file(upgrade):
     change = upgrade(shared_files=2)
     refused = []
 

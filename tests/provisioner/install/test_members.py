@@ -9,11 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cuwheel.errors import IntegrityError
-from cuwheel.install import members
-from cuwheel.install.members import check_path
-from cuwheel.install.places import joined
-from cuwheel.install.record import record_digest
-from cuwheel.wheel import archive
+from cuwheel.paths import join_path
+from cuwheel.wheel import archive, unpack
+from cuwheel.wheel.record import record_digest
+from cuwheel.wheel.unpack import check_path
 from tests.support.pipelines import pure_wheel, write_manifest
 
 ENTRY_POINTS = "demo-1.0.dist-info/entry_points.txt"
@@ -42,10 +41,10 @@ def refused(env, install, tmp_path):
         ({ENTRY_POINTS: "[console_scripts]\n../../escaped.py = a:b\n"}, "not a plain path"),
         ({ENTRY_POINTS: "[console_scripts]\ndemo = no colon\n"}, "malformed"),
         ({"demo-1.0.data/nowhere/file": ""}, "malformed"),
-        ({"demo-1.0.data": ""}, "not a folder"),
+        ({"demo-1.0.data": ""}, "not a directory"),
         ({"demo/__init__.py/file": ""}, "malformed"),
         ({"demo-1.0.dist-info/WHEEL": "Wheel-Version: 2.0\n"}, "malformed"),
-        ({"torch-9.dist-info/METADATA": ""}, "2 .dist-info folders"),
+        ({"torch-9.dist-info/METADATA": ""}, "2 .dist-info directories"),
         ({"a/" * 1500 + "deep.py": ""}, "limit of 100 nested directories"),
         ({"demo/" + "a" * 256: ""}, "255 for a name"),
         ({"demo-1.0.data/scripts/python": ""}, "a part of Python itself"),
@@ -97,7 +96,7 @@ def test_a_wheel_brings_neither_bytecode_nor_its_own_install_record(env, dist, i
 def test_a_large_members_hash_comes_from_record_and_a_repair_corrects_it(
     env, install, cli, tmp_path, monkeypatch, digest, size, status
 ):
-    monkeypatch.setattr(members, "_LARGE", 3)
+    monkeypatch.setattr(unpack, "_LARGE", 3)
     digest = digest or record_digest(hashlib.sha256(b"data").digest())
     wheel = tmp_path / "demo-1.0-py3-none-any.whl"
     with zipfile.ZipFile(pure_wheel(tmp_path / "first", files={"demo/large": "data"})) as first:
@@ -123,6 +122,6 @@ def test_an_accepted_path_stays_inside(tmp_path):
             check_path(name, "x.whl")
         except IntegrityError:
             return
-        assert tmp_path in joined(tmp_path, name).parents
+        assert tmp_path in join_path(tmp_path, name).parents
 
     check()

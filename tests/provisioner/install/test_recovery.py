@@ -14,7 +14,7 @@ import packaging
 import pytest
 
 import cuwheel
-from cuwheel.install import run
+from cuwheel.operations import api
 from tests.support.environments import install_with, output_of
 from tests.support.interruptions import die, killed_at, watching
 from tests.support.pipelines import Dist, linux_only, pure_wheel
@@ -77,7 +77,7 @@ def assert_whole(env, *wheels):
 
 
 def wheel_of(dist):
-    return next(dist.folder.glob("*.whl"))
+    return next(dist.directory.glob("*.whl"))
 
 
 @pytest.mark.usefixtures("probed_once")
@@ -181,17 +181,17 @@ def test_a_swap_that_took_away_a_library_of_cuwheels_own(env, dist, tmp_path, th
     if through == "command":
         output_of(env.python, "-m", "cuwheel", "install", dist)
     else:
-        env.run(f"from cuwheel import Outcome, install_manifest; install_manifest({str(dist)!r})")
+        env.run(f"from cuwheel import *; install_manifest({str(dist)!r})")
     assert env.installed() == {"packaging": "99"}
 
 
 def test_another_python_in_the_prefix_leaves_what_was_set_aside(env, releases, monkeypatch):
     cuwheel.install_manifest(releases["1.0"], python=env.python)
     kill_before_commit(lambda: cuwheel.install_manifest(releases["2.0"], python=env.python))
-    first, site = run.read_interpreter(env.python), env.root / "lib/python3.99/site-packages"
+    first, site = api.read_interpreter(env.python), env.root / "lib/python3.99/site-packages"
     second = replace(first, paths={**first.paths, "purelib": site, "platlib": site})
     with monkeypatch.context() as patch:
-        patch.setattr(run, "read_interpreter", lambda _: second)
+        patch.setattr(api, "read_interpreter", lambda _: second)
         cuwheel.install_manifest(releases["other"], python=sys.executable)
     assert (site / "other").is_dir()
     cuwheel.install_manifest(releases["other"], python=env.python)

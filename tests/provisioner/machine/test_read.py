@@ -6,12 +6,12 @@ import sys
 import pytest
 from packaging.markers import default_environment
 
-from cuwheel.arch import Arch
+from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.errors import InputError
 from cuwheel.machine import driver
-from cuwheel.machine.interpreter import read_interpreter
 from cuwheel.machine.model import ABSENT
 from cuwheel.machine.read import read_machine
+from cuwheel.variants.arch import Arch
 from tests.support.binaries import NEW_ABI_SYMBOL
 from tests.support.machines import add_torch, fake_driver, make_venv, site_packages
 from tests.support.pipelines import linux_only
@@ -39,7 +39,7 @@ def test_the_libstdcxx_is_the_one_that_the_interpreter_loads(python, tmp_path, m
     assert read_interpreter(python).glibcxx == "3.4.19"
 
 
-def test_a_talkative_environment_and_the_current_folder_do_no_harm(python, tmp_path, monkeypatch):
+def test_a_talkative_environment_and_the_current_directory_do_no_harm(python, tmp_path, monkeypatch):
     (site_packages(python) / "hello.pth").write_text("import sys; sys.stdout.write('hello')")
     (tmp_path / "sysconfig.py").write_text("raise SystemExit(1)")
     monkeypatch.chdir(tmp_path)
@@ -99,7 +99,7 @@ def test_every_gpu_and_the_drivers_level(python, tmp_path, monkeypatch):
 
 def test_a_driver_with_no_visible_gpu_is_not_broken(tmp_path, monkeypatch):
     fake_driver(monkeypatch, tmp_path, gpus=[])
-    assert driver.read_driver() == driver.Driver(cuda="12.8")
+    assert read_driver() == driver.Driver(cuda="12.8")
 
 
 @pytest.mark.parametrize(
@@ -108,5 +108,10 @@ def test_a_driver_with_no_visible_gpu_is_not_broken(tmp_path, monkeypatch):
 def test_a_broken_driver_is_a_finding(tmp_path, monkeypatch, fault, finding):
     fake_driver(monkeypatch, tmp_path, fault=fault)
     if fault == "hang":
-        monkeypatch.setattr(driver, "PATIENCE", 0.3)
-    assert finding in driver.read_driver().problem
+        monkeypatch.setattr(driver, "TIMEOUT", 0.3)
+    assert finding in read_driver().problem
+
+
+def read_driver():
+    with driver.probing_driver() as answer:
+        return answer()

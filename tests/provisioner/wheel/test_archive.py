@@ -45,7 +45,7 @@ def test_members_come_out_whole(tmp_path, monkeypatch, method, plain_zlib):
         (b"", "empty"),
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         (b"\n<!DOCTYPE html>", "web page"),
-        (b"PK\3\4" + bytes(100), "cut short"),
+        (b"PK\3\4" + bytes(100), "truncated"),
         (b"hello", "not a zip"),
     ],
 )
@@ -55,7 +55,7 @@ def test_what_came_instead_of_a_wheel_is_named(tmp_path, data, cause):
         Archive(tmp_path / "a.whl")
 
 
-def test_a_folder_is_bad_usage(tmp_path):
+def test_a_directory_is_bad_usage(tmp_path):
     with pytest.raises(InputError, match="not a file"):
         Archive(tmp_path)
 

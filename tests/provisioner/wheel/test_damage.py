@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from cuwheel.errors import IntegrityError
 from cuwheel.fit.judge import fit
 from cuwheel.machine.model import Machine
-from cuwheel.wheel.library import opened
+from cuwheel.wheel.library import open_library
 from cuwheel.wheel.read import read_library, read_wheel
 from tests.support.binaries import elf, fatbin, pe, torch_extension
 from tests.support.wheels import make_wheel
@@ -49,7 +49,7 @@ def outcome(read, path, data):
 
 
 def exports(path):
-    with opened(path) as (_, reader):
+    with open_library(path) as (_, reader):
         return list(reader.exports())
 
 

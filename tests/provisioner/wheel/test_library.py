@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuwheel.arch import Arch
 from cuwheel.errors import IntegrityError
+from cuwheel.variants.arch import Arch
 from cuwheel.wheel import linked, symbols
 from cuwheel.wheel.facts import Fatbins
-from cuwheel.wheel.library import opened
+from cuwheel.wheel.library import open_library
 from cuwheel.wheel.read import kernel_fatbins, read_library
 from tests.support.binaries import NEW_ABI_SYMBOL, OLD_ABI_SYMBOL, elf, fatbin, pe, torch_extension
 from tests.support.pipelines import linux_only
@@ -91,7 +91,7 @@ def test_pe_names_the_dll_of_each_symbol_however_long(saved):
 
 def test_every_export_of_a_large_dll_is_read(saved):
     names = [f"symbol{i}" for i in range(9000)]
-    with opened(saved(pe(exports=names))) as (_, reader):
+    with open_library(saved(pe(exports=names))) as (_, reader):
         assert list(reader.exports()) == names
 
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import pytest
 
-from cuwheel.arch import Arch
 from cuwheel.fit.judge import fit
 from cuwheel.machine.model import Machine
 from cuwheel.machine.read import read_machine
 from cuwheel.machine.torch import Exports
+from cuwheel.variants.arch import Arch
 from cuwheel.wheel import linked
 from cuwheel.wheel.read import read_wheel
 from tests.support.machines import make_venv, site_packages
@@ -25,7 +25,7 @@ LINUX = "manylinux_2_28_x86_64"
 @pytest.fixture(scope="module")
 def download(tmp_path_factory):
     def wheel(requirement, platform=LINUX):
-        folder = tmp_path_factory.mktemp("published")
+        directory = tmp_path_factory.mktemp("published")
         pip = [
             sys.executable,
             "-m",
@@ -35,19 +35,19 @@ def download(tmp_path_factory):
             "--no-deps",
             "--only-binary=:all:",
             "-d",
-            folder,
+            directory,
         ]
         subprocess.run([*pip, "--python-version=3.12", f"--platform={platform}", requirement], check=True)
-        return next(folder.iterdir())
+        return next(directory.iterdir())
 
     return wheel
 
 
-def unpack_torch(wheel, folder):
+def unpack_torch(wheel, directory):
     """Only what cuwheel reads of it."""
     with zipfile.ZipFile(wheel) as archive:
         names = [name for name in archive.namelist() if linked.is_torch(name.removeprefix("torch/lib/"))]
-        archive.extractall(folder, ["torch/version.py", *names])
+        archive.extractall(directory, ["torch/version.py", *names])
     wheel.unlink()
 
 

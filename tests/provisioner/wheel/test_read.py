@@ -9,7 +9,7 @@ from cuwheel.documents import tree
 from cuwheel.errors import IntegrityError
 from cuwheel.wheel.facts import facts_from_name
 from cuwheel.wheel.read import read_metadata, read_unpacked, read_wheel
-from cuwheel.wheel.written import FACTS
+from cuwheel.wheel.schema import FACTS
 from tests.support.binaries import NEW_ABI_SYMBOL, elf, fatbin, torch_extension
 from tests.support.wheels import make_wheel
 
@@ -112,11 +112,11 @@ def test_elf_without_section_headers_is_unread_not_unsound(tmp_path):
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        ({"other-1.dist-info/METADATA": ""}, "2 .dist-info folders"),
+        ({"other-1.dist-info/METADATA": ""}, "2 .dist-info directories"),
         ({"demo-1.0.dist-info/METADATA": "Name: demo\n"}, "no valid name, version and tags"),
         ({"demo-1.0.dist-info/WHEEL": "Tag: cp311\n"}, "no valid name, version and tags"),
         ({"demo-1.0.dist-info/cuwheel-build.json": "[]"}, "cuwheel-build.json is damaged"),
-        ({"demo/_C.so": elf(fatbin())[:200]}, "demo/_C.so in demo-1.0-.* is not a sound library"),
+        ({"demo/_C.so": elf(fatbin())[:200]}, "demo/_C.so in demo-1.0-.* is an invalid library"),
     ],
 )
 def test_an_unsound_wheel_is_named_with_the_cause(tmp_path, files, cause):

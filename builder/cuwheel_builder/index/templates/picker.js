@@ -10,8 +10,8 @@ function stamp(template) {
   return [element, (selector) => element.querySelector(selector)];
 }
 
-function absolute(address) {
-  return address.startsWith("hf://") ? address : new URL(address, location.href).href;
+function absolute(url) {
+  return url.startsWith("hf://") ? url : new URL(url, location.href).href;
 }
 
 // Every wheel with its verdict, best or nearest first.
@@ -91,7 +91,7 @@ function show() {
     `Packages with a wheel for this machine: ${names.filter(fits).length} of ${names.length}`;
 }
 
-// The choices live in the address, so that a link reopens them.
+// The choices live in the URL, so that a link reopens them.
 function restore() {
   const windows = navigator.userAgent.includes("Windows") ? { system: "win_amd64" } : {};
   const asked = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));

@@ -1,0 +1,69 @@
+"""The record of what a wheel is built from, which goes inside it.
+
+It is a function of the recipe and its locks alone, so any machine can tell without building
+whether a wheel is up to date. It holds no time, path, job count or cuwheel version.
+"""
+
+import hashlib
+import json
+from dataclasses import asdict
+from typing import Any
+
+from cuwheel.files import sha256_of
+from cuwheel_builder.recipe.model import Recipe
+from cuwheel_builder.recipe.targets import Target
+from cuwheel_builder.source.prepare import directory_digest, patch_files
+from cuwheel_builder.toolchain.locks import layers, read_lock
+from cuwheel_builder.toolchain.policy import takes_a_seed
+
+METHOD = 1
+"""Raise this when a change to the builder's flags or finishing gives other bytes for the same recipe."""
+
+
+def build_record(target: Target) -> bytes:
+    recipe = target.recipe
+    record = {
+        "format": 1,
+        "recipe": recipe.name,
+        "platform": target.platform,
+        "python": target.python,
+        "torch": target.torch,
+        "cuda": target.cuda,
+        "license": {"expression": recipe.license.expression, "commercial": recipe.license.commercial},
+        "inputs": {
+            "method": METHOD,
+            **_given(anchored=not takes_a_seed(target.cuda)),
+            **source_inputs(recipe),
+            "arch": str(recipe.arch),
+            "finish": _given(
+                libraries=recipe.build.libraries,
+                bundle=recipe.build.bundle,
+                license_files=recipe.license.files,
+                license_packages=recipe.license.packages,
+                **asdict(recipe.dependencies),
+            ),
+            "toolchain": {layer.role: read_lock(layer) or layer.asks for layer in layers(target)},
+        },
+    }
+    return (json.dumps(record, indent=1, sort_keys=True) + "\n").encode()
+
+
+def inputs_digest(target: Target) -> str:
+    """What a manifest keeps of the record."""
+    return hashlib.sha256(build_record(target)).hexdigest()
+
+
+def source_inputs(recipe: Recipe) -> dict[str, Any]:
+    """The inputs that decide which units there are."""
+    source = asdict(recipe.source) | {"path": recipe.source.path and {"sha256": directory_digest(recipe)}}
+    return _given(
+        source=_given(**source),
+        patches=[sha256_of(file) for file in patch_files(recipe)],
+        env=dict(recipe.build.env),
+        own_arch=recipe.build.own_arch,
+    )
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    """Keep the values that are set, so that a key added in a later release changes no existing record."""
+    return {key: value for key, value in values.items() if value}

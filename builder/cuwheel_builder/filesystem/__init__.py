@@ -1,0 +1,1 @@
+"""The builder's cache directories, and links that work on Windows too."""

@@ -1,0 +1,85 @@
+"""What the builder tells the launcher, and what it reports back. Both are files in the build directory."""
+
+import hashlib
+import json
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Literal
+
+UnitStatus = Literal["compiled", "cached", "skipped", "failed", "out-of-memory"]
+
+PLACEHOLDER = b"cuwheel placeholder: this unit belongs to another shard\n"
+"""Stands for an object that this pass does not compile, and for whatever is linked from one."""
+
+PACKAGE = "cuwheel_launcher"
+"""What the copy of this package is called, in the build directory's tools/."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    path: str
+    """The real program, relative to the build directory where it can be."""
+    compile: list[str] = field(default_factory=list)
+    link: list[str] = field(default_factory=list)
+    probe: list[str] = field(default_factory=list)
+    """Added to calls that are otherwise passed on as they are."""
+
+
+@dataclass(frozen=True)
+class LauncherConfig:
+    tools: dict[str, Tool]
+    aliases: dict[str, str]
+    """Directories outside the build directory, and the links inside it that stand for them."""
+    archs: list[str]
+    own_arch: list[str]
+    seeded: bool
+    """Whether nvcc knows --frandom-seed."""
+    ccache: str
+    ccache_variables: dict[str, str] = field(default_factory=dict)
+    """Kept out of the build's environment, where they would serve a ccache that wraps the launcher."""
+    jobs: int = 1
+    only: list[str] | None = None
+    """The units to compile, if not all. The others get placeholders."""
+
+    def write(self, root: Path) -> None:
+        (root / "plan.json").write_text(json.dumps(asdict(self), indent=1))
+
+    @classmethod
+    def read(cls, root: Path) -> "LauncherConfig":
+        data = json.loads((root / "plan.json").read_bytes())
+        return cls(**data | {"tools": {name: Tool(**tool) for name, tool in data["tools"].items()}})
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One source file's way through the compiler."""
+
+    name: str
+    """The source's path in the package."""
+    key: str
+    """Tells apart two compiles of one source, and names the files in obj/."""
+    outcome: UnitStatus
+    probe: bool = False
+    cpu_seconds: float = 0
+    peak_bytes: int = 0
+    output: str = ""
+    """The compiler's output, if it failed."""
+
+    def object(self, root: Path) -> Path:
+        return root / "obj" / f"{self.key}.o"
+
+    def write(self, root: Path) -> None:
+        draft = root / "obj" / f"{self.key}.{os.getpid()}.tmp"
+        draft.write_text(json.dumps(asdict(self)))
+        draft.replace(root / "obj" / f"{self.key}.json")
+
+
+def read_units(root: Path) -> list[Unit]:
+    """Read the launcher's reports, in the order in which the units ended."""
+    files = sorted(root.glob("obj/*.json"), key=lambda file: file.stat().st_mtime_ns)
+    return [Unit(**json.loads(file.read_bytes())) for file in files]
+
+
+def short_hash(*parts: str) -> str:
+    return hashlib.sha256(os.fsencode("\0".join(parts))).hexdigest()[:12]

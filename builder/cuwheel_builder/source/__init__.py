@@ -1,0 +1,1 @@
+"""Fetch, unpack and patch a recipe's source."""

@@ -1,0 +1,78 @@
+"""Put a target's compilers, Python and build requirements on this machine, once."""
+
+from pathlib import Path
+
+from cuwheel.errors import BuildError
+from cuwheel.progress import Listener, Progress
+from cuwheel.quoting import shell_command
+from cuwheel.variants.releases import toolkits
+from cuwheel_builder.filesystem.cache import build_cache, create_once, digest
+from cuwheel_builder.recipe.targets import Target
+from cuwheel_builder.toolchain import conda, wheels
+from cuwheel_builder.toolchain.layout import Toolchain, python_in
+from cuwheel_builder.toolchain.locks import Layer, Role
+from cuwheel_builder.toolchain.msvc import activate
+from cuwheel_builder.toolchain.solve import toolchain_files
+
+
+def ensure_toolchain(target: Target, listener: Listener) -> Toolchain:
+    def note_unlocked(layer: Layer) -> None:
+        solved.append(layer.role)
+        listener(
+            Progress(
+                "warning",
+                f"{layer.name} has no lock for {target.platform}, so today's versions are used and the bytes "
+                f"may differ another day. `cuwheel lock {shell_command(target.recipe.file)}` locks them.",
+            )
+        )
+
+    def install(role: Role, what: str) -> Path:
+        def make(prefix: Path) -> None:
+            listener(Progress("note", f"fetching {what}"))
+            conda.install(files[role], prefix, target.platform)
+            _forget_own_prefix(prefix)
+
+        return create_once(build_cache("toolchains") / digest(files[role]), make)
+
+    def make_environment(directory: Path) -> None:
+        listener(
+            Progress(
+                "note",
+                f"fetching {f'torch {target.torch} and ' if target.torch else ''}the build requirements",
+            )
+        )
+        wheels.create_environment(directory, python_in(python_home, target), packages, target)
+
+    visual_studio = activate(target.cuda) if target.windows else None
+    solved: list[Role] = []
+    files = toolchain_files(target, note_unlocked)
+    unlocked: dict[str, object] = {role: files[role] for role in solved}
+    unlocked |= {"msvc": visual_studio.version} if visual_studio else {}
+    packages = {**files["base"], **files.get("recipe", {})}
+    compilers = install("compilers", f"the compilers for CUDA {target.cuda}")
+    python_home = install("python", f"Python {target.python}")
+    environment = create_once(build_cache("toolchains") / digest(files["python"], packages), make_environment)
+    toolchain = Toolchain(target, compilers, python_home, environment, files, visual_studio, unlocked)
+    require_accepted_gcc(toolchain)
+    return toolchain
+
+
+def require_accepted_gcc(toolchain: Toolchain) -> None:
+    gcc, cuda = toolchain.version_of("gxx_impl_.*"), toolchain.target.cuda
+    newest = toolkits()[cuda].newest_gcc
+    if gcc and int(gcc.partition(".")[0]) > newest:
+        raise BuildError(
+            f"gcc {gcc} is too new for the nvcc of CUDA {cuda}, which accepts up to gcc {newest}.",
+            "The toolchain's lock was edited: write it again with `cuwheel lock --renew`.",
+        )
+
+
+def _forget_own_prefix(prefix: Path) -> None:
+    """Stop gcc from adding its prefix to RPATH.
+
+    conda's gcc puts its prefix into every RPATH, and patchelf leaves a removed path's room behind.
+    """
+    for specs in prefix.glob("lib/gcc/*/*/specs"):
+        text = specs.read_text().replace(f"%{{!static:-rpath {prefix}/lib}}", "")
+        specs.unlink()  # it may be a hard link into the package cache
+        specs.write_text(text)

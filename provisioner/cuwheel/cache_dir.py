@@ -1,0 +1,31 @@
+"""Where the cache is, and how its failures are reported."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cuwheel.errors import UnchangeableError
+
+
+def cache_dir() -> Path:
+    if chosen := os.environ.get("CUWHEEL_CACHE_DIR"):
+        return Path(chosen).expanduser().absolute()
+    import platformdirs
+
+    return platformdirs.user_cache_path("cuwheel", appauthor=False)
+
+
+@contextmanager
+def cache_errors() -> Iterator[None]:
+    """Report an OSError as the cache's, so that it is not taken for the environment's or a server's."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as failure:
+        raise UnchangeableError(
+            f"The cache {cache_dir()} cannot be written.\n"
+            f"{failure.filename or 'A file'}: {failure.strerror or failure}.",
+            "Check its permissions and the free space on its disk, or move it with CUWHEEL_CACHE_DIR.",
+        ) from failure

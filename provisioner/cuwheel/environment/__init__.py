@@ -1,0 +1,1 @@
+"""Read a Python environment: its interpreter, install scheme, distributions and install records."""

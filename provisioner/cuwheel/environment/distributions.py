@@ -1,0 +1,53 @@
+"""The distributions that an environment has, whichever tool installed them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from cuwheel.environment.install_record import InstallRecord, read_install_record
+from cuwheel.environment.record import RecordEntry, find_metadata, read_record
+from cuwheel.wheel.headers import Headers
+
+
+@dataclass(frozen=True)
+class Distribution:
+    name: str
+    """Normalized: `flash_attn`."""
+    directory: Path
+    """Its `.dist-info`, or the `.egg-info` of an older tool."""
+
+    @cached_property
+    def install_record(self) -> InstallRecord | None:
+        return read_install_record(self.directory)
+
+    @cached_property
+    def version(self) -> Version:
+        """0 if it cannot be read."""
+        try:
+            return Version(self._headers.get("Version") or "0")
+        except InvalidVersion:
+            return Version("0")
+
+    @cached_property
+    def requirements(self) -> tuple[str, ...]:
+        return self._headers.requirements
+
+    @cached_property
+    def entries(self) -> list[RecordEntry] | None:
+        """The lines of its RECORD, or None if it has no usable list of its files."""
+        return read_record(self.directory)
+
+    @cached_property
+    def _headers(self) -> Headers:
+        for path in (self.directory / "METADATA", self.directory / "PKG-INFO", self.directory):
+            if path.is_file():
+                return Headers.parse(path.read_bytes())
+        return Headers((), "")
+
+
+def find_distributions(directories: Iterable[Path]) -> list[Distribution]:
+    """List the distributions in `directories`, in order. A broken environment may have one name twice."""
+    return [Distribution(name, path) for name, path in find_metadata(directories)]

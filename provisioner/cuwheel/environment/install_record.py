@@ -1,0 +1,37 @@
+"""The install record: what cuwheel leaves in each `.dist-info` directory that it installs."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+INSTALL_RECORD = "cuwheel-install.json"
+
+_FORMAT = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class InstallRecord:
+    file: str
+    sha256: str
+    pinned: bool
+    """False for a dependency that pip chose."""
+    torch: str | None = None
+    """The version of torch that was installed at the time."""
+
+
+def read_install_record(dist_info: Path) -> InstallRecord | None:
+    """Read the record, ignoring unknown keys. None if there is none or it is damaged."""
+    try:
+        data = json.loads((dist_info / INSTALL_RECORD).read_bytes())
+    except (OSError, ValueError, RecursionError):
+        return None
+    match data:
+        case {"format": 1, "file": str(file), "sha256": str(sha256), "pinned": bool(pinned)}:
+            torch = data.get("torch")
+            return InstallRecord(file=file, sha256=sha256, pinned=pinned, torch=torch and str(torch))
+    return None
+
+
+def format_install_record(record: InstallRecord) -> bytes:
+    data = {"format": _FORMAT} | {key: value for key, value in asdict(record).items() if value is not None}
+    return (json.dumps(data, indent=2, ensure_ascii=False) + "\n").encode()

@@ -1,0 +1,46 @@
+"""A file to fetch, and the places where it may be."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from cuwheel.fetch.locations import Location
+from cuwheel.fetch.store import Store
+from cuwheel.wheel.facts import facts_from_name
+
+
+@dataclass(frozen=True)
+class DownloadRequest:
+    name: str
+    sha256: str
+    size: int | None
+    locations: tuple[Location, ...]
+    """In the order in which they are tried."""
+    on_index: bool = False
+    """The package index is the last source."""
+    directories: tuple[Path, ...] = ()
+    """Where a browser may have saved the wheel under another name."""
+
+    def all_locations(self) -> list[Location]:
+        """List `locations`, after any renamed copies if none of them is a file on this machine."""
+        if any(isinstance(location, Path) and location.is_file() for location in self.locations):
+            return list(self.locations)
+        return [*(copy for each in self.directories for copy in self._renamed_copies(each)), *self.locations]
+
+    def may_be_available(self) -> bool:
+        """Whether the cache or a local directory has it, or there is a server to ask."""
+        possible = (not isinstance(location, Path) or location.exists() for location in self.all_locations())
+        return bool(self.on_index or any(possible) or Store.pinned().files(self.sha256))
+
+    def _renamed_copies(self, directory: Path) -> Iterator[Path]:
+        """Find the wheel under another name.
+
+        A browser saves a wheel without its variant's directory, and may write `%2B` or add ` (1)`.
+        """
+        from cuwheel.wheel.metadata import original_name
+
+        for path in sorted(directory.glob(f"{self.name.partition('-')[0]}-*.whl")):
+            is_named_so = original_name(path.name, facts_from_name(self.name)) == self.name
+            # Another variant may have the same name, which is no fault of this directory.
+            if is_named_so and self.size in (None, path.stat().st_size):
+                yield path

@@ -1,0 +1,74 @@
+"""Verdicts in plain words."""
+
+import textwrap
+
+from cuwheel.fit.cards import card, card_list
+from cuwheel.fit.choose import Choice
+from cuwheel.fit.context import RuleContext
+from cuwheel.fit.device_rules import level_on
+from cuwheel.fit.verdict import Problem, Verdict
+from cuwheel.machine.model import ABSENT, Machine
+from cuwheel.variants import releases
+from cuwheel.wheel.facts import WheelFacts
+
+_ON_CARDS = {"native": "native on", "jit": "by JIT on", "partial": "in part on", "no": "not on"}
+_MEANINGS = {
+    "native": "runs natively",
+    "jit": "runs by JIT; `cuwheel warm` precompiles its PTX",
+    "partial": "runs in part",
+    "ok": "fits, as far as could be checked",
+    "no": "will not run",
+}
+
+
+def gpu_summary(wheel: WheelFacts) -> str:
+    """Say where it runs, like `native on RTX 30 and 40, by JIT on H100 and RTX 50, not on RTX 20`."""
+    context = RuleContext(wheel, Machine())
+    if not context.own_code:
+        return "no device code" if wheel.knows_binaries else "not inspected"
+    levels = {gpu: level_on(context, gpu) for gpu in releases.CARDS_IN_SUMMARIES}
+    if set(levels.values()) == {"no"}:
+        levels = {gpu: level_on(context, gpu) for gpu in releases.CARDS}
+    cards = {phrase: [gpu for gpu in levels if levels[gpu] == level] for level, phrase in _ON_CARDS.items()}
+    return ", ".join(f"{phrase} {card_list(gpus)}" for phrase, gpus in cards.items() if gpus)
+
+
+def machine_text(machine: Machine) -> str:
+    names = machine.gpu_names if len(machine.gpu_names) == len(machine.gpus) else ()
+    gpus = [f"{name} ({gpu.dotted})" for name, gpu in zip(names, machine.gpus, strict=False)]
+    parts = [
+        machine.python
+        and f"Python {machine.python}" + (f" ({machine.executable})" if machine.executable else ""),
+        machine.platform,
+        machine.glibc and f"glibc {machine.glibc}",
+        machine.torch and ("no torch" if machine.torch == ABSENT else f"torch {machine.torch}"),
+        machine.driver_cuda and f"driver for CUDA {machine.driver_cuda}",
+        *dict.fromkeys(gpus or map(card, machine.gpus) if machine.gpus else ["no GPU detected"]),
+    ]
+    return ", ".join(filter(None, parts))
+
+
+def headline(verdict: Verdict) -> str:
+    return f"{verdict.level:<8}{verdict.wheel.file}: {_MEANINGS[verdict.level]}"
+
+
+def details(verdict: Verdict) -> str:
+    """Indented lines, or nothing. What was not checked matters only if the wheel may be installed."""
+    texts = map(problem_text, verdict.problems + verdict.warnings)
+    # Several problems often have one cure, which is given once.
+    lines = list(dict.fromkeys(line for text in texts for line in text.split("\n")))
+    lines += [f"not checked: {gap}" for gap in verdict.unchecked if verdict.fits]
+    return textwrap.indent("\n".join(lines), "  ")
+
+
+def problem_text(problem: Problem) -> str:
+    kind = "" if problem.refuses else "warning, "
+    return f"{kind}{problem.code}: {problem.message}\n{textwrap.indent(problem.fix, '  ')}"
+
+
+def misfit_text(name: str, choice: Choice) -> str:
+    """Why no variant fits, and what would have to change for the nearest ones."""
+    count = len(choice.ranked)
+    opening = f"None of the {count} wheels of {name} fits this machine. The nearest:"
+    lines = [f"The wheel of {name} does not fit this machine." if count == 1 else opening]
+    return "\n".join(lines + [f"{each.wheel.file}\n{details(each)}" for each in choice.nearest])

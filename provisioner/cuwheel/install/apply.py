@@ -1,0 +1,120 @@
+"""Apply a plan: stage its wheels beside the environment, then swap them all in or none."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cuwheel import process
+from cuwheel.environment.install_record import InstallRecord
+from cuwheel.environment.model import Environment
+from cuwheel.environment.work import WorkDirectories
+from cuwheel.errors import UnchangeableError
+from cuwheel.install.conflicts import overwrite_warnings, refuse_file_for_directory
+from cuwheel.install.journal import Journal
+from cuwheel.install.layout import StagedWheel, stage_wheel
+from cuwheel.install.links import Links, replaced_link_warnings
+from cuwheel.install.moves import files_leaving, plan_swap, refuse_if_loaded
+from cuwheel.install.swap import Move, Swap, merge
+from cuwheel.paths import extended_length_path
+from cuwheel.resolve.plan import InstallPlan, PlannedWheel
+
+_COMPILE = (
+    "import compileall, json, sys\nfor path in json.load(sys.stdin): compileall.compile_file(path, quiet=2)"
+)
+
+
+@dataclass(frozen=True)
+class Applied:
+    warnings: tuple[str, ...]
+    modules: tuple[Path, ...]
+    """The Python files that were written to site-packages."""
+
+
+@dataclass(frozen=True)
+class Installer:
+    """Applies plans to one environment.
+
+    Use it under the environment's lock, with the work directories that the wheels were unpacked in.
+    """
+
+    environment: Environment
+    journal: Journal
+    work: WorkDirectories
+    torch: str | None
+    """The installed version, for the install records."""
+
+    def apply(self, plan: InstallPlan) -> Applied:
+        scheme, installed = self.environment.scheme, self.environment.own
+        wheels = list(map(self._stage, plan.changes))
+        refuse_file_for_directory(wheels)
+
+        names, links = {wheel.name for wheel in wheels}, Links(scheme, installed)
+        old = [package for package in installed if package.name in names]
+        staying = [package for package in installed if package.name not in names]
+        leaving = files_leaving(old, staying, scheme, links)
+        swap = plan_swap(leaving, _merged(wheels), scheme, self._beside)
+
+        new = {path: line.digest for wheel in wheels for path, line in wheel.files.items()}
+        overwritten = {
+            path for _, path in swap.arrivals if path in new and path not in leaving and _is_file(path)
+        }
+        links.refuse_overwriting_edits(overwritten, new)
+        refuse_if_loaded(leaving | overwritten)
+        warnings = (
+            *overwrite_warnings(wheels, staying if overwritten else ()),
+            *replaced_link_warnings(leaving),
+        )
+
+        self.journal.apply(Swap(swap.departures, list(map(self._on_one_disk, swap.arrivals))))
+        modules = (path for path in new if path.suffix == ".py" and scheme.root_of(path) in scheme.sites)
+        return Applied(warnings, tuple(modules))
+
+    def _stage(self, planned: PlannedWheel) -> StagedWheel:
+        wheel = planned.candidate
+        assert wheel.unpacked is not None
+        record = InstallRecord(
+            file=wheel.download.name, sha256=wheel.sha256, pinned=planned.is_from_source, torch=self.torch
+        )
+        return stage_wheel(wheel.name, wheel.unpacked, record, self.environment, self.work)
+
+    def _beside(self, path: Path) -> Path:
+        """An unused path that a rename can reach from `path`, also behind a link or a mount point."""
+        root = self.environment.scheme.root_of(path)
+        assert root is not None
+        return self.work.new_path(root if _is_one_disk(root, path.parent) else path.parent)
+
+    def _on_one_disk(self, arrival: Move) -> Move:
+        """Copy what is staged on another disk than its target now, so that the swap only renames."""
+        if _is_one_disk(arrival.source.parent, arrival.target.parent):
+            return arrival
+        copy = self._beside(arrival.target)
+        shutil.move(extended_length_path(arrival.source), extended_length_path(copy))
+        return Move(copy, arrival.target)
+
+
+def compile_bytecode(modules: Sequence[Path], python: Path) -> None:
+    """Compile the modules with their own Python. As with pip, one that does not compile is no failure."""
+    argv: list[str | Path] = [python, "-I", "-c", _COMPILE]
+    process.run(
+        argv, stdin=json.dumps(list(map(str, modules))), error=UnchangeableError, doing="compile bytecode"
+    )
+
+
+def _merged(wheels: Sequence[StagedWheel]) -> dict[Path, Path]:
+    """Merge the wheels' trees into one for each root. Of two files of one name, the later wheel's stays."""
+    trees: dict[Path, Path] = {}
+    for wheel in wheels:
+        for root, tree in wheel.trees.items():
+            if trees.setdefault(root, tree) != tree:
+                merge(tree, trees[root])
+    return trees
+
+
+def _is_file(path: Path) -> bool:
+    return extended_length_path(path).is_file()
+
+
+def _is_one_disk(*directories: Path) -> bool:
+    return len({extended_length_path(directory).stat().st_dev for directory in directories}) == 1

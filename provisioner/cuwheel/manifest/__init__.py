@@ -1,0 +1,1 @@
+"""Read and edit manifests and checksum files."""

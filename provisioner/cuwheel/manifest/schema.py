@@ -1,0 +1,66 @@
+"""The manifest file: its keys, their meaning, and parsing it."""
+
+from dataclasses import replace
+from urllib.parse import unquote
+
+from cuwheel.documents import tree, validators
+from cuwheel.documents.schema import Key, ListOf, Scalar, Struct
+from cuwheel.errors import InputError
+from cuwheel.fetch.locations import Location, check_source, redacted
+from cuwheel.manifest.model import Manifest, ManifestEntry, Unbuilt
+from cuwheel.manifest.shipped import wrong_kind_error
+from cuwheel.wheel.facts import facts_from_name
+from cuwheel.wheel.schema import FACTS
+
+
+def _wheel_path(text: str) -> str:
+    path = validators.RELATIVE_PATH.parse(unquote(text))
+    try:
+        facts_from_name(path)
+    except InputError as failure:
+        raise ValueError(f"{failure.message} {failure.fix}") from None
+    return path
+
+
+_SOURCE = Scalar(check_source, examples=("hf://datasets/OWNER/NAME@COMMIT", "../dist"))
+ENTRY = Struct(
+    ManifestEntry,
+    {
+        "file": Key(Scalar(_wheel_path), "The wheel's path inside each source.", required=True),
+        "sha256": Key(validators.SHA256, "The wheel's SHA-256.", required=True),
+        "size": Key(validators.COUNT, "Its size in bytes. A download is cut off there."),
+        "url": Key(_SOURCE, "Its own URL, tried before the manifest's sources."),
+        "index": Key(validators.FLAG, "Whether it is on the package index, which is tried last."),
+        "recipe": Key(validators.NAME, "The recipe that builds it."),
+        "facts": Key(FACTS, "What its binaries hold, as `cuwheel pin` or `cuwheel build` found it."),
+    },
+)
+UNBUILT = Struct(
+    Unbuilt,
+    {
+        "recipe": Key(validators.NAME, "The recipe's name.", required=True),
+        "platform": Key(validators.PLATFORM, "The target's platform.", required=True),
+        "python": Key(validators.PYTHON, "The target's Python.", required=True),
+        "torch": Key(validators.VERSION, "The target's torch."),
+        "cuda": Key(validators.CUDA, "The target's CUDA.", required=True),
+    },
+)
+MANIFEST = Struct(
+    Manifest,
+    {
+        "format": Key(validators.format_number(1), "The format's number, 1."),
+        "name": Key(validators.TEXT, "The pipeline's name."),
+        "description": Key(validators.TEXT, "What the pipeline is for."),
+        "sources": Key(ListOf(_SOURCE), "Directories, HTTP URLs and hf:// names, tried in order."),
+        "wheels": Key(ListOf(ENTRY, unique=lambda entry: entry.file), "The pinned wheels."),
+        "unbuilt": Key(ListOf(UNBUILT), "Targets that the pipeline needs and nobody has built yet."),
+    },
+)
+
+
+def parse_manifest(text: str, location: Location) -> Manifest:
+    origin = redacted(location)
+    document = tree.parse(text, origin)
+    if document.has("targets"):
+        raise wrong_kind_error("recipes", origin)
+    return replace(MANIFEST.load(document, origin), location=location, given=origin)

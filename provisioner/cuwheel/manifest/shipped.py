@@ -1,0 +1,55 @@
+"""Find the recipes and manifests that ship with cuwheel."""
+
+from pathlib import Path
+from typing import Literal
+
+from cuwheel.errors import InputError
+from cuwheel.quoting import shell_command
+from cuwheel.variants.names import normalize_name
+
+Shipped = Literal["recipes", "manifests"]
+
+
+def shipped_dir(kind: Shipped) -> Path:
+    """The top of the checkout when run from one, else the copy inside the installed package."""
+    package = Path(__file__).parents[1]
+    if package.parent.name == "provisioner":
+        return package.parent.parent / kind
+    return package / "shipped" / kind
+
+
+def shipped_files(kind: Shipped) -> list[Path]:
+    return sorted(shipped_dir(kind).glob("*.yaml"))
+
+
+def locate(kind: Shipped, given: str) -> Path:
+    """The file that a command's argument means: a path, or else a shipped name."""
+    if path := Path(given) if Path(given).is_file() else _shipped(kind, given):
+        return path
+    other: Shipped = "manifests" if kind == "recipes" else "recipes"
+    if _shipped(other, given):
+        raise wrong_kind_error(other, given)
+    import difflib
+
+    names = [path.stem for path in shipped_files(kind)]
+    near = difflib.get_close_matches(given, names, n=1)
+    guess = f"Did you mean {near[0]}? " if near else ""
+    raise InputError(
+        f"{given} is neither a file nor one of the shipped {kind}.",
+        f"{guess}Give a path, or one of: {', '.join(names)}.",
+    )
+
+
+def wrong_kind_error(kind: Shipped, given: str) -> InputError:
+    """The error for a recipe that was given as a manifest, or the reverse. `kind` is what it really is."""
+    if kind == "recipes":
+        fix = f"Build it first: cuwheel build {shell_command(given)}, then cuwheel install dist"
+        return InputError(f"{given} is a recipe, not a manifest.", fix)
+    fix = f"To build what it lists: cuwheel build --manifest {shell_command(given)}"
+    return InputError(f"{given} is a manifest, not a recipe.", fix)
+
+
+def _shipped(kind: Shipped, name: str) -> Path | None:
+    return next(
+        (path for path in shipped_files(kind) if normalize_name(path.stem) == normalize_name(name)), None
+    )

@@ -1,0 +1,94 @@
+"""The functions of the public API, which docs/api.md describes.
+
+An interrupted install may have moved a library that cuwheel needs. So this module imports only the standard
+library, and `install_manifest` recovers before it imports more.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cuwheel.cancellation import cancellable_by
+from cuwheel.environment.interpreter import read_interpreter
+from cuwheel.install.recovery import recover
+from cuwheel.operations.options import InstallOptions, Selection
+from cuwheel.outcome import Outcome
+from cuwheel.progress import Listener, null_listener
+
+if TYPE_CHECKING:
+    from cuwheel.operations.verify_installed import VerifiedPackage
+
+
+def install_manifest(
+    manifest: str | Path,
+    names: Sequence[str] = (),
+    *,
+    python: str | Path | None = None,
+    sources: Sequence[str | Path] = (),
+    dependencies: bool = True,
+    offline: bool = False,
+    dry_run: bool = False,
+    force: bool = False,
+    reinstall: bool = False,
+    bytecode: bool = False,
+    break_system_packages: bool = False,
+    listener: Listener = null_listener,
+) -> Outcome:
+    """Install the best variant of each package into the environment of `python`: all of them, or none.
+
+    The arguments are those of `cuwheel install`. After a CuwheelError the environment is unchanged.
+    """
+    selection = Selection(
+        manifest=manifest,
+        names=names,
+        sources=sources,
+        dependencies=dependencies,
+        offline=offline,
+        force=force,
+    )
+    options = InstallOptions(
+        dry_run=dry_run, reinstall=reinstall, bytecode=bytecode, break_system_packages=break_system_packages
+    )
+    with cancellable_by(listener, "manifest") as listener:
+        interpreter = read_interpreter(python)
+        if not dry_run:
+            recover(interpreter, listener)
+        from cuwheel.operations.install import install
+
+        return install(selection, interpreter, options, listener)
+
+
+def download_manifest(
+    manifest: str | Path,
+    out: str | Path,
+    names: Sequence[str] = (),
+    *,
+    python: str | Path | None = None,
+    machine: str | Path | None = None,
+    sources: Sequence[str | Path] = (),
+    dependencies: bool = True,
+    offline: bool = False,
+    force: bool = False,
+    listener: Listener = null_listener,
+) -> Outcome:
+    """Add to `out` what a machine needs if it has only torch. The arguments are `cuwheel download`'s."""
+    from cuwheel.machine.read import read_target
+    from cuwheel.operations.download import download
+
+    selection = Selection(
+        manifest=manifest,
+        names=names,
+        sources=sources,
+        dependencies=dependencies,
+        offline=offline,
+        force=force,
+    )
+    with cancellable_by(listener, "manifest") as listener:
+        return download(selection, read_target(python, machine), Path(out), listener)
+
+
+def verify_installed(python: str | Path | None = None) -> list["VerifiedPackage"]:
+    """Hash the files of each package that cuwheel installed in the environment of `python`."""
+    from cuwheel.operations.verify_installed import verify_environment
+
+    return verify_environment(read_interpreter(python))

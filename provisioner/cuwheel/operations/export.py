@@ -1,0 +1,78 @@
+"""Write a plan's wheels in the formats that pip and uv read."""
+
+import re
+from pathlib import Path
+from urllib.parse import quote, urlsplit
+
+import tomli_w
+from packaging.pylock import Package, PackageWheel, Pylock
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from cuwheel.errors import MisfitError
+from cuwheel.fetch.pip import url_on_index
+from cuwheel.machine.model import Machine
+from cuwheel.operations.options import Selection
+from cuwheel.resolve.plan import InstallPlan
+from cuwheel.resolve.resolver import resolve
+from cuwheel.resolve.state import InstalledState
+from cuwheel.sources.candidate import Candidate
+from cuwheel.sources.manifest import ManifestSource
+
+# Both tools put a variable's value in place of ${NAME}, and would send it to the manifest's server.
+_SYNTAX = re.compile(r'\$(?=\{)|[{}\s\\"]')
+_HEADING = (
+    "# Written by `cuwheel export`: the pinned wheels that fit one machine, without their dependencies.\n"
+)
+
+
+def plan_export(selection: Selection, machine: Machine) -> InstallPlan:
+    source = ManifestSource.load(selection.manifest, selection.sources, offline=selection.offline)
+    plan = resolve(source, machine, InstalledState(), selection.names, force=selection.force)
+    plan.require_complete()
+    return plan
+
+
+def format_requirements(plan: InstallPlan) -> str:
+    def line(wheel: Candidate) -> str:
+        url = _first_url(wheel)
+        which = f" @ {url}" if url else f"=={wheel.facts.version}"
+        return f"{canonicalize_name(wheel.name)}{which} \\\n    --hash=sha256:{wheel.sha256}\n"
+
+    return _HEADING + "".join(line(each.candidate) for each in plan.wheels)
+
+
+def format_pylock(plan: InstallPlan) -> str:
+    """Write PEP 751's format. It cannot say "on the index", so pip is asked for the URL of such a wheel."""
+
+    def package(wheel: Candidate) -> Package:
+        url = _first_url(wheel) or _escaped(url_on_index(wheel.facts.file, wheel.sha256))
+        file = PackageWheel(
+            name=wheel.facts.file, url=url, size=wheel.download.size, hashes={"sha256": wheel.sha256}
+        )
+        return Package(name=canonicalize_name(wheel.name), version=wheel.facts.version, wheels=[file])
+
+    packages = [package(each.candidate) for each in plan.wheels]
+    lock = Pylock(lock_version=Version("1.0"), created_by="cuwheel", packages=packages)
+    return _HEADING + tomli_w.dumps(lock.to_dict())
+
+
+def _first_url(wheel: Candidate) -> str | None:
+    """The wheel's first URL, or None for the package index. Both formats take one, so mirrors are lost."""
+    for location in wheel.download.locations:
+        if not isinstance(location, Path):
+            return _escaped(location)
+        if location.is_file():
+            return location.resolve().as_uri()
+    if wheel.download.on_index:
+        return None
+    raise MisfitError(
+        f"None of the manifest's sources has {wheel.path_in_source}.", "Give one with --source."
+    )
+
+
+def _escaped(url: str) -> str:
+    """The URL without its password, and with nothing that pip or uv would take for syntax."""
+    parts = urlsplit(url)
+    public = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    return _SYNTAX.sub(lambda match: quote(match[0]), public)

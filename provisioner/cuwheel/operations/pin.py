@@ -1,0 +1,74 @@
+"""Add inspected wheels to a manifest, and never change a hash unasked."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from cuwheel.errors import InputError, IntegrityError
+from cuwheel.fetch.fetcher import Fetcher
+from cuwheel.fetch.locations import has_password
+from cuwheel.leases import lease
+from cuwheel.manifest.edit import read_or_create, update_manifest
+from cuwheel.manifest.model import Manifest, ManifestEntry
+from cuwheel.operations.pin_finder import FoundWheels, WheelFinder
+from cuwheel.progress import Listener
+
+
+class Pinning(NamedTuple):
+    entry: ManifestEntry
+    before: ManifestEntry | None
+
+
+def pin(
+    path: Path, given: Sequence[str], *, targets: Sequence[Sequence[str]], repin: bool, listener: Listener
+) -> list[Pinning]:
+    """Write all the entries, or none."""
+    if any(map(has_password, given)):
+        fix = "Put it in your .netrc file, and give the URL without it."
+        raise InputError("A URL holds a password, which would be written into the manifest.", fix)
+    with lease("downloads"), Fetcher(listener) as fetcher:
+        finder = WheelFinder(read_or_create(path), fetcher, listener, targets)
+        found = [finder.find(each) for each in given]
+    pinnings: list[Pinning] = []
+
+    def change(manifest: Manifest) -> Manifest:
+        pinnings.extend(_pinnings(manifest, found))
+        if not repin:
+            _refuse_other_hashes(pinnings, path)
+        sources = dict.fromkeys([*manifest.sources, *(each.source for each in found if each.source)])
+        return replace(manifest.with_entries(entry for entry, _ in pinnings), sources=tuple(sources))
+
+    update_manifest(path, change)
+    return pinnings
+
+
+def _pinnings(manifest: Manifest, found: Sequence[FoundWheels]) -> list[Pinning]:
+    before = {entry.file: entry for entry in manifest.wheels}
+    after: dict[str, ManifestEntry] = {}
+    for entry in (entry for each in found for entry in each.entries):
+        if after.get(entry.file, entry).sha256 != entry.sha256:
+            raise IntegrityError(
+                f"Two different files are both named {entry.file}.",
+                "Put each variant in a directory of its own, and pin the directory above them.",
+            )
+        after[entry.file] = _keeping(entry, after.get(entry.file) or before.get(entry.file))
+    return [Pinning(entry, before.get(file)) for file, entry in after.items()]
+
+
+def _keeping(new: ManifestEntry, old: ManifestEntry | None) -> ManifestEntry:
+    """What the manifest said of where the same bytes are stays true."""
+    if old is None or old.sha256 != new.sha256:
+        return new
+    new = new.keeping_label_of(old)
+    return replace(new, url=old.url or new.url, index=old.index or new.index, recipe=new.recipe or old.recipe)
+
+
+def _refuse_other_hashes(pinnings: Sequence[Pinning], path: Path) -> None:
+    changes = [
+        f"{entry.file} is pinned in {path} as {before.sha256}, and this file is {entry.sha256}."
+        for entry, before in pinnings
+        if before and before.sha256 != entry.sha256
+    ]
+    if changes:
+        raise IntegrityError("\n".join(changes), "If you trust the new file, add --replace.")

@@ -1,1 +1,0 @@
-"""Manifests, checksum files, and the exports that other installers read."""

@@ -1,0 +1,1 @@
+"""Choose variants and dependencies, and make an InstallPlan of them."""

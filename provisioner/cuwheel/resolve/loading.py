@@ -1,0 +1,90 @@
+"""Download candidates and read their facts from the wheels themselves."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cuwheel.cancellation import POLL_SECONDS, checkpoint, stop_on
+from cuwheel.environment.work import WorkDirectories
+from cuwheel.fetch.fetcher import Fetcher
+from cuwheel.fetch.request import DownloadRequest
+from cuwheel.progress import Listener
+from cuwheel.resolve.state import InstalledState
+from cuwheel.sources.candidate import Candidate
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+_AT_ONCE = 6
+
+
+class WheelLoader:
+    def __init__(self, listener: Listener, *, offline: bool, work: WorkDirectories | None = None) -> None:
+        """With `work`, each wheel is unpacked there and read from its files, so it is inflated only once."""
+        self._listener = listener
+        self._offline = offline
+        self._work = work
+        self._loaded: dict[tuple[DownloadRequest, bool], Candidate] = {}
+
+    def load(
+        self, candidates: Sequence[Candidate], state: InstalledState, *, binaries: bool
+    ) -> list[Candidate]:
+        """The same candidates, verified and with more facts. Their libraries are read only for `binaries`."""
+        if new := [each for each in candidates if (each.download, binaries) not in self._loaded]:
+            self._loaded |= {(each.download, binaries): each for each in self._load(new, state, binaries)}
+        return [self._loaded[each.download, binaries] for each in candidates]
+
+    def _load(
+        self, candidates: Sequence[Candidate], state: InstalledState, binaries: bool
+    ) -> list[Candidate]:
+        """Each is read while the others still download. No reader outlives the call, however it ends."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        stop, futures = threading.Event(), []
+        pool = ThreadPoolExecutor(_AT_ONCE, initializer=stop_on, initargs=(stop,))
+        try:
+            with Fetcher(self._listener, offline=self._offline) as fetcher:
+                for candidate, file in _verified(candidates, fetcher):
+                    directory = self._work.new_path() if self._work else None
+                    # A repair hashes every file, in case the "damage" was a wrong line in the wheel's RECORD.
+                    trust_record = not state.has_copy(candidate)
+                    futures.append(
+                        pool.submit(self._read, candidate, file, directory, binaries, trust_record)
+                    )
+            return list(map(_result, futures))
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+
+    def _read(
+        self, candidate: Candidate, file: Path, directory: Path | None, binaries: bool, trust_record: bool
+    ) -> Candidate:
+        from cuwheel.wheel.read import read_unpacked, read_wheel
+        from cuwheel.wheel.unpack import unpack_wheel
+
+        name, sha256 = candidate.download.name, candidate.sha256
+        if directory is None:
+            return replace(candidate, file=file, facts=read_wheel(file, file=name, sha256=sha256))
+        unpacked = unpack_wheel(
+            file, directory, file=name, trust_record=trust_record, listener=self._listener
+        )
+        files = {each: unpacked.path_of(each) for each in unpacked.files if binaries or ".dist-info/" in each}
+        facts = read_unpacked(directory / unpacked.dist_info, file=name, sha256=sha256, files=files)
+        facts = replace(facts, size=file.stat().st_size, level="binaries" if binaries else "metadata")
+        return replace(candidate, file=file, unpacked=unpacked, facts=facts)
+
+
+def _verified(candidates: Sequence[Candidate], fetcher: Fetcher) -> Iterator[tuple[Candidate, Path]]:
+    yield from ((each, each.file) for each in candidates if each.file)
+    to_fetch = {each.download: each for each in candidates if not each.file}
+    yield from ((to_fetch[request], path) for request, path in fetcher.fetch_all(list(to_fetch)))
+
+
+def _result(future: "Future[Candidate]") -> Candidate:
+    from concurrent.futures import wait
+
+    while wait([future], timeout=POLL_SECONDS).not_done:
+        checkpoint()
+    return future.result()

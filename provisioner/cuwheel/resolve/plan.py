@@ -1,0 +1,54 @@
+"""The resolver's answer, which the commands apply, copy or print."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from cuwheel.errors import MisfitError
+from cuwheel.fit.choose import Choice
+from cuwheel.fit.verdict import Verdict
+from cuwheel.outcome import Action, Outcome, Step
+from cuwheel.sources.candidate import Candidate
+
+
+@dataclass(frozen=True)
+class PlannedWheel:
+    candidate: Candidate
+    verdict: Verdict | None
+    """None for a dependency that pip chose, which is not judged."""
+    action: Action
+    previous: str | None = None
+    """The installed version that it replaces."""
+
+    @property
+    def is_from_source(self) -> bool:
+        return self.verdict is not None
+
+
+@dataclass(frozen=True)
+class InstallPlan:
+    wheels: tuple[PlannedWheel, ...]
+    choices: Mapping[str, Choice]
+    """For each package that was selected from the source, the verdict on every variant."""
+    skipped: tuple[str, ...]
+    """Packages that the source lists only for other platforms."""
+    unbuilt: tuple[str, ...]
+    """Packages with no fitting wheel, and a target for this platform that nobody has built."""
+    unresolved: tuple[str, ...]
+    """The requirements that pip would be asked for, had anything been downloaded."""
+    warnings: tuple[str, ...]
+    refusal: MisfitError | None
+    """Why the plan cannot be carried out. It then lacks packages."""
+
+    @property
+    def changes(self) -> list[PlannedWheel]:
+        return [wheel for wheel in self.wheels if wheel.action != "kept"]
+
+    def require_complete(self) -> None:
+        if self.refusal:
+            raise self.refusal
+
+    def outcome(self, place: Path, more_warnings: tuple[str, ...] = ()) -> Outcome:
+        """The plan as the public API reports it."""
+        steps = (Step(each.candidate.facts, each.action, each.verdict, each.previous) for each in self.wheels)
+        return Outcome(place, tuple(steps), self.skipped, self.warnings + more_warnings, self.unresolved)

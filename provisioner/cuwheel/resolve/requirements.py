@@ -1,0 +1,92 @@
+"""Walk requirements through the packages that a machine has or is about to have."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.version import InvalidVersion, Version
+
+from cuwheel.variants.names import normalize_name
+
+_CUDA_LIBRARY = re.compile(r"nvidia_.*|cuda_.*|(.*_)?triton(_.*)?")
+
+
+class Package(Protocol):
+    @property
+    def version(self) -> Version: ...
+
+    @property
+    def requirements(self) -> tuple[str, ...]: ...
+
+
+@dataclass(frozen=True)
+class Dependency:
+    """A requirement of the package `by` on the package `name`."""
+
+    by: str
+    name: str
+    requirement: Requirement
+    met: bool
+
+    @property
+    def constraint(self) -> str:
+        """The requirement with no extras, marker or URL."""
+        return f"{self.name}{self.requirement.specifier}"
+
+    def __str__(self) -> str:
+        extras = f"[{','.join(sorted(self.requirement.extras))}]" if self.requirement.extras else ""
+        return f"{self.requirement.name}{extras}{self.requirement.specifier}"
+
+
+def find_dependencies(
+    roots: Iterable[str],
+    packages: Mapping[str, Package],
+    markers: Mapping[str, str],
+    follow: Callable[[str], bool],
+) -> list[Dependency]:
+    """The requirements of `roots`, of the packages that `follow` accepts, and of every extra asked for."""
+    waiting = [(name, "") for name in roots]
+    seen, dependencies = set(waiting), []
+    for by, extra in waiting:
+        for requirement in _requirements(packages[by], markers, extra):
+            name = normalize_name(requirement.name)
+            met = name in packages and requirement.specifier.contains(
+                packages[name].version, prereleases=True
+            )
+            dependencies.append(Dependency(by, name, requirement, met))
+            for step in ((name, each) for each in ["", *sorted(requirement.extras)] if each or follow(name)):
+                if met and step not in seen:
+                    seen.add(step)
+                    waiting.append(step)
+    return dependencies
+
+
+def may_belong_to_torch(name: str) -> bool:
+    return name == "torch" or _CUDA_LIBRARY.fullmatch(name) is not None
+
+
+def torch_and_its_libraries(packages: Mapping[str, Package], markers: Mapping[str, str]) -> set[str]:
+    dependencies = find_dependencies(packages.keys() & {"torch"}, packages, markers, may_belong_to_torch)
+    return {"torch"} | {
+        dependency.name
+        for dependency in dependencies
+        if dependency.name in packages and may_belong_to_torch(dependency.name)
+    }
+
+
+def _requirements(package: Package, markers: Mapping[str, str], extra: str) -> Iterator[Requirement]:
+    """Those that `extra` adds, or with none the plain ones. A malformed line asks for nothing."""
+
+    def applies(requirement: Requirement, extra: str) -> bool:
+        return requirement.marker is None or requirement.marker.evaluate({**markers, "extra": extra})
+
+    for line in package.requirements:
+        try:
+            requirement = Requirement(line)
+            if applies(requirement, extra) and not (extra and applies(requirement, "")):
+                yield requirement
+        except (InvalidRequirement, InvalidVersion, UndefinedComparison, UndefinedEnvironmentName):
+            continue

@@ -1,0 +1,1 @@
+"""The places that offer wheels. Each yields Candidates."""

@@ -1,0 +1,62 @@
+"""What every source of wheels yields, and the protocol that the resolver asks it by."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from cuwheel.fetch.request import DownloadRequest
+from cuwheel.manifest.model import Unbuilt
+from cuwheel.wheel.facts import WheelFacts
+
+if TYPE_CHECKING:
+    from cuwheel.wheel.unpack import UnpackedWheel
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One wheel that might be installed. Loading it gives a copy with more fields set and more facts."""
+
+    facts: WheelFacts
+    download: DownloadRequest
+    path_in_source: str = ""
+    recipe: str | None = None
+    """The recipe that builds it."""
+    file: Path | None = None
+    """A copy on this machine whose hash has been checked."""
+    unpacked: "UnpackedWheel | None" = None
+
+    @classmethod
+    def of_file(cls, path: Path, facts: WheelFacts) -> "Candidate":
+        """A wheel on this machine, whose `facts` have its verified hash."""
+        assert facts.sha256 is not None
+        return cls(facts, DownloadRequest(facts.file, facts.sha256, facts.size, (path,)), file=path)
+
+    @property
+    def name(self) -> str:
+        return self.facts.name
+
+    @property
+    def sha256(self) -> str:
+        return self.download.sha256
+
+    @property
+    def is_unpublished(self) -> bool:
+        """Whether no source has it. Unless a recipe builds it, a missing local file is a failed download."""
+        return bool(self.recipe or not self.download.locations) and not self.download.may_be_available()
+
+
+class Source(Protocol):
+    @property
+    def title(self) -> str:
+        """What the user called it."""
+
+    @property
+    def names(self) -> Collection[str]:
+        """The normalized names of the packages that it offers, or would once they are built."""
+
+    def candidates(self, name: str) -> Sequence[Candidate]:
+        """Every variant of that package."""
+
+    def unbuilt(self, name: str) -> Sequence[Unbuilt]:
+        """The targets of that package that nobody has built yet."""

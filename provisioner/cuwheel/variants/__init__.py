@@ -1,0 +1,1 @@
+"""What tells one build of a package from another: architectures, names, tags, markers and releases."""

@@ -1,0 +1,107 @@
+"""Look-ups in releases.json, the one table of torch releases, CUDA releases, drivers and cards.
+
+The judge, its advice, the picker page and the builder all read it, so they cannot disagree.
+"""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from cuwheel.variants.arch import Arch
+from cuwheel.variants.versions import CUDA_OF_PTX_MAJOR, version_tuple
+
+_TABLES: Any = json.loads(Path(__file__).with_name("releases.json").read_bytes())
+_BLACKWELL = 10
+
+CARDS: dict[Arch, str] = {Arch.parse(arch): name for arch, name in _TABLES["cards"].items()}
+CARDS_IN_SUMMARIES = tuple(map(Arch.parse, _TABLES["cards_in_summaries"]))
+TORCH_RELEASES: tuple[str, ...] = tuple(_TABLES["torch_builds"])
+CUDA_FOR_ZSTD: str = _TABLES["cuda_for_zstd"]
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    """A CUDA release that the builder has a toolchain for."""
+
+    archs: tuple[Arch, ...]
+    """From `ptxas --help`."""
+    newest_gcc: int
+    """From the guards in crt/host_config.h."""
+    msvc: range
+    """_MSC_VER, from the same guards. It starts at 1920, as torch's headers need Visual Studio 2019."""
+
+
+@cache
+def toolkits() -> dict[str, Toolkit]:
+    return {
+        cuda: Toolkit(
+            tuple(map(Arch.parse, row["archs"].split())),
+            row["newest_gcc"],
+            range(row["msvc"][0], row["msvc"][1] + 1),
+        )
+        for cuda, row in _TABLES["toolkits"].items()
+    }
+
+
+def toolkit_for(cuda: str) -> str | None:
+    """The toolkit that builds for a torch of this CUDA. None if there is none of its major."""
+    return _nearest(cuda, toolkits())
+
+
+def torch_build_for(torch: str, cuda: str) -> str | None:
+    """The CUDA build of this torch to compile against. None if PyTorch makes none of that major."""
+    return _nearest(cuda, torch_builds(torch) or [cuda])
+
+
+def default_index_cuda_major(torch: str) -> str | None:
+    """The CUDA major of the default package index's torch, on Linux x86-64."""
+    since = _TABLES["default_index_cuda_from"].items()
+    majors = [major for first, major in since if version_tuple(first) <= version_tuple(torch)]
+    return str(majors[-1]) if majors else None
+
+
+def _nearest(cuda: str, offered: Iterable[str]) -> str | None:
+    """The newest that is not newer, or else the oldest. Releases of one major share an ABI."""
+    wanted = version_tuple(cuda)
+    same_major = sorted((each for each in offered if version_tuple(each)[0] == wanted[0]), key=version_tuple)
+    not_newer = [each for each in same_major if version_tuple(each) <= wanted]
+    return next(iter(not_newer[-1:] or same_major), None)
+
+
+def is_embedded(arch: Arch) -> bool:
+    return f"{arch.major}.{arch.minor}" in _TABLES["embedded"]
+
+
+def runs_desktop_code(gpu: Arch, driver_cuda: str | None) -> bool:
+    since = _TABLES["embedded_runs_desktop_code_from"].get(gpu.dotted)
+    return not is_embedded(gpu) or bool(
+        since and driver_cuda and version_tuple(driver_cuda) >= version_tuple(since)
+    )
+
+
+def cuda_for_ptx(isa: str) -> str:
+    """The driver level that compiles this PTX version: 8.5 needs 12.5, and 9.2 needs 13.2."""
+    major, minor = (*version_tuple(isa), 0)[:2]
+    return str(_TABLES["cuda_of_irregular_ptx"].get(isa, f"{major + CUDA_OF_PTX_MAJOR}.{minor}"))
+
+
+def driver_branch(cuda: str) -> int | None:
+    """The first driver series that has this CUDA level."""
+    branch: int | None = _TABLES["driver_branches"].get(cuda)
+    return branch
+
+
+def torch_builds(torch: str) -> list[str]:
+    """The CUDA versions that PyTorch builds a release for, oldest first. Empty if not known."""
+    return list(_TABLES["torch_builds"].get(".".join(torch.split(".")[:2]), ()))
+
+
+def torch_build_may_serve(cuda: str, gpu: Arch) -> bool:
+    """Whether PyTorch's own build for this CUDA may have code for the GPU."""
+    if gpu.major >= _BLACKWELL:
+        return version_tuple(cuda) >= version_tuple(_TABLES["torch_cuda_for_blackwell"])
+    oldest = _TABLES["torch_oldest_gpu"].get(cuda.partition(".")[0])
+    return oldest is None or gpu >= Arch.parse(oldest)

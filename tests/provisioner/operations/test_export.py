@@ -1,0 +1,46 @@
+"""The real pip and uv read what `export` writes, and hold files to its hashes."""
+
+import subprocess
+
+import pytest
+
+from tests.support.environments import install_with
+from tests.support.pipelines import pure_wheel, write_manifest
+
+FILES = {"requirements": "requirements.txt", "pylock": "pylock.toml"}
+
+
+@pytest.mark.parametrize("tool", ["pip", "uv"])
+@pytest.mark.parametrize("form", FILES)
+def test_it_installs_and_other_bytes_do_not(env, dist, cli, server, tmp_path, tool, form):
+    out = tmp_path / FILES[form]
+    command = [*install_with(tool, env), "--no-deps", "-r", out]
+    dist.add("my_demo", "1.0+cu128", variant="cu128")
+    dist.add("my_demo", "2.0", tag="cp38-cp38-win32")
+    assert cli("export", server.url, "--format", form, "--out", out).status == 0
+    pure_wheel(dist.directory / "cu128", "my_demo", "1.0+cu128", files={"my_demo/__init__.py": "changed"})
+    assert subprocess.run(command, capture_output=True).returncode != 0
+    pure_wheel(dist.directory / "cu128", "my_demo", "1.0+cu128")
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert env.installed() == {"my_demo": "1.0+cu128"}, done.stderr
+
+
+def test_a_local_wheel_is_named_by_its_url_and_a_password_is_left_out(dist, cli, server):
+    wheel = dist.add()
+    assert f"demo @ {wheel.resolve().as_uri()} " in cli("export", dist).out
+    private = server.url.replace("://", "://me:secret@")
+    assert f"demo @ {server.url}/{wheel.name} " in cli("export", dist, "--source", private).out
+
+
+@pytest.mark.parametrize("tool", ["pip", "uv"])
+@pytest.mark.parametrize("form", FILES)
+def test_a_variable_in_a_source_stays_text(env, cli, server, tmp_path, monkeypatch, tool, form):
+    monkeypatch.setenv("SOME_SECRET", "hunter2")
+    wheel = pure_wheel(tmp_path)
+    server.files[f"${{SOME_SECRET}}/{wheel.name}"] = wheel
+    source = f"{server.url}/${{SOME_SECRET}}?key=${{SOME_SECRET}}"
+    manifest, out = write_manifest(tmp_path / "m.yaml", [wheel], [source]), tmp_path / FILES[form]
+    assert cli("export", manifest, "--format", form, "--out", out).status == 0
+    subprocess.run([*install_with(tool, env), "--no-deps", "-r", out], capture_output=True)
+    assert "hunter2" not in repr([(each.path, each.query) for each in server.requests])
+    assert env.installed() == {"demo": "1.0"}
