@@ -1,11 +1,11 @@
-import functools
 import os
+from contextlib import nullcontext
 
 import pytest
 
 from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.fetch import client, partial
-from cuwheel.machine.read import read_machine
+from cuwheel.machine.driver import Driver
 from tests.support.environments import make_env
 from tests.support.pipelines import Dist, PackageIndex
 from tests.support.server import Server
@@ -24,9 +24,7 @@ def dist(tmp_path):
 @pytest.fixture
 def install(cli, env, monkeypatch):
     """`cuwheel install` into `env`, which must end with `status`. This machine's GPU has no say."""
-    monkeypatch.setattr(
-        "cuwheel.operations.install.read_machine", functools.partial(read_machine, driver=False)
-    )
+    monkeypatch.setattr("cuwheel.operations.api.probing_driver", lambda: nullcontext(Driver))
 
     def run(*words, status=0):
         result = cli("install", *words, "--python", env.python)
@@ -40,9 +38,8 @@ def install(cli, env, monkeypatch):
 def probed_once(env, monkeypatch):
     """The same answers about `env` each time, and two processes fewer for each of a thousand installs."""
     interpreter = read_interpreter(env.python)
-    machine = read_machine(interpreter)
     monkeypatch.setattr("cuwheel.operations.api.read_interpreter", lambda _: interpreter)
-    monkeypatch.setattr("cuwheel.operations.install.read_machine", lambda _: machine)
+    monkeypatch.setattr("cuwheel.operations.api.probing_driver", lambda: nullcontext(Driver))
 
 
 @pytest.fixture

@@ -7,8 +7,6 @@ import venv
 from dataclasses import dataclass
 from pathlib import Path
 
-import pytest
-
 
 @dataclass(frozen=True)
 class Env:
@@ -57,6 +55,8 @@ def install_with(tool, env):
     """The start of a command by which pip or uv installs into `env`, with no index."""
     if tool == "pip":
         return [sys.executable, "-m", "pip", "--python", env.python, "install", "--no-index"]
+    import pytest  # Late, since the benchmarks use this module and their children inherit its memory.
+
     uv = pytest.importorskip("uv").find_uv_bin()
     return [uv, "pip", "install", "--no-config", "--no-cache", "--no-index", "--python", env.python]
 

@@ -78,7 +78,7 @@ def build_directory(toolchain: Toolchain) -> Iterator[BuildDir]:
 def _places(work: Path, name: str) -> tuple[Path, Path]:
     """The two paths that a build directory may have.
 
-    Windows paths end at 260 characters, and CUTLASS alone takes 150: there the root is C:\cw-NAME.
+    Windows paths end at 260 characters, and CUTLASS alone takes 150: there the root is C:\\cw-NAME.
     """
     return Path(work.anchor) / f"cw-{name}", work / name
 

@@ -3,7 +3,6 @@
 Reading goes on past a fault, so that one error lists every problem of a document.
 """
 
-import difflib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -187,6 +186,8 @@ class Struct(Schema[T]):
         return {"$ref": f"#/$defs/{made.__name__}"}
 
     def _unknown(self, key: str) -> str:
+        import difflib
+
         near = difflib.get_close_matches(key[:80].lower(), self.keys, n=1)
         hint = f"did you mean {near[0]!r}?" if near else f"the keys here are {', '.join(self.keys)}"
         return f"unknown key {key[:80]!r}; {hint}"

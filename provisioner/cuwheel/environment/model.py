@@ -54,11 +54,13 @@ class Environment:
         """Copies that `import` finds before any in the environment's own directories."""
         return [package for package in self._around[0] if package.name in names]
 
-    def belongs_to_python(self, path: Path) -> bool:
-        """Whether a file there would be an interpreter, its configuration or its standard library."""
+    def belongs_to_python(self, path: Path, root: Path) -> bool:
+        """Whether a file below `root` would be an interpreter, its configuration or its standard library."""
+        if root in self.scheme.sites:
+            return False
         if path.parent in self._homes:
             return bool(_PYTHONS_FILE.fullmatch(path.name)) or path.name == self.interpreter.executable.name
-        return self.scheme.root_of(path) not in self.scheme.sites and self._stdlib in path.parents
+        return self._stdlib in path.parents
 
     @cached_property
     def _homes(self) -> set[Path]:

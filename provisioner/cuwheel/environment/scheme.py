@@ -31,11 +31,11 @@ class Scheme:
         headers = own_headers if interpreter.is_venv else paths["include"]
         return cls(paths["purelib"], paths["platlib"], paths["scripts"], paths["data"], headers)
 
-    @property
+    @cached_property
     def sites(self) -> list[Path]:
         return list(dict.fromkeys([self.platlib, self.purelib]))
 
-    @property
+    @cached_property
     def roots(self) -> list[Path]:
         """Each may be a disk of its own, so each has its own work directory. purelib is last."""
         others = dict.fromkeys([self.data, self.scripts, self.platlib])

@@ -28,8 +28,7 @@ _COMPILE = (
 @dataclass(frozen=True)
 class Applied:
     warnings: tuple[str, ...]
-    modules: tuple[Path, ...]
-    """The Python files that were written to site-packages."""
+    files: tuple[Path, ...]
 
 
 @dataclass(frozen=True)
@@ -68,8 +67,7 @@ class Installer:
         )
 
         self.journal.apply(Swap(swap.departures, list(map(self._on_one_disk, swap.arrivals))))
-        modules = (path for path in new if path.suffix == ".py" and scheme.root_of(path) in scheme.sites)
-        return Applied(warnings, tuple(modules))
+        return Applied(warnings, tuple(new))
 
     def _stage(self, planned: PlannedWheel) -> StagedWheel:
         wheel = planned.candidate
@@ -94,12 +92,14 @@ class Installer:
         return Move(copy, arrival.target)
 
 
-def compile_bytecode(modules: Sequence[Path], python: Path) -> None:
-    """Compile the modules with their own Python. As with pip, one that does not compile is no failure."""
-    argv: list[str | Path] = [python, "-I", "-c", _COMPILE]
-    process.run(
-        argv, stdin=json.dumps(list(map(str, modules))), error=UnchangeableError, doing="compile bytecode"
-    )
+def compile_bytecode(files: Sequence[Path], environment: Environment) -> None:
+    """Compile the modules among `files`. As with pip, one that does not compile is no failure."""
+    scheme = environment.scheme
+    if modules := [
+        str(path) for path in files if path.suffix == ".py" and scheme.root_of(path) in scheme.sites
+    ]:
+        argv: list[str | Path] = [environment.interpreter.executable, "-I", "-c", _COMPILE]
+        process.run(argv, stdin=json.dumps(modules), error=UnchangeableError, doing="compile bytecode")
 
 
 def _merged(wheels: Sequence[StagedWheel]) -> dict[Path, Path]:

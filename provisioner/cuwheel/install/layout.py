@@ -176,7 +176,7 @@ class _Destination(WheelDestination):
         inside = relative_path(final, root)
         if WORK in inside.lower().split("/"):
             raise invalid_wheel(file, f"{inside[:200]!r} is not a plain path inside the environment")
-        if self._environment.belongs_to_python(final):
+        if self._environment.belongs_to_python(final, root):
             raise IntegrityError(
                 f"{file} is refused: it would replace or add {final}, a part of Python itself.",
                 "Tell its publisher.",

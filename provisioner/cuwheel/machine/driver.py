@@ -1,5 +1,6 @@
 """Ask the NVIDIA driver for its CUDA level and the visible GPUs, from a process that may hang or die."""
 
+import functools
 import json
 import sys
 from collections.abc import Callable, Iterator
@@ -37,7 +38,7 @@ def probing_driver() -> Iterator[Callable[[], Driver]]:
     """Yield a function that waits for the answer, so that the caller can work while the driver wakes."""
     argv: list[str | Path] = [sys.executable, "-I", "-S", Path(__file__).with_name("libcuda.py")]
     with child_process(argv, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL) as child:
-        yield lambda: _answer_of(child)
+        yield functools.cache(lambda: _answer_of(child))
 
 
 def _answer_of(child: "Popen[bytes]") -> Driver:

@@ -3,10 +3,15 @@
 A broken driver can hang or kill its caller. Run as a script, this prints the driver's level and GPUs as JSON.
 """
 
+from __future__ import annotations
+
 import ctypes
 import json
 import sys
-from typing import Any
+
+TYPE_CHECKING = False  # Every install waits for this script, so it does not import `typing`.
+if TYPE_CHECKING:
+    from typing import Any
 
 NO_DEVICE = 100
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76

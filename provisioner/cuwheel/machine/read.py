@@ -17,7 +17,7 @@ def read_machine(python: str | Path | Interpreter | None = None, *, driver: bool
     if not driver:
         return _environment(python)
     with probing_driver() as answer:
-        return _with_driver(_environment(python), answer())
+        return with_driver(_environment(python), answer())
 
 
 def _environment(python: str | Path | Interpreter | None) -> Machine:
@@ -53,7 +53,7 @@ def _with_torch(machine: Machine, torch: Torch) -> Machine:
         ) from None
 
 
-def _with_driver(machine: Machine, driver: Driver) -> Machine:
+def with_driver(machine: Machine, driver: Driver) -> Machine:
     return replace(
         machine,
         driver_cuda=driver.cuda,

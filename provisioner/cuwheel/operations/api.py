@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from cuwheel.cancellation import cancellable_by
 from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.install.recovery import recover
+from cuwheel.machine.driver import probing_driver
 from cuwheel.operations.options import InstallOptions, Selection
 from cuwheel.outcome import Outcome
 from cuwheel.progress import Listener, null_listener
@@ -49,13 +50,14 @@ def install_manifest(
     options = InstallOptions(
         dry_run=dry_run, reinstall=reinstall, bytecode=bytecode, break_system_packages=break_system_packages
     )
-    with cancellable_by(listener, "manifest") as listener:
+    # The driver wakes while the rest is imported.
+    with cancellable_by(listener, "manifest") as listener, probing_driver() as driver:
         interpreter = read_interpreter(python)
         if not dry_run:
             recover(interpreter, listener)
         from cuwheel.operations.install import install
 
-        return install(selection, interpreter, options, listener)
+        return install(selection, interpreter, driver, options, listener)
 
 
 def download_manifest(

@@ -1,5 +1,7 @@
 """Install a manifest, step by step."""
 
+from collections.abc import Callable
+
 from cuwheel.environment.interpreter import Interpreter
 from cuwheel.environment.model import Environment, refuse_if_managed
 from cuwheel.environment.scheme import Scheme
@@ -7,8 +9,8 @@ from cuwheel.environment.work import WorkDirectories
 from cuwheel.install.journal import Journal
 from cuwheel.install.recovery import environment_errors, interruption_warnings, locked_environment
 from cuwheel.leases import lease
-from cuwheel.machine.model import Machine
-from cuwheel.machine.read import read_machine
+from cuwheel.machine.driver import Driver
+from cuwheel.machine.read import read_machine, with_driver
 from cuwheel.operations.options import InstallOptions, Selection
 from cuwheel.outcome import Outcome
 from cuwheel.progress import Listener
@@ -21,70 +23,69 @@ from cuwheel.sources.manifest import ManifestSource
 
 
 def install(
-    selection: Selection, interpreter: Interpreter, options: InstallOptions, listener: Listener
+    selection: Selection,
+    interpreter: Interpreter,
+    driver: Callable[[], Driver],
+    options: InstallOptions,
+    listener: Listener,
 ) -> Outcome:
     """Plan and download without the environment's lock. Then apply the plan under it, if it still holds."""
-    source = ManifestSource.load(
-        selection.manifest, selection.sources, offline=selection.offline, listener=listener
-    )
-    python = interpreter.executable
+    python, offline = interpreter.executable, selection.offline
+    source = ManifestSource.load(selection.manifest, selection.sources, offline=offline, listener=listener)
     if options.dry_run:
-        plan = _plan(source, selection, options, Environment(interpreter), read_machine(interpreter), None)
+        plan = _Target(interpreter, driver).plan(source, selection, options)
         return plan.outcome(python, tuple(interruption_warnings(interpreter)))
     if not options.break_system_packages:
         refuse_if_managed(interpreter)
 
-    with (
-        lease("downloads"),
-        environment_errors(interpreter),
-        WorkDirectories(Scheme.of(interpreter), listener) as work,
-    ):
-        loader = WheelLoader(listener, offline=selection.offline, work=work)
-        pip = PipResolver(listener, python, directories=source.directories, offline=selection.offline)
+    work = WorkDirectories(Scheme.of(interpreter), listener)
+    loader = WheelLoader(listener, offline=offline, work=work)
+    pip = PipResolver(listener, python, directories=source.directories, offline=offline)
+    with lease("downloads"), environment_errors(interpreter), work:
         while True:
-            environment, machine = Environment(interpreter), read_machine(interpreter)
-            plan = _plan(source, selection, options, environment, machine, Downloader(loader, pip))
+            target = _Target(interpreter, driver)
+            plan = target.plan(source, selection, options, Downloader(loader, pip))
             with locked_environment(interpreter, listener) as journal:
-                if environment.is_current():
-                    return _apply(plan, environment, machine, journal, work, options)
+                if target.environment.is_current():
+                    return plan.outcome(python, target.apply(plan, journal, work, options))
 
 
-def _plan(
-    source: ManifestSource,
-    selection: Selection,
-    options: InstallOptions,
-    environment: Environment,
-    machine: Machine,
-    downloader: Downloader | None,
-) -> InstallPlan:
-    plan = resolve(
-        source,
-        machine,
-        InstalledState.of_environment(environment, reinstall=options.reinstall),
-        selection.names,
-        downloader=downloader,
-        dependencies=selection.dependencies,
-        force=selection.force,
-    )
-    plan.require_complete()
-    return plan
+class _Target:
+    """An environment and its machine, as they are at one moment."""
 
+    def __init__(self, interpreter: Interpreter, driver: Callable[[], Driver]) -> None:
+        self.environment = Environment(interpreter)
+        self.machine = with_driver(read_machine(interpreter, driver=False), driver())
 
-def _apply(
-    plan: InstallPlan,
-    environment: Environment,
-    machine: Machine,
-    journal: Journal,
-    work: WorkDirectories,
-    options: InstallOptions,
-) -> Outcome:
-    python = environment.interpreter.executable
-    if not plan.changes:
-        return plan.outcome(python)
-    # Imported late, so that an install with nothing to do does not load `installer`.
-    from cuwheel.install.apply import Installer, compile_bytecode
+    def plan(
+        self,
+        source: ManifestSource,
+        selection: Selection,
+        options: InstallOptions,
+        downloader: Downloader | None = None,
+    ) -> InstallPlan:
+        plan = resolve(
+            source,
+            self.machine,
+            InstalledState.of_environment(self.environment, reinstall=options.reinstall),
+            selection.names,
+            downloader=downloader,
+            dependencies=selection.dependencies,
+            force=selection.force,
+        )
+        plan.require_complete()
+        return plan
 
-    applied = Installer(environment, journal, work, machine.installed_torch).apply(plan)
-    if options.bytecode and applied.modules:
-        compile_bytecode(applied.modules, python)
-    return plan.outcome(python, applied.warnings)
+    def apply(
+        self, plan: InstallPlan, journal: Journal, work: WorkDirectories, options: InstallOptions
+    ) -> tuple[str, ...]:
+        """Make the plan's changes, and return the warnings about them."""
+        if not plan.changes:
+            return ()
+        # Imported late, so that an install with nothing to do does not load `installer`.
+        from cuwheel.install.apply import Installer, compile_bytecode
+
+        applied = Installer(self.environment, journal, work, self.machine.installed_torch).apply(plan)
+        if options.bytecode:
+            compile_bytecode(applied.files, self.environment)
+        return applied.warnings

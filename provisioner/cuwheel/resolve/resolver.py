@@ -118,7 +118,8 @@ class _Resolver:
             from cuwheel.resolve.refusal import unavailable
 
             misfits = [name for name, selected in best.items() if selected is None]
-            rest = [each.name for each in found if each not in unpublished]
+            blocked = {each.name for each in unpublished}
+            rest = [each.name for each in found if each.name not in blocked]
             self._refusal = unavailable(self._selector, misfits, unpublished, rest)
         else:
             self._graph().refuse_replacing_torch([each.facts for each in found])

@@ -1,6 +1,5 @@
 """Select the variant of each package that fits a machine best."""
 
-import difflib
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -70,6 +69,8 @@ class Selector:
     def _listed_name(self, given: str) -> str:
         if (name := normalize_name(given)) in self.source.names:
             return name
+        import difflib
+
         names = list(self.source.names)
         near = difflib.get_close_matches(name, names, n=1)
         guess = f"Did you mean {near[0]}?" if near else f"It lists {', '.join(names[:_NAMES_SHOWN])}."

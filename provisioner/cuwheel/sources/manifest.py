@@ -15,7 +15,6 @@ class ManifestSource:
     def __init__(self, manifest: Manifest, first: Sequence[str | Path] = ()) -> None:
         """`first` are the user's own locations, which are tried before the manifest's."""
         self.title = manifest.given
-        self._manifest = manifest
         self._base = parent_location(manifest.location)
         self._first = [parse_location(str(each)) for each in first]
         self._listed = [parse_location(each, self._base) for each in manifest.sources]
@@ -23,7 +22,9 @@ class ManifestSource:
         self._entries: dict[str, list[ManifestEntry]] = {}
         for entry in manifest.wheels:
             self._entries.setdefault(entry.wheel.name, []).append(entry)
+        self._unbuilt: dict[str, list[Unbuilt]] = {}
         for target in manifest.unbuilt:
+            self._unbuilt.setdefault(target.recipe, []).append(target)
             self._entries.setdefault(target.recipe, [])
 
     @classmethod
@@ -46,7 +47,7 @@ class ManifestSource:
         return [Candidate(each.wheel, self.download_of(each), each.file, each.recipe) for each in entries]
 
     def unbuilt(self, name: str) -> list[Unbuilt]:
-        return [target for target in self._manifest.unbuilt if target.recipe == name]
+        return self._unbuilt.get(name, [])
 
     def download_of(self, entry: ManifestEntry) -> DownloadRequest:
         own = [parse_location(entry.url, self._base)] if entry.url else []
