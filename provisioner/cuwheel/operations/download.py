@@ -7,17 +7,17 @@ from pathlib import Path
 from cuwheel.errors import IntegrityError
 from cuwheel.fetch.pip import target_flags
 from cuwheel.files import replacing, sha256_of
-from cuwheel.leases import lease
 from cuwheel.machine.model import Machine
 from cuwheel.manifest.directory import record_wheels
 from cuwheel.manifest.model import ManifestEntry
 from cuwheel.operations.options import Selection
 from cuwheel.outcome import Outcome
 from cuwheel.progress import Listener
+from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.pip import DEPENDENCIES, PipResolver
 from cuwheel.resolve.plan import InstallPlan
-from cuwheel.resolve.resolver import Downloader, resolve
+from cuwheel.resolve.resolver import resolve
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.manifest import ManifestSource
@@ -34,13 +34,13 @@ def download(selection: Selection, machine: Machine, out: Path, listener: Listen
         str(machine.python), platform_tags(str(machine.platform), machine.glibc or _TORCHS_GLIBC)
     )
     pip = PipResolver(listener, flags=flags, directories=source.directories, offline=offline)
-    with lease("downloads"):
+    with Downloader(WheelLoader(listener, offline=offline), pip) as downloader:
         plan = resolve(
             source,
             machine,
             InstalledState.of_machine(machine),
             selection.names,
-            downloader=Downloader(WheelLoader(listener, offline=offline), pip),
+            downloader=downloader,
             dependencies=selection.dependencies,
             force=selection.force,
         )

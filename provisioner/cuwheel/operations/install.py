@@ -8,16 +8,16 @@ from cuwheel.environment.scheme import Scheme
 from cuwheel.environment.work import WorkDirectories
 from cuwheel.install.journal import Journal
 from cuwheel.install.recovery import environment_errors, interruption_warnings, locked_environment
-from cuwheel.leases import lease
 from cuwheel.machine.driver import Driver
 from cuwheel.machine.read import read_machine, with_driver
 from cuwheel.operations.options import InstallOptions, Selection
 from cuwheel.outcome import Outcome
 from cuwheel.progress import Listener
+from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.pip import PipResolver
 from cuwheel.resolve.plan import InstallPlan
-from cuwheel.resolve.resolver import Downloader, resolve
+from cuwheel.resolve.resolver import resolve
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.manifest import ManifestSource
 
@@ -41,10 +41,10 @@ def install(
     work = WorkDirectories(Scheme.of(interpreter), listener)
     loader = WheelLoader(listener, offline=offline, work=work)
     pip = PipResolver(listener, python, directories=source.directories, offline=offline)
-    with lease("downloads"), environment_errors(interpreter), work:
+    with environment_errors(interpreter), work, Downloader(loader, pip) as downloader:
         while True:
             target = _Target(interpreter, driver)
-            plan = target.plan(source, selection, options, Downloader(loader, pip))
+            plan = target.plan(source, selection, options, downloader)
             with locked_environment(interpreter, listener) as journal:
                 if target.environment.is_current():
                     return plan.outcome(python, target.apply(plan, journal, work, options))

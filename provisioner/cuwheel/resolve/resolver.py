@@ -1,24 +1,15 @@
 """The one resolver: from a source, a machine and what is installed to an InstallPlan."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from cuwheel.errors import MisfitError
 from cuwheel.machine.model import Machine
 from cuwheel.resolve.dependencies import DependencyGraph
-from cuwheel.resolve.loading import WheelLoader
-from cuwheel.resolve.pip import PipResolver
+from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.plan import InstallPlan, PlannedWheel
 from cuwheel.resolve.selection import Selected, Selector
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate, Source
-
-
-class Downloader(NamedTuple):
-    """The means of getting wheels. Without them, a plan goes only by what the source says."""
-
-    loader: WheelLoader
-    pip: PipResolver
 
 
 def resolve(
@@ -105,7 +96,7 @@ class _Resolver:
         """
         self._select(names)
         while self._downloader and not self._refusal and (candidates := self._unloaded()):
-            loaded = self._downloader.loader.load(candidates, self._state, binaries=True)
+            loaded = self._downloader.load(candidates, self._state, binaries=True)
             for old, new in zip(candidates, loaded, strict=True):
                 self._selector.update(old, new)
             self._select(names)
@@ -130,9 +121,7 @@ class _Resolver:
         if not self._downloader:
             return False
         records = filter(None, map(self._state.dependency_to_repair, graph.relied_on))
-        return self._add_unjudged(
-            self._downloader.loader, list(map(self._downloader.pip.candidate_for, records))
-        )
+        return self._add_unjudged(self._downloader, list(map(self._downloader.pip.candidate_for, records)))
 
     def _add_from_pip(self, graph: DependencyGraph) -> bool:
         """Add what pip chooses, and return whether any is new.
@@ -141,13 +130,15 @@ class _Resolver:
         """
         if not (self._downloader and graph.unmet_for_pip):
             return False
-        found = self._downloader.pip.resolve(graph.pip_request())
+        found = self._downloader.ask_pip(graph.pip_request())
         new = [each for each in found if each.sha256 not in self._offered_by_pip]
         self._offered_by_pip |= {each.sha256 for each in new}
-        return self._add_unjudged(self._downloader.loader, new)
+        return self._add_unjudged(self._downloader, new)
 
-    def _add_unjudged(self, loader: WheelLoader, candidates: Sequence[Candidate]) -> bool:
-        self._from_pip |= {each.name: each for each in loader.load(candidates, self._state, binaries=False)}
+    def _add_unjudged(self, downloader: Downloader, candidates: Sequence[Candidate]) -> bool:
+        self._from_pip |= {
+            each.name: each for each in downloader.load(candidates, self._state, binaries=False)
+        }
         return bool(candidates)
 
     def _finish(self, graph: DependencyGraph, warnings: list[str]) -> None:

@@ -92,6 +92,7 @@ def test_a_second_install_does_nothing_and_asks_no_server(env, dist, install, se
     shutil.rmtree(cache)
     asked, changed = len(server.requests), env.site.joinpath("demo/__init__.py").stat()
     assert "Nothing to do" in install(manifest).out
+    assert not cache.exists()
     assert (len(server.requests), env.site.joinpath("demo/__init__.py").stat()) == (asked, changed)
 
 
