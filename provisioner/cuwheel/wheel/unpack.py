@@ -69,7 +69,12 @@ def unpack_wheel(
             executable = bool(_mode(info) & 0o111)
             digest = write_file(top / name, archive.chunks(name), executable, claimed, advance)
             files[name] = RecordLine(name, digest, info.file_size)
-    except (FileExistsError, IsADirectoryError, NotADirectoryError) as failure:
+    except (FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError) as failure:
+        # Windows denies permission to open a directory.
+        if isinstance(failure, PermissionError) and not (
+            failure.filename and Path(failure.filename).is_dir()
+        ):
+            raise
         raise invalid_wheel(file, "its paths are malformed: one is both a file and a directory") from failure
     listener(Progress("unpack", file, total, total))
     return UnpackedWheel(directory, dist_info, files)
