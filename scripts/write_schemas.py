@@ -8,6 +8,7 @@ from typing import Any
 from cuwheel.documents.schema import ListOf, Struct
 from cuwheel.machine.schema import MACHINE
 from cuwheel.manifest.schema import MANIFEST
+from cuwheel.sources.channel_file import CHANNELS
 from cuwheel_builder.recipe.format import RECIPE
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -33,7 +34,12 @@ def formatted(value: Any, indent: str = "") -> str:
 
 
 def files() -> Iterator[tuple[Path, str]]:
-    for name, schema in (("recipe", RECIPE), ("manifest", MANIFEST), ("machine", MACHINE)):
+    for name, schema in (
+        ("recipe", RECIPE),
+        ("manifest", MANIFEST),
+        ("machine", MACHINE),
+        ("channels", CHANNELS),
+    ):
         definitions: dict[str, Any] = {}
         top = definitions.pop(schema.json_schema(definitions)["$ref"].rpartition("/")[2])
         document = {"$schema": DRAFT, "title": f"cuwheel {name}", **top, "$defs": definitions}

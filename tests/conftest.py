@@ -34,6 +34,18 @@ def cache(tmp_path_factory, monkeypatch):
     return directory
 
 
+@pytest.fixture(autouse=True)
+def channels_file(tmp_path_factory, monkeypatch):
+    """Keep every test from the shipped channels, and from the environment and tokens of the user's shell."""
+    for name in ("CUWHEEL_PYTHON", "VIRTUAL_ENV", "CONDA_PREFIX", "GH_TOKEN", "GITHUB_TOKEN"):
+        monkeypatch.delenv(name, raising=False)
+    file = tmp_path_factory.getbasetemp() / "channels.yaml"
+    file.write_text("channels: []\n")
+    monkeypatch.setenv("CUWHEEL_CHANNELS", str(file))
+    monkeypatch.setenv("GITHUB_API_URL", "http://127.0.0.1:9")
+    return file
+
+
 @pytest.fixture
 def cli(capsys):
     """Run the command in this process: `cli("inspect", path)` gives `.status`, `.out` and `.err`."""

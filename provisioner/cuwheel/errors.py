@@ -1,10 +1,22 @@
 """The failures that a user can cause or fix. Each class stands for one exit status."""
 
+from typing import NamedTuple
+
+
+class Offer(NamedTuple):
+    """A way on from a refusal: the same command with more flags."""
+
+    text: str
+    flags: tuple[str, ...]
+    question: str | None = None
+    """What to ask at a terminal, where a yes stands for the flags."""
+
 
 class CuwheelError(Exception):
     """Says what went wrong (`message`) and what to do next (`fix`)."""
 
     exit_code = 1
+    offers: tuple[Offer, ...] = ()
 
     def __init__(self, message: str, fix: str = "") -> None:
         super().__init__(message, fix)

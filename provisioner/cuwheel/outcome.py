@@ -19,6 +19,9 @@ class Step:
     """None for a dependency that pip chose, which no manifest pins."""
     previous: str | None = None
     """The version that it replaced."""
+    channel: str | None = None
+    is_unhashed: bool = False
+    """Its source lists no hash, so the download itself fixed one."""
 
     @property
     def pinned(self) -> bool:

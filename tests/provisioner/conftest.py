@@ -1,11 +1,16 @@
+import io
+import json
 import os
-from contextlib import nullcontext
+import sys
+from contextlib import ExitStack, nullcontext
+from types import SimpleNamespace
 
 import pytest
 
 from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.fetch import client, partial
 from cuwheel.machine.driver import Driver
+from tests.support.channels import variables_for
 from tests.support.environments import make_env
 from tests.support.pipelines import Dist, PackageIndex
 from tests.support.server import Server
@@ -75,4 +80,61 @@ def package_index(tmp_path, loopback_only, monkeypatch):
     with PackageIndex(tmp_path / "index") as running:
         monkeypatch.setenv("PIP_INDEX_URL", f"{running.url}/simple")
         monkeypatch.setenv("PIP_RETRIES", "0")
+        monkeypatch.delenv("PIP_NO_INDEX", raising=False)
         yield running
+
+
+@pytest.fixture
+def publish(loopback_only, monkeypatch):
+    """`publish(Kind)` starts a stand-in for a channel. There is no package index unless a test adds one."""
+    monkeypatch.setattr(client, "FIRST_PAUSES", (0, 0))
+    if "PIP_INDEX_URL" not in os.environ:
+        monkeypatch.setenv("PIP_NO_INDEX", "1")
+    with ExitStack() as running:
+
+        def start(kind, *wheels, **settings):
+            publisher = running.enter_context(kind())
+            vars(publisher).update(settings)
+            for name, value in variables_for(publisher).items():
+                monkeypatch.setenv(name, value)
+            for wheel in wheels:
+                publisher.add(wheel)
+            return publisher
+
+        yield start
+
+
+@pytest.fixture
+def channels(channels_file):
+    """Write the channels file."""
+    return lambda *entries, **more: channels_file.write_text(json.dumps({"channels": entries, **more}))
+
+
+@pytest.fixture
+def search(cli, tmp_path):
+    """`cuwheel search --json` for a described machine, which must end with `status`."""
+
+    def run(*words, status=0, **machine):
+        machine = {"python": "3.12", "platform": "linux_x86_64", "torch": "2.8.0+cu128"} | machine
+        (tmp_path / "machine.json").write_text(json.dumps(machine))
+        result = cli("search", *words, "--json", "--machine", tmp_path / "machine.json")
+        assert result.status == status, result.out + result.err
+        report = json.loads(result.out)
+        errors = [each["error"] for each in report["channels"] if each["error"]]
+        return SimpleNamespace(**report, files=[each["file"] for each in report["wheels"]], errors=errors)
+
+    return run
+
+
+@pytest.fixture
+def terminal(cli, monkeypatch):
+    """`terminal("y\\n")` makes the command in this process find a terminal, on which that is typed."""
+
+    def type_in(answers):
+        monkeypatch.setenv("TERM", "dumb")
+        monkeypatch.setattr(
+            sys, "stdin", SimpleNamespace(isatty=lambda: True, readline=io.StringIO(answers).readline)
+        )
+        monkeypatch.setattr(type(sys.stderr), "isatty", lambda _: True, raising=False)
+
+    return type_in

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import random
 import sys
 import sysconfig
 import zipfile
@@ -61,3 +62,11 @@ def make_wheel(
 def _record_line(path, data):
     digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
     return f"{path},sha256={digest},{len(data)}\n"
+
+
+def kernel_wheel(directory, name="demo", version="1.0", *, arch="8.6", **more):
+    """A wheel with a cubin for `arch`, which is large enough that reading its metadata is no download."""
+    container = pe if "-win" in more.get("tag", THIS_TAG) else elf
+    libraries = {f"{name}/_C.so": container(fatbin([arch], ()))}
+    files = {f"{name}/data": random.Random(version).randbytes(400_000), **more.pop("files", {})}
+    return make_wheel(directory, name, version, **{"libraries": libraries, "files": files} | more)

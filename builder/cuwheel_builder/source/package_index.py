@@ -1,36 +1,26 @@
 """The user's package index, which uv and pypi-simple do not learn from pip's configuration."""
 
-import ast
 import functools
 import os
 import shutil
-import sys
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from cuwheel.errors import InputError, IntegrityError, TransferError
+from cuwheel.errors import IntegrityError, TransferError
 from cuwheel.fetch.documents import read_page
 from cuwheel.fetch.fetcher import Fetcher
+from cuwheel.fetch.pip_config import pip_settings
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.leases import lease
-from cuwheel.process import run
 from cuwheel_builder.filesystem.cache import build_cache, create_once
 
 
 @functools.cache
 def configured_index() -> str | None:
     """The URL of the user's package index, or None for the default one."""
-    if chosen := os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL"):
-        return chosen
-    listing = run(
-        [sys.executable, "-m", "pip", "config", "list"], error=InputError, doing="read pip's settings"
-    )
-    settings = dict(line.partition("=")[::2] for line in listing.splitlines())
-    for section in (":env:", "install", "global"):
-        if quoted := settings.get(f"{section}.index-url"):
-            return str(ast.literal_eval(quoted))
-    return None
+    chosen = os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL")
+    return chosen or pip_settings().get("index-url")
 
 
 def fetch_sdist(name: str, sha256: str) -> Path:

@@ -7,7 +7,9 @@ It imports neither torch nor those packages. The exit status is 3 if something d
 import argparse
 from pathlib import Path
 
+from cuwheel.cli.display import progress_display
 from cuwheel.cli.output import echo_json
+from cuwheel.cli.target import add_python_argument, target_python
 from cuwheel.errors import IntegrityError, MisfitError
 
 EXAMPLE = "cuwheel doctor flash_attn-2.8.3+cu12torch2.9cxx11abiTRUE-cp312-cp312-linux_x86_64.whl"
@@ -18,9 +20,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "targets",
         metavar="WHEEL|MANIFEST",
         nargs="*",
-        help="wheel files, a directory of them, or one manifest",
+        help="wheel files or URLs, a directory of them, or one manifest",
     )
-    parser.add_argument("--python", metavar="EXE", help="the interpreter or environment (default: cuwheel's)")
+    add_python_argument(parser)
     parser.add_argument(
         "--machine", metavar="FILE", type=Path, help="judge for the computer whose `doctor --json` this is"
     )
@@ -31,7 +33,9 @@ def run(args: argparse.Namespace) -> int:
     from cuwheel.cli.verdicts import show_report
     from cuwheel.operations.doctor import diagnose
 
-    report = diagnose(args.targets, args.python, args.machine)
+    python = args.python if args.machine and args.targets else target_python(args.python)
+    with progress_display() as listener:
+        report = diagnose(args.targets, python, args.machine, listener)
     if args.json:
         echo_json(report.as_json())
     else:

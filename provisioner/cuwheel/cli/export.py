@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cuwheel.cli.output import echo_err
 from cuwheel.cli.selection import add_machine_argument, add_manifest_arguments
+from cuwheel.cli.target import python_unless_machine
 
 EXAMPLE = "cuwheel export cuequivariance --format pylock --out pylock.toml"
 
@@ -29,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     selection = Selection(
         manifest=args.manifest, names=args.names, sources=args.source, offline=args.offline, force=args.force
     )
-    plan = plan_export(selection, read_target(args.python, args.machine))
+    plan = plan_export(selection, read_target(python_unless_machine(args), args.machine))
     text = (format_pylock if args.format == "pylock" else format_requirements)(plan)
     if plan.skipped:
         echo_err(f"Skipped, as listed only for other platforms: {', '.join(plan.skipped)}")

@@ -4,23 +4,24 @@ It reads Linux and Windows wheels on either system, and needs no CUDA toolkit. I
 """
 
 import argparse
-from pathlib import Path
 
+from cuwheel.cli.display import progress_display
 from cuwheel.cli.output import echo, echo_json
 
 EXAMPLE = "cuwheel inspect gsplat-1.5.3+cu130torch2.11-cp312-cp312-manylinux_2_28_x86_64.whl"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("wheels", metavar="WHEEL", nargs="+", type=Path, help=".whl files")
+    parser.add_argument("wheels", metavar="WHEEL", nargs="+", help=".whl files or their URLs")
     parser.add_argument("--json", action="store_true", help="print every fact; a list for several wheels")
 
 
 def run(args: argparse.Namespace) -> int:
     from cuwheel.cli.facts import facts_json, facts_text
-    from cuwheel.wheel.read import read_wheel
+    from cuwheel.operations.inspect import inspect_wheel
 
-    wheels = list(map(read_wheel, args.wheels))
+    with progress_display() as listener:
+        wheels = [inspect_wheel(each, listener).facts for each in args.wheels]
     if args.json:
         echo_json(list(map(facts_json, wheels)) if len(wheels) > 1 else facts_json(wheels[0]))
     else:

@@ -1,24 +1,31 @@
-"""Install the wheels of a manifest that fit this machine: all of them, or none.
+"""Install the wheels that fit this machine: all of them, or none.
 
-Each wheel is checked against its pinned SHA-256 and judged by its binaries before anything changes.
-Missing dependencies are added, and torch is never touched. Run again, it repairs missing files.
+Give packages by name, wheel files or their URLs, or else one manifest and perhaps some of its packages.
+Each wheel is checked against its SHA-256 and judged by its binaries before anything changes. Missing
+dependencies are added, and torch is never touched. Run again, it repairs missing files.
 """
 
 import argparse
+from pathlib import Path
 
 from cuwheel.cli.output import echo
-from cuwheel.cli.selection import add_manifest_arguments, add_no_deps_argument, show_outcome
+from cuwheel.cli.selection import add_request_arguments, selection_of, show_outcome
+from cuwheel.cli.target import confirm_target, is_in_doubt, target_python
+from cuwheel.operations.options import InstallOptions
 
-EXAMPLE = "cuwheel install dist --python ComfyUI_windows_portable/python_embeded"
+EXAMPLE = (
+    "cuwheel install flash-attn\n  cuwheel install dist --python ComfyUI_windows_portable/python_embeded"
+)
 
-_FORESEEN = {"installed": "install", "replaced": "replace", "repaired": "repair", "kept": "keep"}
+_IN_A_DRY_RUN = {"installed": "install", "replaced": "replace", "repaired": "repair", "kept": "keep"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add_manifest_arguments(parser)
-    add_no_deps_argument(parser)
+    add_request_arguments(parser)
+    parser.add_argument("--machine", metavar="FILE", type=Path, help="take the GPUs and the driver from FILE")
+    parser.add_argument("-U", "--upgrade", action="store_true", help="search even if what is installed fits")
     for flag, meaning in {
-        "--dry-run": "say what would change, and download nothing",
+        "--dry-run": "say what would change, and download no wheel",
         "--warm": "then precompile PTX into the driver's cache",
         "--reinstall": "write the packages again even if they look whole",
         "--compile": "compile bytecode now and not on first import",
@@ -29,34 +36,38 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from cuwheel.cli.display import progress_display
-    from cuwheel.operations.api import install_manifest
+    from cuwheel.operations.api import install_selection
 
+    python = target_python(args.python)
+    if is_in_doubt(python) and not args.dry_run and not _is_manifest_alone(args):
+        confirm_target(python)
+    options = InstallOptions(
+        dry_run=args.dry_run,
+        reinstall=args.reinstall,
+        bytecode=args.compile,
+        break_system_packages=args.break_system_packages,
+        machine=args.machine,
+    )
     with progress_display() as listener:
-        outcome = install_manifest(
-            args.manifest,
-            args.names,
-            python=args.python,
-            sources=args.source,
-            dependencies=not args.no_deps,
-            offline=args.offline,
-            dry_run=args.dry_run,
-            force=args.force,
-            reinstall=args.reinstall,
-            bytecode=args.compile,
-            break_system_packages=args.break_system_packages,
-            listener=listener,
-        )
-    show_outcome(outcome, _FORESEEN if args.dry_run else None)
+        outcome = install_selection(selection_of(args), python, options, listener)
+    show_outcome(outcome, _IN_A_DRY_RUN if args.dry_run else None)
     if args.dry_run:
         if outcome.unresolved:
             echo(f"pip would choose, unpinned: {', '.join(outcome.unresolved)}")
         echo(f"Dry run: nothing was changed in {outcome.place}.")
         return 0
     echo(f"{'Done' if outcome.changed else 'Nothing to do'} for {outcome.place}.")
-    if args.warm:
+    if args.warm and (names := [step.wheel.name for step in outcome.steps if step.pinned]):
         from cuwheel.cli.warm import warm_installed
         from cuwheel.environment.interpreter import read_interpreter
 
-        names = [step.wheel.name for step in outcome.steps if step.pinned]
         return warm_installed(read_interpreter(outcome.place), names)
     return 0
+
+
+def _is_manifest_alone(args: argparse.Namespace) -> bool:
+    """Programs rely on this form going to cuwheel's own Python without a question."""
+    from cuwheel.operations.arguments import is_manifest
+
+    is_searching = args.requirement or args.channel or args.index or args.find_links or args.machine
+    return bool(args.names) and not is_searching and is_manifest(args.names[0])

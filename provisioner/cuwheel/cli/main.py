@@ -12,9 +12,10 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cuwheel.cli.output import echo_err
+from cuwheel.cli.output import confirm, echo_err
 from cuwheel.cli.signals import unwinding_on_signals
 from cuwheel.errors import CuwheelError, InputError, UnchangeableError
+from cuwheel.quoting import shell_command
 from cuwheel.version import __version__
 
 _INTERRUPTED = 130
@@ -28,12 +29,16 @@ class _Command(NamedTuple):
 
 
 COMMANDS = {
-    "install": _Command("cuwheel", "install the wheels of a manifest that fit this machine"),
+    "install": _Command("cuwheel", "find and install the wheels that fit this machine"),
+    "search": _Command("cuwheel", "list the published wheels of a package that may fit"),
+    "list": _Command("cuwheel", "list what cuwheel has installed"),
+    "uninstall": _Command("cuwheel", "remove what cuwheel has installed"),
+    "freeze": _Command("cuwheel", "print a manifest of what cuwheel has installed"),
     "doctor": _Command("cuwheel", "say whether wheels will run here, and why not"),
     "inspect": _Command("cuwheel", "show what a wheel's binaries hold"),
     "warm": _Command("cuwheel", "precompile PTX into the driver's cache"),
     "verify": _Command("cuwheel", "check hashes"),
-    "download": _Command("cuwheel", "fetch a manifest's wheels for an offline install"),
+    "download": _Command("cuwheel", "fetch wheels for an offline install"),
     "export": _Command("cuwheel", "write pins as requirements or pylock.toml"),
     "pin": _Command("cuwheel", "inspect wheels and write them into a manifest"),
     "cache": _Command("cuwheel", "show or empty the cache"),
@@ -49,11 +54,8 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     try:
-        args = parser_for(arguments[0]).parse_args(arguments)
-        status: int = args.run(args)
+        status = _run(arguments)
         sys.stdout.flush()
-    except CuwheelError as error:
-        return _report(error)
     except ImportError as failure:
         return _report(_explain_import(failure, arguments[0]))
     except KeyboardInterrupt:
@@ -69,6 +71,35 @@ def main(argv: Sequence[str] | None = None) -> int:
         fix = "Check the path, its permissions and the free space on its disk."
         return _report(kind(f"{where}{failure.strerror or failure}.", fix))
     return status
+
+
+def _run(arguments: list[str]) -> int:
+    """Run a command. If it refuses and the user accepts what it offers, run it again with those flags."""
+    while True:
+        args = _parse(arguments)
+        try:
+            return int(args.run(args))
+        except CuwheelError as error:
+            accepted = (offer for offer in error.offers if offer.question and confirm(offer.question))
+            if not (offer := next(accepted, None)):
+                return _report(error, arguments)
+            arguments = _with_flags(arguments, offer.flags)
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    """As with pip, names may follow a flag too. argparse leaves those over."""
+    parser = parser_for(arguments[0])
+    args, rest = parser.parse_known_args(arguments)
+    if rest and (not hasattr(args, "names") or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        args.names = [*args.names, *rest]
+    return args
+
+
+def _with_flags(arguments: Sequence[str], flags: Sequence[str]) -> list[str]:
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    return [*arguments[:end], *flags, *arguments[end:]]
 
 
 def parser_for(chosen: str) -> argparse.ArgumentParser:
@@ -112,8 +143,12 @@ def _explain_import(failure: ImportError, command: str) -> CuwheelError:
     return InputError(f"`cuwheel {command}` needs {failure.name}, which is not installed.", fix)
 
 
-def _report(error: CuwheelError) -> int:
+def _report(error: CuwheelError, arguments: Sequence[str] = ()) -> int:
     echo_err(f"error: {error.message}", "red")
+    for flags in dict.fromkeys(offer.flags for offer in error.offers):
+        for text in (offer.text for offer in error.offers if offer.flags == flags):
+            echo_err(f"{text}:")
+        echo_err(f"  {shell_command('cuwheel', *_with_flags(arguments, flags))}")
     if error.fix:
         echo_err(error.fix)
     return error.exit_code

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Sequence
 from typing import Any, TextIO
 
 # Control characters but tab and newline, and the marks that reorder text.
@@ -30,22 +31,35 @@ def warn(text: str) -> None:
     echo_err(f"warning: {text}", "yellow")
 
 
+def confirm(question: str) -> bool:
+    """Ask at a terminal. Anywhere else the answer is no."""
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    _write(sys.stderr, f"{question} [y/N] ", "yellow", end="")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def echo_json(data: Any) -> None:
     import json
 
     sys.stdout.write(json.dumps(data, indent=2) + "\n")
 
 
+def echo_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+
+
 def is_terminal(stream: TextIO) -> bool:
     return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
-def _write(stream: TextIO, text: str, colour: str | None) -> None:
+def _write(stream: TextIO, text: str, colour: str | None, end: str = "\n") -> None:
     encoding = stream.encoding or "utf-8"
     text = sanitize(text).encode(encoding, "backslashreplace").decode(encoding)
     # The classic Windows console shows escape codes as they are; Windows Terminal sets WT_SESSION.
     understood = os.name != "nt" or "WT_SESSION" in os.environ
     if colour and understood and is_terminal(stream) and not os.environ.get("NO_COLOR"):
         text = f"\x1b[{_COLOURS[colour]}m{text}\x1b[0m"
-    stream.write(text + "\n")
+    stream.write(text + end)
     stream.flush()

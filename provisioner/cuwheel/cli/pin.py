@@ -1,10 +1,12 @@
 """Inspect wheels and write them into a manifest, which keeps its comments.
 
-A SOURCE is a wheel, a directory, the URL of a wheel, NAME==VERSION on the package index, or a dataset
-(hf://datasets/OWNER/NAME or a URL) that has a SHA256SUMS.txt.
+A SOURCE is a wheel, a directory, the URL of a wheel, a dataset (hf://datasets/OWNER/NAME or a URL) that has a
+SHA256SUMS.txt, or a requirement, for which it pins the wheel that `install` would choose. NAME==VERSION alone
+means the package index's wheel, unless a channel or a machine is named.
 """
 
 import argparse
+import functools
 import sys
 import sysconfig
 from pathlib import Path
@@ -12,9 +14,13 @@ from pathlib import Path
 from cuwheel.cli.arguments import checked
 from cuwheel.cli.display import progress_display
 from cuwheel.cli.output import echo
+from cuwheel.cli.searching import add_search_arguments, search_options
+from cuwheel.cli.selection import add_machine_argument
+from cuwheel.cli.target import add_python_argument, python_unless_machine
 from cuwheel.documents.validators import PLATFORM, PYTHON
+from cuwheel.machine.model import Machine
 
-EXAMPLE = "cuwheel pin downloads/ xformers==0.0.32.post2 --manifest pipeline.yaml"
+EXAMPLE = "cuwheel pin downloads/ flash-attn --manifest pipeline.yaml"
 
 # A pin is for many machines, so this one's glibc sets no limit.
 _ANY_GLIBC = "2.60"
@@ -25,7 +31,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("sources", metavar="SOURCE", nargs="+")
     add("--manifest", metavar="FILE", type=Path, required=True, help="the manifest to make or add to")
     add("--replace", action="store_true", help="let a pinned name take another hash")
-    for_releases = parser.add_argument_group("for NAME==VERSION (each may be repeated; default: as here)")
+    add_python_argument(parser)
+    add_machine_argument(parser)
+    add_search_arguments(parser)
+    for_releases = parser.add_argument_group("for requirements (each may be repeated; default: as here)")
     for_releases.add_argument("--platform", action="append", type=checked(PLATFORM.parse))
     for_releases.add_argument("--python-version", metavar="V", action="append", type=checked(PYTHON.parse))
 
@@ -34,6 +43,7 @@ def run(args: argparse.Namespace) -> int:
     from cuwheel.fetch.pip import target_flags
     from cuwheel.fit.format import gpu_summary
     from cuwheel.operations.pin import pin
+    from cuwheel.operations.pin_finder import Lookup
     from cuwheel.variants.tags import platform_tags
 
     targets = [
@@ -41,8 +51,15 @@ def run(args: argparse.Namespace) -> int:
         for platform in args.platform or [sysconfig.get_platform().replace("-", "_").replace(".", "_")]
         for python in args.python_version or [f"3.{sys.version_info.minor}"]
     ]
+    search = search_options(args)
+    lookup = Lookup(
+        pip_targets=targets,
+        machines=functools.cache(lambda: _machines(args)),
+        search=search,
+        is_search_asked_for=bool(search.names_a_source or args.python or args.machine),
+    )
     with progress_display() as listener:
-        pinnings = pin(args.manifest, args.sources, targets=targets, repin=args.replace, listener=listener)
+        pinnings = pin(args.manifest, args.sources, lookup, repin=args.replace, listener=listener)
     for entry, before in pinnings:
         if before is None:
             echo(f"pinned    {entry.file}: {gpu_summary(entry.wheel)}", "green")
@@ -55,3 +72,11 @@ def run(args: argparse.Namespace) -> int:
         else:
             echo(f"replaced  {entry.file}: was {before.sha256}, is {entry.sha256}", "yellow")
     return 0
+
+
+def _machines(args: argparse.Namespace) -> list[Machine]:
+    from cuwheel.machine.read import read_target
+
+    machine = read_target(python_unless_machine(args), args.machine)
+    platforms, pythons = args.platform or [machine.platform], args.python_version or [machine.python]
+    return [machine.moved_to(platform, python) for platform in platforms for python in pythons]

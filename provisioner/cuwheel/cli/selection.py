@@ -5,6 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from cuwheel.cli.output import echo, warn
+from cuwheel.cli.searching import add_search_arguments, search_options
+from cuwheel.cli.target import add_python_argument
+from cuwheel.operations.options import Selection
 from cuwheel.outcome import Outcome, Step
 
 _NOTES = {"jit": "runs by JIT; --warm precompiles its PTX", "partial": "runs in part"}
@@ -13,17 +16,57 @@ _NOTES = {"jit": "runs by JIT; --warm precompiles its PTX", "partial": "runs in 
 def add_manifest_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
-        "manifest",
-        metavar="MANIFEST",
-        help="a file, a directory with manifest.yaml, a URL or a shipped name",
+        "manifest", metavar="MANIFEST", help="a file, a directory with manifest.yaml, a URL or a shipped name"
     )
     add("names", metavar="NAME", nargs="*", default=[], help="only these packages")
+    _add_shared_arguments(parser)
+
+
+def add_request_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add(
-        "--python",
-        metavar="EXE",
-        help="an interpreter or an environment's directory (default: cuwheel's own)",
+        "names",
+        metavar="REQUIREMENT|WHEEL|URL|MANIFEST",
+        nargs="*",
+        default=[],
+        help="a manifest comes first: a file, a directory, a URL or a shipped name",
     )
-    add("--source", metavar="S", action="append", default=[], help="a directory or URL to try first")
+    add(
+        "-r",
+        "--requirement",
+        metavar="FILE",
+        type=Path,
+        action="append",
+        default=[],
+        help="take the requirements in a requirements.txt or pyproject.toml",
+    )
+    _add_shared_arguments(parser)
+    add("--no-deps", action="store_true", help="leave dependencies out")
+    add_search_arguments(parser)
+
+
+def selection_of(args: argparse.Namespace) -> Selection:
+    return Selection(
+        arguments=args.names,
+        requirement_files=args.requirement,
+        sources=args.source,
+        search=search_options(args),
+        dependencies=not args.no_deps,
+        offline=args.offline,
+        force=args.force,
+    )
+
+
+def _add_shared_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add_python_argument(parser)
+    add(
+        "--source",
+        metavar="S",
+        action="append",
+        default=[],
+        help="a directory or URL to try first for a manifest",
+    )
     add("--force", action="store_true", help="take the nearest wheel even if it does not fit")
     add("--offline", action="store_true", help="use only the cache and local directories")
 
@@ -32,10 +75,6 @@ def add_machine_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--machine", metavar="FILE", type=Path, help="choose for the machine that FILE describes"
     )
-
-
-def add_no_deps_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--no-deps", action="store_true", help="leave ordinary dependencies out")
 
 
 def show_outcome(outcome: Outcome, verbs: Mapping[str, str] | None = None) -> None:
@@ -48,6 +87,8 @@ def show_outcome(outcome: Outcome, verbs: Mapping[str, str] | None = None) -> No
     fresh = [step for step in outcome.steps if step.action != "kept"]
     for gap in dict.fromkeys(gap for step in fresh if step.verdict for gap in step.verdict.unchecked):
         echo(f"Not checked: {gap}")
+    for step in fresh:
+        _remark_on(step)
     for step in outcome.steps:
         _warn_of(step)
     for warning in outcome.warnings:
@@ -56,13 +97,24 @@ def show_outcome(outcome: Outcome, verbs: Mapping[str, str] | None = None) -> No
 
 def _described(step: Step) -> str:
     level = step.verdict.level if step.verdict else None
+    origin = f"from {step.channel}" if step.channel else None if step.pinned else "unpinned, chosen by pip"
     remarks = [
         step.previous and f"was {step.previous}",
-        None if step.pinned else "unpinned, chosen by pip",
+        None if step.action == "kept" else origin,
         level and (_NOTES.get(level) or {"native": "runs natively", "no": "forced"}.get(level)),
     ]
     remark = "; ".join(filter(None, remarks))
     return f"{step.wheel.name} {step.wheel.version}" + (f" ({remark})" if remark else "")
+
+
+def _remark_on(step: Step) -> None:
+    wheel = step.wheel
+    if step.is_unhashed and wheel.sha256:
+        echo(f"No hash is listed for {wheel.file}. This download fixed its SHA-256: {wheel.sha256}")
+    if step.verdict and not step.verdict.gpus and any(library.fatbins for library in wheel.libraries):
+        from cuwheel.fit.format import gpus_needed
+
+        echo(f"No GPU detected. {wheel.name} {gpus_needed(wheel)}.")
 
 
 def _warn_of(step: Step) -> None:

@@ -7,6 +7,7 @@ import argparse
 from pathlib import Path
 
 from cuwheel.cli.output import echo, warn
+from cuwheel.cli.target import target_python
 from cuwheel.errors import InputError, IntegrityError
 from cuwheel.formatting import counted
 
@@ -65,7 +66,7 @@ def _files(target: str, directory: Path | None, *, ignore_missing: bool) -> None
 def _installed(python: str | None) -> None:
     from cuwheel.operations.api import verify_installed
 
-    results = verify_installed(python)
+    results = verify_installed(target_python(python))
     for package in results:
         word, colour = ("FAILED", "red") if package.damage else ("ok", "green")
         echo(f"{word:<8}{package.name} {package.version} ({counted(package.files, 'file')})", colour)

@@ -20,6 +20,7 @@ from cuwheel.formatting import counted
 if TYPE_CHECKING:
     from cuwheel.environment.interpreter import Interpreter
     from cuwheel.operations.warm.run import WarmReport
+from cuwheel.cli.target import add_python_argument, target_python
 
 EXAMPLE = "cuwheel warm gsplat"
 
@@ -30,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "names", metavar="NAME", nargs="*", type=checked(NAME.parse), help="installed packages (default: all)"
     )
-    parser.add_argument("--python", metavar="EXE", help="the interpreter or environment (default: cuwheel's)")
+    add_python_argument(parser)
     parser.add_argument(
         "--jobs",
         metavar="N",
@@ -42,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from cuwheel.environment.interpreter import read_interpreter
 
-    return warm_installed(read_interpreter(args.python), args.names, args.jobs)
+    return warm_installed(read_interpreter(target_python(args.python)), args.names, args.jobs)
 
 
 def warm_installed(interpreter: "Interpreter", names: Collection[str], processes: int | None = None) -> int:

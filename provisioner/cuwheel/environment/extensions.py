@@ -38,7 +38,7 @@ def find_extensions(interpreter: Interpreter, names: Collection[str] = ()) -> Ex
     for name, installed in sorted(first_of_each.items()):
         if name in names if names else name != "torch" and not linked.is_runtime_package(name):
             try:
-                wheel = _facts(installed)
+                wheel = installed_facts(installed)
             except IntegrityError as failure:
                 unreadable.append(failure.message)
                 continue
@@ -50,6 +50,11 @@ def find_extensions(interpreter: Interpreter, names: Collection[str] = ()) -> Ex
                 torch_then = installed.install_record.torch if installed.install_record else None
                 found.append(Extension(wheel, installed.directory.parent, torch_then))
     return Extensions(tuple(found), tuple(unreadable))
+
+
+def installed_facts(installed: Distribution) -> WheelFacts:
+    facts, record = _facts(installed), installed.install_record
+    return facts.with_claims_of(record.label) if record and record.label else facts
 
 
 def _facts(installed: Distribution) -> WheelFacts:

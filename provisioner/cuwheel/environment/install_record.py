@@ -1,8 +1,11 @@
 """The install record: what cuwheel leaves in each `.dist-info` directory that it installs."""
 
 import json
+import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
+
+from cuwheel.wheel.label import Label
 
 INSTALL_RECORD = "cuwheel-install.json"
 
@@ -17,6 +20,11 @@ class InstallRecord:
     """False for a dependency that pip chose."""
     torch: str | None = None
     """The version of torch that was installed at the time."""
+    url: str | None = None
+    """Where it came from, without any password or query."""
+    channel: str | None = None
+    label: Label | None = None
+    """What its directory or channel said of it, where that is more than its name does."""
 
 
 def read_install_record(dist_info: Path) -> InstallRecord | None:
@@ -28,8 +36,27 @@ def read_install_record(dist_info: Path) -> InstallRecord | None:
     match data:
         case {"format": 1, "file": str(file), "sha256": str(sha256), "pinned": bool(pinned)}:
             torch = data.get("torch")
-            return InstallRecord(file=file, sha256=sha256, pinned=pinned, torch=torch and str(torch))
+            return InstallRecord(
+                file=file,
+                sha256=sha256,
+                pinned=pinned,
+                torch=torch and str(torch),
+                url=_text(data.get("url"), ".+"),
+                channel=_text(data.get("channel"), ".+"),
+                label=_label(data.get("label")),
+            )
     return None
+
+
+def _label(data: object) -> Label | None:
+    if not isinstance(data, dict):
+        return None
+    cuda, torch = _text(data.get("cuda"), r"\d\d(\.\d)?"), _text(data.get("torch"), r"\d+(\.\d+)+")
+    return Label(cuda, torch, data.get("torch_or_later") is True)
+
+
+def _text(value: object, pattern: str) -> str | None:
+    return value if isinstance(value, str) and re.fullmatch(pattern, value, re.ASCII) else None
 
 
 def format_install_record(record: InstallRecord) -> bytes:

@@ -5,7 +5,7 @@ import os
 import ssl
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,6 +27,8 @@ T = TypeVar("T")
 CONNECTIONS = 12
 TIMEOUT = (15, 30)
 """Seconds to connect, and seconds of silence."""
+BRIEF_TIMEOUT = (5, 12)
+"""For a request that others can do without. GitHub gives up on a slow listing after ten seconds."""
 FIRST_PAUSES = (0.2, 0.8)
 """Between tries of a server that has sent nothing yet, so that a dead mirror is soon left."""
 LATER_PAUSES = (0, 0.2, 0.5, 1, 2, 4, 8, 15)
@@ -67,14 +69,23 @@ class Client:
                     response.raw.shutdown()
 
     @contextmanager
-    def get(self, url: str, span: range | None = None) -> Iterator[requests.Response]:
+    def get(
+        self,
+        url: str,
+        span: range | None = None,
+        headers: Mapping[str, str] | None = None,
+        *,
+        brief: bool = False,
+    ) -> Iterator[requests.Response]:
         """A good answer to one request, or SourceError. Redirects are followed anew each time."""
+        sent = {**(headers or {}), **({"Range": f"bytes={span.start}-{span.stop - 1}"} if span else {})}
+        good = (200, 206, 304) if any(name.startswith("If-") for name in sent) else (200, 206)
         while not self._slots.acquire(timeout=POLL_SECONDS):
             checkpoint()
         try:
             sleep(self._not_before.get(origin_of(url), 0) - time.monotonic())
-            with self._request(url, span) as response:
-                if response.status_code not in (200, 206):
+            with self._request(url, sent, BRIEF_TIMEOUT if brief else TIMEOUT) as response:
+                if response.status_code not in good:
                     raise http_errors.status_error(url, response)
                 self._open[response] = url
                 try:
@@ -128,17 +139,16 @@ class Client:
                 else:
                     raise
 
-    def _request(self, url: str, span: range | None) -> requests.Response:
-        headers = {"Range": f"bytes={span.start}-{span.stop - 1}"} if span else {}
+    def _request(self, url: str, headers: Mapping[str, str], timeout: tuple[int, int]) -> requests.Response:
         # requests drops the Authorization header when a redirect changes the host or the port.
         auth = _sign_for_hub if is_hub(url) and _hub_token() else None
         try:
             return wait_for(
-                lambda: self._session.get(url, headers=headers, auth=auth, stream=True, timeout=TIMEOUT),
-                timeout=sum(TIMEOUT),
+                lambda: self._session.get(url, headers=headers, auth=auth, stream=True, timeout=timeout),
+                timeout=sum(timeout),
             )
         except TimeoutError:
-            raise TooSlowError(f"the server is too slow: no whole answer in {sum(TIMEOUT)} s") from None
+            raise TooSlowError(f"the server is too slow: no whole answer in {sum(timeout)} s") from None
         except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as failure:
             raise http_errors.connection_error(url, failure) from None
 
@@ -172,11 +182,20 @@ class _SystemTrust(HTTPAdapter):
     def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
         host, _ = super().build_connection_pool_key_attributes(request, verify, cert)
         bundle = verify if isinstance(verify, str) else requests.utils.DEFAULT_CA_BUNDLE_PATH
-        bundles = (bundle, os.environ.get("SSL_CERT_FILE"))
+        bundles = (bundle, os.environ.get("SSL_CERT_FILE"), _pips_bundle())
         return host, {"ssl_context": _tls_context(*filter(None, bundles)), "cert_reqs": "CERT_REQUIRED"}
 
     def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
         """The context holds the bundles already; requests would load them again for each connection."""
+
+
+@functools.cache
+def _pips_bundle() -> str | None:
+    """pip's `cert`, since the package index is read with this client too."""
+    from cuwheel.fetch.pip_config import pip_settings
+
+    bundle = pip_settings().get("cert")
+    return bundle if bundle and Path(bundle).exists() else None
 
 
 @functools.cache

@@ -2,7 +2,6 @@
 
 import hashlib
 import itertools
-import re
 import zipfile
 
 import requests
@@ -17,18 +16,13 @@ from cuwheel.fetch.errors import (
 )
 from cuwheel.fetch.http_errors import check_head
 from cuwheel.fetch.partial import PartialDownload
+from cuwheel.fetch.ranges import NoRangesError, size_if_from
 from cuwheel.fetch.threads import Workers
 from cuwheel.files import CHUNK
 from cuwheel.progress import Listener, Progress
 
 MAX_BYTES = 32 << 30
 """For a file whose size is not pinned."""
-
-_CONTENT_RANGE = re.compile(r"bytes (\d{1,18})-\d+/(\d{1,18})")
-
-
-class _NoRangesError(Exception):
-    pass
 
 
 class Download:
@@ -55,7 +49,7 @@ class Download:
         try:
             try:
                 return self._client.retry(self._url, self._probe, self._most_streamed) or self._ranges()
-            except _NoRangesError:
+            except NoRangesError:
                 return self._client.retry(self._url, self._whole, self._most_streamed)
         except TransientError as fault:
             if not (received := self._partial.received or self._streamed):
@@ -73,7 +67,7 @@ class Download:
         with self._client.get(self._url, range(HEAD_BYTES)) as response:
             if response.status_code == 200:
                 return self._stream(response)
-            size = _size_if_from(0, response)
+            size = size_if_from(0, response)
             check_head(response, b"".join(itertools.islice(self._client.body(response), 2)))
         self._expect(size)
         self._partial.begin(size)
@@ -112,8 +106,8 @@ class Download:
             if not (span := self._partial.missing(index)):
                 return
             with self._client.get(self._url, span) as response:
-                if _size_if_from(span.start, response) != self._partial.size:
-                    raise _NoRangesError
+                if size_if_from(span.start, response) != self._partial.size:
+                    raise NoRangesError
                 for _ in self._partial.fill(index, self._client.body(response)):
                     self._report(self._partial.received)
             if self._partial.missing(index):
@@ -157,11 +151,3 @@ class Download:
 
     def _report(self, done: int) -> None:
         self._listener(Progress("download", self._name, done, self._total))
-
-
-def _size_if_from(start: int, response: requests.Response) -> int:
-    """The whole file's size, if the answer is the range that was asked for."""
-    match = _CONTENT_RANGE.fullmatch(response.headers.get("Content-Range", ""))
-    if response.status_code != 206 or not match or int(match[1]) != start:
-        raise _NoRangesError
-    return int(match[2])

@@ -14,6 +14,9 @@ _WEB_PAGE = re.compile(rb"(\xef\xbb\xbf)?\s*<(!doctype|!--|html|head|body|meta|s
 class SourceError(Exception):
     """One source did not give the file. The next may."""
 
+    status: int | None = None
+    """Of the HTTP response, if that is what failed."""
+
     def __init__(self, cause: str, fix: str = "") -> None:
         super().__init__(cause)
         self.cause = cause
@@ -24,11 +27,19 @@ class NotFoundError(SourceError):
     """The source answers, and has no such file."""
 
 
+class TooLargeError(SourceError):
+    """One response passes the limit for a document."""
+
+
+class QuotaError(SourceError):
+    """GitHub's API takes no more requests for now."""
+
+
 class MismatchError(SourceError):
     """The source has a whole file of that name, and it is not the pinned one."""
 
     def __init__(self, cause: str) -> None:
-        super().__init__(cause, "Do not use this file. Get the pinned one, or ask the manifest's author.")
+        super().__init__(cause, "Do not use this file. Get the pinned one, or tell whoever listed its hash.")
 
 
 class TransientError(SourceError):

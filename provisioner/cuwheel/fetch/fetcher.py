@@ -1,11 +1,10 @@
 """Get pinned files from the store, or else from the first of their sources that has the right bytes."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cuwheel.errors import TransferError
+from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.errors import (
     HEAD_BYTES,
     MismatchError,
@@ -16,16 +15,13 @@ from cuwheel.fetch.errors import (
     check_size,
     refuse_page_or_pointer,
 )
-from cuwheel.fetch.locations import Location, name_of, redacted
+from cuwheel.fetch.locations import Location, redacted
 from cuwheel.fetch.partial import PartialDownload
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.fetch.store import Store
-from cuwheel.fetch.threads import Workers
+from cuwheel.fetch.unhashed import download_unhashed, last_download
 from cuwheel.files import sha256_of
 from cuwheel.progress import Listener, Progress, null_listener
-
-if TYPE_CHECKING:
-    from cuwheel.fetch.client import Client
 
 FILES_AT_ONCE = 5
 
@@ -40,22 +36,18 @@ class Fetcher:
         self._listener = listener
         self._offline = offline
         self._store = Store.pinned()
-        self._workers = Workers(lambda: self._connected.hang_up() if self._connected else None)
-        self._connecting = threading.Lock()
-        self._connected: Client | None = None
+        self._connection = Connection(listener)
 
     def __enter__(self) -> "Fetcher":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._workers.__exit__()
-        if self._connected:
-            self._connected.close()
+        self._connection.__exit__()
 
     def fetch_all(self, files: Sequence[DownloadRequest]) -> Iterator[tuple[DownloadRequest, Path]]:
         """Yield each file as soon as it is verified. The largest start first, since they end last."""
         ordered = sorted(files, key=lambda request: -(request.size or 0))
-        for request, outcome in self._workers.as_done(self._fetch, ordered, FILES_AT_ONCE):
+        for request, outcome in self._connection.workers.as_done(self._fetch, ordered, FILES_AT_ONCE):
             if isinstance(outcome, BaseException):
                 raise outcome
             yield request, outcome
@@ -65,23 +57,27 @@ class Fetcher:
         ((_, path),) = self.fetch_all([request])
         return path
 
-    def fetch_unpinned(self, url: str) -> Path:
-        """Whatever the URL serves now, for `pin` to inspect."""
-        from cuwheel.fetch.download import Download
-
-        name = name_of(url).lstrip(".")
-        with self._store.scratch() as directory:
-            partial = PartialDownload(directory)
-            try:
-                Download(self._client(), url, partial, name, None, self._listener).run()
-            except SourceError as fault:
-                raise all_failed(name, [(url, fault)]) from None
-            return self._store.adopt(partial.path.replace(directory / name))
-
     def _fetch(self, request: DownloadRequest) -> Path:
-        if path := self._store.find(request.sha256):
+        return self._pinned(request, request.sha256) if request.sha256 else self._unhashed(request)
+
+    def _unhashed(self, request: DownloadRequest) -> Path:
+        """Whatever its one location has now."""
+        (location,) = request.locations
+        try:
+            if isinstance(location, Path):
+                return location
+            if not self._offline:
+                return download_unhashed(self._connection.client, location, request.name, self._listener)
+            if (last := last_download(location)) and (path := self._store.find(last.parent.name)):
+                return path
+            raise _not_cached()
+        except SourceError as fault:
+            raise all_failed(request.name, [(location, fault)]) from None
+
+    def _pinned(self, request: DownloadRequest, sha256: str) -> Path:
+        if path := self._store.find(sha256):
             return path
-        if self._store.files(request.sha256):
+        if self._store.files(sha256):
             self._listener(
                 Progress("note", f"The cached copy of {request.name} is damaged, and is not used.")
             )
@@ -92,70 +88,64 @@ class Fetcher:
                 self._listener(Progress("note", f"{failed}. Trying the next source."))
             try:
                 if isinstance(location, Path):
-                    return check_in_place(location, request.sha256, request.size)
-                return self._into_store(location, request)
+                    return check_in_place(location, sha256, request.size)
+                return self._into_store(location, request, sha256)
             except SourceError as fault:
                 faults.append((location or Path("the package index"), fault))
         if not faults:
             raise TransferError(f"{request.name} has no source.", "Give one with --source.")
         raise all_failed(request.name, faults)
 
-    def _into_store(self, url: str | None, request: DownloadRequest) -> Path:
+    def _into_store(self, url: str | None, request: DownloadRequest, sha256: str) -> Path:
         """Download into the store from `url`, or with none from the package index."""
         if self._offline:
-            raise NotFoundError("not asked, and the cache has no copy", "Run it once without --offline.")
-        with self._store.claim(request.sha256, self._listener) as directory:
-            if path := self._store.find(request.sha256):
+            raise _not_cached()
+        with self._store.claim(sha256, self._listener) as directory:
+            if path := self._store.find(sha256):
                 return path
             if url is None:
-                return self._from_index(request)
+                return self._from_index(request, sha256)
             partial = PartialDownload(directory)
-            self._download(url, partial, request)
-            path = self._store.put(partial.path, request.sha256, request.name)
+            self._download(url, partial, request, sha256)
+            path = self._store.put(partial.path, sha256, request.name)
             partial.discard()
             return path
 
-    def _download(self, url: str, partial: PartialDownload, request: DownloadRequest) -> None:
+    def _download(self, url: str, partial: PartialDownload, request: DownloadRequest, sha256: str) -> None:
         from cuwheel.fetch.download import Download
 
-        def sha256() -> str:
-            return Download(self._client(), url, partial, request.name, request.size, self._listener).run()
+        def download() -> str:
+            return Download(
+                self._connection.client, url, partial, request.name, request.size, self._listener
+            ).run()
 
         resumed = partial.received > 0
         try:
-            found = sha256()
-            if found != request.sha256 and resumed:
+            found = download()
+            if found != sha256 and resumed:
                 # The wrong bytes may be those that another source left, so this one gets a clean try.
                 partial.discard()
-                found = sha256()
-            if found != request.sha256:
+                found = download()
+            if found != sha256:
                 partial.discard()
-            check_hash(found, request.sha256)
+            check_hash(found, sha256)
         except MismatchError:
             if not partial.received:
                 partial.discard()
             raise
 
-    def _from_index(self, request: DownloadRequest) -> Path:
+    def _from_index(self, request: DownloadRequest, sha256: str) -> Path:
         from cuwheel.fetch.pip import download_pinned
 
         self._listener(Progress("note", f"Fetching {request.name} from the package index."))
         with self._store.scratch() as directory:
-            file = download_pinned(request.name, request.sha256, directory)
-            check_hash(sha256_of(file), request.sha256)
-            return self._store.put(file, request.sha256, request.name)
+            file = download_pinned(request.name, sha256, directory)
+            check_hash(sha256_of(file), sha256)
+            return self._store.put(file, sha256, request.name)
 
-    def _client(self) -> "Client":
-        """The HTTP client.
 
-        It is made on first use, as importing requests takes longer than many an install.
-        """
-        with self._connecting:
-            if self._connected is None:
-                from cuwheel.fetch.client import Client
-
-                self._connected = Client(self._listener)
-            return self._connected
+def _not_cached() -> NotFoundError:
+    return NotFoundError("not asked, and the cache has no copy", "Run it once without --offline.")
 
 
 def check_in_place(path: Path, sha256: str, size: int | None = None) -> Path:

@@ -10,8 +10,15 @@ from collections.abc import Iterator, Mapping
 import requests
 import urllib3
 
-from cuwheel.fetch.errors import NotFoundError, SourceError, TransientError, refuse_page_or_pointer
-from cuwheel.fetch.locations import is_hub, origin_of
+from cuwheel.fetch.errors import (
+    NotFoundError,
+    QuotaError,
+    SourceError,
+    TransientError,
+    refuse_page_or_pointer,
+)
+from cuwheel.fetch.locations import is_github_api, is_hub, origin_of
+from cuwheel.formatting import counted
 
 LONGEST_WAIT = 600
 """Seconds. The Hub's rate limits reset every five minutes."""
@@ -36,10 +43,18 @@ _HUB_CODES = {
 
 
 def status_error(url: str, response: requests.Response) -> SourceError:
+    error = _error_for(url, response)
+    error.status = response.status_code
+    return error
+
+
+def _error_for(url: str, response: requests.Response) -> SourceError:
     status, headers = response.status_code, response.headers
     detail = f"HTTP {status}" + (f": {text[:200]}" if (text := headers.get("X-Error-Message")) else "")
     if known := _HUB_CODES.get(headers.get("X-Error-Code", "")):
         return SourceError(f"{known[0]} ({detail})", known[1])
+    if status in (403, 429) and is_github_api(url) and (quota := _quota_error(headers)):
+        return quota
     if status in BUSY_STATUSES:
         return _busy(status, detail, retry_after(headers))
     if status in (400, 401, 403, 410, _EXPIRED) and response.history and not is_hub(response.url):
@@ -57,6 +72,11 @@ def status_error(url: str, response: requests.Response) -> SourceError:
 
 def check_head(response: requests.Response, head: bytes) -> None:
     """Name the cause, if the first bytes of a response are not those of the file itself."""
+    refuse_compressed(response, head)
+    refuse_page_or_pointer(head)
+
+
+def refuse_compressed(response: requests.Response, head: bytes) -> None:
     encoding = response.headers.get("Content-Encoding", "")
     # Some stores label a wheel so, and send it as it is.
     if _COMPRESSIONS.search(encoding) and not head.startswith(b"PK"):
@@ -64,7 +84,6 @@ def check_head(response: requests.Response, head: bytes) -> None:
             f"the server compresses it though asked not to (Content-Encoding: {encoding[:40]})",
             "Turn compression off for these files on the server or proxy, or give another --source.",
         )
-    refuse_page_or_pointer(head)
 
 
 def connection_error(url: str, failure: Exception) -> SourceError:
@@ -90,6 +109,19 @@ def connection_error(url: str, failure: Exception) -> SourceError:
     if any(isinstance(cause, TimeoutError) for cause in causes):
         return TransientError(f"{host} stopped answering")
     return TransientError("the connection dropped")
+
+
+def _quota_error(headers: Mapping[str, str]) -> QuotaError | None:
+    reset, wait = headers.get("X-RateLimit-Reset", ""), retry_after(headers)
+    if wait is None and headers.get("X-RateLimit-Remaining") != "0":
+        return None
+    if wait is None and re.fullmatch(r"\d{1,12}", reset, re.ASCII):
+        wait = max(0, int(reset) - time.time())
+    until = "" if wait is None else f" for {counted(int(wait // 60) + 1, 'more minute')}"
+    return QuotaError(
+        f"GitHub's rate limit is reached: its quota is used up{until}",
+        "Wait, or raise GitHub's quota: set GH_TOKEN to a token, which needs no scopes.",
+    )
 
 
 def _busy(status: int, detail: str, wait: float | None) -> SourceError:

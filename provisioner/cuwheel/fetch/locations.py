@@ -11,6 +11,7 @@ Location = Path | str
 """A file or directory on this machine, or an HTTP URL."""
 
 PUBLIC_HUB = "https://huggingface.co"
+PUBLIC_GITHUB_API = "https://api.github.com"
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]+)://", re.IGNORECASE)
 _HUB_NAME = re.compile(
@@ -25,6 +26,13 @@ _GITHUB_PAGE = re.compile(r"(/[^/]+/[^/]+)/(?:blob|tree)(/.+)")
 
 def is_url(given: str) -> bool:
     return _SCHEME.match(given) is not None
+
+
+def looks_like_path(given: str, *, extensions: bool = True) -> bool:
+    """Whether an argument is no requirement. By `extensions`, `ruamel.yaml` must be written `ruamel-yaml`."""
+    start = given.partition(";")[0].strip()
+    has_extension = extensions and re.search(r"\.(ya?ml|json|txt|toml|lock|in)$", start, re.IGNORECASE)
+    return bool(has_extension or re.search(r"[/\\]|^[.~]|^[A-Za-z]:", start))
 
 
 def check_source(given: str) -> str:
@@ -83,6 +91,22 @@ def redacted(location: Location) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
+def public_url(location: Location) -> str:
+    """A URL that may be stored and shared: of a file on this machine, or one with no password or query."""
+    return location.absolute().as_uri() if isinstance(location, Path) else redacted(location)
+
+
+def with_plus_quoted(url: str) -> str:
+    """S3 reads a `+` in a path as a space. devpi's `/+f/` and `/+simple/` are left as they are."""
+    return _with_path(url, re.sub(r"(?<!/)\+", "%2B", urlsplit(url).path)) if "+" in url else url
+
+
+def hash_in(url: str) -> str | None:
+    """The SHA-256 in a URL's fragment."""
+    match = re.search(r"[#&]sha256=([0-9a-f]{64})(?:&|$)", url[url.find("#") :], re.IGNORECASE)
+    return match[1].lower() if match else None
+
+
 def has_password(given: str) -> bool:
     return re.match(r"https?://[^/]*@", given, re.IGNORECASE) is not None
 
@@ -100,20 +124,37 @@ def is_immutable(url: str) -> bool:
     return is_hub(url) and re.search(r"/resolve/[0-9a-f]{40}/", url) is not None
 
 
+def is_github_api(url: str) -> bool:
+    return url.startswith(f"{github_api()}/")
+
+
 def hub_endpoint() -> str:
-    endpoint = os.environ.get("HF_ENDPOINT", "").strip().rstrip("/") or PUBLIC_HUB
+    return _endpoint("HF_ENDPOINT", PUBLIC_HUB)
+
+
+def github_api() -> str:
+    return _endpoint("GITHUB_API_URL", PUBLIC_GITHUB_API)
+
+
+def hub_parts(given: str) -> tuple[str, str, str]:
+    """The repository, revision and path of a valid `hf://` name, quoted for a URL."""
+    name = _HUB_NAME.fullmatch(given)
+    assert name is not None
+    return name["repo"], quote(unquote(name["revision"] or "main"), safe=""), quote(name["path"] or "")
+
+
+def _endpoint(variable: str, default: str) -> str:
+    endpoint = os.environ.get(variable, "").strip().rstrip("/") or default
     if not re.fullmatch(
         r"https?://([^/@]*@)?([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/.*)?", endpoint, re.IGNORECASE
     ):
-        raise InputError(f"HF_ENDPOINT is {endpoint!r}, which is no URL.", f"Write it like {PUBLIC_HUB}.")
+        raise InputError(f"{variable} is {endpoint!r}, which is no URL.", f"Write it like {default}.")
     return endpoint
 
 
 def _hub_url(given: str) -> str:
-    name = _HUB_NAME.fullmatch(given)
-    assert name is not None
-    revision = quote(unquote(name["revision"] or "main"), safe="")
-    return f"{hub_endpoint()}/{name['repo']}/resolve/{revision}/{quote(name['path'] or '')}".rstrip("/")
+    repository, revision, path = hub_parts(given)
+    return f"{hub_endpoint()}/{repository}/resolve/{revision}/{path}".rstrip("/")
 
 
 def _download_url(url: str) -> str:

@@ -6,13 +6,15 @@ from pathlib import Path
 
 from cuwheel.fetch.locations import Location
 from cuwheel.fetch.store import Store
+from cuwheel.fetch.unhashed import last_download
 from cuwheel.wheel.facts import facts_from_name
 
 
 @dataclass(frozen=True)
 class DownloadRequest:
     name: str
-    sha256: str
+    sha256: str | None
+    """None if nobody lists it. There is then one location, and what that serves is taken."""
     size: int | None
     locations: tuple[Location, ...]
     """In the order in which they are tried."""
@@ -30,7 +32,19 @@ class DownloadRequest:
     def may_be_available(self) -> bool:
         """Whether the cache or a local directory has it, or there is a server to ask."""
         possible = (not isinstance(location, Path) or location.exists() for location in self.all_locations())
-        return bool(self.on_index or any(possible) or Store.pinned().files(self.sha256))
+        return self.on_index or any(possible) or self.is_available_offline()
+
+    def local_copy(self) -> Path | None:
+        """The file in a directory or in the cache, which has not been hashed."""
+        here = (each for each in self.locations if isinstance(each, Path) and each.exists())
+        return next(here, None) or next(iter(Store.pinned().files(self.sha256) if self.sha256 else ()), None)
+
+    def is_available_offline(self) -> bool:
+        if self.local_copy():
+            return True
+        return not self.sha256 and any(
+            isinstance(each, str) and last_download(each) for each in self.locations
+        )
 
     def _renamed_copies(self, directory: Path) -> Iterator[Path]:
         """Find the wheel under another name.

@@ -20,19 +20,28 @@ def other_wheel(context: RuleContext, kind: str, *, for_these_gpus: bool = False
         route(code, gpu) for code in context.own_code for gpu in machine.gpus
     )
     gpus = [gpu.dotted for gpu in sorted(set(machine.gpus))] if unserved or for_these_gpus else []
+    command = _build(wheel.build.recipe if wheel.build else "RECIPE", machine, with_torch, gpus)
+    return f"Use a wheel built {kind}." + (f"\nOr build one: {command}" if command else "")
+
+
+def build_for(recipe: str, machine: Machine) -> str | None:
+    """The command that builds a recipe for this machine's Python, torch and GPUs, if the builder can."""
+    return _build(recipe, machine, machine.has_torch, [gpu.dotted for gpu in sorted(set(machine.gpus))])
+
+
+def _build(recipe: str, machine: Machine, with_torch: bool, gpus: list[str]) -> str | None:
     torch_cuda = machine.torch_cuda if with_torch and machine.torch_cuda_major else None
     toolkit = torch_cuda and releases.toolkit_for(torch_cuda)
     if torch_cuda and not toolkit:
-        return f"Use a wheel built {kind}."
+        return None
     flags = {
         "--python": machine.python,
         "--torch": str(machine.torch).partition("+")[0] if with_torch else None,
         "--cuda": toolkit,
         "--arch": f"{';'.join(gpus)}+PTX" if gpus else None,
     }
-    argv = ["cuwheel", "build", wheel.build.recipe if wheel.build else "RECIPE"]
-    argv += [word for flag, value in flags.items() if value for word in (flag, value)]
-    return f"Use a wheel built {kind}.\nOr build one: {_command(argv, machine)}"
+    argv = [word for flag, value in flags.items() if value for word in (flag, value)]
+    return _command(["cuwheel", "build", recipe, *argv], machine)
 
 
 def build_command(build: BuildRecord) -> str:

@@ -12,7 +12,7 @@ from cuwheel.machine.model import Machine
 from cuwheel.wheel.facts import WheelFacts
 
 _NEAREST_SHOWN = 3
-_MERIT = {"native": 3, "jit": 2, "ok": 1, "partial": 0}
+MERIT = {"native": 3, "jit": 2, "ok": 1, "partial": 0}
 _DISTANCE = {
     "platform": 100,
     "mislabelled": 10,
@@ -64,18 +64,24 @@ def _rank(verdict: Verdict, machine: Machine) -> tuple[Any, ...]:
     Higher is better. The local label never counts as a version, as it does for pip.
     """
     wheel = verdict.wheel
-    is_compiled = all(tag.platform != "any" for tag in wheel.tags)
     return (
         -sum(_DISTANCE.get(problem.code, 1) for problem in verdict.problems),
         verdict.level != "partial",
-        is_compiled,
+        not wheel.is_pure,
         Version(wheel.version.public),
-        _MERIT.get(verdict.level, 0),
+        MERIT.get(verdict.level, 0),
+        *closeness(wheel, machine),
+        wheel.file,
+    )
+
+
+def closeness(wheel: WheelFacts, machine: Machine) -> tuple[Any, ...]:
+    """The sort key among the variants of one version. Higher is closer to the machine's torch and CUDA."""
+    return (
         _nearness(wheel.torch, machine.installed_torch),
         _nearness(wheel.cuda, machine.torch_cuda if machine.torch_cuda_major else machine.driver_cuda),
         wheel.build_tag,
         any(tag.abi.startswith("cp") for tag in wheel.tags),
-        wheel.file,
     )
 
 

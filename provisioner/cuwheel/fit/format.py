@@ -2,7 +2,7 @@
 
 import textwrap
 
-from cuwheel.fit.cards import card, card_list
+from cuwheel.fit.cards import card, card_list, requirement
 from cuwheel.fit.choose import Choice
 from cuwheel.fit.context import RuleContext
 from cuwheel.fit.device_rules import level_on
@@ -31,6 +31,11 @@ def gpu_summary(wheel: WheelFacts) -> str:
         levels = {gpu: level_on(context, gpu) for gpu in releases.CARDS}
     cards = {phrase: [gpu for gpu in levels if levels[gpu] == level] for level, phrase in _ON_CARDS.items()}
     return ", ".join(f"{phrase} {card_list(gpus)}" for phrase, gpus in cards.items() if gpus)
+
+
+def gpus_needed(wheel: WheelFacts) -> str:
+    code = RuleContext(wheel, Machine()).own_code
+    return f"needs {requirement(code)}" if code else "has no device code of its own"
 
 
 def machine_text(machine: Machine) -> str:

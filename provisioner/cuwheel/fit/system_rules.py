@@ -48,6 +48,25 @@ def python(context: RuleContext) -> Iterator[Finding]:
     )
 
 
+def accepts_tags_of(file: str, machine: Machine) -> bool:
+    """Whether a wheel of this name passes the two rules above, at a hundredth of the judge's cost."""
+    tag = "-".join(file.removesuffix(".whl").split("-")[-3:])
+    return _accepts(tag, machine.python, machine.implementation, machine.platform, machine.musl)
+
+
+@lru_cache(maxsize=4096)
+def _accepts(
+    tag: str, python: str | None, implementation: str | None, platform: str | None, musl: bool
+) -> bool:
+    try:
+        parsed, machine = tags.parse_tag(tag), Machine(platform=platform, musl=musl)
+    except ValueError:
+        return False
+    return (not platform or any(_runs_on(each.platform, machine) for each in parsed)) and (
+        not python or any(_python_takes(each, python, implementation) for each in parsed)
+    )
+
+
 def glibc(context: RuleContext) -> Iterator[Finding]:
     """Check the glibc version.
 

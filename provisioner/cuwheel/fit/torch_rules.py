@@ -26,7 +26,7 @@ def torch(context: RuleContext) -> Iterator[Finding]:
             "torch-missing",
             f"It needs torch, and {context.machine.executable or 'this machine'} has none.",
             "Install torch first: "
-            + advice.install_torch(context.machine, _built_for(context), context.cuda_major),
+            + advice.install_torch(context.machine, built_for(context), context.cuda_major),
         )
     else:
         yield from _against_installed(context)
@@ -61,7 +61,7 @@ def _against_installed(context: RuleContext) -> Iterator[Finding]:
 def _cpu_build(context: RuleContext) -> Iterator[Finding]:
     machine = context.machine
     if machine.torch_cuda == ABSENT and needs_torch_on_gpu(context):
-        command = advice.install_torch(machine, _built_for(context) or machine.torch, context.cuda_major)
+        command = advice.install_torch(machine, built_for(context) or machine.torch, context.cuda_major)
         yield Problem(
             "torch-cpu",
             f"It needs a CUDA build of torch, and torch {machine.torch} is built without CUDA.",
@@ -72,10 +72,8 @@ def _cpu_build(context: RuleContext) -> Iterator[Finding]:
 def _version(context: RuleContext) -> Iterator[Finding]:
     if cause := _wrong_release(context) or _unmet_requirement(context):
         fix = advice.other_wheel(context, f"for torch {context.machine.torch}")
-        if built_for := _built_for(context):
-            fix += (
-                f"\nOr change torch: {advice.install_torch(context.machine, built_for, context.cuda_major)}"
-            )
+        if release := built_for(context):
+            fix += f"\nOr change torch: {advice.install_torch(context.machine, release, context.cuda_major)}"
         yield Problem("torch-version", f"{cause}, and torch {context.machine.torch} is installed.", fix)
 
 
@@ -166,7 +164,7 @@ def _cuda_major(context: RuleContext) -> Iterator[Finding]:
 def _other_cuda(context: RuleContext, cause: str, major: int) -> Problem:
     machine, here = context.machine, context.machine.torch_cuda_major
     fix = advice.other_wheel(context, f"with CUDA {here}")
-    torch = _built_for(context) or str(machine.torch)
+    torch = built_for(context) or str(machine.torch)
     if advice.suitable_torch_build(machine, torch, major):
         fix += f"\nOr change torch: {advice.install_torch(machine, torch, major)}"
     return Problem("cuda-major", f"{cause} CUDA {major}, and torch {machine.torch} brings CUDA {here}.", fix)
@@ -177,7 +175,7 @@ def _runtimes_unchecked(context: RuleContext) -> Iterator[Finding]:
         yield f"{', '.join(context.runtimes_from_outside)}: expected from the system or another package"
 
 
-def _built_for(context: RuleContext) -> str | None:
+def built_for(context: RuleContext) -> str | None:
     """The torch release that its name or its requirements pin."""
     pins = [
         spec.version

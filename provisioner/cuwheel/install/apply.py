@@ -3,10 +3,11 @@
 import json
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cuwheel import process
+from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.install_record import InstallRecord
 from cuwheel.environment.model import Environment
 from cuwheel.environment.work import WorkDirectories
@@ -19,6 +20,8 @@ from cuwheel.install.moves import files_leaving, plan_swap, refuse_if_loaded
 from cuwheel.install.swap import Move, Swap, merge
 from cuwheel.paths import extended_length_path
 from cuwheel.resolve.plan import InstallPlan, PlannedWheel
+from cuwheel.sources.channel import PACKAGE_INDEX
+from cuwheel.wheel.facts import facts_from_name
 
 _COMPILE = (
     "import compileall, json, sys\nfor path in json.load(sys.stdin): compileall.compile_file(path, quiet=2)"
@@ -69,13 +72,35 @@ class Installer:
         self.journal.apply(Swap(swap.departures, list(map(self._on_one_disk, swap.arrivals))))
         return Applied(warnings, tuple(new))
 
+    def remove(self, packages: Sequence[Distribution]) -> None:
+        scheme, installed = self.environment.scheme, self.environment.own
+        staying = [package for package in installed if package not in packages]
+        leaving = files_leaving(packages, staying, scheme, Links(scheme, installed))
+        refuse_if_loaded(leaving)
+        self.journal.apply(plan_swap(leaving, {}, scheme, self._beside))
+
     def _stage(self, planned: PlannedWheel) -> StagedWheel:
         wheel = planned.candidate
         assert wheel.unpacked is not None
+        url = wheel.url if planned.is_from_source or wheel.channel else None
+        is_from_index = not planned.is_from_source or (wheel.download.on_index and not url)
+        label = wheel.facts.label
         record = InstallRecord(
-            file=wheel.download.name, sha256=wheel.sha256, pinned=planned.is_from_source, torch=self.torch
+            file=wheel.download.name,
+            sha256=wheel.sha256,
+            pinned=planned.is_from_source,
+            torch=self.torch,
+            url=url,
+            channel=wheel.channel.name if wheel.channel else PACKAGE_INDEX if is_from_index else None,
+            label=None if label == facts_from_name(wheel.download.name).label else label,
         )
+        record = self._keeping_origin(wheel.name, record) if planned.action == "repaired" else record
         return stage_wheel(wheel.name, wheel.unpacked, record, self.environment, self.work)
+
+    def _keeping_origin(self, name: str, record: InstallRecord) -> InstallRecord:
+        """A repair from the cache does not know the channel."""
+        old = self.environment.copies_of(name)[0].install_record
+        return replace(record, channel=old.channel) if old and old.url == record.url else record
 
     def _beside(self, path: Path) -> Path:
         """An unused path that a rename can reach from `path`, also behind a link or a mount point."""

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from cuwheel.variants.arch import Arch
@@ -46,6 +46,13 @@ class Machine:
     def __post_init__(self) -> None:
         if self.torch_cuda is None and self.torch:
             object.__setattr__(self, "torch_cuda", _cuda_of_version(self.torch))
+
+    def moved_to(self, platform: str | None, python: str | None) -> "Machine":
+        """The same torch and GPUs with another platform and Python, of whose libraries nothing is known."""
+        if platform != self.platform:
+            unknown = replace(self, glibc=None, musl=False, glibcxx=None, cxx11abi=None, torch_exports=None)
+            return replace(unknown, platform=platform, python=python)
+        return replace(self, python=python)
 
     @property
     def has_torch(self) -> bool:

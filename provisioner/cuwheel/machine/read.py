@@ -1,12 +1,14 @@
 """Read this computer: an interpreter, its torch and the driver."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
+from cuwheel.environment.target import named_python
 from cuwheel.errors import InputError, IntegrityError
-from cuwheel.machine.driver import Driver, probing_driver
+from cuwheel.machine.driver import Driver, Gpu, probing_driver
 from cuwheel.machine.model import ABSENT, Machine, PtxJit
 from cuwheel.machine.torch import Exports, Torch, read_torch
 
@@ -64,6 +66,20 @@ def with_driver(machine: Machine, driver: Driver) -> Machine:
     )
 
 
+def described_driver(machine_file: Path) -> Callable[[], Driver]:
+    """The GPUs and the driver of a machine file, in the form of `probing_driver`'s answer."""
+    from cuwheel.machine.schema import load_machine
+
+    machine = load_machine(machine_file)
+    if not (machine.gpus or machine.driver_cuda):
+        raise InputError(
+            f"{machine_file} names no GPU and no driver.",
+            "Make it with `cuwheel doctor --json` where the GPU is, or write a line like `gpus: [8.6]`.",
+        )
+    gpus = tuple(Gpu(arch, "") for arch in machine.gpus)
+    return lambda: Driver(machine.driver_cuda, gpus)
+
+
 def _ptx_jit() -> PtxJit | None:
     if os.environ.get("CUDA_DISABLE_PTX_JIT") == "1":
         return "disabled"
@@ -75,7 +91,7 @@ def read_target(python: str | Path | None, machine_file: str | Path | None) -> M
     from cuwheel.machine.schema import load_machine
 
     if machine_file is None:
-        return read_machine(python)
+        return read_machine(named_python(python))
     machine = load_machine(Path(machine_file))
     if python is not None:
         raise InputError("Both a machine file and a Python are given.", "Leave one of them out.")

@@ -24,10 +24,10 @@ def shipped_files(kind: Shipped) -> list[Path]:
 
 def locate(kind: Shipped, given: str) -> Path:
     """The file that a command's argument means: a path, or else a shipped name."""
-    if path := Path(given) if Path(given).is_file() else _shipped(kind, given):
+    if path := Path(given) if Path(given).is_file() else find_shipped(kind, given):
         return path
     other: Shipped = "manifests" if kind == "recipes" else "recipes"
-    if _shipped(other, given):
+    if find_shipped(other, given):
         raise wrong_kind_error(other, given)
     import difflib
 
@@ -49,7 +49,7 @@ def wrong_kind_error(kind: Shipped, given: str) -> InputError:
     return InputError(f"{given} is a manifest, not a recipe.", fix)
 
 
-def _shipped(kind: Shipped, name: str) -> Path | None:
+def find_shipped(kind: Shipped, name: str) -> Path | None:
     return next(
         (path for path in shipped_files(kind) if normalize_name(path.stem) == normalize_name(name)), None
     )

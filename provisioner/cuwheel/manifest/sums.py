@@ -9,6 +9,8 @@ from cuwheel.documents.validators import RELATIVE_PATH
 from cuwheel.errors import InputError
 
 SUMS_NAME = "SHA256SUMS.txt"
+DEPENDENCIES = "dependencies"
+"""The directory in which `download` puts them. The sums list them, and the manifest does not."""
 
 _LONGEST_LINE = 4096
 _PROBLEMS_SHOWN = 20
@@ -54,6 +56,15 @@ def parse_sums(text: str, origin: str) -> dict[str, str]:
     if problems:
         raise InputError("\n".join(problems), "Correct the file, or make it again with `sha256sum *.whl`.")
     return {name: sha256 for name, (sha256, _) in found.items()}
+
+
+def is_wheel_to_pin(file: str) -> bool:
+    """Whether a path inside a source is one of its own wheels.
+
+    Hidden directories hold environments and caches, and macOS leaves a `._name.whl` beside each file.
+    """
+    hidden = "/." in f"/{file}"
+    return file.lower().endswith(".whl") and not hidden and not file.startswith(f"{DEPENDENCIES}/")
 
 
 def format_sums(sums: Mapping[str, str]) -> str:

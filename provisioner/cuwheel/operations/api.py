@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from cuwheel.cancellation import cancellable_by
 from cuwheel.environment.interpreter import read_interpreter
+from cuwheel.environment.target import named_python
 from cuwheel.install.recovery import recover
 from cuwheel.machine.driver import probing_driver
 from cuwheel.operations.options import InstallOptions, Selection
@@ -50,10 +51,17 @@ def install_manifest(
     options = InstallOptions(
         dry_run=dry_run, reinstall=reinstall, bytecode=bytecode, break_system_packages=break_system_packages
     )
+    return install_selection(selection, python, options, listener)
+
+
+def install_selection(
+    selection: Selection, python: str | Path | None, options: InstallOptions, listener: Listener
+) -> Outcome:
+    """What `cuwheel install` calls. It is not public."""
     # The driver wakes while the rest is imported.
     with cancellable_by(listener, "manifest") as listener, probing_driver() as driver:
-        interpreter = read_interpreter(python)
-        if not dry_run:
+        interpreter = read_interpreter(named_python(python))
+        if not options.dry_run:
             recover(interpreter, listener)
         from cuwheel.operations.install import install
 
@@ -93,4 +101,4 @@ def verify_installed(python: str | Path | None = None) -> list["VerifiedPackage"
     """Hash the files of each package that cuwheel installed in the environment of `python`."""
     from cuwheel.operations.verify_installed import verify_environment
 
-    return verify_environment(read_interpreter(python))
+    return verify_environment(read_interpreter(named_python(python)))

@@ -16,6 +16,7 @@ from cuwheel.install.recovery import interruption_warnings
 from cuwheel.machine.model import Machine
 from cuwheel.machine.read import read_machine
 from cuwheel.machine.schema import dump_machine, load_machine
+from cuwheel.progress import Listener
 
 
 @dataclass(frozen=True)
@@ -61,20 +62,27 @@ class Report:
         }
 
 
-def diagnose(targets: Sequence[str], python: str | None, machine_file: Path | None) -> Report:
+def diagnose(
+    targets: Sequence[str], python: str | Path | None, machine_file: Path | None, listener: Listener
+) -> Report:
     """Judge wheels, directories of wheels or one manifest. With no targets, judge what is installed."""
     if machine_file and targets:
         if python:
             raise InputError("--machine and --python each name a machine to judge for.", "Give one of them.")
-        return _report_on_targets(targets, load_machine(machine_file))
+        return _report_on_targets(targets, load_machine(machine_file), listener)
     interpreter = read_interpreter(python)
     machine = load_machine(machine_file) if machine_file else read_machine(interpreter)
-    report = _report_on_targets(targets, machine) if targets else _report_on_installed(interpreter, machine)
+    if targets:
+        report = _report_on_targets(targets, machine, listener)
+    else:
+        report = _report_on_installed(interpreter, machine)
     return replace(report, warnings=tuple(interruption_warnings(interpreter)))
 
 
-def _report_on_targets(targets: Sequence[str], machine: Machine) -> Report:
+def _report_on_targets(targets: Sequence[str], machine: Machine, listener: Listener) -> Report:
     """Report the plan that `install` would start from."""
+    from cuwheel.operations.inspect import inspect_wheel
+    from cuwheel.resolve.request import Request
     from cuwheel.resolve.resolver import resolve
     from cuwheel.resolve.state import InstalledState
     from cuwheel.sources.files import FileSource
@@ -82,12 +90,12 @@ def _report_on_targets(targets: Sequence[str], machine: Machine) -> Report:
 
     wheels = list(map(_wheels_at, targets))
     if all(wheels):
-        files = FileSource([path for paths in wheels for path in paths])
-        return Report(machine, resolve(files, machine, InstalledState(), list(files.names)).choices)
+        files = FileSource(inspect_wheel(each, listener) for some in wheels for each in some)
+        return Report(machine, resolve(Request(files, list(files.names)), machine, InstalledState()).choices)
     if len(wheels) > 1:
         other = targets[wheels.index([])]
         raise InputError(f"{other} is not a wheel or a directory of wheels.", "Give a manifest by itself.")
-    plan = resolve(ManifestSource.load(targets[0], (), offline=False), machine, InstalledState())
+    plan = resolve(Request(ManifestSource.load(targets[0], (), offline=False)), machine, InstalledState())
     chosen = (each.candidate for each in plan.wheels)
     return Report(
         machine,
@@ -99,13 +107,15 @@ def _report_on_targets(targets: Sequence[str], machine: Machine) -> Report:
     )
 
 
-def _wheels_at(target: str) -> list[Path]:
-    """The wheel files that an argument names. Empty for what may be a manifest."""
-    from cuwheel.fetch.locations import is_url
+def _wheels_at(target: str) -> Sequence[str | Path]:
+    """The wheels that an argument names. Empty for what may be a manifest."""
+    from cuwheel.fetch.locations import is_url, name_of, parse_location
     from cuwheel.manifest.model import MANIFEST_NAME
 
     path = Path(target)
-    if is_url(target) or (path / MANIFEST_NAME).is_file():
+    if is_url(target):
+        return [target] if name_of(parse_location(target)).lower().endswith(".whl") else []
+    if (path / MANIFEST_NAME).is_file():
         return []
     if path.is_dir():
         return sorted([*path.glob("*.whl"), *path.glob("*/*.whl")])

@@ -1,26 +1,31 @@
 """Copy a plan's wheels into a directory from which another machine installs with no network."""
 
 import shutil
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from cuwheel.errors import IntegrityError
+from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.pip import target_flags
 from cuwheel.files import replacing, sha256_of
 from cuwheel.machine.model import Machine
 from cuwheel.manifest.directory import record_wheels
 from cuwheel.manifest.model import ManifestEntry
+from cuwheel.manifest.sums import DEPENDENCIES
 from cuwheel.operations.options import Selection
+from cuwheel.operations.request import read_request
 from cuwheel.outcome import Outcome
 from cuwheel.progress import Listener
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.loading import WheelLoader
-from cuwheel.resolve.pip import DEPENDENCIES, PipResolver
+from cuwheel.resolve.pip import PipResolver
 from cuwheel.resolve.plan import InstallPlan
+from cuwheel.resolve.request import Request
 from cuwheel.resolve.resolver import resolve
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate
-from cuwheel.sources.manifest import ManifestSource
 from cuwheel.variants.tags import platform_tags
 
 _TORCHS_GLIBC = "2.28"
@@ -28,35 +33,44 @@ _TORCHS_GLIBC = "2.28"
 
 
 def download(selection: Selection, machine: Machine, out: Path, listener: Listener) -> Outcome:
-    offline = selection.offline
-    source = ManifestSource.load(selection.manifest, selection.sources, offline=offline, listener=listener)
-    flags = target_flags(
-        str(machine.python), platform_tags(str(machine.platform), machine.glibc or _TORCHS_GLIBC)
-    )
-    pip = PipResolver(listener, flags=flags, directories=source.directories, offline=offline)
-    with Downloader(WheelLoader(listener, offline=offline), pip) as downloader:
-        plan = resolve(
-            source,
-            machine,
-            InstalledState.of_machine(machine),
-            selection.names,
-            downloader=downloader,
-            dependencies=selection.dependencies,
-            force=selection.force,
-        )
-        plan.require_complete()
-        _copy_plan(plan, out)
+    with downloaded_plan(selection, machine, listener) as (request, plan):
+        _copy_plan(plan, out, {each.name for each in request.requirements or ()})
     return replace(plan, wheels=tuple(replace(each, action="downloaded") for each in plan.wheels)).outcome(
         out
     )
 
 
-def _copy_plan(plan: InstallPlan, out: Path) -> None:
+@contextmanager
+def downloaded_plan(
+    selection: Selection, machine: Machine, listener: Listener
+) -> Iterator[tuple[Request, InstallPlan]]:
+    """Plan for a machine that has only torch. The wheels stay in the cache until the block ends."""
+    offline, state = selection.offline, InstalledState.of_machine(machine)
+    flags = target_flags(
+        str(machine.python), platform_tags(str(machine.platform), machine.glibc or _TORCHS_GLIBC)
+    )
+    with Connection(listener) as connection:
+        request = read_request(selection, state.markers, connection)
+        pip = PipResolver(listener, None, flags, request.source.directories, offline, request.no_index)
+        with Downloader(WheelLoader(listener, offline=offline), pip) as downloader:
+            plan = resolve(
+                request,
+                machine,
+                state,
+                downloader=downloader,
+                dependencies=selection.dependencies,
+                force=selection.force,
+            )
+            plan.require_complete()
+            yield request, plan
+
+
+def _copy_plan(plan: InstallPlan, out: Path, requested: Collection[str]) -> None:
     entries, others = [], {}
     for planned in plan.wheels:
         wheel = planned.candidate
-        if planned.is_from_source:
-            file = wheel.path_in_source
+        if planned.is_from_source or wheel.name in requested:
+            file = wheel.path_in_source or wheel.facts.file
             entries.append(replace(ManifestEntry.of(wheel.facts), file=file))
         else:
             file = f"{DEPENDENCIES}/{wheel.facts.file}"

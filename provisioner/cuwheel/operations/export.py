@@ -14,6 +14,7 @@ from cuwheel.fetch.pip import url_on_index
 from cuwheel.machine.model import Machine
 from cuwheel.operations.options import Selection
 from cuwheel.resolve.plan import InstallPlan
+from cuwheel.resolve.request import Request
 from cuwheel.resolve.resolver import resolve
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate
@@ -27,8 +28,9 @@ _HEADING = (
 
 
 def plan_export(selection: Selection, machine: Machine) -> InstallPlan:
+    assert selection.manifest is not None
     source = ManifestSource.load(selection.manifest, selection.sources, offline=selection.offline)
-    plan = resolve(source, machine, InstalledState(), selection.names, force=selection.force)
+    plan = resolve(Request(source, selection.names), machine, InstalledState(), force=selection.force)
     plan.require_complete()
     return plan
 

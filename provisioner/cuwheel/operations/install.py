@@ -1,4 +1,4 @@
-"""Install a manifest, step by step."""
+"""Install, step by step."""
 
 from collections.abc import Callable
 
@@ -6,20 +6,22 @@ from cuwheel.environment.interpreter import Interpreter
 from cuwheel.environment.model import Environment, refuse_if_managed
 from cuwheel.environment.scheme import Scheme
 from cuwheel.environment.work import WorkDirectories
+from cuwheel.fetch.connection import Connection
 from cuwheel.install.journal import Journal
 from cuwheel.install.recovery import environment_errors, interruption_warnings, locked_environment
 from cuwheel.machine.driver import Driver
-from cuwheel.machine.read import read_machine, with_driver
+from cuwheel.machine.read import described_driver, read_machine, with_driver
 from cuwheel.operations.options import InstallOptions, Selection
+from cuwheel.operations.request import read_request
 from cuwheel.outcome import Outcome
 from cuwheel.progress import Listener
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.pip import PipResolver
 from cuwheel.resolve.plan import InstallPlan
+from cuwheel.resolve.request import Request
 from cuwheel.resolve.resolver import resolve
 from cuwheel.resolve.state import InstalledState
-from cuwheel.sources.manifest import ManifestSource
 
 
 def install(
@@ -31,23 +33,25 @@ def install(
 ) -> Outcome:
     """Plan and download without the environment's lock. Then apply the plan under it, if it still holds."""
     python, offline = interpreter.executable, selection.offline
-    source = ManifestSource.load(selection.manifest, selection.sources, offline=offline, listener=listener)
-    if options.dry_run:
-        plan = _Target(interpreter, driver).plan(source, selection, options)
-        return plan.outcome(python, tuple(interruption_warnings(interpreter)))
-    if not options.break_system_packages:
-        refuse_if_managed(interpreter)
+    driver = described_driver(options.machine) if options.machine else driver
+    with Connection(listener) as connection:
+        request = read_request(selection, interpreter.markers, connection, inspect=options.dry_run)
+        if options.dry_run:
+            plan = _Target(interpreter, driver).plan(request, selection, options)
+            return plan.outcome(python, tuple(interruption_warnings(interpreter)))
+        if not options.break_system_packages:
+            refuse_if_managed(interpreter)
 
-    work = WorkDirectories(Scheme.of(interpreter), listener)
-    loader = WheelLoader(listener, offline=offline, work=work)
-    pip = PipResolver(listener, python, directories=source.directories, offline=offline)
-    with environment_errors(interpreter), work, Downloader(loader, pip) as downloader:
-        while True:
-            target = _Target(interpreter, driver)
-            plan = target.plan(source, selection, options, downloader)
-            with locked_environment(interpreter, listener) as journal:
-                if target.environment.is_current():
-                    return plan.outcome(python, target.apply(plan, journal, work, options))
+        work = WorkDirectories(Scheme.of(interpreter), listener)
+        loader = WheelLoader(listener, offline=offline, work=work)
+        pip = PipResolver(listener, python, (), request.source.directories, offline, request.no_index)
+        with environment_errors(interpreter), work, Downloader(loader, pip) as downloader:
+            while True:
+                target = _Target(interpreter, driver)
+                plan = target.plan(request, selection, options, downloader)
+                with locked_environment(interpreter, listener) as journal:
+                    if target.environment.is_current():
+                        return plan.outcome(python, target.apply(plan, journal, work, options))
 
 
 class _Target:
@@ -59,16 +63,15 @@ class _Target:
 
     def plan(
         self,
-        source: ManifestSource,
+        request: Request,
         selection: Selection,
         options: InstallOptions,
         downloader: Downloader | None = None,
     ) -> InstallPlan:
         plan = resolve(
-            source,
+            request,
             self.machine,
             InstalledState.of_environment(self.environment, reinstall=options.reinstall),
-            selection.names,
             downloader=downloader,
             dependencies=selection.dependencies,
             force=selection.force,

@@ -1,17 +1,42 @@
-"""The options that `install`, `download` and `export` share."""
+"""The options that the commands share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from cuwheel.resolve.policy import Policy
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions:
+    """Where to look for a package by its name, and what to take."""
+
+    channels: Sequence[str] = ()
+    indexes: Sequence[str] = ()
+    find_links: Sequence[str] = ()
+    no_index: bool = False
+    refresh: bool = False
+    policy: Policy = field(default_factory=Policy)
+
+    @property
+    def names_a_source(self) -> bool:
+        return bool(self.channels or self.indexes or self.find_links)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Selection:
     """Which wheels to take, and from where."""
 
-    manifest: str | Path
+    manifest: str | Path | None = None
     names: Sequence[str] = ()
+    """Some of the manifest's packages."""
+    requirements: Sequence[str] = ()
+    """Also wheels, by path or URL."""
+    arguments: Sequence[str] = ()
+    """A command's, which are either a manifest and names, or requirements."""
+    requirement_files: Sequence[Path] = ()
     sources: Sequence[str | Path] = ()
+    search: SearchOptions = field(default_factory=SearchOptions)
     dependencies: bool = True
     offline: bool = False
     force: bool = False
@@ -25,3 +50,5 @@ class InstallOptions:
     reinstall: bool = False
     bytecode: bool = False
     break_system_packages: bool = False
+    machine: Path | None = None
+    """A file whose GPUs and driver stand for this computer's."""

@@ -11,7 +11,7 @@ from cuwheel.fetch.locations import has_password
 from cuwheel.leases import lease
 from cuwheel.manifest.edit import read_or_create, update_manifest
 from cuwheel.manifest.model import Manifest, ManifestEntry
-from cuwheel.operations.pin_finder import FoundWheels, WheelFinder
+from cuwheel.operations.pin_finder import FoundWheels, Lookup, WheelFinder
 from cuwheel.progress import Listener
 
 
@@ -21,14 +21,14 @@ class Pinning(NamedTuple):
 
 
 def pin(
-    path: Path, given: Sequence[str], *, targets: Sequence[Sequence[str]], repin: bool, listener: Listener
+    path: Path, given: Sequence[str], lookup: Lookup, *, repin: bool, listener: Listener
 ) -> list[Pinning]:
     """Write all the entries, or none."""
     if any(map(has_password, given)):
         fix = "Put it in your .netrc file, and give the URL without it."
         raise InputError("A URL holds a password, which would be written into the manifest.", fix)
     with lease("downloads"), Fetcher(listener) as fetcher:
-        finder = WheelFinder(read_or_create(path), fetcher, listener, targets)
+        finder = WheelFinder(read_or_create(path), fetcher, listener, lookup)
         found = [finder.find(each) for each in given]
     pinnings: list[Pinning] = []
 

@@ -2,27 +2,39 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from cuwheel.documents.validators import RELATIVE_PATH
-from cuwheel.errors import InputError, IntegrityError
+from cuwheel.errors import InputError, IntegrityError, TransferError
 from cuwheel.fetch.documents import read_document
 from cuwheel.fetch.fetcher import Fetcher
-from cuwheel.fetch.locations import Location, join_location, name_of, parse_location, redacted
+from cuwheel.fetch.locations import (
+    Location,
+    hash_in,
+    is_url,
+    join_location,
+    name_of,
+    parse_location,
+    redacted,
+)
 from cuwheel.fetch.pip import download_release
 from cuwheel.fetch.request import DownloadRequest
+from cuwheel.machine.model import Machine
 from cuwheel.manifest.model import Manifest, ManifestEntry
-from cuwheel.manifest.sums import SUMS_NAME, parse_sums
+from cuwheel.manifest.sums import SUMS_NAME, is_wheel_to_pin, parse_sums
+from cuwheel.operations.arguments import is_path
+from cuwheel.operations.download import downloaded_plan
+from cuwheel.operations.options import SearchOptions, Selection
 from cuwheel.progress import Listener, Progress
-from cuwheel.resolve.pip import DEPENDENCIES
+from cuwheel.sources.channel_file import load_channels
 from cuwheel.sources.manifest import ManifestSource
+from cuwheel.variants.names import normalize_name
 from cuwheel.wheel.read import read_wheel
 
 _RELEASE = re.compile(r"[a-z0-9][\w.-]*==[\w.!+-]+", re.IGNORECASE | re.ASCII)
-_HASH_IN_URL = re.compile(r"#sha256=([0-9a-f]{64})$", re.IGNORECASE)
 
 
 class FoundWheels(NamedTuple):
@@ -31,18 +43,28 @@ class FoundWheels(NamedTuple):
     """What the manifest must list among its sources for them."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Lookup:
+    """How requirements are looked up."""
+
+    pip_targets: Sequence[Sequence[str]]
+    """pip's flags for each machine, for NAME==VERSION on the package index."""
+    machines: Callable[[], Sequence[Machine]]
+    search: SearchOptions
+    is_search_asked_for: bool
+
+
 @dataclass(frozen=True)
 class WheelFinder:
     manifest: Manifest
     """As it was before, at a path on this machine."""
     fetcher: Fetcher
     listener: Listener
-    targets: Sequence[Sequence[str]] = ((),)
-    """pip's flags for each machine that `NAME==VERSION` is looked up for."""
+    lookup: Lookup
 
     def find(self, given: str) -> FoundWheels:
-        if _RELEASE.fullmatch(given) and not Path(given).exists():
-            return FoundWheels([self._on_index(given, flags) for flags in self.targets])
+        if not (is_url(given) or is_path(given) or os.path.exists(given) or given.lower().endswith(".whl")):  # noqa: PTH110
+            return FoundWheels(self._by_name(given))
         place = parse_location(given)
         if isinstance(place, Path):
             return self._on_this_machine(place)
@@ -51,19 +73,49 @@ class WheelFinder:
         source = re.sub(rf"/({re.escape(SUMS_NAME)})?$", "", given)
         return FoundWheels(self._in_dataset(parse_location(source)), source)
 
+    def _by_name(self, requirement: str) -> list[ManifestEntry]:
+        if _RELEASE.fullmatch(requirement) and not self.lookup.is_search_asked_for:
+            name, channels = normalize_name(requirement.partition("==")[0]), load_channels()
+            try:
+                if not any(name in each.not_on_index for each in channels):
+                    return [self._on_index(requirement, flags) for flags in self.lookup.pip_targets]
+            except TransferError:
+                if not any(name in each.packages for each in channels):
+                    raise
+        return [self._on_channels(requirement, machine) for machine in self.lookup.machines()]
+
+    def _on_channels(self, requirement: str, machine: Machine) -> ManifestEntry:
+        selection = Selection(requirements=[requirement], search=self.lookup.search, dependencies=False)
+        with downloaded_plan(selection, machine, self.listener) as (_, plan):
+            if not plan.wheels:
+                fix = "torch is not pinned this way. Check the name, and any marker after it."
+                raise InputError(f"{requirement} asks for no wheel on {machine.platform}.", fix)
+            (planned,) = plan.wheels
+        for warning in plan.warnings:
+            self.listener(Progress("note", warning))
+        wheel = planned.candidate
+        entry = replace(ManifestEntry.of(wheel.facts), file=wheel.path_in_source)
+        if wheel.channel and wheel.channel.is_package_index:
+            return replace(entry, index=True)
+        if planned.step.is_unhashed:
+            self.listener(
+                Progress("note", f"No hash is listed for {wheel.facts.file}. This download fixed it.")
+            )
+        (place,) = wheel.download.locations
+        return replace(
+            entry, url=self._from_manifest(place.resolve()) if isinstance(place, Path) else wheel.url
+        )
+
     def _on_index(self, release: str, flags: Sequence[str]) -> ManifestEntry:
         self.listener(Progress("note", f"Fetching {release} from the package index."))
         return replace(ManifestEntry.of(read_wheel(download_release(release, flags))), index=True)
 
     def _at_url(self, url: str, given: str) -> ManifestEntry:
-        if claimed := _HASH_IN_URL.search(given):
-            path = self.fetcher.fetch(DownloadRequest(name_of(url), claimed[1].lower(), None, (url,)))
-        else:
-            path = self.fetcher.fetch_unpinned(url)
+        path = self.fetcher.fetch(DownloadRequest(name_of(url), hash_in(given), None, (url,)))
         return replace(ManifestEntry.of(read_wheel(path, file=name_of(url))), url=given.partition("#")[0])
 
     def _in_dataset(self, source: Location) -> list[ManifestEntry]:
-        sums = {file: sha256 for file, sha256 in self._sums(source).items() if _is_pinned_kind(file)}
+        sums = {file: sha256 for file, sha256 in self._sums(source).items() if is_wheel_to_pin(file)}
         if not sums:
             raise InputError(
                 f"{redacted(source)} has no {SUMS_NAME} that lists a wheel.",
@@ -84,7 +136,7 @@ class WheelFinder:
         if not place.exists():
             raise InputError(
                 f"There is no file or directory {place}.",
-                "Give a wheel, a directory, a URL, hf://datasets/OWNER/NAME or NAME==VERSION.",
+                "Give a wheel, a directory, a URL, hf://datasets/OWNER/NAME or a requirement.",
             )
         place = place.resolve() if place.is_dir() else place.parent.resolve() / place.name
         listed = (directory.resolve() for directory in ManifestSource(self.manifest).directories)
@@ -131,13 +183,4 @@ def _entry(path: Path, saved_as: str, sha256: str | None, url: str) -> ManifestE
 
 def _wheels_in(directory: Path) -> list[Path]:
     paths = sorted(path for path in directory.rglob("*.whl") if path.is_file())
-    return [path for path in paths if _is_pinned_kind(path.relative_to(directory).as_posix())]
-
-
-def _is_pinned_kind(file: str) -> bool:
-    """Whether `pin` takes this file.
-
-    Hidden directories hold environments and caches, and macOS leaves a `._name.whl` beside each file.
-    """
-    hidden = "/." in f"/{file}"
-    return file.lower().endswith(".whl") and not hidden and not file.startswith(f"{DEPENDENCIES}/")
+    return [path for path in paths if is_wheel_to_pin(path.relative_to(directory).as_posix())]

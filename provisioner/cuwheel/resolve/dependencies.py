@@ -1,7 +1,7 @@
 """Decide where each unmet requirement may come from: the source, the package index, or nowhere."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from packaging.version import Version
@@ -10,18 +10,21 @@ from cuwheel.environment.distributions import Distribution
 from cuwheel.errors import MisfitError
 from cuwheel.resolve.pip import PipRequest
 from cuwheel.resolve.requirements import (
+    Assumed,
     Dependency,
     Package,
     find_dependencies,
     may_belong_to_torch,
-    torch_and_its_libraries,
 )
 from cuwheel.resolve.selection import Selector
 from cuwheel.resolve.state import InstalledState
+from cuwheel.sources.candidate import Candidate
 from cuwheel.wheel.facts import WheelFacts
 
 # Meets any lower bound, so that pip lets the requirement through and `check` can say whose it is.
 _UNKNOWN = Version("9999")
+_USER = "The command"
+"""Stands among the packages for the one who gives the requirements."""
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,13 @@ class DependencyGraph:
     force: bool
 
     @property
-    def unmet_in_source(self) -> list[str]:
-        listed = (each.name for each in self._unmet if each.name in self._source_names)
-        return list(dict.fromkeys(name for name in listed if name not in self.from_source))
+    def unmet_by_selected(self) -> list[Dependency]:
+        return [each for each in self._unmet if each.name in self.from_source]
+
+    @property
+    def unmet_in_source(self) -> list[Dependency]:
+        offered = self._source_names - self.from_source.keys()
+        return [each for each in self._unmet if each.name in offered]
 
     @property
     def unmet_for_pip(self) -> list[Dependency]:
@@ -48,6 +55,24 @@ class DependencyGraph:
         """The packages that are required, and are installed already."""
         names = {each.name for each in self._dependencies if each.name in self._installed}
         return sorted(names - self.from_source.keys() - self.from_pip.keys())
+
+    def check_requested_torch(self) -> list[str]:
+        """Hold the user's own requirements on torch and its libraries against what is installed."""
+        machine, conflicts = self.selector.machine, []
+        for each in self.selector.request.requirements or ():
+            if each.name in self._torch and self._is_known(each.name):
+                # torch's metadata may lack the +cu128 that its own version has.
+                versions = [self._installed[each.name].version] if each.name in self._installed else []
+                versions += (
+                    [Version(str(machine.torch))] if each.name == "torch" and machine.has_torch else []
+                )
+                if not any(each.requirement.specifier.contains(one, prereleases=True) for one in versions):
+                    conflicts.append(self._conflict(Dependency(_USER, each.name, each.requirement, False)))
+        if conflicts and not self.force:
+            raise MisfitError(
+                "\n".join(conflicts), "Install that torch yourself first, or change the requirement."
+            )
+        return conflicts
 
     def check(self) -> list[str]:
         """Refuse a requirement that would change a held package. Return warnings for what stays unmet."""
@@ -65,13 +90,26 @@ class DependencyGraph:
             if each.requirement.url and each not in blocked and each.name not in self._source_names
         ]
 
-    def pip_request(self) -> PipRequest:
+    def pip_request(self, ordinary: Sequence[Candidate]) -> PipRequest:
+        """pip may choose the `ordinary` wheels again, but is not held to them or to what they require."""
+        names = {each.name for each in ordinary}
+        free = replace(
+            self, from_pip={name: each for name, each in self.from_pip.items() if name not in names}
+        )
         of_held = self._direct_dependencies(self._held & self._installed.keys(), self._installed)
+        constraints = {each.constraint for each in of_held if each.met and self._is_for_pip(each)}
+        constraints |= {f"{each.name}{each.specifier}" for each in self.selector.request.constraints}
+        if ordinary and self.selector.finder.policy.upgrade:
+            constraints |= {
+                f"{e.name}>={e.facts.version.public}" for e in ordinary if e.name in self._installed
+            }
+        fixed = sorted({*self._source_names, *self._held, *self.selector.strangers})
         return PipRequest(
             missing=sorted({each.name for each in self.unmet_for_pip}),
-            requirements=sorted({str(each) for each in self._dependencies if self._is_for_pip(each)}),
-            constraints=sorted({each.constraint for each in of_held if each.met and self._is_for_pip(each)}),
-            fixed={name: self._version_for_pip(name) for name in sorted({*self._source_names, *self._held})},
+            requirements=sorted({str(each) for each in free._dependencies if self._is_for_pip(each)}),
+            constraints=sorted(constraints),
+            fixed={name: self._version_for_pip(name) for name in fixed},
+            local={each.sha256: each.file for each in ordinary if each.file},
         )
 
     def broken(self) -> list[str]:
@@ -89,23 +127,29 @@ class DependencyGraph:
         for wheel in wheels if not self.force else ():
             if may_belong_to_torch(wheel.name) and self._changes_version(wheel) and wheel.name in self._torch:
                 raise MisfitError(
-                    f"The manifest pins {wheel.name} {wheel.version}, which would replace the "
+                    f"{wheel.name} {wheel.version} would replace the "
                     f"{self._installed[wheel.name].version} that is part of this environment's torch.",
-                    "Name the other packages after the manifest, or add --force.",
+                    "Leave it out by naming the other packages, or add --force.",
                 )
 
     @property
     def _installed(self) -> Mapping[str, Package]:
         return self.state.packages
 
-    @property
-    def _source_names(self) -> Collection[str]:
-        return self.selector.source.names
+    @cached_property
+    def _source_names(self) -> set[str]:
+        """The packages that come from the source or a channel."""
+        unmet = {each.name for each in self._unmet} - self.from_source.keys() - self._held
+        return {*self.selector.source.names, *self.from_source, *self.selector.offered(unmet)}
 
     @cached_property
     def _packages(self) -> Mapping[str, Package]:
         """The packages as they will be once the plan is applied."""
-        return {**self._installed, **self.from_pip, **self.from_source}
+        requested = (
+            each for each in self.selector.request.requirements or () if each.name not in self._torch
+        )
+        user = Assumed(_UNKNOWN, tuple(str(each.requirement) for each in requested))
+        return {**self._installed, **self.from_pip, **self.from_source, _USER: user}
 
     @cached_property
     def _dependencies(self) -> list[Dependency]:
@@ -114,15 +158,15 @@ class DependencyGraph:
             package = self._packages.get(name)
             return not isinstance(package, Distribution) or package.install_record is not None
 
-        return find_dependencies(self.from_source, self._packages, self.state.markers, is_ours)
+        return find_dependencies([*self.from_source, _USER], self._packages, self.state.markers, is_ours)
 
     @cached_property
     def _unmet(self) -> list[Dependency]:
         return [each for each in self._dependencies if not each.met]
 
-    @cached_property
+    @property
     def _torch(self) -> Collection[str]:
-        return torch_and_its_libraries(self._installed, self.state.markers)
+        return self.selector.torch
 
     @cached_property
     def _held(self) -> set[str]:

@@ -18,6 +18,7 @@ class Downloader:
 
     def __init__(self, loader: WheelLoader, pip: PipResolver) -> None:
         self._loader = loader
+        self.listener = pip.listener
         self.pip = pip
         self._lease: ExitStack | None = None
 

@@ -10,6 +10,7 @@ from cuwheel.cancellation import POLL_SECONDS, checkpoint, stop_on
 from cuwheel.environment.work import WorkDirectories
 from cuwheel.fetch.fetcher import Fetcher
 from cuwheel.fetch.request import DownloadRequest
+from cuwheel.files import sha256_of
 from cuwheel.progress import Listener
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate
@@ -64,16 +65,18 @@ class WheelLoader:
         from cuwheel.wheel.read import read_unpacked, read_wheel
         from cuwheel.wheel.unpack import unpack_wheel
 
-        name, sha256 = candidate.download.name, candidate.sha256
+        name, label = candidate.download.name, candidate.facts.label
+        sha256 = candidate.download.sha256 or sha256_of(file)
         if directory is None:
-            return replace(candidate, file=file, facts=read_wheel(file, file=name, sha256=sha256))
+            facts = read_wheel(file, file=name, sha256=sha256)
+            return replace(candidate, file=file, facts=facts.with_claims_of(label))
         unpacked = unpack_wheel(
             file, directory, file=name, trust_record=trust_record, listener=self._listener
         )
         files = {each: unpacked.path_of(each) for each in unpacked.files if binaries or ".dist-info/" in each}
         facts = read_unpacked(directory / unpacked.dist_info, file=name, sha256=sha256, files=files)
         facts = replace(facts, size=file.stat().st_size, level="binaries" if binaries else "metadata")
-        return replace(candidate, file=file, unpacked=unpacked, facts=facts)
+        return replace(candidate, file=file, unpacked=unpacked, facts=facts.with_claims_of(label))
 
 
 def _verified(candidates: Sequence[Candidate], fetcher: Fetcher) -> Iterator[tuple[Candidate, Path]]:

@@ -14,16 +14,13 @@ from cuwheel.fetch.pip import DRY_RUN, NO_ENVIRONMENT, read_report, run_pip, scr
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.fetch.store import Store
 from cuwheel.files import sha256_of
-from cuwheel.manifest.sums import SUMS_NAME, read_sums
+from cuwheel.manifest.sums import DEPENDENCIES, SUMS_NAME, read_sums
 from cuwheel.progress import Listener, Progress
 from cuwheel.sources.candidate import Candidate
 from cuwheel.variants.names import normalize_name
 from cuwheel.wheel.facts import facts_from_name
 
-DEPENDENCIES = "dependencies"
-"""The directory in which `download` puts them."""
-
-_WITHOUT = "To install the pinned wheels alone, add --no-deps."
+_WITHOUT = "To leave the dependencies out, add --no-deps."
 
 
 class PipRequest(NamedTuple):
@@ -33,6 +30,8 @@ class PipRequest(NamedTuple):
     constraints: Sequence[str]
     fixed: Mapping[str, Version]
     """pip sees an empty stub wheel of each, so that it never asks the index for that name."""
+    local: Mapping[str, Path]
+    """Wheels from the index that are downloaded already, by their hashes."""
 
 
 class _Release(NamedTuple):
@@ -50,26 +49,35 @@ class PipResolver:
     directories: Sequence[Path] = ()
     """Sources that `download` may have made."""
     offline: bool = False
+    no_index: bool = False
 
     def resolve(self, request: PipRequest) -> list[Candidate]:
         """Find verified wheels. Local ones are preferred, so an install that worked once needs no network."""
-        names, local = ", ".join(request.missing), self._local_wheels()
+        names, local = ", ".join(request.missing), {**self._local_wheels(), **request.local}
         with scratch_directory() as directory:
             _write_request(request, local, directory)
-            if self.offline or {_project_of(path) for path in local.values()} >= set(request.missing):
+            if (
+                self.offline
+                or self.no_index
+                or {_project_of(path) for path in local.values()} >= set(request.missing)
+            ):
                 with suppress(TransferError, MisfitError):
                     releases = self._choose(request, directory, no_index=True)
                     found = {each.sha256: local[each.sha256] for each in releases if each.sha256}
                     if all(sha256_of(path) == sha256 for sha256, path in found.items()):
                         return [_candidate(path, sha256) for sha256, path in found.items()]
-            if self.offline:
+            if self.offline or self.no_index:
                 message = (
                     f"The cache and the sources have no valid wheels for {names} and all that they need."
                 )
-                raise TransferError(message, f"Run it once without --offline. {_WITHOUT}")
+                flag = "--offline" if self.offline else "--no-index"
+                raise TransferError(message, f"Run it once without {flag}. {_WITHOUT}")
             self.listener(Progress("note", f"Asking the package index for {names}."))
-            paths = self._download(self._choose(request, directory, no_index=False))
-        return [_candidate(path, path.parent.name) for path in paths]
+            releases = self._choose(request, directory, no_index=False)
+        paths = self._download([each for each in releases if each.sha256 not in request.local])
+        chosen = {each.sha256 for each in releases}
+        kept = [_candidate(path, sha256) for sha256, path in request.local.items() if sha256 in chosen]
+        return [*kept, *(_candidate(path, path.parent.name) for path in paths)]
 
     def candidate_for(self, record: InstallRecord) -> Candidate:
         """The very wheel that an installed dependency came from."""

@@ -3,12 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from cuwheel.errors import MisfitError
+from cuwheel.errors import CuwheelError
 from cuwheel.fit.choose import Choice
 from cuwheel.fit.verdict import Verdict
 from cuwheel.outcome import Action, Outcome, Step
 from cuwheel.sources.candidate import Candidate
+
+
+class Selected(NamedTuple):
+    candidate: Candidate
+    verdict: Verdict
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,13 @@ class PlannedWheel:
     def is_from_source(self) -> bool:
         return self.verdict is not None
 
+    @property
+    def step(self) -> Step:
+        wheel = self.candidate
+        channel = wheel.channel.name if wheel.channel else None
+        is_unhashed = wheel.download.sha256 is None and not wheel.is_local
+        return Step(wheel.facts, self.action, self.verdict, self.previous, channel, is_unhashed)
+
 
 @dataclass(frozen=True)
 class InstallPlan:
@@ -37,7 +50,7 @@ class InstallPlan:
     unresolved: tuple[str, ...]
     """The requirements that pip would be asked for, had anything been downloaded."""
     warnings: tuple[str, ...]
-    refusal: MisfitError | None
+    refusal: CuwheelError | None
     """Why the plan cannot be carried out. It then lacks packages."""
 
     @property
@@ -50,5 +63,5 @@ class InstallPlan:
 
     def outcome(self, place: Path, more_warnings: tuple[str, ...] = ()) -> Outcome:
         """The plan as the public API reports it."""
-        steps = (Step(each.candidate.facts, each.action, each.verdict, each.previous) for each in self.wheels)
-        return Outcome(place, tuple(steps), self.skipped, self.warnings + more_warnings, self.unresolved)
+        steps = tuple(each.step for each in self.wheels)
+        return Outcome(place, steps, self.skipped, self.warnings + more_warnings, self.unresolved)

@@ -1,10 +1,12 @@
 """Explain why a source cannot serve a machine, and what the user can do about it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from cuwheel.errors import MisfitError
+from cuwheel.errors import CuwheelError, MisfitError, Offer
 from cuwheel.fit.format import misfit_text
 from cuwheel.quoting import shell_command
+from cuwheel.resolve.downloader import Downloader
+from cuwheel.resolve.plan import Selected
 from cuwheel.resolve.selection import Selector
 from cuwheel.sources.candidate import Candidate
 
@@ -19,6 +21,26 @@ def nothing_offered(selector: Selector) -> MisfitError:
     refusal = unavailable(selector, list(source.names), [], [])
     opening = f"{source.title} has nothing for {selector.machine.platform}."
     return MisfitError(f"{opening}\n{refusal.message}", refusal.fix)
+
+
+def refuse(
+    selector: Selector,
+    best: Mapping[str, Selected | None],
+    unpublished: Sequence[Candidate],
+    downloader: Downloader | None,
+) -> CuwheelError:
+    """The error for a selection in which a package has no wheel, or one that no source has."""
+    misfits = [name for name, selected in best.items() if selected is None]
+    searched = [name for name in misfits if name in selector.searched]
+    if len(searched) == len(misfits) and not unpublished:
+        from cuwheel.resolve.not_found import not_found
+
+        return not_found(selector.finder, searched, downloader)
+    blocked = {*misfits, *(each.name for each in unpublished)}
+    rest = [name for name in best if name not in blocked and selector.request.is_manifest_alone]
+    return unavailable(
+        selector, [name for name in misfits if name in selector.source.names], unpublished, rest
+    )
 
 
 def unavailable(
@@ -45,7 +67,24 @@ def unavailable(
         fixes.append(
             f"To take only the rest, name them after the manifest: {shell_command(source.title, *rest)}"
         )
-    return MisfitError("\n".join(reasons), "\n".join(fixes))
+    if misfits and not selector.request.is_manifest_alone:
+        fixes.append(f"To look for one that fits: cuwheel search {shell_command(*misfits[:1])}")
+    error = MisfitError("\n".join(reasons), "\n".join(fixes))
+    error.offers = tuple(
+        _channel_offers(selector, [name for name in misfits if selector.is_unbuilt_here(name)])
+    )
+    return error
+
+
+def _channel_offers(selector: Selector, unbuilt: Sequence[str]) -> Iterator[Offer]:
+    """Name the channels that say they have all these packages. They are not asked."""
+    if unbuilt and selector.request.make_finder:
+        carrying = [selector.finder.channels.carrying(name) for name in unbuilt]
+        for channel in carrying[0]:
+            if channel.packages and all(channel in each for each in carrying):
+                yield Offer(
+                    f"To look on the {channel.trust} channel {channel.name}", ("--channel", channel.name)
+                )
 
 
 def _reasons(selector: Selector, name: str) -> list[str]:

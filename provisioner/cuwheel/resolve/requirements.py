@@ -23,6 +23,14 @@ class Package(Protocol):
 
 
 @dataclass(frozen=True)
+class Assumed:
+    """A package that is neither installed nor a wheel."""
+
+    version: Version
+    requirements: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Dependency:
     """A requirement of the package `by` on the package `name`."""
 

@@ -1,30 +1,30 @@
-"""The one resolver: from a source, a machine and what is installed to an InstallPlan."""
+"""The one resolver: from a request, a machine and what is installed to an InstallPlan."""
 
 from collections.abc import Sequence
 
-from cuwheel.errors import MisfitError
+from cuwheel.errors import CuwheelError
 from cuwheel.machine.model import Machine
 from cuwheel.resolve.dependencies import DependencyGraph
 from cuwheel.resolve.downloader import Downloader
-from cuwheel.resolve.plan import InstallPlan, PlannedWheel
-from cuwheel.resolve.selection import Selected, Selector
+from cuwheel.resolve.plan import InstallPlan, PlannedWheel, Selected
+from cuwheel.resolve.request import Request
+from cuwheel.resolve.selection import Selector
 from cuwheel.resolve.state import InstalledState
-from cuwheel.sources.candidate import Candidate, Source
+from cuwheel.sources.candidate import Candidate
 
 
 def resolve(
-    source: Source,
+    request: Request,
     machine: Machine,
     state: InstalledState,
-    names: Sequence[str] = (),
     *,
     downloader: Downloader | None = None,
     dependencies: bool = False,
     force: bool = False,
 ) -> InstallPlan:
-    """Plan for the packages named, or with none for all that the source has for this platform."""
-    resolver = _Resolver(Selector(source, machine, state, force=force), state, downloader, force)
-    resolver.add_requested(names)
+    """Plan for what is requested. Without a downloader it goes by what the sources say."""
+    resolver = _Resolver(Selector(request, machine, state, force=force), state, downloader, force)
+    resolver.add_requested()
     if dependencies:
         resolver.add_dependencies()
     return resolver.plan()
@@ -40,18 +40,21 @@ class _Resolver:
         self._force = force
         self._from_source: dict[str, Selected | None] = {}
         """None for a package that has no fitting variant."""
+        self._ordinary: dict[str, Candidate] = {}
+        """Requested packages that need no judge. They stand unless pip has to run, and chooses otherwise."""
         self._from_pip: dict[str, Candidate] = {}
         self._offered_by_pip: set[str] = set()
         self._skipped: list[str] = []
         self._unresolved: list[str] = []
         self._warnings: list[str] = []
-        self._refusal: MisfitError | None = None
+        self._refusal: CuwheelError | None = None
 
-    def add_requested(self, given: Sequence[str]) -> None:
-        names, self._skipped = self._selector.requested(given)
+    def add_requested(self) -> None:
+        self._warnings += self._graph().check_requested_torch()
+        names, self._skipped = self._selector.requested()
         if names:
             self._add_from_source(names)
-        else:
+        elif self._selector.request.is_manifest_alone:
             from cuwheel.resolve.refusal import nothing_offered
 
             self._refusal = nothing_offered(self._selector)
@@ -62,18 +65,22 @@ class _Resolver:
             graph = self._graph()
             if self._repair_dependencies(graph):
                 continue
-            warnings = graph.check()
-            if names := graph.unmet_in_source:
+            if names := self._selector.restrict(graph.unmet_by_selected):
                 self._add_from_source(names)
+                continue
+            warnings = graph.check()
+            if unmet := graph.unmet_in_source:
+                self._selector.restrict(unmet)
+                self._add_from_source(list(dict.fromkeys(each.name for each in unmet)))
             elif not self._add_from_pip(graph):
                 self._finish(graph, warnings)
                 return
 
     def plan(self) -> InstallPlan:
-        from_pip = [(self._from_pip[name], None) for name in sorted(self._from_pip)]
+        unjudged = [(candidate, None) for _, candidate in sorted((self._ordinary | self._from_pip).items())]
         wheels = [
             PlannedWheel(candidate, verdict, *self._state.action_for(candidate))
-            for candidate, verdict in [*self._selected(), *from_pip]
+            for candidate, verdict in [*self._selected(), *unjudged]
         ]
         lacking = [name for name, selected in self._from_source.items() if selected is None]
         return InstallPlan(
@@ -83,6 +90,7 @@ class _Resolver:
             unbuilt=tuple(filter(self._selector.is_unbuilt_here, lacking)),
             unresolved=tuple(self._unresolved),
             warnings=(
+                *self._selector.warnings([each.candidate for each in wheels]),
                 *self._warnings,
                 *self._state.shadowing_warnings({each.candidate.name for each in wheels}),
             ),
@@ -100,18 +108,21 @@ class _Resolver:
             for old, new in zip(candidates, loaded, strict=True):
                 self._selector.update(old, new)
             self._select(names)
+        for name in names:
+            self._ordinary.pop(name, None)
+            self._from_pip.pop(name, None)
+            if (selected := self._from_source[name]) and self._selector.is_ordinary(selected.candidate):
+                self._ordinary[name] = selected.candidate
+                del self._from_source[name]
 
     def _select(self, names: Sequence[str]) -> None:
-        best = {name: self._selector.best(name) for name in names}
+        best = self._selector.select(names)
         found = [selected.candidate for selected in best.values() if selected]
         unpublished = [each for each in found if self._needs_loading(each) and each.is_unpublished]
         if len(found) < len(best) or unpublished:
-            from cuwheel.resolve.refusal import unavailable
+            from cuwheel.resolve.refusal import refuse
 
-            misfits = [name for name, selected in best.items() if selected is None]
-            blocked = {each.name for each in unpublished}
-            rest = [each.name for each in found if each.name not in blocked]
-            self._refusal = unavailable(self._selector, misfits, unpublished, rest)
+            self._refusal = refuse(self._selector, best, unpublished, self._downloader)
         else:
             self._graph().refuse_replacing_torch([each.facts for each in found])
         self._from_source |= best
@@ -124,16 +135,25 @@ class _Resolver:
         return self._add_unjudged(self._downloader, list(map(self._downloader.pip.candidate_for, records)))
 
     def _add_from_pip(self, graph: DependencyGraph) -> bool:
-        """Add what pip chooses, and return whether any is new.
+        """Add what pip chooses, and return whether that changed anything.
 
-        It is started only if a requirement is unmet.
+        It is started only if a requirement is unmet. It then chooses the ordinary packages too, since it can
+        go back on a choice that conflicts.
         """
         if not (self._downloader and graph.unmet_for_pip):
             return False
-        found = self._downloader.ask_pip(graph.pip_request())
+        ours = {each.sha256: each for each in self._ordinary.values() if each.file}
+        found = self._downloader.ask_pip(graph.pip_request(list(ours.values())))
+        self._ordinary = {name: each for name, each in self._ordinary.items() if each.is_installed}
+        self._from_pip |= {each.name: ours[each.sha256] for each in found if each.sha256 in ours}
         new = [each for each in found if each.sha256 not in self._offered_by_pip]
         self._offered_by_pip |= {each.sha256 for each in new}
-        return self._add_unjudged(self._downloader, new)
+        # What a channel has is taken from there in the next round, whichever wheel of it pip came upon.
+        offered = self._selector.offered({each.name for each in new})
+        self._add_unjudged(
+            self._downloader, [e for e in new if e.sha256 not in ours and e.name not in offered]
+        )
+        return bool(new or ours)
 
     def _add_unjudged(self, downloader: Downloader, candidates: Sequence[Candidate]) -> bool:
         self._from_pip |= {
@@ -150,7 +170,8 @@ class _Resolver:
 
     def _graph(self) -> DependencyGraph:
         from_source = {each.candidate.name: each.candidate.facts for each in self._selected()}
-        from_pip = {name: each.facts for name, each in self._from_pip.items()}
+        unjudged = (self._ordinary | self._from_pip).items()
+        from_pip = {name: each.facts for name, each in unjudged if not each.is_installed}
         return DependencyGraph(self._selector, self._state, from_source, from_pip, self._force)
 
     def _selected(self) -> list[Selected]:

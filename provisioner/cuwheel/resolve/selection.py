@@ -1,42 +1,101 @@
-"""Select the variant of each package that fits a machine best."""
+"""Select the variant of each package that fits a machine best: from the source, or else the channels."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from cuwheel.errors import InputError
+from cuwheel.errors import InputError, IntegrityError
 from cuwheel.fit.choose import Choice, choose
-from cuwheel.fit.verdict import Verdict
 from cuwheel.machine.model import Machine
+from cuwheel.resolve.plan import Selected
+from cuwheel.resolve.request import Request
+from cuwheel.resolve.requirements import Dependency, torch_and_its_libraries
 from cuwheel.resolve.state import InstalledState
-from cuwheel.sources.candidate import Candidate, Source
+from cuwheel.sources.candidate import Candidate
 from cuwheel.variants.names import normalize_name
+
+if TYPE_CHECKING:
+    from cuwheel.resolve.finder import Finder
 
 _NAMES_SHOWN = 20
 
 
-class Selected(NamedTuple):
-    candidate: Candidate
-    verdict: Verdict
-
-
 class Selector:
-    def __init__(self, source: Source, machine: Machine, state: InstalledState, *, force: bool) -> None:
+    def __init__(self, request: Request, machine: Machine, state: InstalledState, *, force: bool) -> None:
         """With `force`, the nearest variant is selected where none fits."""
-        self.source = source
+        self.request = request
+        self.source = request.source
         self.machine = machine
+        self.searched: set[str] = set()
+        """The packages that were left to the finder."""
         self._state = state
         self._force = force
         self._candidates: dict[str, list[Candidate]] = {}
         self._choices: dict[str, Choice] = {}
 
-    def requested(self, given: Iterable[str]) -> tuple[list[str], list[str]]:
-        """The names to select, and those to skip. With none given, all but those for other platforms."""
-        if names := list(dict.fromkeys(map(self._listed_name, given))):
-            return names, []
-        skipped = [name for name in self.source.names if self._is_for_other_platforms(name)]
-        return [name for name in self.source.names if name not in skipped], skipped
+    @cached_property
+    def finder(self) -> "Finder":
+        assert self.request.make_finder
+        finder = self.request.make_finder(self.machine, self._state)
+        for each in self.request.requirements or ():
+            finder.restrict(each.name, each.requirement.specifier, each.hashes)
+        for constraint in self.request.constraints:
+            finder.restrict(normalize_name(constraint.name), constraint.specifier)
+        return finder
 
-    def best(self, name: str) -> Selected | None:
+    @cached_property
+    def torch(self) -> Collection[str]:
+        """The names of torch and of the libraries that came with it, which are never looked for."""
+        return torch_and_its_libraries(self._state.packages, self._state.markers)
+
+    @property
+    def strangers(self) -> Collection[str]:
+        return self.finder.channels.strangers if self.request.make_finder else ()
+
+    def requested(self) -> tuple[list[str], list[str]]:
+        """The names to select, and those to skip because the source has them only for other platforms."""
+        required = [each.name for each in self.request.requirements or () if each.name not in self.torch]
+        listed, skipped = list(map(self._listed_name, self.request.names)), []
+        if not listed:
+            others = (name for name in self.source.names if name not in required)
+            skipped = list(filter(self._is_for_other_platforms, others))
+            listed = [name for name in self.source.names if name not in skipped]
+        return list(dict.fromkeys([*listed, *required])), skipped
+
+    def offered(self, names: Collection[str]) -> set[str]:
+        """Which of these dependencies come from the source or a channel, and not from pip."""
+        listed = {name for name in names if name in self.source.names}
+        others = [name for name in names if name not in listed and name not in self.torch]
+        return listed | (self.finder.offered(others) if others and self.request.make_finder else set())
+
+    def restrict(self, dependencies: Iterable[Dependency]) -> list[str]:
+        """Hold the finder to these requirements. Return the names for which that is news."""
+        searched = (each for each in dependencies if each.name not in self.source.names)
+        news = [each.name for each in searched if self.finder.restrict(each.name, each.requirement.specifier)]
+        return list(dict.fromkeys(news))
+
+    def select(self, names: Sequence[str]) -> dict[str, Selected | None]:
+        best = {name: self._best(name) for name in names}
+        if to_search := [name for name in names if not best[name] and self._may_search(name)]:
+            self.searched.update(to_search)
+            best |= self.finder.select(to_search, force=self._force)
+        return best
+
+    def is_ordinary(self, candidate: Candidate) -> bool:
+        is_searched = candidate.name in self.searched and candidate.name not in self.source.names
+        return is_searched and self.finder.is_ordinary(candidate)
+
+    def warnings(self, planned: Iterable[Candidate]) -> Iterator[str]:
+        if self.searched:
+            yield from self.finder.warnings(each for each in planned if each.name in self.searched)
+
+    def _may_search(self, name: str) -> bool:
+        """A manifest's package is looked for only if it is unbuilt, and the user names a channel."""
+        if name not in self.source.names:
+            return True
+        return bool(self.request.make_finder and self.source.unbuilt(name) and self.finder.has_named_channel)
+
+    def _best(self, name: str) -> Selected | None:
         choice = self.choice(name)
         verdict = choice.best or next(iter(choice.ranked if self._force else ()), None)
         if verdict is None:
@@ -56,6 +115,15 @@ class Selector:
 
     def update(self, old: Candidate, loaded: Candidate) -> None:
         """From now on, judge this candidate by its binaries and not by what the source says of them."""
+        if not any(each is old for each in self.candidates(old.name)):
+            self.finder.ranking(old.name).loaded(loaded)
+            return
+        for each in self.request.requirements or ():
+            if each.name == old.name and each.hashes and loaded.sha256 not in each.hashes:
+                raise IntegrityError(
+                    f"{old.facts.file} has the SHA-256 {loaded.sha256}, which the requirements do not give.",
+                    "Do not use this file. Get the pinned one, or correct the hash.",
+                )
         self._candidates[old.name] = [loaded if each is old else each for each in self.candidates(old.name)]
         self._choices.pop(old.name, None)
 

@@ -1,7 +1,7 @@
 """What the target of a plan has installed already."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 from packaging.version import Version
@@ -12,15 +12,10 @@ from cuwheel.environment.install_record import InstallRecord
 from cuwheel.environment.model import Environment
 from cuwheel.machine.model import Machine
 from cuwheel.outcome import Action
-from cuwheel.resolve.requirements import Package
+from cuwheel.resolve.requirements import Assumed, Package
 from cuwheel.sources.candidate import Candidate
+from cuwheel.sources.installed import installed_candidate, repair_candidate
 from cuwheel.variants.markers import marker_environment
-
-
-@dataclass(frozen=True)
-class _Assumed:
-    version: Version
-    requirements: tuple[str, ...] = ()
 
 
 class InstalledState:
@@ -46,20 +41,36 @@ class InstalledState:
     @classmethod
     def of_machine(cls, machine: Machine) -> "InstalledState":
         """The state of a described machine, which is taken to have nothing but its torch."""
-        packages = {"torch": _Assumed(Version(str(machine.torch)))} if machine.has_torch else {}
+        packages = {"torch": Assumed(Version(str(machine.torch)))} if machine.has_torch else {}
         return cls(packages, marker_environment(machine.python, str(machine.platform)))
 
     def has_copy(self, candidate: Candidate) -> bool:
         """Whether cuwheel installed this very wheel, be it damaged now or not."""
         records = (copy.install_record for copy in self._copies(candidate.name))
-        return any(record and record.sha256 == candidate.sha256 for record in records)
+        return any(record and record.sha256 == candidate.facts.sha256 for record in records)
 
     def has_intact(self, candidate: Candidate) -> bool:
-        """Whether this very wheel is installed by its pin, and can be kept."""
-        match self._copies(candidate.name):
-            case [Distribution(install_record=InstallRecord(pinned=True, sha256=candidate.sha256))]:
-                return not self._needs_rewriting(candidate.name)
-        return False
+        """Whether this very wheel is installed, and can be kept."""
+        return candidate.is_installed or (
+            self.is_pinned(candidate) and not self._needs_rewriting(candidate.name)
+        )
+
+    def is_pinned(self, candidate: Candidate) -> bool:
+        record = self.record_of(candidate.name)
+        return record is not None and record.pinned and record.sha256 == candidate.facts.sha256
+
+    def record_of(self, name: str) -> InstallRecord | None:
+        copies = self._copies(name)
+        return copies[0].install_record if len(copies) == 1 else None
+
+    def candidate_for(self, name: str) -> Candidate | None:
+        """The distribution that any tool installed, or if that is damaged, its wheel in the cache."""
+        package, record = self.packages.get(name), self.record_of(name)
+        if not isinstance(package, Distribution) or len(self._copies(name)) > 1:
+            return None
+        if record and self._needs_rewriting(name):
+            return repair_candidate(record)
+        return None if self._reinstall else installed_candidate(package)
 
     def with_installed_facts(self, candidate: Candidate, torch: str | None) -> Candidate:
         """Read an intact candidate's facts from its installed binaries, where those can change its verdict.
@@ -74,7 +85,7 @@ class InstalledState:
         from cuwheel.wheel.read import read_unpacked
 
         facts = read_unpacked(copy.directory, file=candidate.facts.file, sha256=candidate.sha256)
-        return replace(candidate, facts=facts)
+        return replace(candidate, facts=facts.with_claims_of(candidate.facts.label))
 
     def dependency_to_repair(self, name: str) -> InstallRecord | None:
         """The record of a damaged dependency. Only cuwheel's own say which wheel would repair them."""

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from cuwheel.fetch.locations import public_url
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.manifest.model import Unbuilt
 from cuwheel.wheel.facts import WheelFacts
 
 if TYPE_CHECKING:
+    from cuwheel.sources.channel import Channel
+    from cuwheel.sources.channels import ListedWheel
     from cuwheel.wheel.unpack import UnpackedWheel
 
 
@@ -25,6 +28,10 @@ class Candidate:
     file: Path | None = None
     """A copy on this machine whose hash has been checked."""
     unpacked: "UnpackedWheel | None" = None
+    listed: "ListedWheel | None" = None
+    """Where a channel lists it."""
+    is_installed: bool = False
+    """It stands for a distribution that the environment has, whole."""
 
     @classmethod
     def of_file(cls, path: Path, facts: WheelFacts) -> "Candidate":
@@ -38,7 +45,24 @@ class Candidate:
 
     @property
     def sha256(self) -> str:
-        return self.download.sha256
+        """Of a pinned or loaded candidate."""
+        assert self.facts.sha256 is not None
+        return self.facts.sha256
+
+    @property
+    def channel(self) -> "Channel | None":
+        return self.listed.channel if self.listed else None
+
+    @property
+    def is_local(self) -> bool:
+        """Whether its source is on this machine."""
+        return not any(isinstance(each, str) for each in self.download.locations)
+
+    @property
+    def url(self) -> str | None:
+        """Where it can be had again: its first server or existing file, with no password or query."""
+        places = self.download.all_locations()
+        return next((public_url(each) for each in places if isinstance(each, str) or each.is_file()), None)
 
     @property
     def is_unpublished(self) -> bool:
@@ -47,6 +71,8 @@ class Candidate:
 
 
 class Source(Protocol):
+    """Wheels that are known without a search."""
+
     @property
     def title(self) -> str:
         """What the user called it."""
@@ -54,6 +80,10 @@ class Source(Protocol):
     @property
     def names(self) -> Collection[str]:
         """The normalized names of the packages that it offers, or would once they are built."""
+
+    @property
+    def directories(self) -> Sequence[Path]:
+        """Its places on this machine, which may hold dependencies too."""
 
     def candidates(self, name: str) -> Sequence[Candidate]:
         """Every variant of that package."""

@@ -1,21 +1,29 @@
-"""Wheel files on this machine."""
+"""Wheels that the user names one by one: files, and URLs."""
 
-from collections.abc import Collection, Sequence
+import os
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
+from cuwheel.errors import InputError
+from cuwheel.fetch.locations import Location, hash_in, name_of, parse_location, with_plus_quoted
+from cuwheel.fetch.request import DownloadRequest
+from cuwheel.files import sha256_of
 from cuwheel.manifest.model import Unbuilt
 from cuwheel.sources.candidate import Candidate
-from cuwheel.wheel.read import read_wheel
+from cuwheel.sources.links import is_wheel_name
+from cuwheel.wheel.facts import facts_from_name
+from cuwheel.wheel.metadata import without_browsers_changes
 
 
 class FileSource:
-    """Reads each wheel at once. Those of one package count as its variants."""
+    """Wheels of one package count as its variants."""
 
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self.title = ", ".join(map(str, paths))
+    title = "The command"
+    directories: tuple[Path, ...] = ()
+
+    def __init__(self, wheels: Iterable[Candidate]) -> None:
         self._candidates: dict[str, list[Candidate]] = {}
-        for path in paths:
-            candidate = Candidate.of_file(path, read_wheel(path))
+        for candidate in wheels:
             self._candidates.setdefault(candidate.name, []).append(candidate)
 
     @property
@@ -27,3 +35,27 @@ class FileSource:
 
     def unbuilt(self, name: str) -> list[Unbuilt]:
         return []
+
+
+def wheel_location(given: str) -> Location:
+    return Path(given) if os.path.isfile(given) else parse_location(given)  # noqa: PTH113 (never raises)
+
+
+def named_wheel(given: str, *, inspect: bool = False) -> Candidate:
+    """The candidate for a wheel's path or URL. With `inspect`, a local one's binaries are read now."""
+    place = wheel_location(given)
+    file = without_browsers_changes(name_of(place))
+    if isinstance(place, str):
+        sha256 = hash_in(given)
+        download = DownloadRequest(file, sha256, None, (with_plus_quoted(place),))
+        return Candidate(facts_from_name(file, sha256=sha256), download, file)
+    if not place.is_file():
+        raise InputError(f"There is no file {place}.", "Check the path.")
+    if inspect or not is_wheel_name(file):
+        from cuwheel.wheel.read import read_wheel
+
+        facts = read_wheel(place)
+    else:
+        facts = facts_from_name(file, sha256=sha256_of(place))
+    download = DownloadRequest(facts.file, hash_in(given) or facts.sha256, None, (place,))
+    return Candidate(facts, download, facts.file)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -67,6 +67,11 @@ class Library:
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]
+
+    @property
+    def uses_cuda(self) -> bool:
+        """Whether it has device code, or links a library that runs some."""
+        return bool(self.fatbins) or any(map(linked.is_cuda, self.needed))
 
     @property
     def uses_cuda_or_torch(self) -> bool:
@@ -134,6 +139,14 @@ class WheelFacts(Contents):
     @property
     def knows_binaries(self) -> bool:
         return self.level == "binaries"
+
+    def with_claims_of(self, label: Label) -> "WheelFacts":
+        """Add what is claimed outside the wheel: by its directory, its channel or a manifest."""
+        return replace(self, label=self.label.filled_from(label))
+
+    @property
+    def is_pure(self) -> bool:
+        return all(tag.platform == "any" for tag in self.tags)
 
     @property
     def glibc(self) -> str | None:

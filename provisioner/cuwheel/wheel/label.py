@@ -2,6 +2,9 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
+
+from cuwheel.variants.versions import version_tuple
 
 # A claim may follow a digit (`pt28cu128`) but not a letter (`opt2`, `rocm6`).
 _CUDA = re.compile(r"(?<![a-z])cu(?:da)?\.?(1\d)(?:\.?(\d))?(?!\d)")
@@ -11,6 +14,9 @@ _ABI = re.compile(r"cxx11\.?abi\.?(true|false|1|0)")
 _CUDA_IN_NAME = re.compile(r"_cu(?:da)?(1\d)(\d|x)?$")
 _NEWEST_TORCH_MINOR = {"1": 13, "2": 19}
 """Bounds the readings of an undotted number: `240` is 2.4.0, since there is no torch 2.40."""
+_NEWEST_CUDA_OF_TORCH_2_1 = (12, 1)
+_NOT_CUDA = re.compile(r"(?<![a-z])(cpu|rocm|xpu)(?![a-z])")
+_CONTAINER = re.compile(r"(?<![a-z])(?:torch|nv)(2\d\.\d\d?)(?![\d.])")
 
 
 @dataclass(frozen=True)
@@ -46,21 +52,39 @@ def read_label(name: str, local: str | None) -> Label:
         _cuda(match) for match in _CUDA_IN_NAME.finditer(name)
     }
     torches = list(_TORCH.finditer(local))
-    torch = _torch(torches[0]) if len(torches) == 1 else None
+    cuda = cudas.pop() if len(cudas) == 1 else None
+    torch = _torch(torches[0], cuda) if len(torches) == 1 else None
     abis = {normalized in ("true", "1") for normalized in _ABI.findall(local)}
     return Label(
-        cuda=cudas.pop() if len(cudas) == 1 else None,
+        cuda=cuda,
         torch=torch,
         torch_or_later=bool(torch and _OR_LATER.match(local, torches[0].end())),
         cxx11abi=abis.pop() if len(abis) == 1 else None,
     )
 
 
+@lru_cache(maxsize=1024)
+def read_directory_label(directory: str) -> Label:
+    """Read the claims in the name of a directory, a page or a release's tag, like `torch-2.5.1_cu121`."""
+    return read_label("", re.sub(r"[-_+ ]", ".", directory.lower()))
+
+
+def other_processor(text: str | None) -> str | None:
+    """`cpu`, `rocm` or `xpu`, if a local version says that the build is for that and not for CUDA."""
+    return match[1] if (match := _NOT_CUDA.search(text or "")) else None
+
+
+def container_release(text: str | None) -> str | None:
+    """The NVIDIA container release in a local version: `torch25.08`, or torch's own `nv25.08`."""
+    match = _CONTAINER.search(text or "")
+    return ".".join(map(str, version_tuple(match[1]))) if match else None
+
+
 def _cuda(match: re.Match[str]) -> str:
     return match[1] if match[2] in (None, "x") else f"{match[1]}.{match[2]}"
 
 
-def _torch(match: re.Match[str]) -> str | None:
+def _torch(match: re.Match[str], cuda: str | None) -> str | None:
     first, *rest = match[1].split(".")
     if len(first) == 1:
         # A longer third part is a date or a commit that happens to follow.
@@ -70,6 +94,8 @@ def _torch(match: re.Match[str]) -> str | None:
         readings = []  # An NGC container's year and month: `25.08`.
     else:
         readings = _undotted(first)
+        if len(readings) > 1 and cuda and version_tuple(cuda) > _NEWEST_CUDA_OF_TORCH_2_1:
+            readings = [each for each in readings if not each.startswith("2.1.")]
     return readings[0] + (match[2] or "") if len(readings) == 1 else None
 
 

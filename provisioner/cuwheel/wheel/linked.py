@@ -54,7 +54,11 @@ def is_torch_cuda(name: str) -> bool:
 
 
 def is_cuda_or_torch(name: str) -> bool:
-    return is_torch(name) or cuda_runtime(name) is not None or name.lower() in _DRIVER
+    return is_torch(name) or is_cuda(name)
+
+
+def is_cuda(name: str) -> bool:
+    return is_torch_cuda(name) or cuda_runtime(name) is not None or name.lower() in _DRIVER
 
 
 def is_other_accelerator(name: str) -> bool:

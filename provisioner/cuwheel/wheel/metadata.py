@@ -75,11 +75,14 @@ def affects_facts(path: str) -> bool:
 
 def original_name(saved: str, named: WheelFacts) -> str:
     """Undo what a browser or a cache did to a file's name. If that fails, the contents give it."""
-    name = re.sub(r" ?\(\d+\)(?=\.whl$)", "", unquote(saved)).replace(" ", "+")
     try:
-        return facts_from_name(name).file
+        return facts_from_name(without_browsers_changes(saved)).file
     except InputError:
         return named.file
+
+
+def without_browsers_changes(saved: str) -> str:
+    return re.sub(r" ?\(\d+\)(?=\.whl$)", "", unquote(saved)).replace(" ", "+")
 
 
 def renamed_from(file: str, named: WheelFacts, contents: Contents, *, uses_python: bool) -> str | None:

@@ -11,11 +11,8 @@ def test_the_bare_command_lists_the_others(cli):
     assert "say whether wheels will run here" in cli().out
 
 
-@pytest.mark.parametrize(
-    "given", ["flash-attn", shipped_dir("recipes") / "gsplat.yaml"], ids=["name", "file"]
-)
-def test_a_recipe_in_place_of_a_manifest(cli, given):
-    result = cli("install", given)
+def test_a_recipe_in_place_of_a_manifest(cli):
+    result = cli("install", given := shipped_dir("recipes") / "gsplat.yaml")
     assert result.status == 2
     assert f"is a recipe, not a manifest.\nBuild it first: cuwheel build {given}," in result.err
 

@@ -49,7 +49,7 @@ def test_scripts_start_where_paths_are_not_utf_8(dist, tmp_path, monkeypatch, na
 def test_printed_commands_name_the_path(cli, dist, tmp_path):
     wheel, out = dist.add(), tmp_path / "my wheels"
     assert shlex.split(cli("download", dist, "--out", out).out.splitlines()[-1])[-2] == str(out)
-    assert shlex.split(cli("install", out / wheel.name).err.splitlines()[-1])[-3] == str(out / wheel.name)
+    assert shlex.split(cli("export", out / wheel.name).err.splitlines()[-1])[-3] == str(out / wheel.name)
 
 
 @given(st.lists(st.text("a \t'\"$`\\!%~#;&*{},@é", max_size=5), min_size=1, max_size=4))

@@ -1,0 +1,58 @@
+"""The arguments of the commands that look for a package by its name."""
+
+import argparse
+
+from cuwheel.cli.arguments import checked
+from cuwheel.operations.options import SearchOptions
+from cuwheel.resolve.policy import MAX_DOWNLOADS, Policy
+
+
+def add_search_arguments(parser: argparse.ArgumentParser, *, downloads: bool = True) -> None:
+    add = parser.add_argument_group("finding packages by name").add_argument
+    for flag, metavar, meaning in (
+        ("--channel", "C", "search and trust a channel: its name, github:OWNER/REPO[@TAG] or hf://..."),
+        ("--index", "URL", "also search this package index"),
+        ("--find-links", "URL|DIR", "also search this page or directory"),
+    ):
+        add(flag, metavar=metavar, action="append", default=[], help=f"{meaning} (may be repeated)")
+    add("--no-index", action="store_true", help="leave out the package index that pip is set up with")
+    add("--refresh", action="store_true", help="ask for each listing again, however fresh the cached one")
+    parser.set_defaults(upgrade=False)
+    if not downloads:
+        parser.set_defaults(max_downloads=MAX_DOWNLOADS, allow_older_torch=False, allow_no_kernels=False)
+        return
+    add(
+        "--max-downloads",
+        metavar="N",
+        type=checked(_positive),
+        default=MAX_DOWNLOADS,
+        help="how many wheels of one package may be downloaded to find one that fits (default: %(default)s)",
+    )
+    add(
+        "--allow-older-torch",
+        action="store_true",
+        help="take a wheel for an earlier torch if its symbols resolve",
+    )
+    add("--allow-no-kernels", action="store_true", help="take a CUDA extension's wheel that has no kernels")
+
+
+def search_options(args: argparse.Namespace) -> SearchOptions:
+    return SearchOptions(
+        channels=args.channel,
+        indexes=args.index,
+        find_links=args.find_links,
+        no_index=args.no_index,
+        refresh=args.refresh or args.upgrade,
+        policy=Policy(
+            upgrade=args.upgrade,
+            max_downloads=args.max_downloads,
+            older_torch=args.allow_older_torch,
+            no_kernels=args.allow_no_kernels,
+        ),
+    )
+
+
+def _positive(text: str) -> int:
+    if not (text.isascii() and text.isdecimal() and int(text[:9])):
+        raise ValueError(f"{text!r} is not a whole number above 0")
+    return int(text[:9])

@@ -1,0 +1,47 @@
+"""The --python argument, and the environment that a command is for without it."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from cuwheel.cli.output import confirm, warn
+from cuwheel.environment.target import default_python, named_python, other_active_environment
+from cuwheel.errors import InputError
+from cuwheel.quoting import shell_command
+
+
+def add_python_argument(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument(
+        "--python",
+        metavar="EXE",
+        help="an interpreter or an environment's directory (default: cuwheel's own, unless that is a tool's)",
+    )
+
+
+def target_python(given: str | None) -> str | Path | None:
+    """The Python to work on, or None for cuwheel's own. If that is not the active one, it warns."""
+    if (python := named_python(given)) is not None or (python := default_python()):
+        return python
+    if is_in_doubt(None):
+        warn(f"cuwheel works on its own Python, {sys.executable}. For the active environment, add {_flag()}")
+    return None
+
+
+def is_in_doubt(python: str | Path | None) -> bool:
+    return python is None and other_active_environment() is not None
+
+
+def confirm_target(python: str | Path | None) -> None:
+    """Before a change to cuwheel's own environment while another is active, get a yes at a terminal."""
+    if is_in_doubt(python) and not confirm(f"Change the environment of {sys.executable}?"):
+        own = shell_command("--python", sys.executable)
+        raise InputError("It is not clear which environment to change.", f"Add {_flag()} or {own}")
+
+
+def python_unless_machine(args: argparse.Namespace) -> str | Path | None:
+    """For a command in which a machine file takes the place of an environment."""
+    return args.python if args.machine else target_python(args.python)
+
+
+def _flag() -> str:
+    return shell_command("--python", str(other_active_environment()))

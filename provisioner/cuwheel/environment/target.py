@@ -1,0 +1,60 @@
+"""Decide which environment a command is for, when --python does not say."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from cuwheel.errors import InputError
+
+_TOOL_FILES = ("uv-receipt.toml", "pipx_metadata.json")
+_IN_UVS_CACHE = re.compile(r"(archive|builds|environments)-v\d+")
+
+
+def named_python(given: str | Path | None) -> str | Path | None:
+    """The Python that an argument or CUWHEEL_PYTHON names."""
+    return given if given is not None else os.environ.get("CUWHEEL_PYTHON") or None
+
+
+def default_python() -> Path | None:
+    """The user's environment if cuwheel runs from a tool's. Otherwise None, which stands for its own."""
+    if not _is_tool_environment(Path(sys.prefix)):
+        return None
+    if found := next(filter(_is_another, [*_activated(), *_project_environments()]), None):
+        return found
+    raise InputError(
+        "cuwheel runs from a tool environment, and found no environment of yours to work on.",
+        "Activate one, run it in a project that has a .venv, or name one with --python.",
+    )
+
+
+def other_active_environment() -> Path | None:
+    """The environment that is activated in this shell, unless cuwheel runs from it."""
+    active = next(_activated(), None)
+    return active if active and _is_another(active) else None
+
+
+def _is_tool_environment(prefix: Path) -> bool:
+    """Whether `uv tool`, uvx or pipx made it. uvx leaves no receipt, and keeps it in uv's cache."""
+    return any((prefix / name).is_file() for name in _TOOL_FILES) or any(
+        _IN_UVS_CACHE.fullmatch(each.name) and (each.parent / "CACHEDIR.TAG").is_file()
+        for each in prefix.parents[:2]
+    )
+
+
+def _activated() -> Iterator[Path]:
+    if venv := os.environ.get("VIRTUAL_ENV"):
+        yield Path(venv)
+    if conda := os.environ.get("CONDA_PREFIX"):
+        is_base = os.environ.get("CONDA_DEFAULT_ENV") == "base" or Path(conda, "condabin").is_dir()
+        yield from [] if is_base else [Path(conda)]
+
+
+def _project_environments() -> list[Path]:
+    found = (directory / ".venv" for directory in (Path.cwd(), *Path.cwd().parents))
+    return [each for each in found if os.path.isdir(each)]  # noqa: PTH112 (never raises)
+
+
+def _is_another(environment: Path) -> bool:
+    return environment.resolve() != Path(sys.prefix).resolve()

@@ -1,0 +1,42 @@
+"""Tell a manifest from a package's name."""
+
+import os
+import re
+
+from cuwheel.errors import InputError
+from cuwheel.fetch.locations import is_url, looks_like_path
+from cuwheel.manifest.model import MANIFEST_NAME
+from cuwheel.manifest.shipped import find_shipped
+from cuwheel.manifest.sums import SUMS_NAME
+from cuwheel.quoting import shell_command
+
+_DISTRIBUTION = re.compile(
+    r"^git\+|^[\w.-]+\s*(\[.*\]\s*)?@|\.(whl|tar\.\w+|tgz)([?#\[;].*)?$", re.IGNORECASE
+)
+_REQUIREMENTS_FILE = re.compile(r"requirements.*\.(txt|in)|pyproject\.toml", re.IGNORECASE)
+_USUAL_DIRECTORIES = ("dist", "wheelhouse", "wheels")
+"""If one of these is missing, a stranger's package of that name must not take its place."""
+
+
+def is_manifest(given: str) -> bool:
+    """Whether the first argument of `install` or `download` names a manifest, be it there or not."""
+    if _holds(given, MANIFEST_NAME, SUMS_NAME):
+        return True
+    if os.path.isfile(given):  # noqa: PTH113 (never raises)
+        if _REQUIREMENTS_FILE.fullmatch(os.path.basename(given)):  # noqa: PTH119
+            raise InputError(f"{given} is not a manifest.", f"Put -r before it: -r {shell_command(given)}")
+        return not given.lower().endswith(".whl")
+    if _DISTRIBUTION.search(given):
+        return False
+    return is_url(given) or find_shipped("manifests", given) is not None or is_path(given)
+
+
+def is_path(given: str) -> bool:
+    """Whether it must not be looked up as a name. A package's source may lie in a directory of its name."""
+    if os.path.isdir(given) and not _holds(given, "__init__.py", "setup.py", "pyproject.toml"):  # noqa: PTH112
+        return True
+    return given in _USUAL_DIRECTORIES or looks_like_path(given)
+
+
+def _holds(directory: str, *names: str) -> bool:
+    return bool(directory) and any(os.path.isfile(f"{directory}/{name}") for name in names)  # noqa: PTH113

@@ -1,0 +1,72 @@
+"""List what cuwheel has installed, and write it as a manifest."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from cuwheel.environment.distributions import Distribution
+from cuwheel.environment.install_record import InstallRecord
+from cuwheel.environment.interpreter import Interpreter
+from cuwheel.environment.model import Environment
+from cuwheel.errors import IntegrityError
+from cuwheel.install.recovery import interruption_warnings
+from cuwheel.sources.channel import PACKAGE_INDEX
+
+
+class InstalledWheel(NamedTuple):
+    package: Distribution
+    record: InstallRecord
+
+    @property
+    def is_from_index(self) -> bool:
+        """Records that name no channel are of dependencies from pip, unless they are pinned."""
+        return self.record.channel == PACKAGE_INDEX or not self.record.pinned
+
+    def as_json(self) -> dict[str, Any]:
+        record = self.record
+        return {
+            "name": self.package.name,
+            "version": str(self.package.version),
+            "file": record.file,
+            "sha256": record.sha256,
+            "url": record.url,
+            "channel": PACKAGE_INDEX if self.is_from_index else record.channel,
+            "pinned": record.pinned,
+            "torch": record.torch,
+        }
+
+
+def list_installed(interpreter: Interpreter) -> list[InstalledWheel]:
+    packages = sorted(Environment(interpreter).own, key=lambda each: each.name)
+    return [InstalledWheel(each, each.install_record) for each in packages if each.install_record]
+
+
+def freeze(interpreter: Interpreter) -> tuple[str, list[str]]:
+    """A manifest that installs the same files again, and warnings about it."""
+    from cuwheel.environment.extensions import installed_facts
+    from cuwheel.manifest.edit import format_manifest
+    from cuwheel.manifest.model import Manifest, ManifestEntry
+
+    if unfinished := interruption_warnings(interpreter):
+        raise IntegrityError(*unfinished)
+
+    def entry(wheel: InstalledWheel) -> ManifestEntry:
+        record, facts = wheel.record, None
+        if record.pinned:
+            facts = ManifestEntry.of(replace(installed_facts(wheel.package), sha256=record.sha256)).facts
+        url = None if wheel.is_from_index else record.url
+        return ManifestEntry(
+            file=record.file, sha256=record.sha256, url=url, index=wheel.is_from_index, facts=facts
+        )
+
+    wheels = list_installed(interpreter)
+    manifest = Manifest(name=interpreter.prefix.name, wheels=tuple(map(entry, wheels)))
+    return format_manifest(manifest), list(_warnings(wheels))
+
+
+def _warnings(wheels: list[InstalledWheel]) -> Iterator[str]:
+    for wheel in (each for each in wheels if not each.is_from_index):
+        if not wheel.record.url:
+            yield f"Where {wheel.record.file} came from is not recorded. To install it, add --source."
+        elif wheel.record.url.startswith("file:"):
+            yield f"{wheel.record.file} came from a file on this computer. On another, add --source."

@@ -1,0 +1,72 @@
+"""Remove packages that cuwheel installed: all of them, or none."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cuwheel.environment.distributions import Distribution
+from cuwheel.environment.interpreter import Interpreter
+from cuwheel.environment.model import Environment, refuse_if_managed
+from cuwheel.environment.record import is_installed_by_cuwheel
+from cuwheel.environment.scheme import Scheme
+from cuwheel.environment.work import WorkDirectories
+from cuwheel.errors import InputError
+from cuwheel.install.apply import Installer
+from cuwheel.install.recovery import environment_errors, locked_environment
+from cuwheel.progress import Listener
+from cuwheel.quoting import shell_command
+from cuwheel.resolve.requirements import find_dependencies
+from cuwheel.variants.names import normalize_name
+
+
+class Removal(NamedTuple):
+    packages: list[str]
+    """Each with its version."""
+    warnings: list[str]
+
+
+def uninstall(
+    names: Sequence[str],
+    interpreter: Interpreter,
+    listener: Listener,
+    *,
+    dry_run: bool,
+    break_system_packages: bool,
+) -> Removal:
+    _, removal = _plan(names, Environment(interpreter))
+    if dry_run:
+        return removal
+    if not break_system_packages:
+        refuse_if_managed(interpreter)
+    with environment_errors(interpreter), WorkDirectories(Scheme.of(interpreter), listener) as work:
+        work.new_path()  # The first takes the lock itself.
+        with locked_environment(interpreter, listener) as journal:
+            environment = Environment(interpreter)
+            packages, removal = _plan(names, environment)
+            Installer(environment, journal, work, None).remove(packages)
+    return removal
+
+
+def _plan(given: Sequence[str], environment: Environment) -> tuple[list[Distribution], Removal]:
+    names = list(dict.fromkeys(map(normalize_name, given)))
+    packages = [package for name in names for package in _ours(name, environment)]
+    others = environment.visible.keys() - set(names)
+    needs = find_dependencies(
+        sorted(others), environment.visible, environment.interpreter.markers, lambda _: False
+    )
+    warnings = [f"{each.by} needs {each}." for each in needs if each.name in names]
+    return packages, Removal(
+        [f"{each.name} {each.version}" for each in packages], list(dict.fromkeys(warnings))
+    )
+
+
+def _ours(name: str, environment: Environment) -> list[Distribution]:
+    python, copies = environment.interpreter.executable, environment.copies_of(name)
+    if ours := [each for each in copies if each.install_record or is_installed_by_cuwheel(each.directory)]:
+        return ours
+    if copies:
+        command = shell_command("pip", "--python", python, "uninstall", name)
+        raise InputError(
+            f"{name} was installed by another tool, so cuwheel leaves it.", f"Remove it with: {command}"
+        )
+    command = shell_command("cuwheel", "list", "--python", python)
+    raise InputError(f"{name} is not installed for {python}.", f"To see what cuwheel installed: {command}")

@@ -1,0 +1,101 @@
+"""Tell a CUDA extension's wheel that lacks its kernels from an ordinary package's, which never had any."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from cuwheel.machine.model import ABSENT, Machine
+from cuwheel.manifest.shipped import find_shipped
+from cuwheel.resolve.policy import MAX_DOWNLOADS
+from cuwheel.sources.candidate import Candidate
+from cuwheel.sources.channels import ChannelResult
+from cuwheel.wheel.facts import WheelFacts
+from cuwheel.wheel.label import other_processor, read_directory_label
+
+
+def has_kernels(wheel: WheelFacts) -> bool:
+    """Whether its binaries are known to hold or call CUDA code."""
+    return any(library.uses_cuda for library in wheel.libraries)
+
+
+def lacks_kernels(wheel: WheelFacts) -> bool:
+    """Whether its binaries, or until they are read its name, show that it has none."""
+    if wheel.knows_binaries:
+        return not has_kernels(wheel)
+    return wheel.is_pure or other_processor(wheel.version.local) == "cpu"
+
+
+@dataclass(frozen=True)
+class KernelEvidence:
+    """What the wheels of one package show of each other."""
+
+    name: str
+    machine: Machine
+    candidates: Sequence[Candidate]
+    results: Sequence[ChannelResult]
+
+    def may_be_in(self, candidate: Candidate) -> bool:
+        """Whether it ranks above the wheels that have no kernels."""
+        facts, channel = candidate.facts, candidate.channel
+        if facts.knows_binaries or lacks_kernels(facts):
+            return has_kernels(facts)
+        if channel is None or _names_cuda(facts.file) or (facts.cuda and channel.packages):
+            return True
+        # An index lists dozens of an ordinary package's releases, and the newest speaks for all.
+        if self._without_kernels[channel.name] >= (1 if channel.kind == "index" else MAX_DOWNLOADS):
+            return False
+        # Nor must such a package's old compiled release beat its new pure one.
+        return self._is_cuda or not channel.is_package_index
+
+    def is_stand_in(self, candidate: Candidate) -> bool:
+        """Whether it would pass for the extension, which it is not."""
+        facts = candidate.facts
+        if not lacks_kernels(facts):
+            return False
+        is_from_index = candidate.channel.is_package_index if candidate.channel else candidate.is_installed
+        if facts.is_pure and not facts.libraries:
+            return self._is_cuda or (is_from_index and self._is_compiled_elsewhere)
+        # A build for the CPU suits a torch for the CPU. One whose name says CUDA is the best that there is.
+        if self.machine.torch_cuda == ABSENT or _names_cuda(facts.file):
+            return False
+        return self._is_cuda or (is_from_index and self._is_own_channel_down)
+
+    @cached_property
+    def _is_cuda(self) -> bool:
+        """Whether some wheel of the package has kernels, or says so."""
+        return any(
+            has_kernels(each.facts) or (each.facts.cuda and each.channel and each.channel.packages)
+            for each in self.candidates
+            if not lacks_kernels(each.facts)
+        ) or any(_names_cuda(each.link.file) for result in self.results for each in result.wheels)
+
+    @cached_property
+    def _is_compiled_elsewhere(self) -> bool:
+        others = (each for each in self.results if not each.channel.is_package_index)
+        files = (
+            listed.link.file
+            for result in others
+            if result.channel.name not in self._without_kernels
+            for listed in result.wheels
+        )
+        is_listed = any(not file.endswith("-any.whl") for file in files)
+        return is_listed or self._is_own_channel_down or find_shipped("recipes", self.name) is not None
+
+    @cached_property
+    def _is_own_channel_down(self) -> bool:
+        return any(
+            each.failure and each.channel.packages and each.channel.is_trusted for each in self.results
+        )
+
+    @cached_property
+    def _without_kernels(self) -> Counter[str]:
+        """How many compiled wheels turned out to have none, for each channel on which none had any."""
+        seen = (each for each in self.candidates if each.facts.knows_binaries and not each.facts.is_pure)
+        found = [(each.channel.name, has_kernels(each.facts)) for each in seen if each.channel]
+        return Counter(name for name, _ in found if (name, True) not in found)
+
+
+def _names_cuda(file: str) -> bool:
+    """By the local version alone, since a pure wheel may be called `NAME_cu12`."""
+    return "+" in file and read_directory_label(file.partition("+")[2].partition("-")[0]).cuda is not None

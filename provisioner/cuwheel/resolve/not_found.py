@@ -1,0 +1,188 @@
+"""Explain why no channel has a wheel that fits, and find the ways on."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from cuwheel.errors import CuwheelError, IntegrityError, MisfitError, Offer, TransferError
+from cuwheel.fit import advice
+from cuwheel.fit.choose import choose
+from cuwheel.fit.context import RuleContext
+from cuwheel.fit.torch_rules import built_for
+from cuwheel.fit.verdict import Verdict
+from cuwheel.formatting import counted
+from cuwheel.manifest.shipped import find_shipped, shipped_files
+from cuwheel.progress import Progress
+from cuwheel.resolve.downloader import Downloader
+from cuwheel.resolve.finder import Finder
+from cuwheel.resolve.ranking import Ranking
+from cuwheel.resolve.state import InstalledState
+from cuwheel.sources.candidate import Candidate
+from cuwheel.sources.published import candidate_of
+
+_SHOWN = 10
+_FIXED_BY_TORCH = {"torch-version", "torch-symbol", "cuda-major", "torch-missing", "torch-cpu"}
+
+
+def not_found(finder: Finder, names: Sequence[str], downloader: Downloader | None) -> CuwheelError:
+    """The error for packages without a candidate. If a channel could not be read, it is a TransferError."""
+    rankings = list(map(finder.ranking, names[:_SHOWN]))
+    finder.narrow(rankings, replace(finder.policy, third_party=True))
+    lines: list[str] = []
+    fixes: list[str] = []
+    offers = []
+    for ranking in rankings:
+        offers.append(list(_offers(finder, ranking, downloader)))
+        nearest = _nearest(ranking)
+        lines += [_headline(finder, ranking), *(f"  {line}" for line in _details(ranking, nearest))]
+        fixes += _fixes(finder, ranking, nearest and nearest[1])
+    lines += [f"... and {len(names) - _SHOWN} more."] if len(names) > _SHOWN else []
+    # To ask is pointless unless every package has a way on.
+    may_ask = all(any(offer.question for offer in each) for each in offers)
+    error = _kind(finder, rankings, is_offered=may_ask)("\n".join(lines), "\n".join(dict.fromkeys(fixes)))
+    error.offers = tuple(
+        each if may_ask else each._replace(question=None) for some in offers for each in some
+    )
+    return error
+
+
+def _kind(finder: Finder, rankings: Sequence[Ranking], *, is_offered: bool) -> type[CuwheelError]:
+    if any(_has_other_hash(finder, each) for each in rankings):
+        return IntegrityError
+    is_incomplete = any(_is_incomplete(finder, each) for each in rankings)
+    return TransferError if is_incomplete and not is_offered else MisfitError
+
+
+def _has_other_hash(finder: Finder, ranking: Ranking) -> bool:
+    return bool(ranking.hashes and ranking.viable(replace(finder.policy, any_hash=True)))
+
+
+def _is_uncached(finder: Finder, ranking: Ranking) -> bool:
+    return finder.policy.offline and bool(ranking.viable(replace(finder.policy, offline=False)))
+
+
+def _is_incomplete(finder: Finder, ranking: Ranking) -> bool:
+    failures = [*(each.failure for each in ranking.results), *(each.failure for each in ranking.judged)]
+    return any(failures) or _is_uncached(finder, ranking)
+
+
+def _headline(finder: Finder, ranking: Ranking) -> str:
+    wanted = f"{ranking.name}{ranking.specifier}"
+    if _has_other_hash(finder, ranking):
+        return f"The wheels of {wanted} that fit do not have a hash that the requirements give."
+    if _is_uncached(finder, ranking):
+        return f"The cache has none of the wheels of {wanted} that fit."
+    if _is_incomplete(finder, ranking):
+        return f"The search for {wanted} is incomplete, and what could be read does not serve this machine."
+    if not any(each.wheels for each in ranking.results):
+        return f"No channel lists a wheel of {wanted}."
+    return f"No trusted channel has a wheel of {wanted} that fits this machine."
+
+
+def _details(ranking: Ranking, nearest: tuple[Candidate, Verdict] | None) -> Iterator[str]:
+    counts: dict[str, int] = {}
+    for result in ranking.results:
+        if result.wheels or not (result.failure or result.remark):
+            counts[result.channel.name] = counts.get(result.channel.name, 0) + len(result.wheels)
+    listing = [f"{name} ({counted(count, 'wheel')})" for name, count in counts.items() if count]
+    if searched := listing + [name for name, count in counts.items() if not count]:
+        yield f"Searched: {', '.join(searched)}."
+    remarks: dict[str, list[str]] = {}
+    for result in ranking.results:
+        if result.remark and not result.wheels:
+            remarks.setdefault(result.remark, []).append(result.channel.name)
+    yield from (f"Nothing from {', '.join(names)}: {remark}." for remark, names in remarks.items())
+    yield from dict.fromkeys(each.failure_text() for each in ranking.results if each.failure)
+    for each in [each for each in ranking.judged if each.failure][:3]:
+        yield f"{each.candidate.url}: {each.failure and each.failure.cause}."
+    if nearest:
+        yield f"Nearest: {_described(nearest[0])}"
+        yield from (f"  {problem.code}: {problem.message}" for problem in nearest[1].problems)
+    elif listing and not any(ranking.matching(each.candidate) for each in ranking.judged):
+        versions = sorted({each.candidate.facts.version for each in ranking.judged}, reverse=True)
+        if shown := list(dict.fromkeys(each.public for each in versions))[:_SHOWN]:
+            yield f"Versions for this Python and platform: {', '.join(shown)}."
+
+
+def _nearest(ranking: Ranking) -> tuple[Candidate, Verdict] | None:
+    """The misfit that needs the least change. A trusted one is preferred, and one for this Python."""
+    misfits = [each.candidate for each in ranking.judged if not each.verdict.fits]
+    misfits = [each for each in misfits if ranking.matching(each) and not each.is_installed]
+    if not misfits:
+        misfits = list(filter(ranking.matching, filter(None, map(candidate_of, ranking.for_other_tags))))
+    misfits = [each for each in misfits if not each.channel or each.channel.is_trusted] or misfits
+    ranked = choose((each.facts for each in misfits), ranking.machine).ranked
+    return next(((each, ranked[0]) for each in misfits if each.facts is ranked[0].wheel), None)
+
+
+def _offers(finder: Finder, ranking: Ranking, downloader: Downloader | None) -> Iterator[Offer]:
+    policy = finder.policy
+    if (found := ranking.viable(replace(policy, third_party=True))) and (
+        channel := found[0].candidate.channel
+    ):
+        wheel = _described(found[0].candidate)
+        question = f"Only a third party has a wheel that fits: {wheel}. Trust it this once?"
+        yield Offer(f"To take a third party's {wheel}", ("--channel", channel.name), question)
+    if untried := ranking.viable(replace(policy, max_downloads=ranking.downloads + 1)):
+        more = str(ranking.downloads + min(len(untried), max(3, ranking.downloads)))
+        text = f"To try more wheels of {ranking.name} ({ranking.downloads} downloaded, {len(untried)} left)"
+        yield Offer(text, ("--max-downloads", more))
+    if older := downloader and _for_older_torch(finder, ranking, downloader):
+        wheel = f"{_described(older)}, which is for torch {older.facts.torch} but whose symbols all resolve"
+        yield Offer(f"To take {wheel}", ("--allow-older-torch",), f"Take {wheel}?")
+    if found := ranking.viable(replace(policy, no_kernels=True)):
+        yield Offer(
+            f"To take {_described(found[0].candidate)}, which has no kernels", ("--allow-no-kernels",)
+        )
+
+
+def _for_older_torch(finder: Finder, ranking: Ranking, downloader: Downloader) -> Candidate | None:
+    """The best wheel for an earlier torch, if this torch has all its symbols. That takes one download."""
+    policy = replace(finder.policy, older_torch=True)
+    if finder.policy.older_torch or finder.machine.torch_exports is None:
+        return None
+    finder.narrow([ranking], policy)
+    if not (viable := ranking.viable(policy)):
+        return None
+    candidate = viable[0].candidate
+    if not candidate.facts.knows_binaries:
+        downloader.listener(Progress("note", f"Checking whether {candidate.facts.file} loads on this torch."))
+        try:
+            ranking.loaded(*downloader.load([candidate], InstalledState(), binaries=True))
+        except TransferError:
+            return None
+    checked = (each.candidate for each in ranking.viable(policy))
+    return next((each for each in checked if each.download == candidate.download), None)
+
+
+def _fixes(finder: Finder, ranking: Ranking, nearest: Verdict | None) -> Iterator[str]:
+    machine = ranking.machine
+    yield from (each.failure.fix for each in ranking.results if each.failure and each.failure.fix)
+    if _is_uncached(finder, ranking):
+        yield "Run it once without --offline."
+    if nearest:
+        context, codes = RuleContext(nearest.wheel, machine), {each.code for each in nearest.problems}
+        is_other_release = bool(codes & {"torch-version", "torch-symbol"})
+        if codes <= _FIXED_BY_TORCH and (built_for(context) or not is_other_release):
+            release = built_for(context) or machine.installed_torch
+            command = advice.install_torch(machine, release, context.cuda_major)
+            yield f"To get the torch that the nearest needs:\n  {command}"
+        yield from (each.fix.partition("\n")[0] for each in nearest.problems if each.code == "driver")
+    if find_shipped("recipes", ranking.name) and (build := advice.build_for(ranking.name, machine)):
+        yield f"To build it, and then `cuwheel install dist`:\n  {build}"
+    elif not any(each.wheels or each.failure for each in ranking.results):
+        yield _name_advice(finder, ranking.name)
+    if ranking.name in finder.channels.strangers:
+        yield f"The package index was left out: its {ranking.name} is somebody else's project."
+
+
+def _name_advice(finder: Finder, name: str) -> str:
+    known = {each for channel in finder.channels.all for each in channel.packages}
+    known |= {path.stem for path in shipped_files("manifests")}
+    near = difflib.get_close_matches(name, sorted(known - {name}), n=1, cutoff=0.8)
+    guess = f"Did you mean {near[0]}?" if near and name not in known else "Check the name."
+    return f"{guess} To search elsewhere, add --index, --find-links or --channel."
+
+
+def _described(candidate: Candidate) -> str:
+    return candidate.facts.file + (f" from {candidate.channel.name}" if candidate.channel else "")

@@ -1,0 +1,114 @@
+"""A channel: one publisher's place for wheels, and the pages of it that a machine has to read."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from packaging.version import Version
+
+from cuwheel.fetch.locations import is_url, redacted
+from cuwheel.machine.model import ABSENT, Machine
+from cuwheel.variants.versions import version_tuple
+
+Kind = Literal["index", "find-links", "github", "hub"]
+Trust = Literal["official", "third-party", "user"]
+
+PACKAGE_INDEX = "package index"
+"""The name of the channels that pip is configured with."""
+PLACEHOLDERS = ("torch", "torch_minor", "torch_digits", "cu")
+PLACEHOLDER = re.compile(r"\{(\w*)\}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variant:
+    """What a channel's plainly named wheels were built for."""
+
+    platform: str | None = None
+    torch: str | None = None
+    cuda: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Channel:
+    name: str
+    kind: Kind
+    url: str
+    trust: Trust = "user"
+    packages: tuple[str, ...] = ()
+    """With none, it is asked for every package."""
+    platforms: tuple[str, ...] = ()
+    cuda: tuple[str, ...] = ()
+    variant: tuple[Variant, ...] = ()
+    not_on_index: tuple[str, ...] = ()
+    is_allowed: bool = False
+    """The user has consented to it."""
+    is_named: bool = False
+    """On the command line."""
+
+    @property
+    def is_trusted(self) -> bool:
+        return self.trust != "third-party" or self.is_allowed or self.is_named
+
+    @property
+    def is_package_index(self) -> bool:
+        return self.name == PACKAGE_INDEX
+
+    @property
+    def title(self) -> str:
+        """Its name, which several of pip's places may share."""
+        place = redacted(self.url) if is_url(self.url) else self.url
+        return f"{self.name} ({place})" if self.is_package_index else self.name
+
+    @property
+    def is_template(self) -> bool:
+        return any(f"{{{name}}}" in self.url for name in PLACEHOLDERS)
+
+    def carries(self, name: str, platform: str | None) -> bool:
+        is_served = not (platform and self.platforms) or platform in self.platforms
+        return is_served and (not self.packages or name in self.packages)
+
+    def urls_for(self, machine: Machine) -> list[tuple[str, ...]]:
+        """Its URL for each CUDA that may suit the machine, with what to try if that page is missing.
+
+        Empty if the URL depends on a torch that the machine lacks.
+        """
+        if not self.is_template:
+            return [(self.url,)]
+        torches = _torch_values(machine) if "{torch" in self.url else [{}]
+        cudas = self._cuda_values(machine) if "{cu}" in self.url else [""]
+        return [
+            tuple(dict.fromkeys(self._filled({**torch, "cu": cuda}) for torch in torches))
+            for cuda in cudas
+            if torches
+        ]
+
+    def _filled(self, values: dict[str, str]) -> str:
+        return PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), self.url)
+
+    def _cuda_values(self, machine: Machine) -> list[str]:
+        if not self.cuda:
+            if machine.torch_cuda == ABSENT and machine.has_torch:
+                return [other[0] if (other := re.search(r"rocm[\d.]+|xpu", str(machine.torch))) else "cpu"]
+            return [_cu(machine.torch_cuda)] if machine.torch_cuda_major and machine.torch_cuda else []
+        newest = version_tuple(machine.driver_cuda or "99")[0]
+        majors = [machine.torch_cuda_major] if machine.torch_cuda_major else range(newest + 1)
+        return [_cu(each) for each in self.cuda if version_tuple(each)[0] in majors]
+
+
+def _cu(cuda: str) -> str:
+    return f"cu{cuda.replace('.', '')}"
+
+
+def _torch_values(machine: Machine) -> list[dict[str, str]]:
+    """For the very release, and then for its `.0`, since pages for patch releases are often missing."""
+    if not machine.installed_torch:
+        return []
+    major, minor, patch = (*Version(machine.installed_torch).release, 0, 0)[:3]
+    return [
+        {
+            "torch": f"{major}.{minor}.{each}",
+            "torch_minor": f"{major}.{minor}",
+            "torch_digits": f"{major}{minor}{each}",
+        }
+        for each in (patch, 0)
+    ]

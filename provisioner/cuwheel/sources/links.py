@@ -1,0 +1,65 @@
+"""One wheel in a channel's listing."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote, urljoin, urlsplit
+
+from cuwheel.fetch.locations import Location, hash_in, parse_location, with_plus_quoted
+
+_WHEEL = re.compile(r"[\w.]+-[\w.+!]+(-\d[\w.]*)?(-[\w.]+){3}\.whl", re.ASCII)
+_SHA256 = re.compile(r"[0-9a-f]{64}", re.IGNORECASE)
+
+
+class Link(NamedTuple):
+    file: str
+    location: Location
+    sha256: str | None = None
+    size: int | None = None
+    metadata: str | None = None
+    """If METADATA is served beside it (PEP 658), that file's SHA-256 or else the empty string."""
+    requires_python: str | None = None
+    is_yanked: bool = False
+
+
+def link_to(href: str, base: str, sha256: object = None, size: object = None) -> Link | None:
+    """The wheel that `href` points at from the page `base`. None if it is anything else.
+
+    The name comes from the URL's path, since a link's text may say anything.
+    """
+    href = href.strip()
+    if ".whl" not in href or not href.isprintable():
+        return None
+    try:
+        parts = urlsplit(href if href.startswith(("https://", "http://")) else urljoin(base, href))
+        _ = parts.port
+    except ValueError:
+        return None
+    file, listed = unquote(parts.path.rpartition("/")[2]), valid_hash(sha256) or hash_in(href)
+    if not (is_wheel_name(file) and _may_follow(base, parts.scheme, parts.hostname, has_hash=bool(listed))):
+        return None
+    url = parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="").geturl()
+    location = parse_location(url) if parts.scheme == "file" else with_plus_quoted(url)
+    return Link(file, location, listed, size if type(size) is int and size > 0 else None)
+
+
+def link_to_file(path: Path, sha256: str | None = None) -> Link | None:
+    from cuwheel.wheel.metadata import without_browsers_changes
+
+    file = without_browsers_changes(path.name)
+    return Link(file, path, sha256) if is_wheel_name(file) else None
+
+
+def is_wheel_name(file: str) -> bool:
+    return len(file) <= 255 and _WHEEL.fullmatch(file) is not None
+
+
+def valid_hash(listed: object) -> str | None:
+    return listed.lower() if isinstance(listed, str) and _SHA256.fullmatch(listed) else None
+
+
+def _may_follow(base: str, scheme: str, host: str | None, *, has_hash: bool) -> bool:
+    """A server has no say over this machine's files, and only a hash lets a link leave TLS."""
+    if scheme == "file":
+        return base.startswith("file:")
+    return bool(host) and (scheme == "https" or (scheme == "http" and (has_hash or base[:6] != "https:")))

@@ -1,0 +1,154 @@
+"""Fetch listings page by page, keep them in the cache, and revalidate them."""
+
+import json
+import re
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import urljoin, urlsplit
+
+from cuwheel.fetch.connection import Connection
+from cuwheel.fetch.copies import load_copy, save_copy
+from cuwheel.fetch.errors import NotFoundError, SourceError, TransientError
+from cuwheel.fetch.locations import origin_of
+from cuwheel.fetch.pages import get_page
+from cuwheel.sources.links import Link
+
+if TYPE_CHECKING:
+    import requests
+
+MAX_PAGES = 50
+MAX_LINKS = 100_000
+LONGEST_FRESHNESS = 600
+"""Seconds for which a listing is used without asking, if its server allows as much."""
+LONGEST_WAIT = 5
+"""Seconds. A channel that is slower to fail, or asks for a longer wait, is not tried again."""
+
+Parser = Callable[[bytes, str], list[Link]]
+"""Takes a page and the URL that it was served from."""
+Headers = Callable[[str], Mapping[str, str]]
+"""Gives the headers for a URL, so that a token goes only to its own host."""
+
+
+class Listing(NamedTuple):
+    links: list[Link]
+    failure: SourceError | None = None
+    """Why the links are from an earlier reading, or are not all."""
+
+
+@dataclass(frozen=True)
+class _Page:
+    links: list[Link]
+    next: str | None
+    validators: dict[str, str]
+    """The headers that ask whether it has changed."""
+    read_at: float = 0
+    fresh_for: int = 0
+
+
+@dataclass(frozen=True)
+class Listings:
+    connection: Connection
+    offline: bool = False
+    refresh: bool = False
+
+    def read(self, url: str, parse: Parser, headers: Headers) -> Listing:
+        """All the pages from `url` on. Raise SourceError if not even the first can be had."""
+        links: list[Link] = []
+        failure, page_url = None, url
+        for _ in range(MAX_PAGES):
+            try:
+                page, fault = self._page(page_url, parse, headers)
+            except SourceError as error:
+                if not links:
+                    raise
+                return Listing(links, error)
+            links += page.links
+            failure = failure or fault
+            if len(links) > MAX_LINKS:
+                break
+            if not page.next:
+                return Listing(
+                    [_with_credentials(link, url) for link in links] if "@" in url else links, failure
+                )
+            page_url = page.next
+        limit = f"{MAX_PAGES} pages or {MAX_LINKS:,} wheels"
+        raise SourceError(f"its listing passes the limit of {limit}", "Name one tag or directory of it.")
+
+    def _page(self, url: str, parse: Parser, headers: Headers) -> tuple[_Page, SourceError | None]:
+        cached = _load(url)
+        is_fresh = cached and not self.refresh and 0 <= time.time() - cached.read_at < cached.fresh_for
+        if cached and (is_fresh or self.offline):
+            return cached, None
+        if self.offline:
+            raise SourceError("not asked, and the cache has no listing", "Run it once without --offline.")
+        try:
+            response, data = self._get(url, {**headers(url), **(cached.validators if cached else {})})
+            page = cached if cached and response.status_code == 304 else _parsed(response, data, parse)
+        except SourceError as fault:
+            if not cached or isinstance(fault, NotFoundError) or fault.status == 401:
+                raise
+            return cached, fault
+        fresh_for = _freshness(response)
+        if page is not cached or fresh_for:
+            _save(url, replace(page, read_at=time.time(), fresh_for=fresh_for))
+        return page, None
+
+    def _get(self, url: str, headers: Mapping[str, str]) -> tuple["requests.Response", bytes]:
+        client, start = self.connection.client, time.monotonic()
+
+        def attempt() -> tuple["requests.Response", bytes]:
+            try:
+                return get_page(client, url, headers, brief=True)
+            except TransientError as fault:
+                if time.monotonic() - start + (fault.wait or 0) < LONGEST_WAIT:
+                    raise
+                final = SourceError(fault.cause, fault.fix)
+                final.status = fault.status
+                raise final from None
+
+        return client.retry(url, attempt)
+
+
+def _parsed(response: "requests.Response", data: bytes, parse: Parser) -> _Page:
+    from cuwheel.fetch.http_errors import refuse_compressed
+
+    refuse_compressed(response, data)
+    try:
+        following = response.links.get("next", {}).get("url")
+        links, following = parse(data, response.url), following and urljoin(response.url, following)
+        if following and origin_of(following)[0] not in ("https", origin_of(response.url)[0]):
+            raise ValueError(following)
+    except (ValueError, LookupError, TypeError, RecursionError):
+        fix = "Check its URL and kind. If this network has a sign-in page, sign in first."
+        raise SourceError("its answer is not a listing of that kind", fix) from None
+    asked_with = {"If-None-Match": "ETag", "If-Modified-Since": "Last-Modified"}
+    validators = {name: response.headers[of] for name, of in asked_with.items() if of in response.headers}
+    return _Page(links, following or None, validators)
+
+
+def _freshness(response: "requests.Response") -> int:
+    control = response.headers.get("Cache-Control", "").lower()
+    age = re.search(r"\bmax-age=(\d{1,10})", control)
+    return min(int(age[1]), LONGEST_FRESHNESS) if age and "no-" not in control else 0
+
+
+def _with_credentials(link: Link, url: str) -> Link:
+    """Give a link the user name and password of its page, if it is on the same server."""
+    if not isinstance(link.location, str) or origin_of(link.location) != origin_of(url):
+        return link
+    return link._replace(location=urlsplit(link.location)._replace(netloc=urlsplit(url).netloc).geturl())
+
+
+def _load(url: str) -> _Page | None:
+    with suppress(ValueError, TypeError):
+        links, *rest = json.loads(load_copy(f"listing 1 {url}") or "")
+        return _Page(list(map(Link._make, links)), *rest)
+    return None
+
+
+def _save(url: str, page: _Page) -> None:
+    data = [page.links, page.next, page.validators, page.read_at, page.fresh_for]
+    save_copy(f"listing 1 {url}", json.dumps(data))

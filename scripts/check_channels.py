@@ -1,0 +1,62 @@
+"""Read each channel of a channels file, by default the shipped one, and fail if one has changed.
+
+A channel has changed if it cannot be read, or lists no wheel of a package that it is said to carry. One whose
+pages are by torch and CUDA is tried with each pair that PyTorch has built, newest first. This asks the live
+hosts, so set GH_TOKEN.
+"""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from cuwheel.fetch.connection import Connection
+from cuwheel.machine.model import Machine
+from cuwheel.progress import null_listener
+from cuwheel.sources.channel import Channel
+from cuwheel.sources.channel_file import SHIPPED, read_channels
+from cuwheel.sources.channels import Channels
+from cuwheel.sources.listings import Listings
+from cuwheel.sources.published import candidate_of
+from cuwheel.variants import releases
+
+
+def machines(channel: Channel) -> Iterator[Machine]:
+    if not channel.is_template:
+        yield Machine()
+        return
+    for torch in reversed(releases.TORCH_RELEASES):
+        for cuda in releases.torch_builds(torch):
+            yield Machine(torch=f"{torch}.0", torch_cuda=cuda)
+
+
+def change_in(channel: Channel, listings: Listings) -> str | None:
+    missing, asked = list(channel.packages), set()
+    for machine in machines(channel):
+        if not missing or (urls := tuple(channel.urls_for(machine))) in asked:
+            continue
+        asked.add(urls)
+        source = Channels([channel], machine, listings)
+        source.prefetch((name, channel) for name in missing)
+        for name in list(missing):
+            (result,) = source.search(name, [channel])
+            if result.failure:
+                return f"cannot be read: {result.failure.cause}"
+            if any(map(candidate_of, result.wheels)):
+                missing.remove(name)
+    return f"lists no wheel of {', '.join(missing)}" if missing else None
+
+
+def main(file: Path) -> int:
+    changes = []
+    with Connection(null_listener) as connection:
+        for channel in read_channels(file).channels:
+            changes.append(change := change_in(channel, Listings(connection, refresh=True)))
+            print(f"{channel.name}: {change or 'unchanged'}", flush=True)
+    return int(any(changes))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", nargs="?", type=Path, default=SHIPPED)
+    sys.exit(main(parser.parse_args().file))
