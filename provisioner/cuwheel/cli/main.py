@@ -5,7 +5,9 @@ docstring is its help. Only the one that is asked for is imported.
 """
 
 import argparse
+import atexit
 import errno
+import gc
 import importlib
 import os
 import sys
@@ -53,6 +55,10 @@ COMMANDS = {
 @unwinding_on_signals()
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv) or ["--help"]
+    if argv is None:
+        # Collecting during the imports and at the exit is an eighth of a short command's time.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
         status = _run(arguments)
         sys.stdout.flush()

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from packaging.specifiers import SpecifierSet
+from packaging.tags import Tag
 from packaging.version import Version
 
 from cuwheel.fetch.errors import SourceError
@@ -21,6 +22,8 @@ from cuwheel.resolve.policy import Policy
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.channels import ChannelResult, ListedWheel
 from cuwheel.sources.published import candidate_of, is_for_other_torch_builds
+from cuwheel.wheel.facts import facts_from_name
+from cuwheel.wheel.label import Label
 
 _INSPECTED_AT_ONCE = 4
 _MOST_INSPECTED = 60
@@ -39,7 +42,10 @@ class Judged:
 
     @cached_property
     def verdict(self) -> Verdict:
-        return fit(self.candidate.facts, self.machine)
+        facts = self.candidate.facts
+        if facts.level != "name" or facts.label.cxx11abi is not None:
+            return fit(facts, self.machine)
+        return replace(_by_name(facts.label, facts.tags, facts.requires_python, self.machine), wheel=facts)
 
     @cached_property
     def on_later_torch(self) -> Selected | None:
@@ -197,6 +203,13 @@ class Ranking:
             bool(candidate.channel and candidate.channel.trust != "third-party"),
             facts.sha256 is not None,
         )
+
+
+@lru_cache(maxsize=1024)
+def _by_name(label: Label, tags: frozenset[Tag], python: str | None, machine: Machine) -> Verdict:
+    """A listing repeats each variant for many versions, with one verdict unless that names an ABI twin."""
+    facts = facts_from_name("any-0-py3-none-any.whl")
+    return fit(replace(facts, label=label, tags=tags, requires_python=python), machine)
 
 
 def _is_silent_on_torch(each: Judged) -> bool:

@@ -42,6 +42,7 @@ class Label:
         return _differ(self.cuda, other.cuda, 1) or _differ(self.torch, other.torch, 2)
 
 
+@lru_cache(maxsize=1024)
 def read_label(name: str, local: str | None) -> Label:
     """Read the claims in a wheel's name.
 
