@@ -3,7 +3,7 @@
     .venv/bin/python scripts/write_status.py [--dist dist] [--gpu gpu-results.json]
 
 `--dist` first takes in that directory's wheels and the unit costs in the build cache; `--gpu`, the results
-of gpu_check.py. A GPU run counts only for the very bytes that ran.
+of `cuwheel test --dist dist --json`. A GPU run counts only for the very bytes that ran.
 """
 
 import argparse
@@ -47,9 +47,10 @@ def take_in_builds(known: Known, dist: Path) -> None:
 
 
 def take_in_gpu_run(known: Known, results: dict[str, Any]) -> None:
-    for wheel in results["wheels"]:
-        if wheel.get("passed") and known.get(wheel["file"], {}).get("sha256") == wheel["sha256"]:
-            known[wheel["file"]]["gpu"] = f"{results['gpu']}, driver {results['driver']}"
+    passed = {each["sha256"] for each in results["packages"] if each["passed"] and each["has_smoke_test"]}
+    for row in known.values():
+        if "sha256" in row and row["sha256"] in passed:
+            row["gpu"] = f"{results['gpu']}, driver for CUDA {results['driver_cuda']}"
 
 
 def cells(target: Target, row: dict[str, Any]) -> list[str]:

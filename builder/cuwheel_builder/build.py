@@ -2,23 +2,30 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cuwheel.errors import CuwheelError
+from cuwheel.formatting import duration_text
 from cuwheel.progress import Listener, Progress, null_listener
+from cuwheel_builder.compile.jobs import job_count
 from cuwheel_builder.compile.options import BuildOptions
+from cuwheel_builder.compile.report import BuildReport
 from cuwheel_builder.finish.dist import is_up_to_date
 from cuwheel_builder.launcher.config import Unit
-from cuwheel_builder.recipe.targets import Target
-from cuwheel_builder.toolchain.policy import require_buildable
+from cuwheel_builder.recipe.targets import Target, needed_targets
+from cuwheel_builder.toolchain.policy import cautions, require_buildable
 
 
 @dataclass(frozen=True)
 class BuildResult:
     target: Target
-    units: Sequence[Unit] = ()
+    report: BuildReport | None = None
     was_up_to_date: bool = False
     error: CuwheelError | None = None
+
+    @property
+    def units(self) -> Sequence[Unit]:
+        return self.report.finished if self.report else ()
 
 
 def build_targets(
@@ -33,10 +40,14 @@ def build_targets(
     target, or no time left.
     """
     for target in targets:
-        require_buildable(target)
+        for each in (*needed_targets(target), target):
+            require_buildable(each)
     results = []
     for target in targets:
         try:
+            # Even a plan or a shard needs these wheels whole, as its configure step uses them.
+            for needed in needed_targets(target):
+                _build_one(needed, replace(options, shard=None, plan=False, rebuild=False), listener)
             result = _build_one(target, options, listener)
         except CuwheelError as error:
             if len(targets) == 1 or (options.deadline and time.monotonic() >= options.deadline):
@@ -48,12 +59,27 @@ def build_targets(
 
 
 def _build_one(target: Target, options: BuildOptions, listener: Listener) -> BuildResult:
-    if not options.rebuild and is_up_to_date(target, options.out):
+    if not (options.rebuild or options.plan) and is_up_to_date(target, options.out):
         return BuildResult(target, was_up_to_date=True)
     # Imported late, so that a run with nothing to do does not load the toolchain's libraries.
     from cuwheel_builder.build_wheel import build_wheel
+    from cuwheel_builder.compile.discovery import MisnamedError
 
+    build = target.recipe.build
     listener(Progress("compile", str(target)))
-    if target.recipe.caution:
-        listener(Progress("warning", target.recipe.caution.strip()))
-    return BuildResult(target, build_wheel(target, options, listener))
+    for caution in cautions(target):
+        listener(Progress("warning", caution))
+    if build.cpu_time and not (options.plan or options.shard):
+        seconds = build.cpu_time / (options.jobs or job_count(build.memory_per_job))
+        listener(
+            Progress("note", f"expect roughly {duration_text(seconds)} of compiling from an empty cache")
+        )
+    try:
+        return BuildResult(target, build_wheel(target, options, listener))
+    except MisnamedError as built:
+        if not target.recipe.is_draft:
+            raise
+        # A draft can only guess a name or a version that setup.py works out.
+        listener(Progress("note", f"the source calls itself {built.name} {built.version}"))
+        recipe = replace(target.recipe, name=built.name, version=built.version)
+        return BuildResult(target := replace(target, recipe=recipe), build_wheel(target, options, listener))

@@ -4,65 +4,91 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from cuwheel.errors import BuildError
 from cuwheel.files import remove_tree
 from cuwheel.leases import lease
 from cuwheel.progress import Listener, Progress
 from cuwheel_builder.compile.backends import native
 from cuwheel_builder.compile.container import cibuildwheel, require_cibuildwheel
-from cuwheel_builder.compile.costs import record_cost, understated_memory
+from cuwheel_builder.compile.costs import likely_cpu_seconds, record_cost, understated_memory
 from cuwheel_builder.compile.directory import BuildDir, build_directory
+from cuwheel_builder.compile.discovery import MisnamedError, discover, remember
 from cuwheel_builder.compile.jobs import job_count
 from cuwheel_builder.compile.options import BuildOptions
 from cuwheel_builder.compile.passes import BackendRunner
 from cuwheel_builder.compile.probe import check_toolchain
+from cuwheel_builder.compile.report import BuildReport
 from cuwheel_builder.compile.settings import plain_variables
 from cuwheel_builder.compile.shards import Shard
-from cuwheel_builder.compile.supervise import Supervisor
+from cuwheel_builder.compile.supervise import OutOfTimeError, Supervisor
 from cuwheel_builder.filesystem.cache import build_cache
-from cuwheel_builder.finish.context import FinishContext
+from cuwheel_builder.finish.context import FinishContext, unpack
 from cuwheel_builder.finish.dist import add_to_dist
 from cuwheel_builder.finish.steps import finish
 from cuwheel_builder.gate.check import gate
 from cuwheel_builder.gate.rules import units_by_fatbin
-from cuwheel_builder.launcher.config import Unit, read_units
-from cuwheel_builder.recipe.targets import Target
+from cuwheel_builder.launcher.config import read_units
+from cuwheel_builder.recipe.targets import Target, needed_targets
 from cuwheel_builder.source.prepare import prepare_source
 from cuwheel_builder.toolchain.install import ensure_toolchain
 
 
 @lease("build")
-def build_wheel(target: Target, options: BuildOptions, listener: Listener) -> list[Unit]:
-    """Leave the gated wheel in `options.out`, or a shard's objects in the cache. Return the units."""
+def build_wheel(target: Target, options: BuildOptions, listener: Listener) -> BuildReport:
+    """Leave the gated wheel in `options.out`, or a shard's objects in the cache, or for a plan nothing."""
     if options.in_container:
         require_cibuildwheel(target)
     supervisor = Supervisor(_fresh_log(target, options.shard), options.deadline)
-    with build_directory(ensure_toolchain(target, listener)) as root:
-        listener(Progress("note", "checking the toolchain"))
-        check_toolchain(root, supervisor)
+    with build_directory(ensure_toolchain(target, listener), options.keep) as root:
+        for needed in needed_targets(target):
+            unpack(options.out / needed.file, root.path / "needed" / needed.recipe.name)
         jobs = options.jobs or job_count(target.recipe.build.memory_per_job)
         runner = BackendRunner(
             root, supervisor, listener, jobs, cibuildwheel if options.in_container else native
         )
-        names = runner.discover()
-        raw = _compile(runner, names, options.shard)
-        for warning in understated_memory(target.recipe, runner.units()):
-            listener(Progress("warning", warning))
-        if raw is not None:
-            listener(Progress("note", "finishing and gating"))
-            uncompiled = runner.uncompiled(names)
-            context = _finish_context(root, options)
-            wheel = finish(raw, context)
-            facts = gate(wheel, context, _fatbin_units(root), uncompiled, listener)
-            add_to_dist(wheel, facts, target, options.out)
-        return runner.units()
+        try:
+            listener(Progress("note", "checking the toolchain"))
+            check_toolchain(root, supervisor)
+            found = discover(runner)
+            runner = replace(runner, pretend_gpu=found.pretend_gpu)
+            report = BuildReport(
+                found.units,
+                found.cuda_units,
+                bool(found.wheel),
+                likely_cpu_seconds(target, found.units, found.cuda_units),
+                jobs,
+            )
+            if not options.plan:
+                listener(Progress("note", report.estimate(options.shard.count if options.shard else 1)))
+                _compile_and_finish(runner, found.units, options)
+                report = replace(report, finished=runner.units())
+        except BuildError as failure:
+            is_corrected = target.recipe.is_draft and isinstance(failure, MisnamedError)
+            if options.on_failure and not (is_corrected or isinstance(failure, OutOfTimeError)):
+                options.on_failure(failure, root.path, runner.variables())
+            raise
+        return report
 
 
-def _compile(runner: BackendRunner, names: list[str], shard: Shard | None) -> Path | None:
-    runner = replace(runner, on_done=partial(record_cost, runner.root.toolchain.target, names))
-    if shard is None:
-        return runner.compile_wheel(names)
-    runner.compile_share(shard.share(names))
-    return None
+def _compile_and_finish(runner: BackendRunner, names: list[str], options: BuildOptions) -> None:
+    root, listener, target = runner.root, runner.listener, runner.root.toolchain.target
+    runner = replace(runner, on_done=partial(record_cost, target, names))
+    raw = None
+    if options.shard:
+        runner.compile_share(options.shard.share(names))
+    else:
+        raw = runner.compile_wheel(names)
+    for warning in understated_memory(target.recipe, runner.units()):
+        listener(Progress("warning", warning))
+    if raw is not None:
+        listener(Progress("note", "finishing and gating"))
+        if {unit.name for unit in runner.units()} - set(names):  # The list was out of date, or incomplete.
+            remember(runner, raw)
+        uncompiled = runner.uncompiled(names)
+        context = _finish_context(root, options)
+        wheel = finish(raw, context)
+        facts = gate(wheel, context, _fatbin_units(root), uncompiled, listener)
+        add_to_dist(wheel, facts, target, options.out)
 
 
 def _fresh_log(target: Target, shard: Shard | None) -> Path:

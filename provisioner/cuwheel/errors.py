@@ -17,6 +17,8 @@ class CuwheelError(Exception):
 
     exit_code = 1
     offers: tuple[Offer, ...] = ()
+    unpublished: tuple[str, ...] = ()
+    """The requirements for which no wheel was found, and which a build might meet."""
 
     def __init__(self, message: str, fix: str = "") -> None:
         super().__init__(message, fix)

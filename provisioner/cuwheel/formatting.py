@@ -10,3 +10,10 @@ def size_text(count: int) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def duration_text(seconds: float) -> str:
+    """Write a rough length of time."""
+    if seconds >= 5400:
+        return f"{seconds / 3600:.1f} hours"
+    return counted(max(1, round(seconds / 60)), "minute")

@@ -19,8 +19,8 @@ LAYERS = {
         environment fetch wheel documents variants
     """,
     "builder/cuwheel_builder": """
-        cli build build_wheel index matrix publish gate finish compile launcher toolchain source recipe
-        filesystem
+        cli build build_wheel smoke draft index matrix publish gate finish compile launcher toolchain
+        source recipe filesystem
     """,
 }
 

@@ -1,50 +1,49 @@
-"""Build recipes into wheels, with a pinned toolchain that is fetched on first use.
+"""Build CUDA extensions into wheels, with a pinned toolchain that is fetched on first use.
 
-Without flags, every target that a recipe lists for this platform is built. Only a wheel that passes
-the gate reaches the output directory. Finished units are cached, so a stopped build goes on where it was.
+A package without a shipped recipe gets a drafted one. Without flags, every target that a recipe lists for
+this platform is built. Only a wheel that passes the gate reaches the output directory. Finished units are
+cached, so a stopped build goes on where it was.
 """
 
 import argparse
-import re
 import time
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from cuwheel.cli.arguments import checked
-from cuwheel.cli.output import echo, echo_err, warn
-from cuwheel.documents.validators import CUDA, PYTHON
-from cuwheel.errors import InputError
+from cuwheel.cli.output import echo, echo_err, echo_json, warn
+from cuwheel.errors import BuildError, InputError
 from cuwheel.manifest.load import load_manifest
 from cuwheel.manifest.model import Manifest
 from cuwheel.progress import Progress
 from cuwheel.quoting import shell_command
 from cuwheel_builder.build import BuildResult, build_targets
+from cuwheel_builder.cli.failures import failure_handler
+from cuwheel_builder.cli.targets import TargetArguments, add_machine_arguments, add_version_arguments
 from cuwheel_builder.compile.options import BuildOptions
 from cuwheel_builder.compile.shards import Shard
-from cuwheel_builder.recipe.archs import ArchList
-from cuwheel_builder.recipe.format import TORCH, load_recipe
+from cuwheel_builder.draft.recipes import recipe_for
+from cuwheel_builder.recipe.format import parse_duration
 from cuwheel_builder.recipe.manifests import missed_pins, targets_of
-from cuwheel_builder.recipe.targets import Target, select_targets, this_platform
+from cuwheel_builder.recipe.targets import Target, this_platform
 
-EXAMPLE = "cuwheel build gsplat --python 3.12 --torch 2.11.0 --cuda 13.0"
-
-_SECONDS = {"s": 1, "m": 60, "h": 3600}
+EXAMPLE = "cuwheel build torchsort --for .venv\n  cuwheel build gsplat --python 3.12 --torch 2.11"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("recipes", nargs="*", metavar="RECIPE", help="a path or a shipped name")
-    add("--manifest", metavar="M", help="build the targets that it lists, or those of the RECIPEs among them")
-    add("--python", action="append", default=[], type=checked(PYTHON.parse), metavar="V", help="repeatable")
-    add("--torch", type=checked(TORCH.parse), metavar="V", help="like 2.7.0")
-    add("--cuda", type=checked(CUDA.parse), metavar="V", help="like 12.8")
     add(
-        "--arch",
-        type=checked(ArchList.parse),
-        metavar="A",
-        help="instead of the recipe's, like '7.5;8.6+PTX'",
+        "recipes",
+        nargs="*",
+        metavar="SOURCE",
+        help="a recipe, NAME[==VERSION], an sdist, a directory or git+URL",
     )
+    add("--manifest", metavar="M", help="build the targets that it lists, or those of the recipes named")
+    add("--draft", action="store_true", help="draft a recipe even if cuwheel ships one")
+    add_version_arguments(parser)
+    add_machine_arguments(parser)
     add("--out", type=Path, default=Path("dist"), metavar="DIR", help="default: dist")
     add(
         "--shard",
@@ -55,7 +54,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--jobs", type=checked(_jobs), metavar="N", help="default: what cores and free memory allow")
     add(
         "--time-limit",
-        type=checked(_duration),
+        type=checked(parse_duration),
         metavar="T",
         help="stop compiling after this long, like 5h30m",
     )
@@ -63,22 +62,45 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--backend", choices=("native", "cibuildwheel"), default="native", help="what runs the source's build"
     )
     add("--rebuild", action="store_true", help="build a wheel even if its inputs have not changed")
+    add("--plan", action="store_true", help="list the units and estimate the time, and compile nothing")
+    add("--json", action="store_true", help="print the plan as JSON")
+    add(
+        "--allow-network",
+        action="store_true",
+        help="let the build use the network even if its recipe does not",
+    )
+    add("--keep", action="store_true", help="keep a failed build's directory")
+    add("--shell", action="store_true", help="open a shell in a failed build's directory, with its variables")
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.json and not args.plan:
+        raise InputError("--json prints a plan.", "Add --plan.")
     deadline = time.monotonic() + args.time_limit if args.time_limit else None
     manifest = load_manifest(args.manifest) if args.manifest else None
     targets = _targets(args, manifest)
     options = BuildOptions(
-        args.out, args.shard, args.jobs, deadline, args.backend == "cibuildwheel", args.rebuild
+        args.out,
+        args.shard,
+        args.jobs,
+        deadline,
+        in_container=args.backend == "cibuildwheel",
+        rebuild=args.rebuild,
+        plan=args.plan,
+        keep=args.keep,
+        on_failure=failure_handler(keep=args.keep, shell=args.shell),
     )
-    results = build_targets(targets, options, show_progress, lambda result: _show_result(result, options))
-    if manifest and not args.shard:
-        for file in missed_pins(manifest, targets, args.out):
-            warn(f"{file} is not the wheel that {manifest.given} pins: a recipe, lock or cuwheel differs.")
-        echo_err(f"To install what was built: cuwheel install {shell_command(args.out)}")
-    outcomes = Counter(unit.outcome for result in results for unit in result.units)
-    echo(f"{outcomes['compiled']} compiled, {outcomes['cached']} from the cache")
+    try:
+        results = build_targets(targets, options, show_progress, lambda each: _show_result(each, args))
+    except BuildError as failure:
+        if targets[0].recipe.is_draft and len(targets) == 1:
+            command = shell_command("cuwheel", "new", *args.recipes)
+            failure.fix += f"\nThe recipe was drafted. For a copy that you can edit: {command}"
+        raise
+    if args.json:
+        echo_json({"targets": list(map(_plan, results))})
+    elif not args.plan:
+        _show_totals(results, manifest, options)
     if errors := [result.error for result in results if result.error]:
         raise type(errors[0])(f"{len(errors)} of {len(targets)} wheels failed.", "The causes are above.")
     return 0
@@ -96,41 +118,74 @@ def show_progress(progress: Progress) -> None:
         echo_err(f"  [{progress.done:>{len(str(progress.total))}}/{progress.total}] {progress.text}")
 
 
-def _show_result(result: BuildResult, options: BuildOptions) -> None:
-    wheel = options.out / result.target.file
+def _show_result(result: BuildResult, args: argparse.Namespace) -> None:
+    wheel = args.out / result.target.file
     if result.error:
         echo_err(f"error: {result.error}", "red")
     elif result.was_up_to_date:
         echo(f"{wheel} is up to date")
-    elif not options.shard:
+    elif args.plan and result.report and not args.json:
+        echo("\n".join([f"{result.target} would compile:", *(f"  {name}" for name in result.report.units)]))
+        echo(result.report.estimate())
+    elif not (args.shard or args.plan):
         echo(str(wheel), "green")
 
 
+def _show_totals(results: list[BuildResult], manifest: Manifest | None, options: BuildOptions) -> None:
+    if manifest and not options.shard:
+        for file in missed_pins(manifest, [result.target for result in results], options.out):
+            warn(f"{file} is not the wheel that {manifest.given} pins: a recipe, lock or cuwheel differs.")
+        echo_err(f"To install what was built: cuwheel install {shell_command(options.out)}")
+    outcomes = Counter(unit.outcome for result in results for unit in result.units)
+    echo(f"{outcomes['compiled']} compiled, {outcomes['cached']} from the cache")
+
+
+def _plan(result: BuildResult) -> dict[str, Any]:
+    target, report = result.target, result.report
+    return {
+        "recipe": target.recipe.name,
+        "version": target.recipe.version,
+        "drafted": target.recipe.is_draft,
+        "platform": target.platform,
+        "python": target.python,
+        "torch": target.torch,
+        "cuda": target.cuda,
+        "arch": str(target.recipe.arch),
+        "file": target.file,
+        "units": list(report.units) if report else [],
+        "cuda_units": list(report.cuda_units) if report else [],
+        "complete": bool(report and report.is_complete),
+        "estimate": report
+        and {"cpu_seconds": round(report.cpu_seconds), "jobs": report.jobs, "seconds": round(report.seconds)},
+        "error": result.error and result.error.message,
+    }
+
+
 def _targets(args: argparse.Namespace, manifest: Manifest | None) -> list[Target]:
-    flags = (this_platform(), args.python, args.torch, args.cuda)
+    chosen = TargetArguments(args)
+    if manifest and args.environment is not None:
+        raise InputError("A manifest names its own targets.", "Leave out --for or --manifest.")
     if manifest:
-        targets = targets_of(manifest, *flags, only=args.recipes)
+        listed = targets_of(manifest, this_platform(), args.python, args.torch, args.cuda, only=args.recipes)
+        targets = list(map(chosen.with_arch, listed))
     else:
-        targets = [target for given in args.recipes for target in select_targets(load_recipe(given), *flags)]
+        recipes = (
+            recipe_for(given, chosen.default_target, lambda progress: echo_err(progress.text), args.draft)
+            for given in args.recipes
+        )
+        targets = [target for recipe in recipes for target in chosen.targets(recipe)]
     if not targets:
         raise InputError(
-            "Name the recipes to build, or a manifest that lists them.", f"For example: {EXAMPLE}"
+            "Name the recipes to build, or a manifest that lists them.", f"For example:\n  {EXAMPLE}"
         )
-    return [
-        replace(target, recipe=replace(target.recipe, arch=args.arch or target.recipe.arch))
-        for target in targets
-    ]
+    return list(map(_with_network, targets)) if args.allow_network else targets
+
+
+def _with_network(target: Target) -> Target:
+    return replace(target, recipe=replace(target.recipe, build=replace(target.recipe.build, network=True)))
 
 
 def _jobs(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ValueError(f"{text!r} is not a number of jobs")
     return int(text)
-
-
-def _duration(text: str) -> float:
-    part = r"(\d{1,6}(?:\.\d+)?)([smh])"
-    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(part, text))
-    if not re.fullmatch(f"({part})+", text) or not seconds:
-        raise ValueError(f"{text!r} is not a duration; write one like 90s, 45m or 5h30m")
-    return seconds

@@ -73,6 +73,7 @@ def _options(call: BackendCall) -> dict[str, str]:
     directories = [root.path, build_cache("ccache"), chain.compilers, chain.python_home, chain.environment]
     mounts = [f"--volume={directory}:{directory}" for directory in directories]
     mounts += [f"--volume={root.source}:{CONTAINER_SOURCE}", f"--label=cuwheel={root.path.name}"]
+    mounts += [] if chain.target.recipe.build.network else ["--network=none"]
     name, _, users_arguments = _engine().partition("; create_args:")
     engine = f"{name}; disable_host_mount: true; create_args: {shlex.join(mounts)} {users_arguments}"
     inside = {
@@ -82,7 +83,13 @@ def _options(call: BackendCall) -> dict[str, str]:
     assignments = [f"{key}={shlex.quote(value)}" for key, value in inside.items() if key != "PATH"]
     # The image's Python must stay first on PATH among Pythons.
     path = os.pathsep.join(map(str, (root.path / "bin", root.cuda_home / "bin", chain.programs)))
+    settings = (
+        f"{key}={value}"
+        for key, values in call.config_settings.items()
+        for value in ([values] if isinstance(values, str) else values)
+    )
     return {
+        "CIBW_CONFIG_SETTINGS": shlex.join(settings),
         "CIBW_CONTAINER_ENGINE": engine,
         "CIBW_ENVIRONMENT": " ".join([*assignments, f'PATH="{path}:$PATH"']),
         "CIBW_BUILD_FRONTEND": "pip; args: --no-build-isolation",

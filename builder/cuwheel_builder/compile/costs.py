@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -15,6 +15,9 @@ from cuwheel_builder.recipe.model import Recipe
 from cuwheel_builder.recipe.targets import Target
 
 _GIB = 1 << 30
+# For a C++ unit and a CUDA unit. torch's headers take most of a small unit's time.
+_TYPICAL_SECONDS = (3, 15)
+_TYPICAL_SECONDS_WITH_TORCH = (25, 50)
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def record_cost(target: Target, names: Sequence[str], unit: Unit) -> None:
 def understated_memory(recipe: Recipe, units: Sequence[Unit]) -> Iterator[str]:
     """Too low a figure goes unnoticed on a roomy machine, and ends the build on a smaller one."""
     largest = max(units, key=lambda unit: unit.peak_bytes, default=None)
-    if largest and largest.peak_bytes > recipe.build.memory_per_job:
+    if largest and not recipe.is_draft and largest.peak_bytes > recipe.build.memory_per_job:
         needed = math.ceil(largest.peak_bytes / _GIB * 10) / 10
         yield (
             f"{largest.name} took {needed:g} GiB, which is more than build.memory_per_job allows for. "
@@ -63,3 +66,14 @@ def understated_memory(recipe: Recipe, units: Sequence[Unit]) -> Iterator[str]:
 
 def _file(target: Target) -> Path:
     return build_cache("logs") / f"{target.slug}.json"
+
+
+def likely_cpu_seconds(target: Target, units: Sequence[str], cuda_units: Collection[str]) -> float:
+    """Estimate a cold build: from this machine's records, else from the recipe, else from typical units."""
+    known = read_costs(target).compiled
+    if target.recipe.build.cpu_time and not all(name in known for name in units):
+        return target.recipe.build.cpu_time
+    host, device = _TYPICAL_SECONDS_WITH_TORCH if target.torch else _TYPICAL_SECONDS
+    return sum(
+        known[name].cpu_seconds if name in known else device if name in cuda_units else host for name in units
+    )

@@ -24,7 +24,8 @@ from cuwheel_builder.filesystem.links import link, link_missing
 from cuwheel_builder.launcher.config import PACKAGE
 from cuwheel_builder.toolchain.layout import Toolchain
 
-_BINUTILS = ("ar", "as", "ld", "nm", "objcopy", "objdump", "ranlib", "readelf", "strip")
+_KEEP = ".keep"
+_BINUTILS = ("ar", "as", "ld", "nm", "objcopy", "objdump", "ranlib", "readelf")
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,12 @@ class BuildDir:
             "python": chain.python_home / headers,
         }
 
+    def fill_in(self, text: str, jobs: int, posix: bool = False) -> str:
+        """Replace `{jobs}`, `{source}` and `{cuda_home}` in one of a recipe's values."""
+        paths = {"source": self.source, "cuda_home": self.cuda_home}
+        values = {name: path.as_posix() if posix else str(path) for name, path in paths.items()}
+        return re.sub(r"\{(jobs|source|cuda_home)\}", lambda match: values.get(match[1], str(jobs)), text)
+
     def fresh(self, name: str) -> Path:
         remove_tree(self.path / name)
         (self.path / name).mkdir()
@@ -63,14 +70,16 @@ class BuildDir:
 
 
 @contextmanager
-def build_directory(toolchain: Toolchain) -> Iterator[BuildDir]:
-    """A failed build's root stays for a look, until the next build begins."""
+def build_directory(toolchain: Toolchain, keep: bool = False) -> Iterator[BuildDir]:
+    """A failed build's root stays until the next build begins, or with `keep` until the cache is cleaned."""
     work = build_cache("work")
     name = os.urandom(3).hex()
     with FileLock(work / f"{name}.lock"):
         _sweep(work, but=name)
         root = BuildDir(_make_directory(work, name, toolchain.target.windows), toolchain)
         _populate(root)
+        if keep:
+            (root.path / _KEEP).touch()
         yield root
         remove_tree(root.path)
 
@@ -96,6 +105,8 @@ def _make_directory(work: Path, name: str, windows: bool) -> Path:
 def _sweep(work: Path, but: str) -> None:
     for lock in work.glob("*.lock"):
         if lock.stem != but and re.fullmatch(r"[0-9a-f]{6}", lock.stem):
+            if any((directory / _KEEP).exists() for directory in _places(work, lock.stem)):
+                continue
             with suppress(Timeout, OSError):
                 with FileLock(lock, timeout=0):
                     for directory in _places(work, lock.stem)[os.name != "nt" :]:
@@ -111,7 +122,7 @@ def _populate(root: BuildDir) -> None:
         link(root.path / name, directory)
     package = Path(launcher.__file__).parent
     shutil.copytree(package, root.path / "tools" / PACKAGE, ignore=shutil.ignore_patterns("__pycache__"))
-    for tool in ("cl", "link") if chain.target.windows else ("gcc", "g++", "cc", "c++"):
+    for tool in ("cl", "link") if chain.target.windows else ("gcc", "g++", "cc", "c++", "strip"):
         _write_launcher(root.path / "bin", tool, chain)
     for tool in () if chain.target.windows else _BINUTILS:
         link(root.path / "bin" / tool, chain.programs / f"{chain.triplet}-{tool}")
@@ -124,6 +135,7 @@ def _populate_cuda_home(root: BuildDir) -> None:
     _write_launcher(root.cuda_home / "bin", "nvcc", chain)
     for part in (chain.cuda, *sorted(chain.site.glob("nvidia/*"))):
         link_missing(root.cuda_home / "include", part / "include")
+        link_missing(libraries / "stubs", part / "lib/stubs")
         link_missing(libraries, part / "lib/x64")
         link_missing(libraries, part / "lib")
     if not chain.target.windows:
@@ -132,6 +144,9 @@ def _populate_cuda_home(root: BuildDir) -> None:
             if not unversioned.exists():
                 link(unversioned, library)
         link(root.cuda_home / "lib", libraries)
+        # meson looks only here.
+        link(root.cuda_home / "targets" / chain.cuda.name / "include", root.cuda_home / "include")
+        link(root.cuda_home / "targets" / chain.cuda.name / "lib", libraries)
 
 
 def _write_launcher(directory: Path, tool: str, chain: Toolchain) -> None:

@@ -6,12 +6,13 @@ whether a wheel is up to date. It holds no time, path, job count or cuwheel vers
 
 import hashlib
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from cuwheel.files import sha256_of
+from cuwheel_builder.filesystem.cache import digest
 from cuwheel_builder.recipe.model import Recipe
-from cuwheel_builder.recipe.targets import Target
+from cuwheel_builder.recipe.targets import InstalledTorch, Target, needed_targets
 from cuwheel_builder.source.prepare import directory_digest, patch_files
 from cuwheel_builder.toolchain.locks import layers, read_lock
 from cuwheel_builder.toolchain.policy import takes_a_seed
@@ -34,9 +35,12 @@ def build_record(target: Target) -> bytes:
             "method": METHOD,
             **_given(anchored=not takes_a_seed(target.cuda)),
             **source_inputs(recipe),
+            **_given(installed_torch=target.installed_torch and _torch_inputs(target.installed_torch)),
+            **_given(recipes={each.recipe.name: inputs_digest(each) for each in needed_targets(target)}),
             "arch": str(recipe.arch),
             "finish": _given(
                 libraries=recipe.build.libraries,
+                optional_libraries=recipe.build.optional_libraries,
                 bundle=recipe.build.bundle,
                 license_files=recipe.license.files,
                 license_packages=recipe.license.packages,
@@ -55,13 +59,26 @@ def inputs_digest(target: Target) -> str:
 
 def source_inputs(recipe: Recipe) -> dict[str, Any]:
     """The inputs that decide which units there are."""
-    source = asdict(recipe.source) | {"path": recipe.source.path and {"sha256": directory_digest(recipe)}}
+    # A URL or a path may hold a secret, and says nothing that the hash does not.
+    source = asdict(recipe.source) | {
+        "path": recipe.source.path and {"sha256": directory_digest(recipe)},
+        "archive": bool(recipe.source.archive),
+        "downloads": [asdict(replace(each, url="")) for each in recipe.source.downloads],
+    }
     return _given(
         source=_given(**source),
         patches=[sha256_of(file) for file in patch_files(recipe)],
         env=dict(recipe.build.env),
         own_arch=recipe.build.own_arch,
+        config_settings=dict(recipe.build.config_settings),
+        cmake=dict(recipe.build.cmake),
     )
+
+
+def _torch_inputs(torch: InstalledTorch) -> dict[str, str]:
+    """Two builds of torch may have one version, as conda's and pip's do. Their libraries differ in size."""
+    sizes = {path.name: path.stat().st_size for path in torch.directory.glob("lib/*") if path.is_file()}
+    return {"version": torch.version, "libraries": digest(sizes)}
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -1,9 +1,14 @@
 """How to run a build, apart from what to build."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from cuwheel.errors import CuwheelError
 from cuwheel_builder.compile.shards import Shard
+
+OnFailure = Callable[[CuwheelError, Path, Mapping[str, str]], None]
+"""Is given the error, the build directory and the build's variables, while all is still in place."""
 
 
 @dataclass(frozen=True)
@@ -15,3 +20,8 @@ class BuildOptions:
     """On the clock of `time.monotonic`."""
     in_container: bool = False
     rebuild: bool = False
+    plan: bool = False
+    """Stop after the discovery pass."""
+    keep: bool = False
+    """Keep a failed build's directory from later builds' cleaning."""
+    on_failure: OnFailure | None = None

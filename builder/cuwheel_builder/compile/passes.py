@@ -1,20 +1,17 @@
 """Run a source's build through the launcher: to list its units, to compile a share, or to make the wheel."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cuwheel.errors import BuildError
-from cuwheel.files import remove_tree, write_text
+from cuwheel.files import remove_tree
 from cuwheel.formatting import size_text
 from cuwheel.progress import Listener, Progress
 from cuwheel_builder.compile.backends import BackendCall, native
 from cuwheel_builder.compile.directory import BuildDir
-from cuwheel_builder.compile.inputs import source_inputs
-from cuwheel_builder.compile.settings import configure, recipe_variables
+from cuwheel_builder.compile.settings import configure, pretend_gpu_variables, recipe_variables
 from cuwheel_builder.compile.supervise import OutOfTimeError, Supervisor
-from cuwheel_builder.filesystem.cache import build_cache, digest
 from cuwheel_builder.launcher.config import Unit, read_units
 from cuwheel_builder.source.prepare import prepare_source
 
@@ -27,24 +24,12 @@ class BackendRunner:
     jobs: int
     backend: Callable[[BackendCall], None] = native
     on_done: Callable[[Unit], None] = lambda unit: None
+    pretend_gpu: bool = False
 
-    def discover(self) -> list[str]:
-        """The name of each unit, from a pass in which all get placeholders. It is remembered."""
-        remembered = self._list_file()
-        if remembered.exists():
-            return [str(name) for name in json.loads(remembered.read_bytes())]
-        self.listener(Progress("note", "listing the units"))
-        try:
-            replace(self, backend=native)._run(only=[], total=0)
-        except OutOfTimeError:
-            raise
-        except BuildError:
-            # Placeholders may trip a later step. If no unit was reached, the real build would fail too.
-            if not self.units():
-                raise
-        names = [unit.name for unit in self.units()]
-        write_text(remembered, json.dumps(names))
-        return names
+    def list_units(self) -> Path:
+        """Run the pass in which all units get placeholders, and return the wheel that is made of them."""
+        replace(self, backend=native)._run(only=[], total=0)
+        return self._raw_wheel()
 
     def compile_share(self, share: Sequence[str]) -> None:
         try:
@@ -55,11 +40,7 @@ class BackendRunner:
 
     def compile_wheel(self, names: Sequence[str]) -> Path:
         self._run_within_memory(None, len(names))
-        finished = [unit.name for unit in self._done()]
-        # A list that lacks a unit is out of date, or was made while a cache hid that unit.
-        if set(finished) - set(names):
-            write_text(self._list_file(), json.dumps(finished))
-        return next(self.root.path.glob("raw/*.whl"))
+        return self._raw_wheel()
 
     def uncompiled(self, names: Sequence[str]) -> list[str]:
         """The listed units that the final pass neither compiled nor replaced with others.
@@ -73,10 +54,12 @@ class BackendRunner:
     def units(self) -> list[Unit]:
         return [unit for unit in read_units(self.root.path) if not unit.probe]
 
-    def _list_file(self) -> Path:
-        target = self.root.toolchain.target
-        key = digest(source_inputs(target.recipe), str(target.recipe.arch), target.variant, target.platform)
-        return build_cache("sources") / f"units-{key}.json"
+    def variables(self, only: Sequence[str] | None = None) -> dict[str, str]:
+        variables = configure(self.root, self.jobs, only) | recipe_variables(self.root, self.jobs)
+        return variables | (pretend_gpu_variables(self.root, variables) if self.pretend_gpu else {})
+
+    def _raw_wheel(self) -> Path:
+        return next(self.root.path.glob("raw/*.whl"))
 
     def _done(self) -> list[Unit]:
         return [unit for unit in self.units() if unit.outcome in ("compiled", "cached")]
@@ -123,8 +106,11 @@ class BackendRunner:
             if (output := self.supervisor.run(command, cwd, variables, watch)) is not None:
                 raise self.supervisor.failure(f"The build of {recipe.name} failed", output, self.units())
 
-        variables = configure(root, self.jobs, only) | recipe_variables(root, self.jobs)
-        self.backend(BackendCall(root, project, root.fresh("raw"), variables, execute))
+        settings: dict[str, str | list[str]] = {}
+        for key, values in recipe.build.config_settings.items():
+            filled = [root.fill_in(value, self.jobs) for value in values]
+            settings[key] = filled[0] if len(filled) == 1 else filled
+        self.backend(BackendCall(root, project, root.fresh("raw"), self.variables(only), execute, settings))
 
 
 def _described(unit: Unit) -> str:

@@ -9,6 +9,7 @@ from cuwheel_builder.compile.directory import BuildDir
 from cuwheel_builder.compile.settings import configure
 from cuwheel_builder.compile.supervise import Supervisor
 from cuwheel_builder.recipe.targets import MANYLINUX_GLIBC, MANYLINUX_GLIBCXX
+from cuwheel_builder.toolchain.policy import LIBRARIES
 
 # These three classes are the ones that make a new gcc ask for a new libstdc++.
 _SOURCE = """
@@ -33,7 +34,7 @@ def check_toolchain(root: BuildDir, supervisor: Supervisor) -> None:
     target = chain.target
     variables = configure(root, jobs=1)
     (directory / "probe.cu").write_text((_FOR_TORCH if target.torch else "") + _SOURCE)
-    libraries = [f"-l{name.replace('jitlink', 'JitLink')}" for name in target.recipe.build.libraries]
+    libraries = [f"-l{link}" for name in target.recipe.build.libraries if (link := LIBRARIES[name].link)]
     if target.torch:
         libraries += ["-cudart=shared", f"-L{chain.site / 'torch/lib'}", "-lc10", "-ltorch_cpu"]
     host = "-Xcompiler=/MD,/EHsc" if target.windows else "-Xcompiler=-fPIC"

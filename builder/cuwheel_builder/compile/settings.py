@@ -2,12 +2,15 @@
 
 import os
 import re
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from cuwheel.variants.releases import cxx_standard
+from cuwheel_builder.compile.cmake import toolchain_file
 from cuwheel_builder.compile.directory import BuildDir
 from cuwheel_builder.filesystem.cache import build_cache, digest
-from cuwheel_builder.launcher.config import LauncherConfig, Tool
+from cuwheel_builder.launcher.config import PACKAGE, LauncherConfig, Tool
 from cuwheel_builder.toolchain.layout import Toolchain
 from cuwheel_builder.toolchain.msvc import system_variables
 from cuwheel_builder.toolchain.policy import takes_a_seed
@@ -29,21 +32,26 @@ _RELATIVE_HEADERS = ["-no-canonical-prefixes", "-fno-canonical-system-headers"]
 # manylinux_2_28 has.
 _OWN_LIBSTDCXX = ["-Xlinker", "--exclude-libs", "-Xlinker", "ALL"]
 _SETUPTOOLS = "[build]\nbuild_temp = build/temp\nbuild_lib = build/lib\n"
-_CMAKE = "set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)\n"
+# Nothing listens on this port. Windows has no simple way to take the network from one program.
+_DEAD_PROXY = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"), "http://127.0.0.1:9")
 
 
 def configure(root: BuildDir, jobs: int, only: Sequence[str] | None = None) -> dict[str, str]:
     """Write the launcher's plan for the source that is laid out, and return the build's variables."""
     _plan(root, jobs, only).write(root.path)
     (root.path / "setuptools.cfg").write_text(_SETUPTOOLS)
-    (root.path / "toolchain.cmake").write_text(_CMAKE)
-    return {**plain_variables(root), **_compiler_variables(root, jobs), **_NO_OUTER_CACHE}
+    (root.path / "toolchain.cmake").write_bytes(toolchain_file(root, jobs).encode())
+    target = root.toolchain.target
+    offline = _DEAD_PROXY if target.windows and not target.recipe.build.network else {}
+    return {**plain_variables(root), **_compiler_variables(root, jobs), **_NO_OUTER_CACHE, **offline}
 
 
 def plain_variables(root: BuildDir) -> dict[str, str]:
     """Enough to run the toolchain's programs, with no GPU detected."""
     chain = root.toolchain
     system = {**system_variables(), **chain.msvc.variables} if chain.msvc else {"PATH": "/usr/bin:/bin"}
+    if chain.target.installed_torch and "LD_LIBRARY_PATH" in os.environ:  # A container's torch may need it.
+        system["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
     directories = [root.path / "bin", root.cuda_home / "bin", chain.python.parent, chain.programs]
     return system | {
         "PATH": os.pathsep.join([*map(str, directories), system["PATH"]]),
@@ -61,10 +69,17 @@ def plain_variables(root: BuildDir) -> dict[str, str]:
 
 
 def recipe_variables(root: BuildDir, jobs: int) -> dict[str, str]:
-    fillings = {"{jobs}": str(jobs), "{source}": str(root.source), "{cuda_home}": str(root.cuda_home)}
-    pattern = "|".join(map(re.escape, fillings))
-    env = root.toolchain.target.recipe.build.env
-    return {name: re.sub(pattern, lambda match: fillings[match[0]], value) for name, value in env.items()}
+    return {name: root.fill_in(value, jobs) for name, value in root.toolchain.target.recipe.build.env.items()}
+
+
+def pretend_gpu_variables(root: BuildDir, variables: dict[str, str]) -> dict[str, str]:
+    """The variables under which torch tells setup.py that there is a GPU."""
+    directory, arch = root.fresh("pretend"), root.toolchain.target.recipe.arch.cubins[-1]
+    shutil.copyfile(root.path / "tools" / PACKAGE / "pretend_gpu.py", directory / "sitecustomize.py")
+    return {
+        "PYTHONPATH": f"{variables['PYTHONPATH']}{os.pathsep}{directory}",
+        "CUWHEEL_PRETEND_GPU": f"{arch.major}.{arch.minor}",
+    }
 
 
 def _compiler_variables(root: BuildDir, jobs: int) -> dict[str, str]:
@@ -72,7 +87,7 @@ def _compiler_variables(root: BuildDir, jobs: int) -> dict[str, str]:
     # Bare names, because torch writes them into its ninja file without quotes.
     shared = {
         "PYTORCH_NVCC": "nvcc",
-        "PYTHONPATH": str(root.path / "tools"),
+        "PYTHONPATH": os.pathsep.join(map(str, (root.path / "tools", *root.path.glob("needed/*")))),
         **dict.fromkeys(("CUDA_HOME", "CUDA_PATH", "CUDAToolkit_ROOT"), str(root.cuda_home)),
         "CUDACXX": str(next(root.cuda_home.glob("bin/nvcc*"))),
         "CUDAARCHS": ";".join(arch.digits for arch in target.recipe.arch.cubins),
@@ -81,6 +96,9 @@ def _compiler_variables(root: BuildDir, jobs: int) -> dict[str, str]:
         **dict.fromkeys(("MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"), str(jobs)),
         "CMAKE_GENERATOR": "Ninja",
         "CMAKE_TOOLCHAIN_FILE": str(root.path / "toolchain.cmake"),
+        # Its default is a directory with a new name each time, which would be in the compilers' flags.
+        "SKBUILD_BUILD_DIR": "build/cuwheel",
+        "PKG_CONFIG_LIBDIR": str(root.path / "pkgconfig"),
         "DIST_EXTRA_CONFIG": str(root.path / "setuptools.cfg"),
         "GIT_CEILING_DIRECTORIES": str(root.path),
     }
@@ -134,6 +152,7 @@ def _plan(root: BuildDir, jobs: int, only: Sequence[str] | None) -> LauncherConf
         ccache_variables=_ccache_variables(root),
         jobs=jobs,
         only=None if only is None else list(only),
+        cxx_standard=cxx_standard(chain.target.torch) if chain.target.torch else None,
     )
 
 
@@ -150,7 +169,14 @@ def _linux_tools(root: BuildDir) -> dict[str, Tool]:
         probe=libraries,
     )
     c, cxx = (Tool(path, compile_flags, link_flags, probe=libraries) for path in (gcc, gxx))
-    return {"nvcc": nvcc, "gcc": c, "cc": c, "g++": cxx, "c++": cxx}
+    return {
+        "nvcc": nvcc,
+        "gcc": c,
+        "cc": c,
+        "g++": cxx,
+        "c++": cxx,
+        "strip": Tool(f"tc/bin/{chain.triplet}-strip"),
+    }
 
 
 def _own_libstdcxx(chain: Toolchain, prefix: str = "") -> list[str]:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import psutil
@@ -18,10 +19,24 @@ from cuwheel_builder.launcher.config import Unit
 _POLL_SECONDS = 1.0
 _LINES_SHOWN = 12
 _ERROR = re.compile(r"\berror\b[ :]|\bfatal\b *:|undefined reference|cannot find -l", re.IGNORECASE)
+_BUILD_SYSTEM_ERROR = re.compile(
+    r"^ninja: error:|^CMake Error|^\S*meson\.build:[\d:]+ ERROR|No rule to make target"
+)
+_CANNOT_GO_ON = re.compile(
+    r"^ninja: error:|^-- Configuring incomplete|meson\.build:[\d:]+ ERROR", re.MULTILINE
+)
+_NO_NETWORK = re.compile(
+    r"Network is unreachable|name resolution|Name or service not known|resolve (host|proxy)"
+    r"|unable to access 'http|[Dd]ownload(ing .*)? failed|Each download failed|127\.0\.0\.1.{0,8}\b9\b"
+)
 
 
 class OutOfTimeError(BuildError):
     pass
+
+
+class ConfigureError(BuildError):
+    """The build system gave up over its own files, which no placeholder can have caused."""
 
 
 @dataclass(frozen=True)
@@ -53,17 +68,19 @@ class Supervisor:
         return self.log.read_bytes()[start:].decode(errors="replace") if child.returncode else None
 
     def failure(self, what: str, output: str, units: Sequence[Unit] = ()) -> BuildError:
-        """The first compiler error, or else the command's last lines."""
+        """The first compiler error, or the build system's own, or else the command's last lines."""
         failed = next((unit for unit in units if unit.outcome == "failed" and not unit.probe), None)
         lines = (failed.output if failed else output).strip().splitlines()
-        first = next((place for place, line in enumerate(lines) if _ERROR.search(line)), None)
-        if first is None or (not failed and "Traceback" in output and not units):
-            first = max(0, len(lines) - _LINES_SHOWN)
-        shown = "".join(f"\n  {line[:400]}" for line in lines[first : first + _LINES_SHOWN])
+        first = None if failed else _first(_BUILD_SYSTEM_ERROR, lines)
+        if first is None and (failed or units or "Traceback" not in output):
+            first = _first(_ERROR, lines)
+        chosen = lines[-_LINES_SHOWN:] if first is None else lines[first : first + _LINES_SHOWN]
+        if first is not None:
+            chosen = list(takewhile(lambda line: not line.startswith("Traceback "), chosen))
+        shown = "".join(f"\n  {line[:400]}" for line in chosen)
         title = f"{failed.name} did not compile" if failed else what
-        absent = re.search(r"No module named '(\w+)", shown)
-        advice = f"Add the package that has {absent[1]} to the recipe's build.requires.\n" if absent else ""
-        return BuildError(f"{title}:{shown}", f"{advice}The whole log is {self.log}")
+        kind = ConfigureError if _CANNOT_GO_ON.search(output) else BuildError
+        return kind(f"{title}:{shown}", f"{_advice(shown, output)}The whole log is {self.log}")
 
     def _wait(self, child: subprocess.Popen[bytes], watch: Callable[[], None]) -> None:
         while child.returncode is None:
@@ -75,6 +92,22 @@ class Supervisor:
             with suppress(subprocess.TimeoutExpired):
                 child.wait(_POLL_SECONDS)
             watch()
+
+
+def _first(pattern: re.Pattern[str], lines: Sequence[str]) -> int | None:
+    return next((place for place, line in enumerate(lines) if pattern.search(line)), None)
+
+
+def _advice(shown: str, output: str) -> str:
+    if absent := re.search(r"No module named '(\w+)", shown):
+        needed = "setuptools<82" if absent[1] == "pkg_resources" else f"the package that has {absent[1]}"
+        return f"Add {needed} to the recipe's build.requires.\n"
+    if _NO_NETWORK.search(output):
+        return (
+            "The build tried to use the network. Pin what it fetches under source.downloads. "
+            "If the recipe forbids the network, --allow-network lifts that.\n"
+        )
+    return ""
 
 
 def _end_with_descendants(child: subprocess.Popen[bytes]) -> None:

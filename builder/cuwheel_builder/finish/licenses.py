@@ -29,7 +29,7 @@ def license_texts(context: FinishContext) -> dict[str, bytes]:
             Path(str(file.locate()))
             for found in distributions(name=package, path=[str(context.site)])
             for file in found.files or ()
-            if file.parts[0].endswith(".dist-info") and _is_text(file.name)
+            if file.parts[0].endswith(".dist-info") and is_license_name(file.name)
         ]
         if not installed:
             raise BuildError(f"{package} brought no licence text.", "Add it to the recipe's build.requires.")
@@ -39,9 +39,9 @@ def license_texts(context: FinishContext) -> dict[str, bytes]:
 
 def _texts_in(source: Path) -> Iterator[Path]:
     for directory, _, names in os.walk(source):
-        paths = (Path(directory, name) for name in names if _is_text(name))
+        paths = (Path(directory, name) for name in names if is_license_name(name))
         yield from (path for path in paths if not path.is_symlink())
 
 
-def _is_text(name: str) -> bool:
+def is_license_name(name: str) -> bool:
     return bool(_NAME.fullmatch(name)) and not name.lower().endswith(_CODE)

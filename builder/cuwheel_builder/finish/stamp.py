@@ -1,7 +1,8 @@
 """Write a wheel's variant, requirements, licences and build record into its .dist-info."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from importlib.metadata import distributions
 from pathlib import Path
 
@@ -15,13 +16,14 @@ from cuwheel_builder.compile.inputs import build_record
 from cuwheel_builder.finish.context import FinishContext
 from cuwheel_builder.finish.licenses import license_texts
 from cuwheel_builder.recipe.targets import Target
-from cuwheel_builder.toolchain.policy import LIBRARY_WHEELS
+from cuwheel_builder.toolchain.policy import LIBRARIES, fetched_with_torch
 
 RESOLVED_RECORD = "cuwheel-resolved.json"
-_REPLACED = ("Metadata-Version", "Name", "Version", "License", "License-Expression", "License-File")
+_REPLACED = ("Metadata-Version", "Name", "Version", "License-File", "Requires-Dist", "Dynamic")
 
 
-def stamp(tree: Path, context: FinishContext) -> None:
+def stamp(tree: Path, context: FinishContext, needed: Collection[str] = ()) -> None:
+    """`needed` are the file names of the libraries that the wheel's own link to."""
     target = context.target
     old = next(tree.glob("*.dist-info"))
     info = tree / f"{target.recipe.name}-{target.version}.dist-info"
@@ -33,7 +35,7 @@ def stamp(tree: Path, context: FinishContext) -> None:
     licenses = license_texts(context)
     upstream = Headers.parse((info / "METADATA").read_bytes())
     files = {
-        "METADATA": _metadata(upstream, licenses, context).encode(),
+        "METADATA": _metadata(upstream, licenses, context, needed).encode(),
         "WHEEL": _wheel_file(target).encode(),
         BUILD_RECORD: build_record(target),
         **{f"licenses/{name}": text for name, text in licenses.items()},
@@ -64,17 +66,23 @@ def corrected_requirements(
     return [*(text for text in kept if _name(text) not in added or _is_optional(text)), *added.values()]
 
 
-def _metadata(upstream: Headers, licenses: Mapping[str, bytes], context: FinishContext) -> str:
+def _metadata(
+    upstream: Headers, licenses: Mapping[str, bytes], context: FinishContext, needed: Collection[str]
+) -> str:
     target = context.target
-    required = corrected_requirements(upstream.get_all("Requires-Dist"), target, _library_wheels(context))
-    # Metadata 2.4 allows no other statement of the licence beside License-Expression.
-    dropped = {name.lower() for name in (*_REPLACED, "Requires-Dist", "Dynamic")}
+    required = corrected_requirements(
+        upstream.get_all("Requires-Dist"), target, _library_wheels(context, needed)
+    )
+    expression = target.recipe.license.expression
+    kept = [each for each in upstream.fields if each[0].lower() not in map(str.lower, _REPLACED)]
+    if expression:  # Metadata 2.4 allows no other statement of the licence beside License-Expression.
+        kept = [each for each in kept if each[0].lower() not in ("license", "license-expression")]
+        kept = [*(each for each in kept if "License ::" not in each[1]), ("License-Expression", expression)]
     fields = [
         ("Metadata-Version", "2.4"),
         ("Name", upstream.get("Name")),
         ("Version", target.version),
-        *(each for each in upstream.fields if each[0].lower() not in dropped and "License ::" not in each[1]),
-        ("License-Expression", target.recipe.license.expression),
+        *kept,
         *(("License-File", name) for name in licenses),
         *(("Requires-Dist", text) for text in required),
     ]
@@ -86,11 +94,18 @@ def _wheel_file(target: Target) -> str:
     return f"Wheel-Version: 1.0\nGenerator: cuwheel\nRoot-Is-Purelib: false\n{number}Tag: {target.tag}\n"
 
 
-def _library_wheels(context: FinishContext) -> Iterator[str]:
+def _library_wheels(context: FinishContext, needed: Collection[str]) -> Iterator[str]:
     """NVIDIA's wheels that were built against, or newer ones of the same ABI. torch pins its own."""
-    target = context.target
-    for library in () if target.torch else target.recipe.build.libraries:
-        for name in (LIBRARY_WHEELS[library], f"{LIBRARY_WHEELS[library]}_cu{target.cuda.partition('.')[0]}"):
+    target, build = context.target, context.target.recipe.build
+    linked = {re.sub(r"^lib|(Lt)?(64_\w+)?\.(so|dll).*", "", name) for name in needed}
+    optional = (
+        name for name in build.optional_libraries if str(LIBRARIES[name].link).removesuffix("Lt") in linked
+    )
+    for library in (*build.libraries, *optional):
+        if not LIBRARIES[library].link or (target.torch and fetched_with_torch(library)):
+            continue
+        wheel = LIBRARIES[library].wheel
+        for name in (wheel, f"{wheel}_cu{target.cuda.partition('.')[0]}"):
             for found in distributions(name=name, path=[str(context.site)]):
                 major, minor = found.version.split(".")[:2]
                 yield f"{canonicalize_name(name)}>={major}.{minor},<{int(major) + 1}"

@@ -27,6 +27,19 @@ def load_module(tree: Path, name: str) -> None:
     spec.loader.exec_module(importlib.util.module_from_spec(spec))
 
 
+def load_found(tree: Path, path: str) -> None:
+    """Load a module that no recipe names. It may import its package or a dependency, which are not here."""
+    name = path.rpartition("/")[2].partition(".")[0]
+    loader = importlib.machinery.ExtensionFileLoader(name, str(tree / path))
+    try:
+        loader.exec_module(
+            loader.create_module(importlib.machinery.ModuleSpec(name, loader, origin=loader.path))
+        )
+    except ImportError as failure:
+        if failure.path == loader.path:  # The dynamic loader refused it.
+            raise
+
+
 def load_libraries(tree: Path, pattern: str) -> None:
     files = sorted(tree.glob(pattern))
     if not files:
@@ -42,7 +55,8 @@ def main() -> None:
             os.add_dll_directory(directory)
     if asked["torch"]:
         importlib.import_module("torch")
-    for key, load in (("preload", preload), ("modules", load_module), ("libraries", load_libraries)):
+    steps = {"preload": preload, "modules": load_module, "found": load_found, "libraries": load_libraries}
+    for key, load in steps.items():
         for name in asked[key]:
             try:
                 load(Path(asked["tree"]), name)

@@ -2,7 +2,7 @@
 
 import glob
 import json
-import posixpath
+import os
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,6 +12,8 @@ import pefile
 from cuwheel.errors import BuildError
 from cuwheel.process import run
 from cuwheel.wheel.facts import WheelFacts
+from cuwheel.wheel.library import open_library
+from cuwheel_builder.compile.discovery import module_of
 from cuwheel_builder.filesystem.links import link, link_missing
 from cuwheel_builder.finish.context import FinishContext
 
@@ -24,31 +26,46 @@ def loading(facts: WheelFacts, tree: Path, context: FinishContext) -> Iterator[s
     (_stub_nvcuda if context.target.windows else _stub_libcuda)(facts, tree, stub, context)
     # With its neighbours beside it, the wheel's RPATH is tested as well.
     link_missing(tree, context.site)
-    yield from _probe(tree, context, check.modules, check.libraries)
+    if check.names_native_code:
+        yield from _probe(tree, context, check.modules, check.libraries)
+    else:
+        yield from _probe(tree, context, (), *_found_in(facts, tree))
+
+
+def _found_in(facts: WheelFacts, tree: Path) -> tuple[list[str], list[str]]:
+    """For a recipe that names nothing: the plain libraries that hold kernels, and all modules."""
+    own = [library for library in facts.libraries if not library.bundled]
+    modules = [library.path for library in own if is_module(tree, library.path)]
+    return [glob.escape(each.path) for each in own if each.fatbins and each.path not in modules], modules
+
+
+def is_module(tree: Path, path: str) -> bool:
+    with open_library(tree / path) as (_, reader):
+        return f"PyInit_{module_of(path).rpartition('.')[2]}" in set(reader.exports())
 
 
 def loading_unlisted(facts: WheelFacts, tree: Path, context: FinishContext) -> Iterator[str]:
     """After `loading`, try the wheel's other libraries. One may be optional, so a failure only warns."""
     check = context.target.recipe.check
-    matched = {file for pattern in check.libraries for file in tree.glob(pattern)}
+    patterns, found = (check.libraries, []) if check.names_native_code else _found_in(facts, tree)
+    matched = {file for pattern in patterns for file in tree.glob(pattern)} | {tree / path for path in found}
     unlisted = [
         glob.escape(library.path)
         for library in facts.libraries
         if not library.bundled
         and tree / library.path not in matched
-        and _module_of(library.path) not in check.modules
+        and module_of(library.path) not in check.modules
     ]
     for failure in _probe(tree, context, (), unlisted) if unlisted else ():
         yield f"Not listed under the recipe's check: {failure}"
 
 
-def _module_of(path: str) -> str:
-    directory, name = posixpath.split(path)
-    return posixpath.join(directory, name.partition(".")[0]).replace("/", ".")
-
-
 def _probe(
-    tree: Path, context: FinishContext, modules: Sequence[str], libraries: Sequence[str]
+    tree: Path,
+    context: FinishContext,
+    modules: Sequence[str],
+    libraries: Sequence[str],
+    found: Sequence[str] = (),
 ) -> Iterator[str]:
     stub = context.directory / "driver"
     asked = {
@@ -57,16 +74,18 @@ def _probe(
         "preload": [str(context.site / path) for path in context.target.recipe.check.preload],
         "modules": modules,
         "libraries": libraries,
+        "found": found,
         "dll_directories": [
             str(directory) for directory in (stub, *tree.glob("*.libs"), *context.neighbours)
         ],
     }
+    search = os.pathsep.join(filter(None, (str(stub), context.variables.get("LD_LIBRARY_PATH"))))
     try:
         output = run(
             [context.python, "-I", Path(__file__).with_name("load_probe.py")],
             error=BuildError,
             doing="load its native code",
-            env={**context.variables, "LD_LIBRARY_PATH": str(stub)},
+            env={**context.variables, "LD_LIBRARY_PATH": search},
             stdin=json.dumps(asked),
             timeout=_TIMEOUT_SECONDS,
         )
@@ -80,9 +99,9 @@ def _probe(
 
 def _stub_libcuda(facts: WheelFacts, tree: Path, stub: Path, context: FinishContext) -> None:
     for directory in context.library_directories:
-        if (directory / "stubs/libcuda.so").exists():
-            link(stub / "libcuda.so.1", directory / "stubs/libcuda.so")
-            return
+        for name in ("libcuda.so", "libnvidia-ml.so"):
+            if (directory / "stubs" / name).exists() and not (stub / f"{name}.1").exists():
+                link(stub / f"{name}.1", directory / "stubs" / name)
 
 
 def _stub_nvcuda(facts: WheelFacts, tree: Path, stub: Path, context: FinishContext) -> None:

@@ -66,7 +66,7 @@ def device_code(
     facts: WheelFacts, tree: Path, target: Target, fatbin_units: Mapping[str, str]
 ) -> Iterator[str]:
     wanted, own_arch = (target.recipe.arch.cubins, target.recipe.arch.ptx), target.recipe.build.own_arch
-    if not facts.own_fatbins:
+    if not facts.own_fatbins and not target.recipe.build.runtime_kernels:
         yield (
             "It has no device code: no library of its own holds a kernel. Many packages skip CUDA when they "
             "see no GPU; set the variable that forces it under build.env."
@@ -101,7 +101,7 @@ def contents(facts: WheelFacts, target: Target) -> Iterator[str]:
             yield f"It bundles {library.path}. If its licence allows that, list it under build.bundle."
         if outside := [entry for entry in library.rpath if not entry.startswith("$")]:
             yield f"{library.path} searches {outside[0]}, a directory of the build machine."
-    if not facts.has_license_text:
+    if target.recipe.license.expression and not facts.has_license_text:
         yield "It has no licence text. Name one under license.files or license.packages."
     for requirement in map(Requirement, facts.requirements):
         if requirement.url and not requirement.marker:

@@ -41,6 +41,8 @@ class LauncherConfig:
     jobs: int = 1
     only: list[str] | None = None
     """The units to compile, if not all. The others get placeholders."""
+    cxx_standard: int | None = None
+    """The oldest that torch's headers allow."""
 
     def write(self, root: Path) -> None:
         (root / "plan.json").write_text(json.dumps(asdict(self), indent=1))
@@ -65,6 +67,7 @@ class Unit:
     peak_bytes: int = 0
     output: str = ""
     """The compiler's output, if it failed."""
+    is_cuda: bool = False
 
     def object(self, root: Path) -> Path:
         return root / "obj" / f"{self.key}.o"

@@ -16,6 +16,7 @@ from .running import ProcessResult, lock_any, run_measured
 
 _NESTED = "CUWHEEL_LAUNCHED"
 _NO_OBJECT = {"-E", "-EP", "-P", "-S", "-M", "-MM", "-ptx", "-cubin", "-fatbin", "-dryrun", "-fsyntax-only"}
+_CHECK_DIRECTORIES = {"CMakeFiles", "meson-private"}
 _OUT = ("-o", "-Fo", "-OUT:", "-out:")
 _KILLED = (-9, 137)
 _OUT_OF_MEMORY = re.compile(
@@ -43,6 +44,9 @@ class _Call:
 def main() -> int:
     root, cwd, tool = Path(__file__).parents[2], Path.cwd(), Path(sys.argv[0]).stem.lower()
     config = LauncherConfig.read(root)
+    if tool == "strip":  # pybind11 and scikit-build-core strip what they link, which may be a placeholder
+        is_skipped = config.only is not None and any(_is_placeholder(cwd / each) for each in sys.argv[1:])
+        return 0 if is_skipped else subprocess.call([root / config.tools[tool].path, *sys.argv[1:]])
     call = _Call(tool, parse(tool, sys.argv[1:], cwd), config, rewrite.Paths(config, root, cwd))
     if _is_probe(call):
         kept = render(tool, [arg for arg in call.args if arg.flag != "-ccbin"])
@@ -54,11 +58,17 @@ def main() -> int:
 
 
 def _is_probe(call: _Call) -> bool:
-    """A call that asks about the compiler. CMake reads its answers, so they must be the real ones."""
-    files = [str(arg.value) for arg in call.args if arg.is_source or arg.is_object]
-    from_cmake = any("CMakeFiles" in path.parts for path in (call.paths.cwd, *map(Path, _sources(call))))
+    """A call that asks about the compiler. The build system reads its answers, so they must be real.
+
+    Some name a source that does not exist, as in `nvcc .c -Xcompiler --version`.
+    """
+    cwd, sources = call.paths.cwd, _sources(call)
+    has_input = any(arg.is_object for arg in call.args) or any((cwd / each).exists() for each in sources)
+    is_a_check = any(_CHECK_DIRECTORIES.intersection(path.parts) for path in (cwd, *map(Path, sources)))
     builds_program = call.tool == "cl" and not call.has("-c")
-    return bool(os.environ.get(_NESTED) or not files or from_cmake or builds_program or call.has(*_NO_OBJECT))
+    return bool(
+        os.environ.get(_NESTED) or not has_input or is_a_check or builds_program or call.has(*_NO_OBJECT)
+    )
 
 
 def _sources(call: _Call) -> list[str]:
@@ -76,18 +86,19 @@ def _compile(call: _Call, source: str, output: Path) -> int:
     name, probe = relative.removeprefix("src/"), not relative.startswith("src/")
     flags = render(call.tool, rewrite.compile_flags(call.tool, call.args, name, call.config, call.paths))
     key = short_hash(call.tool, relative, *flags)
+    is_cuda = call.tool == "nvcc" and (source.endswith(".cu") or value_of(call.args, "-x") == "cu")
     if depfile := value_of(call.args, "-MF"):
         # Every build starts from a fresh source, so its build system need not learn of any header.
         target = (value_of(call.args, "-MT", "-MQ") or value_of(call.args, "-o") or "").replace(" ", "\\ ")
         (call.paths.cwd / depfile).write_bytes(os.fsencode(f"{target}:\n"))
     if not probe and call.config.only is not None and name not in call.config.only:
         output.write_bytes(PLACEHOLDER)
-        Unit(name, key, "skipped").write(call.root)
+        Unit(name, key, "skipped", is_cuda=is_cuda).write(call.root)
         return 0
     with lock_any([call.root / "obj" / f"{key}.lock"]):
         ended, outcome = _through_ccache(call, flags, relative, key)
         diagnostics = ended.output.decode(errors="replace") if ended.status else ""
-        unit = Unit(name, key, outcome, probe, ended.cpu_seconds, ended.peak_bytes, diagnostics)
+        unit = Unit(name, key, outcome, probe, ended.cpu_seconds, ended.peak_bytes, diagnostics, is_cuda)
         if not ended.status:
             shutil.copyfile(unit.object(call.root), output)
         unit.write(call.root)

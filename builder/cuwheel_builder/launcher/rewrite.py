@@ -20,6 +20,9 @@ _FOR_THE_LINKER = {"-l", "-L", "-shared", "-Xlinker"}
 # Debug information holds absolute paths, --threads multiplies a unit's memory, and `native` means
 # the build machine's processor.
 _UNWANTED = re.compile(r"-g(gdb)?[0-3]?|-G|-lineinfo|-Z[7iI]|-FS|-Fd|-t|-m(arch|tune|cpu)=native")
+_STANDARD = re.compile(r"(--?std[=:]|)((?:c|gnu)\+\+)(\w\w|latest)")
+_YEARS = {"98": 0, "0x": 11, "1y": 14, "1z": 17, "2a": 20, "2b": 23, "2c": 26, "latest": 99}
+_OF_THE_HOST = re.compile(r"(/usr(/local)?)?/(include|lib|lib64)(/\w+-linux-gnu)?/?")
 _RPATH = re.compile(r"(?:^|,)(?:--?rpath[=,]|-R,?)/[^,]*")
 
 
@@ -49,6 +52,8 @@ def compile_flags(
 ) -> list[Argument]:
     """All of a compile's flags but its source and outputs."""
     flags = [_relocated(arg, paths) for arg in args if _shapes_the_object(tool, arg)]
+    if config.cxx_standard and not name.endswith(".c"):
+        flags = _with_standard(flags, config.cxx_standard, "-std:" if tool == "cl" else "-std=")
     if tool != "nvcc":
         return flags
     if not keeps_its_archs(args, name, config):
@@ -76,7 +81,7 @@ def link_arguments(tool: str, args: Sequence[Argument], config: LauncherConfig) 
         elif arg.flag == "-Xlinker":
             value = _RPATH.sub("", str(arg.value)).lstrip(",")
             kept += [Argument("-Xlinker", value)] if value else []
-        elif arg.flag not in ("-ccbin", "-x") and not _UNWANTED.fullmatch(arg.flag):
+        elif arg.flag not in ("-ccbin", "-x") and not _is_unwanted(arg):
             kept.append(arg)
     return with_archs(kept, config) if tool == "nvcc" else kept
 
@@ -106,7 +111,26 @@ def _shapes_the_object(tool: str, arg: Argument) -> bool:
     # To cl, -MD names the C runtime; to the others it asks for a dependency file.
     ours = arg.flag in _OURS or (arg.flag == "-MD" and tool != "cl")
     linking = arg.flag in _FOR_THE_LINKER or arg.flag.startswith("-Wl,") or arg.is_object
-    return not (ours or linking or arg.is_source or _UNWANTED.fullmatch(arg.flag))
+    return not (ours or linking or arg.is_source or _is_unwanted(arg))
+
+
+def _is_unwanted(arg: Argument) -> bool:
+    searches_the_host = arg.flag in ("-I", "-isystem", "-L") and _OF_THE_HOST.fullmatch(str(arg.value))
+    return bool(searches_the_host or _UNWANTED.fullmatch(arg.flag))
+
+
+def _with_standard(flags: Sequence[Argument], oldest: int, option: str) -> list[Argument]:
+    """Raise the C++ standard to `oldest`. Without a flag the compilers use C++17, or C++14 with cl."""
+    raised, is_given = [], False
+    for arg in flags:
+        # nvcc also takes `-std c++17`, which is read as two arguments.
+        if match := _STANDARD.fullmatch(arg.flag or str(arg.value)):
+            is_given = True
+            if _YEARS.get(match[3], int(match[3]) if match[3].isdigit() else 99) < oldest:
+                text = f"{match[1]}{match[2]}{oldest}"
+                arg = Argument(text) if arg.flag else Argument("", text)
+        raised.append(arg)
+    return raised if is_given or oldest <= 17 else [*raised, Argument(f"{option}c++{oldest}")]
 
 
 def _relocated(arg: Argument, paths: Paths) -> Argument:

@@ -7,8 +7,8 @@ from cuwheel.errors import InputError
 from cuwheel.process import run
 from cuwheel_builder.compile.inputs import inputs_digest
 from cuwheel_builder.publish.snapshot import Snapshot
-from cuwheel_builder.recipe.targets import Target
-from cuwheel_builder.toolchain.locks import layers
+from cuwheel_builder.recipe.targets import Target, needed_targets
+from cuwheel_builder.toolchain.locks import layers, lock_file
 
 
 def unpublished(targets: Sequence[Target], dataset: Snapshot) -> list[Target]:
@@ -50,7 +50,9 @@ def _read_by(target: Target) -> Iterator[Path]:
     recipe = target.recipe
     yield recipe.file
     yield from (recipe.directory / patch for patch in recipe.build.patches)
-    yield from (layer.path(recipe.directory) for layer in layers(target))
+    for layer in layers(target):
+        yield lock_file(layer, recipe.directory) or layer.path(recipe.directory)
+    yield from (path for needed in needed_targets(target) for path in _read_by(needed))
     if recipe.source.path:
         yield recipe.directory / recipe.source.path.replace("\\", "/")
 

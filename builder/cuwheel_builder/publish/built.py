@@ -118,4 +118,7 @@ def _examine(directory: Path, file: str, pins: Mapping[str, str]) -> BuiltWheel:
         raise IntegrityError(f"its contents are those of {facts.renamed_from or facts.file}", "Name it so.")
     if facts.invalid_modules:
         raise IntegrityError(f"its module {facts.invalid_modules[0]} is not a library", _REBUILD)
+    if facts.build and facts.build.commercial is None:
+        fix = "Give the licence under `license` in the recipe, which `cuwheel new` writes, and build again."
+        raise InputError("its licence is not known", fix)
     return BuiltWheel(path, replace(ManifestEntry.of(facts), file=file), read_metadata(path))

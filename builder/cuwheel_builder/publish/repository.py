@@ -40,6 +40,22 @@ def repin(path: Path, dataset: Snapshot) -> Repinned:
     return Repinned(path, after != before, tuple(differing), tuple(lacking) if is_only_source else ())
 
 
+def renew_pins(path: Path, built: Iterable[ManifestEntry]) -> list[ManifestEntry]:
+    """Pin the built wheels that the manifest pins already or lists as unbuilt. Return what changed."""
+    manifest = read_or_create(path)
+
+    def is_wanted(entry: ManifestEntry) -> bool:
+        build = entry.wheel.build
+        return entry.file in manifest.sums or bool(
+            build and any(line.is_met_by(build) for line in manifest.unbuilt)
+        )
+
+    changed = [entry for entry in built if is_wanted(entry) and entry not in manifest.wheels]
+    if changed:
+        update_manifest(path, lambda current: current.with_entries(changed))
+    return changed
+
+
 def sums_path(manifests: Path) -> Path:
     return manifests.resolve().parent / SUMS_NAME
 

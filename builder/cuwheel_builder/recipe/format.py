@@ -1,11 +1,14 @@
 """The recipe file: its keys, their meaning, and reading it."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
 
 from cuwheel.documents import tree, validators
 from cuwheel.documents.schema import Key, ListOf, MapOf, Scalar, Struct
@@ -21,20 +24,23 @@ from cuwheel.documents.validators import (
     SHA256,
     TEXT,
 )
-from cuwheel.manifest.shipped import locate, wrong_kind_error
+from cuwheel.manifest.shipped import locate, locate_shipped, wrong_kind_error
 from cuwheel_builder.recipe.archs import ArchList
 from cuwheel_builder.recipe.model import (
     BuildSettings,
     Check,
     DependencyChanges,
+    Download,
     Extra,
     License,
     Recipe,
     SourceSpec,
-    TargetGroup,
 )
+from cuwheel_builder.recipe.sets import ALL, TargetSet, parse_specifier, parse_torch
 
 FORMAT = 1
+
+_SECONDS = {"s": 1, "m": 60, "h": 3600}
 
 
 def _matching(pattern: str, expected: str) -> Scalar[str]:
@@ -73,13 +79,16 @@ def _expression(text: str) -> str:
         ) from None
 
 
-def _torch(text: str) -> str:
-    version = validators.VERSION.parse(text)
-    if not re.fullmatch(r"\d+\.\d+\.\d+", version):
-        raise ValueError(
-            f"{text!r} is not one torch release; write all three numbers and no more, like 2.7.0"
-        )
-    return version
+def _or_set(parse: Callable[[str], str], *examples: str) -> Scalar[str | SpecifierSet]:
+    return Scalar(lambda text: parse_specifier(text) or parse(text), examples=examples)
+
+
+def parse_duration(text: str) -> float:
+    part = r"(\d{1,6}(?:\.\d+)?)([smh])"
+    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(part, text[:100]))
+    if not re.fullmatch(f"({part})+", text) or not seconds:
+        raise ValueError(f"{text[:100]!r} is not a duration; write one like 90s, 45m or 5h30m")
+    return seconds
 
 
 def _commit(text: str) -> str:
@@ -94,18 +103,22 @@ def _shards(text: str) -> int:
     return count
 
 
-def _recipe(arch: tuple[ArchList, ...], **keys: Any) -> Recipe:
-    return Recipe(arch=ArchList.parse(";".join(map(str, arch))), **keys)
+def _recipe(arch: tuple[ArchList, ...], targets: tuple[TargetSet, ...], **keys: Any) -> Recipe:
+    groups = tuple(group for line in targets for group in line.groups())
+    return Recipe(arch=ArchList.parse(";".join(map(str, arch))), targets=groups, **keys)
 
 
 def _build(**keys: Any) -> BuildSettings:
     for name, value in keys.get("env", {}).items():
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) or "\0" in value:
             raise ValueError(f"env: {name[:100]!r} cannot be set as an environment variable")
+    for name in keys.get("cmake", {}):
+        if not re.fullmatch(r"[\w./+-]+", name, re.ASCII):
+            raise ValueError(f"cmake: {name[:100]!r} is not the name of a CMake variable")
     return BuildSettings(**keys)
 
 
-TORCH = Scalar(_torch, examples=("2.7.0", "2.11.0"))
+_LOCATION = _matching(r"[^\0]+", "a URL or a path")
 _COMMIT = Key(Scalar(_commit), "The commit, all 40 digits.", required=True)
 _GIT = Key(_matching(r"[^-\0][^\0]*", "a repository"), "A repository's URL or path.", required=True)
 _PATHS = ListOf(RELATIVE_PATH)
@@ -130,10 +143,20 @@ _EXTRA = Struct(
         "into": Key(RELATIVE_PATH, "Its directory in the source.", required=True),
     },
 )
+_DOWNLOAD = Struct(
+    Download,
+    {
+        "url": Key(_LOCATION, "Its URL, or a path relative to the recipe.", required=True),
+        "sha256": Key(SHA256, "Its hash.", required=True),
+        "into": Key(RELATIVE_PATH, "Its path in the source.", required=True),
+        "unpack": Key(FLAG, "It is a tar or zip archive, whose one top directory becomes `into`."),
+    },
+)
 _SOURCE = Struct(
     SourceSpec,
     {
         "sdist": Key(NAME, "A project on the package index. Its sdist is chosen by `sha256`."),
+        "archive": Key(_LOCATION, "An sdist elsewhere: its URL, or a path relative to the recipe."),
         "sha256": Key(SHA256, "The sdist's hash."),
         "git": replace(_GIT, required=False),
         "commit": replace(_COMMIT, required=False),
@@ -141,15 +164,26 @@ _SOURCE = Struct(
         "path": Key(_matching(r"[^\0]+", "a path"), "A directory, relative to the recipe."),
         "subdirectory": Key(RELATIVE_PATH, "The directory of the source that holds the package."),
         "extras": Key(ListOf(_EXTRA), "More repositories to place in the source."),
+        "downloads": Key(ListOf(_DOWNLOAD), "Files to place in the source, so that its build fetches none."),
     },
 )
 _ROW = Struct(
-    TargetGroup,
+    TargetSet,
     {
-        "platform": Key(PLATFORM, "Where the wheel runs.", required=True),
-        "python": Key(ListOf(PYTHON), "The Pythons, which share one compile.", required=True),
-        "torch": Key(TORCH, "The torch release. Leave it out for an extension that needs none."),
-        "cuda": Key(CUDA, "The CUDA toolkit.", required=True),
+        "platform": Key(ListOf(PLATFORM), "Where the wheel runs.", required=True),
+        "python": Key(
+            ListOf(_or_set(PYTHON.parse, "3.12", ">=3.11")),
+            'Versions, or a set like ">=3.11". They share one compile.',
+            required=True,
+        ),
+        "torch": Key(
+            ListOf(_or_set(parse_torch, "2.11.0", "2.12", ">=2.9")),
+            'Releases, or a set like ">=2.9". Leave it out for an extension that needs none.',
+        ),
+        "cuda": Key(
+            ListOf(Scalar(lambda text: ALL if text == ALL else CUDA.parse(text), examples=("13.0", ALL))),
+            "CUDA toolkits, or `all`. If absent, that of each torch on the package index.",
+        ),
     },
 )
 _BUILD = Struct(
@@ -164,8 +198,17 @@ _BUILD = Struct(
         "requires": Key(
             _REQUIREMENTS, "Packages that the build or its check needs, besides setuptools and torch."
         ),
+        "recipes": Key(ListOf(NAME), "Recipes whose wheels the build needs. They are built first."),
+        "config_settings": Key(MapOf(ListOf(TEXT)), "Settings for the build backend, filled in like `env`."),
+        "cmake": Key(MapOf(TEXT), "CMake cache variables, filled in like `env`, under any build backend."),
+        "network": Key(FLAG, "Whether the build may use the network. True if absent."),
+        "runtime_kernels": Key(FLAG, "Its kernels are compiled at run time, so the wheel need hold none."),
+        "cpu_time": Key(Scalar(parse_duration), "About how long one core takes, like 45m. For the estimate."),
         "patches": Key(_PATHS, "Unified diffs, relative to the recipe, applied at the top of the source."),
-        "libraries": Key(ListOf(NAME), "NVIDIA libraries that it links, like cusparse, if it has no torch."),
+        "libraries": Key(ListOf(NAME), "NVIDIA libraries that it links, like cusparse, nccl, cudnn or nvtx."),
+        "optional_libraries": Key(
+            ListOf(NAME), "NVIDIA libraries that it may link. The wheel requires those that it does."
+        ),
         "bundle": Key(ListOf(TEXT), "Other libraries that repair may copy into the wheel, like libgomp."),
         "own_arch": Key(_PATHS, "Patterns of source files written for one architecture, which they keep."),
         "plain_version": Key(FLAG, "Leave `+cu130torch2.11` out of the version."),
@@ -183,7 +226,9 @@ _DEPENDENCIES = Struct(
 _CHECK = Struct(
     Check,
     {
-        "modules": Key(ListOf(_matching(r"\w+(\.\w+)*", "a module")), "Native modules that must import."),
+        "modules": Key(
+            ListOf(_matching(r"\w+(\.\w+)*", "a module")), "Native modules that must import. If absent, all."
+        ),
         "libraries": Key(_PATHS, "Patterns of plain libraries in the wheel that must load."),
         "preload": Key(_PATHS, "Libraries in site-packages that the package loads before its own."),
         "smoke": Key(TEXT, "Python that launches a kernel and asserts on its result."),
@@ -198,13 +243,13 @@ RECIPE = Struct(
         "name": Key(NAME, "The distribution that the source builds.", required=True),
         "version": Key(validators.VERSION, "The version that the source builds.", required=True),
         "caution": Key(TEXT, "A doubt about this recipe, shown when it is built."),
-        "license": Key(_LICENSE, "The wheel's licence.", required=True),
-        "source": Key(_SOURCE, "Where the code comes from: sdist, git or path.", required=True),
+        "license": Key(_LICENSE, "The wheel's licence. `publish` needs it."),
+        "source": Key(_SOURCE, "Where the code comes from: sdist, archive, git or path.", required=True),
         "arch": Key(ListOf(Scalar(ArchList.parse)), "Cubins and PTX, like `7.5;8.6+PTX`.", required=True),
         "targets": Key(ListOf(_ROW), "What to build.", required=True),
         "build": Key(_BUILD, "How to build it."),
         "dependencies": Key(_DEPENDENCIES, "Corrections to the wheel's requirements."),
-        "check": Key(_CHECK, "What shows that the wheel works.", required=True),
+        "check": Key(_CHECK, "What shows that the wheel works."),
     },
 )
 
@@ -216,3 +261,15 @@ def load_recipe(given: str) -> Recipe:
     if document.has("wheels") or document.has("unbuilt"):
         raise wrong_kind_error("manifests", given)
     return replace(RECIPE.load(document, str(file)), file=file.absolute())
+
+
+def load_needed(name: str, by: Recipe) -> Recipe:
+    """Read one of a recipe's `build.recipes`: the file beside it, or else the shipped one."""
+    beside = by.directory / f"{name}.yaml"
+    return load_recipe(str(beside if beside.is_file() else locate_shipped("recipes", name)))
+
+
+def recipes_in(directory: Path) -> list[Recipe]:
+    """Read a directory's recipes. Its other YAML files are passed over."""
+    files = (file for file in sorted(directory.glob("*.y*ml")) if file.is_file())
+    return [load_recipe(str(file)) for file in files if tree.parse(read_text(file), str(file)).has("targets")]

@@ -10,7 +10,7 @@ from cuwheel.variants.names import normalize_name
 from cuwheel.wheel.facts import BuildRecord
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.model import Recipe
-from cuwheel_builder.recipe.targets import Target
+from cuwheel_builder.recipe.targets import Target, is_torch
 
 
 def targets_of(
@@ -33,7 +33,7 @@ def targets_of(
         for line in lines
         if line.platform == platform
         and line.python in (pythons or [line.python])
-        and torch in (None, line.torch)
+        and is_torch(torch, line.torch)
         and cuda in (None, line.cuda)
     ]
     if not targets:

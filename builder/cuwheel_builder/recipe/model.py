@@ -9,8 +9,9 @@ from cuwheel_builder.recipe.archs import ArchList
 
 @dataclass(frozen=True)
 class License:
-    expression: str
-    commercial: bool
+    expression: str | None = None
+    """None while it is not known, which allows a build but not `publish`."""
+    commercial: bool | None = None
     files: tuple[str, ...] = ()
     packages: tuple[str, ...] = ()
 
@@ -25,8 +26,19 @@ class Extra:
 
 
 @dataclass(frozen=True)
+class Download:
+    """A file that the build would fetch, placed inside the source."""
+
+    url: str
+    sha256: str
+    into: str
+    unpack: bool = False
+
+
+@dataclass(frozen=True)
 class SourceSpec:
     sdist: str | None = None
+    archive: str | None = None
     sha256: str | None = None
     git: str | None = None
     commit: str | None = None
@@ -34,12 +46,13 @@ class SourceSpec:
     path: str | None = None
     subdirectory: str | None = None
     extras: tuple[Extra, ...] = ()
+    downloads: tuple[Download, ...] = ()
 
     def __post_init__(self) -> None:
-        if sum(kind is not None for kind in (self.sdist, self.git, self.path)) != 1:
-            raise ValueError("give exactly one of sdist, git and path")
-        if (self.sdist is None) != (self.sha256 is None):
-            raise ValueError("sdist and sha256 go together")
+        if sum(kind is not None for kind in (self.sdist, self.archive, self.git, self.path)) != 1:
+            raise ValueError("give exactly one of sdist, archive, git and path")
+        if ((self.sdist or self.archive) is None) != (self.sha256 is None):
+            raise ValueError(f"{'archive' if self.archive else 'sdist'} and sha256 go together")
         if (self.git is None) != (self.commit is None):
             raise ValueError("git and commit go together")
         if self.submodules and self.git is None:
@@ -48,7 +61,7 @@ class SourceSpec:
 
 @dataclass(frozen=True)
 class TargetGroup:
-    """A line of `targets`: the Pythons that share one compile."""
+    """The Pythons that share one compile."""
 
     platform: str
     python: tuple[str, ...]
@@ -72,6 +85,14 @@ class BuildSettings:
     bundle: tuple[str, ...] = ()
     own_arch: tuple[str, ...] = ()
     plain_version: bool = False
+    optional_libraries: tuple[str, ...] = ()
+    recipes: tuple[str, ...] = ()
+    config_settings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    cmake: Mapping[str, str] = field(default_factory=dict)
+    runtime_kernels: bool = False
+    network: bool = True
+    cpu_time: float | None = None
+    """In seconds."""
 
 
 @dataclass(frozen=True)
@@ -87,9 +108,9 @@ class Check:
     preload: tuple[str, ...] = ()
     smoke: str = ""
 
-    def __post_init__(self) -> None:
-        if not self.modules and not self.libraries:
-            raise ValueError("name the native code that must load, under modules or libraries")
+    @property
+    def names_native_code(self) -> bool:
+        return bool(self.modules or self.libraries)
 
 
 @dataclass(frozen=True)
@@ -97,16 +118,18 @@ class Recipe:
     format: int
     name: str
     version: str
-    license: License
     source: SourceSpec
     arch: ArchList
     targets: tuple[TargetGroup, ...]
-    check: Check
+    license: License = License()
+    check: Check = Check()
     build: BuildSettings = BuildSettings()
     dependencies: DependencyChanges = DependencyChanges()
     caution: str = ""
     file: Path = Path()
     """Where it was read from. Its paths are relative to this file's directory."""
+    is_draft: bool = False
+    """cuwheel wrote the file into its cache, so nobody can be told to edit or lock it."""
 
     def __post_init__(self) -> None:
         if "+" in self.version:
@@ -119,3 +142,7 @@ class Recipe:
     @property
     def directory(self) -> Path:
         return self.file.parent
+
+    @property
+    def needs_torch(self) -> bool:
+        return self.targets[0].torch is not None

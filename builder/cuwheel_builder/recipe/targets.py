@@ -1,14 +1,31 @@
 """Expand a recipe into targets, each of which is one wheel."""
 
+import sys
 import sysconfig
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from cuwheel.errors import InputError
+from cuwheel.variants import releases
+from cuwheel_builder.recipe.format import load_needed
 from cuwheel_builder.recipe.model import Recipe, TargetGroup
+from cuwheel_builder.recipe.sets import default_toolkit, latest_patch
 
 MANYLINUX_GLIBC = "2.28"
 MANYLINUX_GLIBCXX = "3.4.24"
+DEFAULT_TOOLKIT = "13.0"
+"""For an extension without torch, where neither a flag nor a machine decides."""
+
+
+@dataclass(frozen=True)
+class InstalledTorch:
+    """An environment's own torch, which a build compiles against instead of fetching one."""
+
+    version: str
+    directory: Path
+    sys_path: tuple[Path, ...]
+    """Where the packages are that it imports."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +35,7 @@ class Target:
     python: str
     torch: str | None
     cuda: str
+    installed_torch: InstalledTorch | None = None
 
     @property
     def windows(self) -> bool:
@@ -74,6 +92,28 @@ def all_targets(recipe: Recipe) -> list[Target]:
     return _expand(recipe, recipe.targets)
 
 
+def needed_targets(target: Target, chain: tuple[str, ...] = ()) -> list[Target]:
+    """The same target of each of its `build.recipes` and of theirs, in the order in which to build them."""
+    chain = (*chain, target.recipe.name)
+    found: dict[str, Target] = {}
+    for name in target.recipe.build.recipes:
+        if name in chain:
+            raise InputError(
+                f"These recipes need each other: {' -> '.join((*chain, name))}.",
+                "Take one of them out of build.recipes.",
+            )
+        recipe = replace(load_needed(name, target.recipe), arch=target.recipe.arch)
+        if recipe.needs_torch and not target.torch:
+            raise InputError(
+                f"{target.recipe.name} needs {name}, which is built for torch.",
+                f"Name a torch in the targets of {target.recipe.file}.",
+            )
+        needed = replace(target, recipe=recipe)
+        needed = needed if recipe.needs_torch else replace(needed, torch=None, installed_torch=None)
+        found |= {each.recipe.name: each for each in (*needed_targets(needed, chain), needed)}
+    return list(found.values())
+
+
 def select_targets(
     recipe: Recipe,
     platform: str,
@@ -82,12 +122,12 @@ def select_targets(
     cuda: str | None = None,
 ) -> list[Target]:
     """The listed targets that match. Where none does, the one that the arguments spell out."""
-    if recipe.targets[0].torch is None:
+    if not recipe.needs_torch:
         torch = None
     rows = [
         row
         for row in recipe.targets
-        if row.platform == platform and torch in (None, row.torch) and cuda in (None, row.cuda)
+        if row.platform == platform and is_torch(torch, row.torch) and cuda in (None, row.cuda)
     ] or [_unlisted(recipe, platform, pythons, torch, cuda)]
     if pythons:
         rows = [
@@ -98,16 +138,34 @@ def select_targets(
     return _expand(recipe, rows)
 
 
+def is_torch(given: str | None, listed: str | None) -> bool:
+    """Whether `--torch`, which may be absent or give only a minor, admits a listed release."""
+    return given in (None, listed, str(listed).rpartition(".")[0])
+
+
+def completed(platform: str, pythons: Sequence[str], torch: str | None, cuda: str | None) -> TargetGroup:
+    """Fill in what the flags leave open: torch's patch, its default CUDA, and this Python if torch has it."""
+    python = "{}.{}".format(*sys.version_info)
+    if torch is None:
+        return TargetGroup(platform, tuple(pythons) or (python,), cuda or DEFAULT_TOOLKIT)
+    if cuda in releases.torch_builds(torch, platform):  # PyTorch has builds whose nvcc conda-forge lacks
+        cuda = releases.toolkit_for(str(cuda)) or cuda
+    known = releases.nearest_torch_release(torch).pythons
+    python = python if python in known else min(known, key=lambda each: abs(int(each[2:]) - int(python[2:])))
+    return TargetGroup(
+        platform, tuple(pythons) or (python,), cuda or default_toolkit(torch), latest_patch(torch)
+    )
+
+
 def _unlisted(
     recipe: Recipe, platform: str, pythons: Sequence[str], torch: str | None, cuda: str | None
 ) -> TargetGroup:
-    needs_torch = recipe.targets[0].torch is not None
-    if pythons and cuda and (torch or not needs_torch):
-        return TargetGroup(platform, tuple(pythons), cuda, torch)
+    if torch if recipe.needs_torch else cuda:
+        return completed(platform, pythons, torch, cuda)
     listed = "".join(f"\n  {target}" for target in all_targets(recipe))
     raise InputError(
         f"{recipe.name} lists no such target for {platform}. It lists:{listed}",
-        f"To build another, give all of --python, {'--torch, ' if needs_torch else ''}--cuda.",
+        f"To build another, give {'--torch' if recipe.needs_torch else '--cuda'}, or --for ENV.",
     )
 
 

@@ -1,14 +1,28 @@
 """Fetch a commit, and apply a patch."""
 
 import os
+import re
 from pathlib import Path
 
-from cuwheel.errors import BuildError, CuwheelError, TransferError
+from cuwheel.errors import BuildError, CuwheelError, InputError, TransferError
 from cuwheel.process import run
 from cuwheel_builder.filesystem.cache import build_cache, create_once, digest
 
 # The files must have the same bytes on every system, whatever the user's git settings.
 _SETTINGS = ("core.autocrlf=false", "core.eol=lf", "core.longpaths=true", "protocol.ext.allow=never")
+
+
+def resolve_commit(repository: str, revision: str | None) -> str:
+    """The commit that a branch or a tag points at, or by default HEAD."""
+    if revision and re.fullmatch(r"[0-9a-fA-F]{40}", revision):
+        return revision.lower()
+    name, fix = revision or "HEAD", "Check that git is installed and that the repository can be reached."
+    listing = _git(["ls-remote", "--", repository], Path.cwd(), TransferError, f"list {repository}", fix)
+    commits = {ref: commit for commit, _, ref in (line.partition("\t") for line in listing.splitlines())}
+    refs = (f"refs/tags/{name}^{{}}", f"refs/tags/{name}", f"refs/heads/{name}", name)
+    if commit := next(filter(None, map(commits.get, refs)), None):
+        return commit
+    raise InputError(f"{repository} has no branch or tag {name}.", "Give one, or all 40 digits of a commit.")
 
 
 def checkout(repository: str, commit: str, submodules: bool, beside: Path) -> Path:
@@ -57,7 +71,7 @@ def apply_patch(patch: Path, source: Path) -> None:
     )
 
 
-def _git(arguments: list[str], directory: Path, error: type[CuwheelError], doing: str, fix: str) -> None:
+def _git(arguments: list[str], directory: Path, error: type[CuwheelError], doing: str, fix: str) -> str:
     # Inside some other repository, `git apply` would skip the patch's paths and report success.
     env = {
         name: value
@@ -67,4 +81,5 @@ def _git(arguments: list[str], directory: Path, error: type[CuwheelError], doing
     env |= {"GIT_CEILING_DIRECTORIES": str(directory.parent), "GIT_TERMINAL_PROMPT": "0"}
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
     argv = ["git", *settings, *arguments]
-    run(argv, error=error, doing=doing, fix=fix, cwd=directory, env=env, needs_terminal=True)  # ssh may ask
+    # ssh may ask for a passphrase.
+    return run(argv, error=error, doing=doing, fix=fix, cwd=directory, env=env, needs_terminal=True)

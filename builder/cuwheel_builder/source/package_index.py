@@ -2,18 +2,25 @@
 
 import functools
 import os
-import shutil
+from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from packaging.utils import canonicalize_name
+from packaging.requirements import Requirement
+from packaging.utils import InvalidSdistFilename, canonicalize_name, parse_sdist_filename
+from packaging.version import InvalidVersion, Version
 
-from cuwheel.errors import IntegrityError, TransferError
+from cuwheel.errors import InputError, IntegrityError, TransferError
 from cuwheel.fetch.documents import read_page
-from cuwheel.fetch.fetcher import Fetcher
 from cuwheel.fetch.pip_config import pip_settings
-from cuwheel.fetch.request import DownloadRequest
-from cuwheel.leases import lease
-from cuwheel_builder.filesystem.cache import build_cache, create_once
+from cuwheel_builder.source.downloads import fetch_pinned, fetch_unpinned
+
+if TYPE_CHECKING:
+    from pypi_simple import DistributionPackage
+
+
+class NoSuchProjectError(TransferError):
+    pass
 
 
 @functools.cache
@@ -23,28 +30,56 @@ def configured_index() -> str | None:
     return chosen or pip_settings().get("index-url")
 
 
+def index_url() -> str:
+    from pypi_simple import PYPI_SIMPLE_ENDPOINT
+
+    return configured_index() or PYPI_SIMPLE_ENDPOINT
+
+
 def fetch_sdist(name: str, sha256: str) -> Path:
     """Download the sdist of this hash from the index. pip would run its code to read its metadata."""
+    return fetch_pinned(f"{name}.sdist", sha256, lambda: _url_of(name, sha256))
 
-    def download(directory: Path) -> None:
-        with lease("downloads"), Fetcher() as fetcher:
-            request = DownloadRequest(f"{name}.sdist", sha256, None, (_url_of(name, sha256),))
-            shutil.move(fetcher.fetch(request), directory / "sdist")
 
-    return create_once(build_cache("sources") / sha256[:24], download) / "sdist"
+def newest_sdist(requirement: Requirement) -> tuple[Version, str]:
+    """Find the newest release that has an sdist. Return its version and the sdist's SHA-256.
+
+    As with pip, a yanked or pre-release one is taken only if it is asked for.
+    """
+    name, specifier = requirement.name, requirement.specifier
+    is_pinned = any(each.operator in ("==", "===") for each in specifier)
+    files, sdists = _files_of(name), {}
+    for file in sorted(files, key=lambda file: file.filename, reverse=True):  # .tar.gz wins over .zip
+        with suppress(InvalidSdistFilename, InvalidVersion):
+            if is_pinned or not file.is_yanked:
+                sdists[parse_sdist_filename(file.filename)[1]] = file
+    if (version := max(specifier.filter(sdists), default=None)) is None:
+        others = ", ".join(map(str, sorted(sdists, reverse=True)[:8]))
+        raise InputError(
+            f"The package index has no sdist of {name}{specifier}."
+            + (f" It has {others}." if others else ""),
+            "Give one of those, or its repository as git+URL."
+            if others
+            else "Give its repository as git+URL.",
+        )
+    return version, sdists[version].digests.get("sha256") or fetch_unpinned(sdists[version].url)
+
+
+def _files_of(name: str) -> "list[DistributionPackage]":
+    from pypi_simple import ProjectPage
+
+    page = read_page(f"{index_url().rstrip('/')}/{canonicalize_name(name)}/")
+    if page is None:
+        raise NoSuchProjectError(
+            f"The package index has no project named {name}.", "Check the name and the index."
+        )
+    return ProjectPage.from_html(name, *page).packages
 
 
 def _url_of(name: str, sha256: str) -> str:
-    from pypi_simple import PYPI_SIMPLE_ENDPOINT, ProjectPage
-
-    page = read_page(f"{(configured_index() or PYPI_SIMPLE_ENDPOINT).rstrip('/')}/{canonicalize_name(name)}/")
-    if page is None:
-        raise TransferError(
-            f"The package index has no project named {name}.", "Check the name and the index."
-        )
-    for package in ProjectPage.from_html(name, *page).packages:
-        if package.digests.get("sha256") == sha256:
-            return package.url
+    files = _files_of(name)
+    if url := next((file.url for file in files if file.digests.get("sha256") == sha256), None):
+        return url
     raise IntegrityError(
         f"The package index has no file of {name} with the SHA-256 {sha256}.",
         "Copy source.sha256 from the sdist's page on the index.",

@@ -9,8 +9,10 @@ from pathlib import Path
 
 from cuwheel.errors import BuildError, InputError
 from cuwheel.files import sha256_of
-from cuwheel_builder.recipe.model import Recipe
+from cuwheel_builder.recipe.model import Recipe, SourceSpec
 from cuwheel_builder.source import git
+from cuwheel_builder.source.downloads import fetch_file
+from cuwheel_builder.source.package_index import fetch_sdist
 from cuwheel_builder.source.sdist import unpack_sdist
 
 # What working in a directory leaves behind. A stale build/ or egg-info would find its way into the wheel.
@@ -20,18 +22,18 @@ _IGNORED_AT_TOP = ("build", "dist")
 
 def prepare_source(recipe: Recipe, into: Path) -> None:
     source = recipe.source
-    if source.sdist and source.sha256:
-        from cuwheel_builder.source.package_index import fetch_sdist
-
-        unpack_sdist(fetch_sdist(source.sdist, source.sha256), into)
-    elif source.git and source.commit:
-        _copy(git.checkout(source.git, source.commit, source.submodules, recipe.directory), into)
-    else:
+    if source.path:
         for name, file in _directory_files(recipe):
             (into / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(file, into / name)
+    else:
+        fetch_source(source, recipe.directory, into)
     for extra in source.extras:
         _copy(git.checkout(extra.git, extra.commit, False, recipe.directory), inside(into, extra.into))
+    for download in source.downloads:
+        file, path = fetch_file(download.url, download.sha256, recipe.directory), inside(into, download.into)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        (unpack_sdist if download.unpack else shutil.copyfile)(file, path)
     for patch in patch_files(recipe):
         git.apply_patch(patch, into)
     project = inside(into, source.subdirectory or ".")
@@ -40,6 +42,16 @@ def prepare_source(recipe: Recipe, into: Path) -> None:
             f"The source has no pyproject.toml or setup.py in {source.subdirectory or 'its top directory'}.",
             "Set source.subdirectory to the directory that has one.",
         )
+
+
+def fetch_source(source: SourceSpec, beside: Path, into: Path) -> None:
+    """Unpack an sdist or a commit as it came. A relative path starts at `beside`."""
+    if source.archive and source.sha256:
+        unpack_sdist(fetch_file(source.archive, source.sha256, beside), into)
+    elif source.sdist and source.sha256:
+        unpack_sdist(fetch_sdist(source.sdist, source.sha256), into)
+    elif source.git and source.commit:
+        _copy(git.checkout(source.git, source.commit, source.submodules, beside), into)
 
 
 def inside(directory: Path, relative: str) -> Path:
@@ -73,15 +85,21 @@ def _directory_files(recipe: Recipe) -> Iterator[tuple[str, Path]]:
         raise InputError(
             f"{recipe.file}: source.path: {top} is not a directory.", "The path is relative to the recipe."
         )
+    # A recipe may lie in its own source; a new target in it must not change the other wheels.
+    files = (file for file in source_files(top) if not _belongs_to_recipe(file, recipe))
+    return ((file.relative_to(top).as_posix(), file) for file in files)
+
+
+def source_files(top: Path) -> Iterator[Path]:
     for directory, directories, files in os.walk(top, followlinks=True):
         ignored = _IGNORED + (_IGNORED_AT_TOP if Path(directory) == top else ())
         directories[:] = [
-            name for name in directories if not any(fnmatch(name, pattern) for pattern in ignored)
+            name
+            for name in directories
+            if not any(fnmatch(name, pattern) for pattern in ignored)
+            and not Path(directory, name, "pyvenv.cfg").exists()
         ]
-        for file in (Path(directory, name) for name in files if name != ".git"):
-            # A recipe may lie in its own source; a new target in it must not change the other wheels.
-            if file.is_file() and not _belongs_to_recipe(file, recipe):
-                yield file.relative_to(top).as_posix(), file
+        yield from filter(Path.is_file, (Path(directory, name) for name in files if name != ".git"))
 
 
 def _belongs_to_recipe(file: Path, recipe: Recipe) -> bool:

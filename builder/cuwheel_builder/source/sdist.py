@@ -6,6 +6,7 @@ tarfile's own filter is missing before Python 3.11.4, as on Debian 12, so its `e
 import os
 import shutil
 import tarfile
+import zipfile
 import zlib
 from contextlib import suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -13,18 +14,31 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from cuwheel.errors import IntegrityError
 from cuwheel.wheel.archive import path_past_limits
 
-_UNREADABLE = (tarfile.TarError, zlib.error, EOFError, KeyError, RecursionError, ValueError)
+_UNREADABLE = (
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    KeyError,
+    RecursionError,
+    ValueError,
+)
 _CONTRADICTORY = (FileExistsError, IsADirectoryError, NotADirectoryError)
 
 
 def unpack_sdist(sdist: Path, into: Path) -> None:
     """Put the contents of its one top directory in `into`, which must not exist or be empty."""
     try:
-        with tarfile.open(sdist) as archive:
-            _extract(archive, into)
+        with sdist.open("rb") as stream:
+            is_zip = stream.read(4) == b"PK\x03\x04"
+        if is_zip:
+            _extract_zip(sdist, into)
+        else:
+            with tarfile.open(sdist) as archive:
+                _extract(archive, into)
     except (*_UNREADABLE, *_CONTRADICTORY) as failure:
         raise IntegrityError(
-            f"The sdist is not a valid tar archive with one directory at its top: {failure}",
+            f"The sdist is not a valid tar or zip archive with one directory at its top: {failure}",
             "Use a git or path source.",
         ) from failure
 
@@ -45,6 +59,20 @@ def _extract(archive: tarfile.TarFile, into: Path) -> None:
         elif not member.isdir():
             _write(archive, member, path)
     _link(archive, links, into)
+
+
+def _extract_zip(sdist: Path, into: Path) -> None:
+    with zipfile.ZipFile(sdist) as archive:
+        files = {member: _parts(member.filename) for member in archive.infolist() if not member.is_dir()}
+        top = next(iter(files.values()), ())[:1]
+        for member, parts in files.items():
+            if len(parts) < 2 or parts[:1] != top:
+                raise ValueError(f"{member.filename} lies beside that directory")
+            path = into.joinpath(*parts[1:])
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with archive.open(member) as stream, path.open("wb") as file:
+                shutil.copyfileobj(stream, file)
+            path.chmod(0o755 if member.external_attr >> 16 & 0o100 else 0o644)
 
 
 def _link(archive: tarfile.TarFile, links: dict[Path, tarfile.TarInfo], into: Path) -> None:

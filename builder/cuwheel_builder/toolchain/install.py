@@ -7,9 +7,10 @@ from cuwheel.progress import Listener, Progress
 from cuwheel.quoting import shell_command
 from cuwheel.variants.releases import toolkits
 from cuwheel_builder.filesystem.cache import build_cache, create_once, digest
-from cuwheel_builder.recipe.targets import Target
+from cuwheel_builder.filesystem.links import link, link_missing
+from cuwheel_builder.recipe.targets import InstalledTorch, Target
 from cuwheel_builder.toolchain import conda, wheels
-from cuwheel_builder.toolchain.layout import Toolchain, python_in
+from cuwheel_builder.toolchain.layout import Toolchain, python_in, site_in
 from cuwheel_builder.toolchain.locks import Layer, Role
 from cuwheel_builder.toolchain.msvc import activate
 from cuwheel_builder.toolchain.solve import toolchain_files
@@ -18,13 +19,8 @@ from cuwheel_builder.toolchain.solve import toolchain_files
 def ensure_toolchain(target: Target, listener: Listener) -> Toolchain:
     def note_unlocked(layer: Layer) -> None:
         solved.append(layer.role)
-        listener(
-            Progress(
-                "warning",
-                f"{layer.name} has no lock for {target.platform}, so today's versions are used and the bytes "
-                f"may differ another day. `cuwheel lock {shell_command(target.recipe.file)}` locks them.",
-            )
-        )
+        if not (target.recipe.is_draft or target.installed_torch):  # Those are for one machine.
+            listener(Progress("warning", _unlocked_warning(layer)))
 
     def install(role: Role, what: str) -> Path:
         def make(prefix: Path) -> None:
@@ -35,23 +31,24 @@ def ensure_toolchain(target: Target, listener: Listener) -> Toolchain:
         return create_once(build_cache("toolchains") / digest(files[role]), make)
 
     def make_environment(directory: Path) -> None:
-        listener(
-            Progress(
-                "note",
-                f"fetching {f'torch {target.torch} and ' if target.torch else ''}the build requirements",
-            )
-        )
+        torch = f"torch {target.torch} and " if target.torch and not target.installed_torch else ""
+        listener(Progress("note", f"fetching {torch}the build requirements"))
         wheels.create_environment(directory, python_in(python_home, target), packages, target)
+        if target.installed_torch:
+            _link_torch(target.installed_torch, site_in(directory, target))
 
     visual_studio = activate(target.cuda) if target.windows else None
     solved: list[Role] = []
     files = toolchain_files(target, note_unlocked)
     unlocked: dict[str, object] = {role: files[role] for role in solved}
     unlocked |= {"msvc": visual_studio.version} if visual_studio else {}
-    packages = {**files["base"], **files.get("recipe", {})}
+    packages = wheels.merged(files["base"], files.get("recipe", {}))
     compilers = install("compilers", f"the compilers for CUDA {target.cuda}")
     python_home = install("python", f"Python {target.python}")
-    environment = create_once(build_cache("toolchains") / digest(files["python"], packages), make_environment)
+    name = digest(
+        files["python"], packages, *([repr(target.installed_torch)] if target.installed_torch else [])
+    )
+    environment = create_once(build_cache("toolchains") / name, make_environment)
     toolchain = Toolchain(target, compilers, python_home, environment, files, visual_studio, unlocked)
     require_accepted_gcc(toolchain)
     return toolchain
@@ -65,6 +62,22 @@ def require_accepted_gcc(toolchain: Toolchain) -> None:
             f"gcc {gcc} is too new for the nvcc of CUDA {cuda}, which accepts up to gcc {newest}.",
             "The toolchain's lock was edited: write it again with `cuwheel lock --renew`.",
         )
+
+
+def _unlocked_warning(layer: Layer) -> str:
+    return (
+        f"{layer.name} has no lock for {layer.target.platform}, so today's versions are used and the bytes "
+        f"may differ another day. `cuwheel lock {shell_command(layer.target.recipe.file)}` locks them."
+    )
+
+
+def _link_torch(torch: InstalledTorch, site: Path) -> None:
+    """Make another environment's torch, and what it imports, part of the build environment."""
+    link(site / "torch", torch.directory)
+    link_missing(site / "nvidia", torch.directory.parent / "nvidia")
+    # Escaped, as Python reads a .pth file in the locale's encoding.
+    line = f"import sys; sys.path += {[str(path) for path in torch.sys_path]!a}\n"
+    (site / "~installed-torch.pth").write_text(line)
 
 
 def _forget_own_prefix(prefix: Path) -> None:

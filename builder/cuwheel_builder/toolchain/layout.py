@@ -34,8 +34,7 @@ class Toolchain:
 
     @property
     def site(self) -> Path:
-        lib = "Lib" if self.target.windows else f"lib/python{self.target.python}"
-        return self.environment / lib / "site-packages"
+        return site_in(self.environment, self.target)
 
     @property
     def programs(self) -> Path:
@@ -64,3 +63,7 @@ class Toolchain:
 
 def python_in(home: Path, target: Target) -> Path:
     return home / ("python.exe" if target.windows else "bin/python")
+
+
+def site_in(environment: Path, target: Target) -> Path:
+    return environment / ("Lib" if target.windows else f"lib/python{target.python}") / "site-packages"

@@ -1,18 +1,42 @@
 """What each target's toolchain consists of, and what it can do. The data is in policy.yaml."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from cuwheel.errors import InputError
-from cuwheel.variants.releases import default_index_cuda_major, toolkits, torch_build_for
+from cuwheel.variants.releases import (
+    TORCH_RELEASES,
+    nearest_torch_release,
+    toolkits,
+    torch_build_for,
+    torch_builds,
+    torch_release,
+)
 from cuwheel_builder.recipe.targets import Target
 
 _DATA = yaml.load(Path(__file__).with_suffix(".yaml").read_bytes(), yaml.BaseLoader)
 
-LIBRARY_WHEELS: Mapping[str, str] = _DATA["libraries"]
+
+@dataclass(frozen=True)
+class NvidiaLibrary:
+    """See `libraries` in policy.yaml."""
+
+    wheel: str
+    link: str | None
+    headers: tuple[str, ...]
+    apart: bool
+
+
+LIBRARIES: Mapping[str, NvidiaLibrary] = {
+    name: NvidiaLibrary(row["wheel"], row.get("link"), tuple(row["headers"]), "apart" in row)
+    for name, row in _DATA["libraries"].items()
+}
 MSVC_RUNTIME: tuple[str, ...] = tuple(_DATA["msvc_runtime"])
 FROM_THE_SYSTEM: tuple[str, ...] = (*_DATA["driver"], *MSVC_RUNTIME)
 
@@ -23,26 +47,44 @@ def require_buildable(target: Target) -> None:
         raise InputError(
             f"There is no toolchain for CUDA {target.cuda}.", f"Choose one of {', '.join(toolkits())}."
         )
-    if target.torch and not torch_build_for(target.torch, target.cuda):
-        usable = [cuda for cuda in toolkits() if torch_build_for(target.torch, cuda)]
-        raise InputError(
-            f"torch {target.torch} has no build for CUDA {target.cuda.partition('.')[0]}.",
-            f"Choose CUDA {' or '.join(usable)}, or another torch.",
-        )
+    if target.torch and not target.installed_torch:
+        _require_torch_build(target, target.torch)
     known = toolkits()[target.cuda].archs
     for arch in target.recipe.arch.cubins:
         if arch not in known:
             able = [version for version, toolkit in toolkits().items() if arch in toolkit.archs]
             raise InputError(
                 f"CUDA {target.cuda} cannot compile for {arch}, only {' '.join(a.dotted for a in known)}.",
-                f"Leave {arch.dotted} out" + (f", or build with CUDA {' or '.join(able)}." if able else "."),
+                f"Leave {arch.dotted} out" + (f", or build with CUDA {', '.join(able)}." if able else "."),
             )
-    for library in target.recipe.build.libraries:
-        if library not in LIBRARY_WHEELS:
+    for library in (*target.recipe.build.libraries, *target.recipe.build.optional_libraries):
+        if library not in LIBRARIES:
             raise InputError(
                 f"{target.recipe.file}: build.libraries: {library} is not a known NVIDIA library.",
-                f"Choose from {', '.join(LIBRARY_WHEELS)}.",
+                f"Choose from {', '.join(LIBRARIES)}.",
             )
+
+
+def _require_torch_build(target: Target, torch: str) -> None:
+    if not torch_build_for(torch, target.cuda):
+        usable = [cuda for cuda in toolkits() if cuda in torch_builds(torch, target.platform)]
+        raise InputError(
+            f"torch {torch} has no build for CUDA {target.cuda.partition('.')[0]}.",
+            f"Choose CUDA {' or '.join(usable)}, or another torch.",
+        )
+    if (release := torch_release(torch)) and target.python.removesuffix("t") not in release.pythons:
+        raise InputError(
+            f"torch {torch} has no build for Python {target.python}.",
+            f"Choose Python {release.pythons[0]} to {release.pythons[-1]}, or another torch.",
+        )
+
+
+def cautions(target: Target) -> Iterator[str]:
+    if target.recipe.caution:
+        yield target.recipe.caution.strip()
+    if target.torch and not torch_release(target.torch):
+        known = f"{TORCH_RELEASES[0]} to {TORCH_RELEASES[-1]}"
+        yield f"This cuwheel knows torch {known}. It tries {target.torch} like the nearest of those."
 
 
 def conda_subdir(platform: str) -> str:
@@ -63,16 +105,40 @@ def python_specs(target: Target) -> list[str]:
 
 
 def base_requirements(target: Target) -> list[str]:
-    torch = [f"torch=={target.torch}", *_DATA["with_torch"]] if target.torch else []
-    return [*_DATA["build_requirements"], *torch]
+    torch = [] if target.installed_torch else [f"torch=={target.torch}"]
+    return [*_DATA["build_requirements"], *([*torch, *_DATA["with_torch"]] if target.torch else [])]
 
 
 def recipe_requirements(target: Target) -> list[str]:
     """What the recipe needs beyond the base. The cuda-toolkit package picks libraries that match nvcc."""
-    build = target.recipe.build
-    if build.libraries and not target.torch:
-        return [*build.requires, f"cuda-toolkit[{','.join(sorted(build.libraries))}]=={target.cuda}.*"]
-    return list(build.requires)
+    libraries, major = sorted(_libraries_to_fetch(target)), target.cuda.partition(".")[0]
+    extras = ",".join(name for name in libraries if not LIBRARIES[name].apart)
+    return [
+        *target.recipe.build.requires,
+        *([f"cuda-toolkit[{extras}]=={target.cuda}.*"] if extras else []),
+        *(f"nvidia-{name}-cu{major}" for name in libraries if LIBRARIES[name].apart),
+    ]
+
+
+def _libraries_to_fetch(target: Target) -> set[str]:
+    named = {*target.recipe.build.libraries, *target.recipe.build.optional_libraries}
+    if not target.torch:
+        return named
+    torch = target.installed_torch
+    if torch and not target.windows and not any(torch.directory.parent.glob("nvidia/*/include/cublas_v2.h")):
+        return named | set(_DATA["included_by_torch"])
+    return named & set(_DATA["not_with_torch"])
+
+
+def fetched_with_torch(name: str) -> bool:
+    return name not in _DATA["not_with_torch"]
+
+
+def overridden(target: Target) -> set[str]:
+    """The packages of the base whose version the recipe's own requirements choose."""
+    required = map(Requirement, target.recipe.build.requires)
+    constrained = {str(canonicalize_name(each.name)) for each in required if each.specifier}
+    return constrained & {*_DATA["build_requirements"], *_DATA["with_torch"]}
 
 
 def torch_backend(target: Target) -> str | None:
@@ -80,12 +146,12 @@ def torch_backend(target: Target) -> str | None:
 
     A torch of the same CUDA major has the same ABI, so the default index's build serves any minor.
     """
-    if target.torch is None:
+    if target.torch is None or target.installed_torch:
         return None
-    is_default = default_index_cuda_major(target.torch) == target.cuda.partition(".")[0]
-    if is_default and target.platform == "linux_x86_64":
-        return None
-    return f"cu{(torch_build_for(target.torch, target.cuda) or target.cuda).replace('.', '')}"
+    release = nearest_torch_release(target.torch)
+    build = torch_build_for(target.torch, target.cuda, target.platform) or target.cuda
+    is_alike = release.default.partition(".")[0] == build.partition(".")[0] and build not in release.other_abi
+    return None if is_alike and target.platform == "linux_x86_64" else f"cu{build.replace('.', '')}"
 
 
 def never_bundled(target: Target) -> list[str]:

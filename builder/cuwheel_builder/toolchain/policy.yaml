@@ -26,17 +26,27 @@ linux_only: [cuda-driver-dev]
 build_requirements: [setuptools, wheel, packaging]
 with_torch: [numpy]
 
-# Names that `build.libraries` takes, each an extra of the cuda-toolkit package, and the wheel it brings.
+# Names that `build.libraries` takes. `wheel` may have -cu12 or -cu13 after it. `link` follows -l; without
+# one, only the build needs the wheel. The version comes from the cuda-toolkit package's extra of this name,
+# unless the library is released `apart` from CUDA.
 libraries:
-  cublas: nvidia_cublas
-  cudart: nvidia_cuda_runtime
-  cufft: nvidia_cufft
-  curand: nvidia_curand
-  cusolver: nvidia_cusolver
-  cusparse: nvidia_cusparse
-  nvjitlink: nvidia_nvjitlink
-  nvjpeg: nvidia_nvjpeg
-  nvrtc: nvidia_cuda_nvrtc
+  cublas: {wheel: nvidia_cublas, link: cublas, headers: [cublas.h, cublas_v2.h, cublasLt.h]}
+  cudart: {wheel: nvidia_cuda_runtime, link: cudart, headers: []}
+  cudnn: {wheel: nvidia_cudnn, link: cudnn, headers: [cudnn.h], apart: true}
+  cufft: {wheel: nvidia_cufft, link: cufft, headers: [cufft.h, cufftXt.h]}
+  curand: {wheel: nvidia_curand, link: curand, headers: [curand.h, curand_kernel.h]}
+  cusolver: {wheel: nvidia_cusolver, link: cusolver, headers: [cusolverDn.h, cusolverSp.h]}
+  cusparse: {wheel: nvidia_cusparse, link: cusparse, headers: [cusparse.h, cusparse_v2.h]}
+  cusparselt: {wheel: nvidia_cusparselt, link: cusparseLt, headers: [cusparseLt.h], apart: true}
+  nccl: {wheel: nvidia_nccl, link: nccl, headers: [nccl.h], apart: true}
+  nvjitlink: {wheel: nvidia_nvjitlink, link: nvJitLink, headers: [nvJitLink.h]}
+  nvjpeg: {wheel: nvidia_nvjpeg, link: nvjpeg, headers: [nvjpeg.h]}
+  nvml: {wheel: nvidia_nvml_dev, headers: [nvml.h]}
+  nvrtc: {wheel: nvidia_cuda_nvrtc, link: nvrtc, headers: [nvrtc.h]}
+  nvtx: {wheel: nvidia_nvtx, headers: [nvToolsExt.h, nvtx3.hpp]}
+# torch's own headers include these. Its wheels bring them; conda's and containers' torch do not.
+included_by_torch: [cublas, cusolver, cusparse]
+not_with_torch: [nvjpeg, nvml]
 
 # Never copied into a wheel: they must be the ones that the driver, torch and NVIDIA's wheels bring.
 driver: [libcuda.so*, libnvidia-*, nvcuda.dll, nvml.dll]

@@ -1,6 +1,6 @@
 """Find the files of a target's toolchain: from its locks, or else from the solvers."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from cuwheel_builder.recipe.targets import Target
@@ -19,14 +19,15 @@ def toolchain_files(target: Target, on_unlocked: Callable[[Layer], None]) -> dic
     return found
 
 
-def lock(target: Target, renew: bool, written: Collection[Path]) -> Iterator[Path]:
-    """Write the locks that `target` lacks, or with `renew` all but those just `written`."""
+def lock(target: Target, renew: bool, solved: set[Path]) -> Iterator[Path]:
+    """Write the locks that `target` lacks, or with `renew` all but those in `solved`, which it adds to."""
     found: dict[Role, Files] = {}
     for layer in layers(target):
-        stale = renew and layer.path(target.recipe.directory) not in written
-        files = None if stale else read_lock(layer)
+        path = layer.path(target.recipe.directory)
+        files = None if renew and path not in solved else read_lock(layer)
         if files is None:
             files = _solve(layer, found)
+            solved.add(path)
             yield write_lock(layer, files)
         found[layer.role] = files
 

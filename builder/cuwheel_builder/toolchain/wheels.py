@@ -2,6 +2,7 @@
 
 import os
 import sys
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from cuwheel_builder.filesystem.cache import build_cache
 from cuwheel_builder.recipe.targets import MANYLINUX_GLIBC, Target
 from cuwheel_builder.source.package_index import configured_index
 from cuwheel_builder.toolchain.locks import Files
-from cuwheel_builder.toolchain.policy import torch_backend
+from cuwheel_builder.toolchain.policy import overridden, torch_backend
 
 _FIX = "Check the network and the configured package index, and that these versions exist for this Python."
 
@@ -34,18 +35,34 @@ def solve(requirements: Sequence[str], target: Target, held: Files) -> Files:
     )
     flags = ["--format=pylock.toml", "--only-binary=:all:", f"--python={sys.executable}"]
     flags += [f"--python-version={target.python.removesuffix('t')}", f"--python-platform={platform}"]
-    answer = _uv(
-        ["pip", "compile", "-", *flags, *_index_flags(target)],
-        doing=f"resolve {' '.join(requirements)} for {target}",
-        stdin="\n".join([*requirements, *map(_pin, held)]),
-    )
+    held = {file: sha256 for file, sha256 in held.items() if _name(file) not in overridden(target)}
+    with tempfile.TemporaryDirectory() as scratch:
+        # A requirement that needs torch must not bring a second one.
+        Path(scratch, "excludes.txt").write_text("torch\n" if target.installed_torch else "")
+        answer = _uv(
+            [
+                "pip",
+                "compile",
+                "-",
+                *flags,
+                f"--excludes={Path(scratch, 'excludes.txt').as_uri()}",
+                *_index_flags(target),
+            ],
+            doing=f"resolve {' '.join(requirements)} for {target}",
+            stdin="\n".join([*requirements, *map(_pin, held)]),
+        )
     rank = {tag: place for place, tag in enumerate(_tags(target))}
-    held_names = {parse_wheel_filename(file)[0] for file in held}
+    held_names = set(map(_name, held))
     return dict(
         _best_wheel(package["name"], package.get("wheels", []), rank)
         for package in tomli.loads(answer)["packages"]
         if package["name"] not in held_names
     )
+
+
+def merged(base: Files, more: Files) -> Files:
+    """Join two layers. A package that both have is taken from the second."""
+    return {**{file: base[file] for file in base if _name(file) not in map(_name, more)}, **more}
 
 
 def create_environment(directory: Path, python: Path, files: Files, target: Target) -> None:
@@ -59,6 +76,10 @@ def create_environment(directory: Path, python: Path, files: Files, target: Targ
         doing="install the build requirements",
         stdin="\n".join(f"{_pin(file)} --hash=sha256:{sha256}" for file, sha256 in files.items()),
     )
+
+
+def _name(file: str) -> str:
+    return parse_wheel_filename(file)[0]
 
 
 def _pin(file: str) -> str:

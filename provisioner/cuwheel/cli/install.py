@@ -6,12 +6,15 @@ dependencies are added, and torch is never touched. Run again, it repairs missin
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
-from cuwheel.cli.output import echo
+from cuwheel.cli.output import echo, echo_err
 from cuwheel.cli.selection import add_request_arguments, selection_of, show_outcome
 from cuwheel.cli.target import confirm_target, is_in_doubt, target_python
-from cuwheel.operations.options import InstallOptions
+from cuwheel.errors import CuwheelError
+from cuwheel.operations.options import InstallOptions, Selection
+from cuwheel.outcome import Outcome
 
 EXAMPLE = (
     "cuwheel install flash-attn\n  cuwheel install dist --python ComfyUI_windows_portable/python_embeded"
@@ -26,6 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-U", "--upgrade", action="store_true", help="search even if what is installed fits")
     for flag, meaning in {
         "--dry-run": "say what would change, and download no wheel",
+        "--build": "build for this environment what has no published wheel that fits",
         "--warm": "then precompile PTX into the driver's cache",
         "--reinstall": "write the packages again even if they look whole",
         "--compile": "compile bytecode now and not on first import",
@@ -35,9 +39,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cuwheel.cli.display import progress_display
-    from cuwheel.operations.api import install_selection
-
     python = target_python(args.python)
     if is_in_doubt(python) and not args.dry_run and not _is_manifest_alone(args):
         confirm_target(python)
@@ -48,8 +49,7 @@ def run(args: argparse.Namespace) -> int:
         break_system_packages=args.break_system_packages,
         machine=args.machine,
     )
-    with progress_display() as listener:
-        outcome = install_selection(selection_of(args), python, options, listener)
+    outcome = _install_or_build(args, python, options)
     show_outcome(outcome, _IN_A_DRY_RUN if args.dry_run else None)
     if args.dry_run:
         if outcome.unresolved:
@@ -63,6 +63,53 @@ def run(args: argparse.Namespace) -> int:
 
         return warm_installed(read_interpreter(outcome.place), names)
     return 0
+
+
+def _install_or_build(
+    args: argparse.Namespace, python: str | Path | None, options: InstallOptions
+) -> Outcome:
+    selection = selection_of(args)
+    policy = replace(selection.search.policy, offer_build=not (args.build or args.dry_run or args.offline))
+    selection = replace(selection, search=replace(selection.search, policy=policy))
+    try:
+        return _install(selection, python, options)
+    except CuwheelError as error:
+        if not (args.build and error.unpublished):
+            raise
+        if args.dry_run:
+            error.fix = f"Without --dry-run, {', '.join(error.unpublished)} would be built."
+            raise
+        return _build_and_install(error, selection, python, options)
+
+
+def _build_and_install(
+    error: CuwheelError, selection: Selection, python: str | Path | None, options: InstallOptions
+) -> Outcome:
+    """A wheel that was built may require another that has to be built, so this goes round."""
+    from cuwheel.environment.interpreter import read_interpreter
+    from cuwheel.operations.building import build_for, built_wheels
+
+    executable = read_interpreter(python).executable
+    built: set[str] = set()
+    with built_wheels(executable) as directory:
+        search = replace(selection.search, find_links=[*selection.search.find_links, str(directory)])
+        while wanted := [each for each in error.unpublished if each not in built]:
+            echo_err(f"No published wheel of {', '.join(wanted)} fits. Building from source.")
+            build_for(wanted, executable, options.machine and options.machine.absolute(), directory)
+            built.update(wanted)
+            try:
+                return _install(replace(selection, search=search), python, options)
+            except CuwheelError as later:
+                error = later
+    raise error
+
+
+def _install(selection: Selection, python: str | Path | None, options: InstallOptions) -> Outcome:
+    from cuwheel.cli.display import progress_display
+    from cuwheel.operations.api import install_selection
+
+    with progress_display() as listener:
+        return install_selection(selection, python, options, listener)
 
 
 def _is_manifest_alone(args: argparse.Namespace) -> bool:

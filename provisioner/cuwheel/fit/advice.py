@@ -70,6 +70,7 @@ def suitable_torch_build(machine: Machine, torch: str, cuda_major: int | None = 
         cuda
         for cuda in releases.torch_builds(torch)
         if cuda_major in (None, version_tuple(cuda)[0])
+        and version_tuple(cuda) <= version_tuple(releases.NEWEST_UV_TORCH_BACKEND)
         and all(releases.torch_build_may_serve(cuda, gpu) for gpu in machine.gpus)
         and (not machine.driver_cuda or version_tuple(cuda)[0] <= version_tuple(machine.driver_cuda)[0])
     ]

@@ -9,13 +9,16 @@ from cuwheel.variants.names import normalize_name
 
 Shipped = Literal["recipes", "manifests"]
 
+_PACKAGE = Path(__file__).parents[1]
+
 
 def shipped_dir(kind: Shipped) -> Path:
     """The top of the checkout when run from one, else the copy inside the installed package."""
-    package = Path(__file__).parents[1]
-    if package.parent.name == "provisioner":
-        return package.parent.parent / kind
-    return package / "shipped" / kind
+    return _PACKAGE.parent.parent / kind if is_checkout() else _PACKAGE / "shipped" / kind
+
+
+def is_checkout() -> bool:
+    return _PACKAGE.parent.name == "provisioner"
 
 
 def shipped_files(kind: Shipped) -> list[Path]:
@@ -24,7 +27,11 @@ def shipped_files(kind: Shipped) -> list[Path]:
 
 def locate(kind: Shipped, given: str) -> Path:
     """The file that a command's argument means: a path, or else a shipped name."""
-    if path := Path(given) if Path(given).is_file() else find_shipped(kind, given):
+    return Path(given) if Path(given).is_file() else locate_shipped(kind, given)
+
+
+def locate_shipped(kind: Shipped, given: str) -> Path:
+    if path := find_shipped(kind, given):
         return path
     other: Shipped = "manifests" if kind == "recipes" else "recipes"
     if find_shipped(other, given):

@@ -72,7 +72,11 @@ _LAYOUT: dict[Part, dict[str, tuple[_Kind, ...]]] = {
             _Kind("repodata", _holds("*.lock", "*.info.json", "*shards*")),
             _Kind("uv", _holds("CACHEDIR.TAG")),
         ),
-        "build/sources": (*_made_under_lock("([0-9a-f]{12}){1,2}"), _Kind(r"units-[0-9a-f]{12}\.json")),
+        "build/sources": (
+            *_made_under_lock("([0-9a-f]{12}){1,2}"),
+            _Kind(r"(units|discovery)-[0-9a-f]{12}\.json"),
+        ),
+        "build/wheels": _made_under_lock("[0-9a-f]{12}"),
         "build/work": _made_under_lock("[0-9a-f]{6}"),
         "build/logs": (_Kind(rf"{_TARGET}(-shard\d+)?\.(log|json|lock)"),),
     },

@@ -43,6 +43,16 @@ def not_found(finder: Finder, names: Sequence[str], downloader: Downloader | Non
     error.offers = tuple(
         each if may_ask else each._replace(question=None) for some in offers for each in some
     )
+    if not isinstance(error, IntegrityError) and not finder.policy.offline:
+        error.unpublished = tuple(f"{each.name}{each.specifier}" for each in rankings if not each.hashes)
+    if (
+        finder.policy.offer_build
+        and error.unpublished
+        and all(_may_be_built(finder, each.name) for each in rankings)
+    ):
+        wanted = ", ".join(error.unpublished)
+        question = f"Build {wanted} from source? That runs its setup code, and may take minutes or hours."
+        error.offers += (Offer(f"To build {wanted} for this environment", ("--build",), question),)
     return error
 
 
@@ -168,19 +178,29 @@ def _fixes(finder: Finder, ranking: Ranking, nearest: Verdict | None) -> Iterato
             command = advice.install_torch(machine, release, context.cuda_major)
             yield f"To get the torch that the nearest needs:\n  {command}"
         yield from (each.fix.partition("\n")[0] for each in nearest.problems if each.code == "driver")
-    if find_shipped("recipes", ranking.name) and (build := advice.build_for(ranking.name, machine)):
-        yield f"To build it, and then `cuwheel install dist`:\n  {build}"
+    if find_shipped("recipes", ranking.name):
+        if not finder.policy.offer_build and (build := advice.build_for(ranking.name, machine)):
+            yield f"To build it, and then `cuwheel install dist`:\n  {build}"
     elif not any(each.wheels or each.failure for each in ranking.results):
         yield _name_advice(finder, ranking.name)
     if ranking.name in finder.channels.strangers:
         yield f"The package index was left out: its {ranking.name} is somebody else's project."
 
 
-def _name_advice(finder: Finder, name: str) -> str:
+def _may_be_built(finder: Finder, name: str) -> bool:
+    is_doubtful = name in finder.channels.strangers or _likely_meant(finder, name)
+    return bool(find_shipped("recipes", name)) or not is_doubtful
+
+
+def _likely_meant(finder: Finder, name: str) -> str | None:
     known = {each for channel in finder.channels.all for each in channel.packages}
-    known |= {path.stem for path in shipped_files("manifests")}
-    near = difflib.get_close_matches(name, sorted(known - {name}), n=1, cutoff=0.8)
-    guess = f"Did you mean {near[0]}?" if near and name not in known else "Check the name."
+    known |= {path.stem for kind in ("manifests", "recipes") for path in shipped_files(kind)}
+    near = [] if name in known else difflib.get_close_matches(name, sorted(known), n=1, cutoff=0.8)
+    return next(iter(near), None)
+
+
+def _name_advice(finder: Finder, name: str) -> str:
+    guess = f"Did you mean {near}?" if (near := _likely_meant(finder, name)) else "Check the name."
     return f"{guess} To search elsewhere, add --index, --find-links or --channel."
 
 

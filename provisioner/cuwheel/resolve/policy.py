@@ -15,6 +15,8 @@ class Policy:
     """Wheels labelled for an earlier torch, if their symbols resolve."""
     no_kernels: bool = False
     """A CUDA extension's wheel that has none."""
+    offer_build: bool = False
+    """A refusal may point to --build."""
     third_party: bool = False
     """Every third-party channel. No flag sets this or the next: a refusal uses them to find what to offer."""
     any_hash: bool = False

@@ -18,8 +18,9 @@ _BLACKWELL = 10
 
 CARDS: dict[Arch, str] = {Arch.parse(arch): name for arch, name in _TABLES["cards"].items()}
 CARDS_IN_SUMMARIES = tuple(map(Arch.parse, _TABLES["cards_in_summaries"]))
-TORCH_RELEASES: tuple[str, ...] = tuple(_TABLES["torch_builds"])
+TORCH_RELEASES: tuple[str, ...] = tuple(_TABLES["torch"])
 CUDA_FOR_ZSTD: str = _TABLES["cuda_for_zstd"]
+NEWEST_UV_TORCH_BACKEND: str = _TABLES["newest_uv_torch_backend"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,53 @@ class Toolkit:
     """From the guards in crt/host_config.h."""
     msvc: range
     """_MSC_VER, from the same guards. It starts at 1920, as torch's headers need Visual Studio 2019."""
+
+
+@dataclass(frozen=True)
+class TorchRelease:
+    """A minor release of torch."""
+
+    latest: str
+    builds: tuple[str, ...]
+    """The CUDA versions that PyTorch builds it for on every platform, oldest first."""
+    linux_only: tuple[str, ...]
+    default: str
+    """The build that the default package index has for Linux x86-64."""
+    other_abi: tuple[str, ...]
+    """The builds whose C++ string ABI is not the default build's."""
+    pythons: tuple[str, ...]
+
+
+@cache
+def torch_release(torch: str) -> TorchRelease | None:
+    """The table's row for a version of torch."""
+    if (row := _TABLES["torch"].get(".".join(torch.split(".")[:2]))) is None:
+        return None
+    oldest, newest = row["python"]
+    return TorchRelease(
+        row["latest"],
+        tuple(row["builds"]),
+        tuple(row.get("linux_only", ())),
+        row["default"],
+        tuple(row.get("other_abi", ())),
+        tuple(f"3.{minor}" for minor in range(oldest, newest + 1)),
+    )
+
+
+def nearest_torch_release(torch: str) -> TorchRelease:
+    """The row for a version of torch, or the first or last row for a version outside the table."""
+    is_older = version_tuple(torch) < version_tuple(TORCH_RELEASES[0])
+    release = torch_release(torch) or torch_release(TORCH_RELEASES[0 if is_older else -1])
+    assert release
+    return release
+
+
+def cxx_standard(torch: str) -> int | None:
+    """The C++ standard with which this torch compiles extensions."""
+    since = _TABLES["torch_cxx_standard_from"].items()
+    return max(
+        (int(each) for first, each in since if version_tuple(first) <= version_tuple(torch)), default=None
+    )
 
 
 @cache
@@ -51,16 +99,9 @@ def toolkit_for(cuda: str) -> str | None:
     return _nearest(cuda, toolkits())
 
 
-def torch_build_for(torch: str, cuda: str) -> str | None:
+def torch_build_for(torch: str, cuda: str, platform: str | None = None) -> str | None:
     """The CUDA build of this torch to compile against. None if PyTorch makes none of that major."""
-    return _nearest(cuda, torch_builds(torch) or [cuda])
-
-
-def default_index_cuda_major(torch: str) -> str | None:
-    """The CUDA major of the default package index's torch, on Linux x86-64."""
-    since = _TABLES["default_index_cuda_from"].items()
-    majors = [major for first, major in since if version_tuple(first) <= version_tuple(torch)]
-    return str(majors[-1]) if majors else None
+    return _nearest(cuda, torch_builds(torch, platform) or [cuda])
 
 
 def _nearest(cuda: str, offered: Iterable[str]) -> str | None:
@@ -94,9 +135,15 @@ def driver_branch(cuda: str) -> int | None:
     return branch
 
 
-def torch_builds(torch: str) -> list[str]:
-    """The CUDA versions that PyTorch builds a release for, oldest first. Empty if not known."""
-    return list(_TABLES["torch_builds"].get(".".join(torch.split(".")[:2]), ()))
+def torch_builds(torch: str, platform: str | None = None) -> list[str]:
+    """The CUDA versions that PyTorch builds a release for, oldest first. Empty if not known.
+
+    Without a platform, they are those that every platform has.
+    """
+    if (release := torch_release(torch)) is None:
+        return []
+    more = release.linux_only if str(platform).startswith("linux") else ()
+    return sorted((*release.builds, *more), key=version_tuple)
 
 
 def torch_build_may_serve(cuda: str, gpu: Arch) -> bool:

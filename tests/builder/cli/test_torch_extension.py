@@ -1,11 +1,18 @@
 """The recipe that the manual starts a maintainer with, on an extension as torch's tutorial would write it."""
 
+import json
 import re
+import zipfile
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from cuwheel.manifest.load import load_manifest
+from cuwheel.wheel.metadata import BUILD_RECORD
+from cuwheel_builder.recipe.format import load_recipe
+from cuwheel_builder.recipe.targets import Target
+from cuwheel_builder.toolchain.install import ensure_toolchain
 from tests.support.recipes import write_files
 
 MANUAL = Path(__file__).parents[3] / "docs/recipes.md"
@@ -46,3 +53,23 @@ def test_the_manuals_recipe(build, tmp_path):
     assert library.rpath == ("$ORIGIN/../torch/lib", "$ORIGIN/../nvidia/cu13/lib")
     assert (library.torch_abi, library.bundled) == ("full", False)
     assert "is up to date" in build(tmp_path / "my_kernels.yaml", "--python", "3.12").out
+
+
+@pytest.mark.toolchain
+@pytest.mark.index
+def test_for_an_environment_whose_setup_py_asks_for_a_gpu(build, tmp_path):
+    environment = ensure_toolchain(
+        Target(load_recipe("gsplat"), "linux_x86_64", "3.12", "2.11.0", "13.0"), Mock()
+    )
+    asks = "import torch\nassert torch.cuda.is_available() and torch.cuda.get_device_capability() == (9, 0)\n"
+    write_files(tmp_path / "source", FILES | {"setup.py": asks + FILES["setup.py"]})
+    result = build(tmp_path / "source", "--for", environment.environment, "--arch", "9.0")
+    assert result.status == 0, result.err
+    (entry,) = load_manifest(tmp_path / "dist").wheels
+    assert entry.file.startswith("cu130-torch2.11/my_kernels-0.1.0+cu130torch2.11-cp312")
+    with zipfile.ZipFile(tmp_path / "dist" / entry.file) as wheel:
+        record = json.loads(
+            wheel.read(next(name for name in wheel.namelist() if name.endswith(BUILD_RECORD)))
+        )
+    assert record["inputs"]["installed_torch"]["version"] == "2.11.0+cu130"
+    assert "torch" not in json.dumps(record["inputs"]["toolchain"])

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -108,3 +109,31 @@ def test_shards_divide_the_units_evenly(names, count):
     assert sorted(name for share in shares for name in share) == sorted(names)
     sizes = [len(set(share)) for share in shares]
     assert max(sizes) - min(sizes) <= 1
+
+
+@pytest.mark.parametrize(
+    ("tool", "given", "expected"),
+    [
+        ("g++", "-std=c++17 -O2", "-std=c++20 -O2"),
+        ("g++", "-std=gnu++1z", "-std=gnu++20"),
+        ("g++", "-std=c++2b", "-std=c++2b"),
+        ("g++", "-O2", "-O2 -std=c++20"),
+        ("nvcc", "--std=c++14", "--std=c++20 OURS"),
+        ("nvcc", "-std c++17", "-std c++20 OURS"),
+        ("cl", "/std:c++17", "-std:c++20"),
+        ("cl", "/std:c++latest", "-std:c++latest"),
+    ],
+)
+def test_the_standard_is_raised_to_torchs(tool, given, expected):
+    config = replace(PLAN, cxx_standard=20)
+    flags = compile_flags(tool, parse(tool, given.split(), ROOT), "a.cpp", config, Paths(config, ROOT, ROOT))
+    assert " ".join(render(tool, flags)).partition(" -Xcudafe=")[0] == expected
+    assert compile_flags("gcc", [], "a.c", config, Paths(config, ROOT, ROOT)) == []
+
+
+def test_the_hosts_directories_are_not_searched():
+    assert (
+        compiled("g++", "-I/usr/include -isystem /usr/local/include -I/usr/local/cuda/include")
+        == "-Icuda/include"
+    )
+    assert linked("g++", "-L/usr/lib/x86_64-linux-gnu -L/usr/lib64/ -Lmine -lz") == "-Lmine -lz"

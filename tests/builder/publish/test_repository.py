@@ -11,6 +11,7 @@ from cuwheel.manifest.sums import read_sums
 from cuwheel_builder.publish.repository import sums_of, sums_path
 from tests.support.dists import LINUX_312, add_wheel
 from tests.support.hub import REPO
+from tests.support.wheels import kernel_wheel
 
 DIST = Path("dist")
 PUBLISH = ("publish", DIST, "--repo", REPO, "--create")
@@ -36,7 +37,7 @@ def pinning(file, sha256):
 def test_the_repositorys_own_sums_are_in_step_with_its_manifests():
     manifests = shipped_dir("manifests")
 
-    assert sums_path(manifests).read_bytes().decode() == sums_of(manifests), "run scripts/write_sums.py"
+    assert sums_path(manifests).read_bytes().decode() == sums_of(manifests), "run `cuwheel repin`"
 
 
 def test_an_unbuilt_target_becomes_a_pin_at_the_commit(hub, cli):
@@ -115,3 +116,13 @@ def test_sums_beside_a_directory_of_another_name_are_left_alone(hub, cli):
 
     assert load_manifest("pipelines/pipeline.yaml").wheels
     assert Path("SHA256SUMS.txt").read_text() == "somebody else's"
+
+
+def test_repin_replaces_a_hash_and_adds_no_other_wheel(cli, tmp_path):
+    manifest, dist = tmp_path / "manifests/mine.yaml", tmp_path / "dist"
+    dist.mkdir()
+    assert cli("pin", kernel_wheel(tmp_path, "demo"), "--manifest", manifest).status == 0
+    rebuilt, _ = kernel_wheel(dist, "demo", arch="9.0"), kernel_wheel(dist, "other")
+    assert cli("pin", dist, "--manifest", dist / "manifest.yaml").status == 0
+    assert cli("repin", dist, "--manifests", manifest.parent).status == 0
+    assert (tmp_path / "SHA256SUMS.txt").read_text() == f"{sha256_of(rebuilt)}  {rebuilt.name}\n"

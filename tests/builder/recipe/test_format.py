@@ -70,7 +70,9 @@ def test_as_people_save_it(read, saved):
         ("version: 2.10", "version: 2.10\nname: other", r"r\.yaml:4.*name"),
         ("format: 1", "format: 2", "upgrade cuwheel"),
         ("2.10", "2.10+cu128", "no \\+local part"),
-        ("2.7.0", "2.7", "all three numbers"),
+        ("2.7.0", "2", "like 2.12 or 2.7.0"),
+        ("2.7.0", "'>=2.x'", "not a set of versions"),
+        ("2.7.0", "'>=9'", "no release that cuwheel knows"),
         ("7.5;", "12;", "not a GPU architecture"),
         ("MIT", "MIT-ish", "not an SPDX expression"),
         (f", sha256: {SHA}", "", "sdist and sha256 go together"),
@@ -84,7 +86,8 @@ def test_as_people_save_it(read, saved):
         ("check:", "build: {memory_per_job: lots}\ncheck:", "like 2 GiB"),
         ("check:", "build: {env: {A=B: c}}\ncheck:", "environment variable"),
         ("check:", "dependencies: {add: ['a @ https://example.invalid/a.whl']}\ncheck:", "given by URL"),
-        ("  modules: [a.b]\n", "", "modules or libraries"),
+        ("check:", "build: {cmake: {A B: c}}\ncheck:", "not the name of a CMake variable"),
+        ("check:", "build: {cpu_time: long}\ncheck:", "not a duration"),
     ],
 )
 def test_a_mistake_is_named(read, old, new, output):

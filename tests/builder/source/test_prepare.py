@@ -1,6 +1,5 @@
 import hashlib
 import io
-import subprocess
 import tarfile
 
 import pytest
@@ -9,26 +8,11 @@ from cuwheel.errors import BuildError, IntegrityError, TransferError
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.source.package_index import configured_index
 from cuwheel_builder.source.prepare import prepare_source
-from tests.support.recipes import make_recipe, write_files
+from tests.support.recipes import make_recipe
+from tests.support.repositories import commit, git
 from tests.support.server import Server
 
 PATCH = "--- a/part/setup.py\n+++ b/part/setup.py\n@@ -1 +1 @@\n-{}\n+patched\n"
-
-
-def git(directory, *words):
-    settings = ["-c", "user.name=A", "-c", "user.email=a@example.invalid", "-c", "protocol.file.allow=always"]
-    done = subprocess.run(
-        ["git", *settings, *map(str, words)], cwd=directory, check=True, capture_output=True
-    )
-    return done.stdout.decode().strip()
-
-
-def commit(directory, files):
-    write_files(directory, files)
-    git(directory, "init")
-    git(directory, "add", ".")
-    git(directory, "commit", "-m", "step")
-    return git(directory, "rev-parse", "HEAD")
 
 
 @pytest.fixture

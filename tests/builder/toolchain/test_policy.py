@@ -6,13 +6,16 @@ from dataclasses import replace
 import pytest
 
 from cuwheel.errors import InputError
+from cuwheel.fit.advice import suitable_torch_build
 from cuwheel.fit.judge import fit
 from cuwheel.machine.model import Machine
 from cuwheel.variants import releases
 from cuwheel.wheel.facts import facts_from_name
 from cuwheel_builder.recipe.format import load_recipe
-from cuwheel_builder.recipe.targets import Target
-from cuwheel_builder.toolchain.policy import require_buildable, torch_backend
+from cuwheel_builder.recipe.model import BuildSettings
+from cuwheel_builder.recipe.targets import InstalledTorch, Target
+from cuwheel_builder.toolchain.policy import cautions, recipe_requirements, require_buildable, torch_backend
+from tests.support.recipes import write_files
 
 PAIRS = [(torch, cuda) for torch in releases.TORCH_RELEASES for cuda in releases.torch_builds(torch)]
 TARGET = Target(load_recipe("gsplat"), "linux_x86_64", "3.12", "2.11.0", "13.0")
@@ -42,3 +45,43 @@ def test_a_pair_that_pytorch_does_not_build_is_refused_before_any_download():
 
 def test_a_torch_newer_than_the_table_is_tried():
     assert torch_backend(replace(TARGET, torch="9.0.0", cuda="12.8")) == "cu128"
+
+
+@pytest.mark.parametrize(
+    ("torch", "cuda", "backend"),
+    [
+        ("2.6.0", "12.4", None),
+        ("2.6.0", "12.6", "cu126"),  # the index's build has the old string ABI, and this one the new
+        ("2.7.0", "12.8", None),
+        ("2.10.0", "13.0", "cu130"),
+        ("2.11.0", "12.9", "cu129"),
+        ("2.16.0", "13.2", None),
+        ("2.99.0", "13.2", None),
+    ],
+)
+def test_where_torch_comes_from(torch, cuda, backend):
+    assert torch_backend(replace(TARGET, torch=torch, cuda=cuda)) == backend
+
+
+def test_only_a_torch_outside_the_table_gets_a_warning():
+    assert list(cautions(TARGET)) == []
+    assert "tries 2.99.0" in next(cautions(replace(TARGET, torch="2.99.0")))
+
+
+def test_advice_names_no_build_that_uv_lacks():
+    assert suitable_torch_build(Machine(), "2.15.0") == "13.2"
+
+
+def test_libraries_are_fetched_unless_torch_brings_them(tmp_path):
+    build = BuildSettings(libraries=("nccl", "cudnn", "nvtx"), optional_libraries=("nvml",))
+    target = replace(TARGET, recipe=replace(TARGET.recipe, build=build))
+    assert recipe_requirements(target) == ["cuda-toolkit[nvml]==13.0.*"]
+    assert recipe_requirements(replace(target, torch=None, cuda="12.8")) == [
+        "cuda-toolkit[nvml,nvtx]==12.8.*",
+        "nvidia-cudnn-cu12",
+        "nvidia-nccl-cu12",
+    ]
+    as_from_conda = replace(TARGET, installed_torch=InstalledTorch("2.11.0", tmp_path / "torch", ()))
+    assert recipe_requirements(as_from_conda) == ["cuda-toolkit[cublas,cusolver,cusparse]==13.0.*"]
+    write_files(tmp_path, {"nvidia/cu13/include/cublas_v2.h": ""})
+    assert recipe_requirements(as_from_conda) == []

@@ -252,7 +252,7 @@ class TestWheelsWithoutKernels:
 
     def test_nor_where_a_recipe_builds_it(self, package_index, install):
         package_index.add("gsplat")
-        assert "cuwheel build gsplat --python 3." in install("gsplat", status=3).err
+        assert "To build gsplat for this environment" in install("gsplat", status=3).err
 
     def test_one_that_pip_installed_is_replaced(self, publish, install, env, tmp_path):
         env.pip("install", "--no-index", pure_wheel(tmp_path, version="2.0"))
@@ -375,8 +375,9 @@ def test_a_refusal_is_short_and_names_the_nearest(publish, channels, install):
     lines = install("demo", status=3).err.splitlines()
     assert lines[1:3] == ["  Searched: example (300 wheels), empty.", f"  Nearest: {others[-1]} from example"]
     assert lines[3].startswith("    python-tag:")
-    assert len(lines) == 4
-    assert "Did you mean flash_attn?" in install("flash-atn", status=3).err
+    assert (len(lines), lines[4], lines[5][-8:]) == (6, "To build demo for this environment:", " --build")
+    mistyped = install("flash-atn", status=3).err
+    assert ("Did you mean flash_attn?" in mistyped, "--build" in mistyped) == (True, False)
 
 
 def test_a_version_that_nobody_has(publish, install, tmp_path):

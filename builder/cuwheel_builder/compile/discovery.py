@@ -1,0 +1,144 @@
+"""List a build's units without compiling, and refuse at once what would only fail hours later."""
+
+import json
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path, PurePosixPath
+
+from packaging.version import Version
+
+from cuwheel.errors import BuildError
+from cuwheel.files import write_text
+from cuwheel.progress import Progress
+from cuwheel.wheel.archive import Archive
+from cuwheel.wheel.facts import facts_from_name
+from cuwheel.wheel.library import is_library_name
+from cuwheel_builder.compile.inputs import source_inputs
+from cuwheel_builder.compile.passes import BackendRunner
+from cuwheel_builder.compile.supervise import ConfigureError, OutOfTimeError
+from cuwheel_builder.filesystem.cache import build_cache, digest
+from cuwheel_builder.recipe.model import Recipe
+
+
+class MisnamedError(BuildError):
+    """The source builds another name or version than the recipe says."""
+
+    name: str
+    version: str
+
+
+@dataclass(frozen=True)
+class Discovery:
+    units: list[str]
+    cuda_units: list[str]
+    pretend_gpu: bool
+    """Whether the build needs torch to report a GPU."""
+    wheel: str | None = None
+    """The name of the wheel that the pass made. None if it stopped before, so that units may be missing."""
+    libraries: list[str] | None = None
+
+
+def discover(runner: BackendRunner) -> Discovery:
+    """Run the discovery pass, unless a complete one is remembered, and check it against the recipe."""
+    recipe = runner.root.toolchain.target.recipe
+    found = _remembered(runner)
+    if found is None:
+        runner.listener(Progress("note", "listing the units"))
+        found = _discover_anew(runner)
+    if found.wheel and not found.cuda_units and not recipe.build.runtime_kernels:
+        raise BuildError(
+            f"The build of {recipe.name} would compile no CUDA unit, so its wheel would have no device code.",
+            "Many packages skip CUDA unless a setting forces it: give that under build.env or build.cmake.\n"
+            "If its kernels are compiled at run time, set build.runtime_kernels.\n"
+            f"The whole log is {runner.supervisor.log}",
+        )
+    if found.wheel:
+        require_named_as_promised(found.wheel, recipe)
+        _require_checked_files(found.libraries or [], recipe)
+    return found
+
+
+def remember(runner: BackendRunner, wheel: Path) -> Discovery:
+    """Keep what a pass that ended well has shown."""
+    libraries = sorted(filter(is_library_name, Archive(wheel).members))
+    found = replace(_so_far(runner), wheel=wheel.name, libraries=libraries)
+    if found.cuda_units:
+        write_text(_file(runner), json.dumps(asdict(found)))
+    return found
+
+
+def require_named_as_promised(wheel: str, recipe: Recipe) -> None:
+    built = facts_from_name(wheel)
+    if (built.name, Version(built.version.public)) != (recipe.name, Version(recipe.version)):
+        failure = MisnamedError(
+            f"The source built {built.name} {built.version}, "
+            f"but the recipe says {recipe.name} {recipe.version}.",
+            f"Correct the name, the version or the source in {recipe.file}.",
+        )
+        failure.name, failure.version = built.name, built.version.public
+        raise failure
+
+
+def module_of(path: str) -> str:
+    """The name under which Python would import a library of a wheel."""
+    parts = PurePosixPath(path).parts
+    return ".".join((*parts[:-1], parts[-1].partition(".")[0]))
+
+
+def _discover_anew(runner: BackendRunner) -> Discovery:
+    """Try as the machine is. If that reaches no CUDA unit, try again with torch reporting a GPU."""
+    target = runner.root.toolchain.target
+    found, failure = _attempt(runner)
+    if target.torch and not found.cuda_units and (failure or not target.recipe.build.runtime_kernels):
+        runner.listener(Progress("note", "no CUDA unit so far; listing again as if there were a GPU"))
+        found, failure = _attempt(replace(runner, pretend_gpu=True))
+    # A build may run or load what it has just linked, which fails on a placeholder and not on the real thing.
+    if isinstance(failure, ConfigureError) or (failure and not found.units):
+        raise failure
+    if failure:
+        runner.listener(Progress("warning", _stopped_early(failure)))
+    return found
+
+
+def _attempt(runner: BackendRunner) -> tuple[Discovery, BuildError | None]:
+    try:
+        return remember(runner, runner.list_units()), None
+    except OutOfTimeError:
+        raise
+    except BuildError as failure:
+        return _so_far(runner), failure
+
+
+def _so_far(runner: BackendRunner) -> Discovery:
+    units = runner.units()
+    cuda_units = [unit.name for unit in units if unit.is_cuda]
+    return Discovery([unit.name for unit in units], cuda_units, runner.pretend_gpu)
+
+
+def _stopped_early(failure: BuildError) -> str:
+    return f"Units may be missing, as a later step failed, perhaps on a placeholder. {failure.message}"
+
+
+def _require_checked_files(libraries: list[str], recipe: Recipe) -> None:
+    modules = sorted(set(map(module_of, libraries)))
+    for name in recipe.check.modules:
+        if name not in modules:
+            raise BuildError(
+                f"check.modules names {name}, but the wheel has no such native module. "
+                f"It has {', '.join(modules) or 'none'}.",
+                f"Correct {recipe.file}.",
+            )
+
+
+def _remembered(runner: BackendRunner) -> Discovery | None:
+    with suppress(FileNotFoundError, ValueError, TypeError):
+        return Discovery(**json.loads(_file(runner).read_bytes()))
+    return None
+
+
+def _file(runner: BackendRunner) -> Path:
+    target = runner.root.toolchain.target
+    recipe, build = target.recipe, target.recipe.build
+    needs = [build.requires, build.recipes, build.libraries, build.optional_libraries, build.network]
+    key = digest(source_inputs(recipe), str(recipe.arch), target.variant, target.platform, needs)
+    return build_cache("sources") / f"discovery-{key}.json"

@@ -1,0 +1,157 @@
+"""Read what a source says of itself in PKG-INFO, pyproject.toml, setup.cfg and setup.py. Nothing is run."""
+
+import ast
+import configparser
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import tomli
+
+from cuwheel.documents.text import read_text
+from cuwheel.errors import InputError
+from cuwheel.wheel.headers import Headers
+
+
+@dataclass(frozen=True)
+class Project:
+    directory: Path
+
+    def field(self, name: str) -> str:
+        """The `name`, `version`, `license` or `description`. Empty if absent, or only known by running."""
+        declared = self._table("project").get(name)
+        candidates = [
+            *(self.pkg_info.get(key) for key in _HEADERS[name]),
+            declared.get("text") if isinstance(declared, dict) else declared,
+            self._setup_cfg.get("metadata", name, fallback=""),
+            *(value.value for value in self._setup_argument(name) if isinstance(value, ast.Constant)),
+        ]
+        known = (each.strip() for each in candidates if isinstance(each, str))
+        return next(
+            (each for each in known if each and each != "UNKNOWN" and not each.startswith(_COMPUTED)), ""
+        )
+
+    @cached_property
+    def pkg_info(self) -> Headers:
+        file = self.directory / "PKG-INFO"
+        return Headers.parse(file.read_bytes() if file.is_file() else b"")
+
+    @property
+    def backend(self) -> str:
+        return str(self._table("build-system").get("build-backend", ""))
+
+    @property
+    def build_requirements(self) -> list[str]:
+        declared = self._table("build-system").get("requires")
+        lists = (
+            each for each in self._setup_argument("setup_requires") if isinstance(each, ast.List | ast.Tuple)
+        )
+        in_setup = (item.value for each in lists for item in each.elts if isinstance(item, ast.Constant))
+        return [
+            each
+            for each in (*(declared if isinstance(declared, list) else ()), *in_setup)
+            if isinstance(each, str)
+        ]
+
+    @property
+    def uses_cmake(self) -> bool:
+        """Some sources have a CMakeLists.txt only for their C++ users."""
+        words = " ".join([self.backend, *self.build_requirements, ast.unparse(self._setup_py)])
+        return bool(re.search(r"cmake|scikit.build|skbuild", words, re.IGNORECASE))
+
+    @property
+    def setup_imports(self) -> set[str]:
+        """The top-level modules that setup.py imports, other than the source's own."""
+        names = set()
+        for node in ast.walk(self._setup_py):
+            if isinstance(node, ast.Import):
+                names |= {alias.name.partition(".")[0] for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                names.add(str(node.module).partition(".")[0])
+        return {name for name in names if not (self.directory / name / "__init__.py").exists()}
+
+    @property
+    def setup_variables(self) -> dict[str, str | None]:
+        """The environment variables that setup.py reads, each with the text that it compares it to."""
+        found: dict[str, str | None] = {}
+        for node in ast.walk(self._setup_py):
+            if name := _variable(node):
+                found.setdefault(name, None)
+            elif isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq | ast.In):
+                texts = (
+                    each.value for each in ast.walk(node.comparators[0]) if isinstance(each, ast.Constant)
+                )
+                value = next((text for text in texts if isinstance(text, str)), None)
+                found |= {name: value for name in map(_variable, ast.walk(node.left)) if name and value}
+        return found
+
+    def _setup_argument(self, name: str) -> Iterator[ast.expr]:
+        """The values given to setup() for an argument. A plain variable stands for what is assigned to it."""
+        nodes = list(ast.walk(self._setup_py))
+        calls = (
+            each for each in nodes if isinstance(each, ast.Call) and ast.unparse(each.func).endswith("setup")
+        )
+        for value in (keyword.value for call in calls for keyword in call.keywords if keyword.arg == name):
+            yield value
+            assignments = (
+                each for each in nodes if isinstance(each, ast.Assign) and isinstance(value, ast.Name)
+            )
+            yield from (
+                each.value for each in assignments if ast.unparse(each.targets[0]) == ast.unparse(value)
+            )
+
+    def _table(self, name: str) -> dict[str, Any]:
+        table = self._pyproject.get(name)
+        return table if isinstance(table, dict) else {}
+
+    @cached_property
+    def _pyproject(self) -> dict[str, Any]:
+        file = self.directory / "pyproject.toml"
+        try:
+            return tomli.loads(read_text(file)) if file.is_file() else {}
+        except (tomli.TOMLDecodeError, RecursionError) as failure:
+            raise InputError(f"The source's pyproject.toml is not valid: {failure}.", "Correct it.") from None
+
+    @cached_property
+    def _setup_cfg(self) -> configparser.RawConfigParser:
+        parser = configparser.RawConfigParser(strict=False)
+        with suppress(configparser.Error, UnicodeError):
+            parser.read(self.directory / "setup.cfg", "utf-8-sig")
+        return parser
+
+    @cached_property
+    def _setup_py(self) -> ast.Module:
+        """One that this Python cannot parse counts as empty. The build will show what is wrong with it."""
+        with suppress(OSError, SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse((self.directory / "setup.py").read_bytes())
+        return ast.Module([], [])
+
+
+_HEADERS = {
+    "name": ("Name",),
+    "version": ("Version",),
+    "license": ("License-Expression", "License"),
+    "description": ("Summary",),
+}
+_COMPUTED = ("attr:", "file:")
+
+
+def _variable(node: ast.AST) -> str | None:
+    """The name in `os.getenv("NAME")`, `os.environ.get("NAME")` or `os.environ["NAME"]`."""
+    if (
+        isinstance(node, ast.Call)
+        and node.args
+        and ast.unparse(node.func).endswith(("getenv", "environ.get"))
+    ):
+        key = node.args[0]
+    elif isinstance(node, ast.Subscript) and ast.unparse(node.value).endswith("environ"):
+        key = node.slice
+    else:
+        return None
+    return key.value if isinstance(key, ast.Constant) and isinstance(key.value, str) else None

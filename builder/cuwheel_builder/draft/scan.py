@@ -1,0 +1,55 @@
+"""Look through a source's C, C++, CUDA and CMake files for what its build will need."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cuwheel_builder.finish.licenses import is_license_name
+from cuwheel_builder.source.prepare import source_files
+
+_NATIVE = {".cu", ".cuh", ".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".pyx", ".pxd"}
+_READ = 1 << 20
+_INCLUDE = re.compile(rb'(?:#\s*include|extern from)\s*[<"](?:[\w.-]+/)*([\w.-]+)[>"]')
+_KERNEL = re.compile(rb"__global__|<<<|thrust::|cub::|#\s*include\s*[<\"].*\.cuh?[>\"]")
+_OPTION = re.compile(rb"^\s*(?:\w+_)?option\s*\(\s*(\w+)", re.IGNORECASE | re.MULTILINE)
+_FINDS_TORCH = re.compile(rb"find_package\s*\(\s*Torch\b", re.IGNORECASE)
+_CUDA_HEADERS = {"cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "nvrtc.h"}
+
+
+@dataclass
+class Scan:
+    cuda_files: int = 0
+    has_kernels: bool = False
+    headers: set[str] = field(default_factory=set)
+    """The base names of those that are included."""
+    cmake_options: set[str] = field(default_factory=set)
+    cmake_finds_torch: bool = False
+    uses_openmp: bool = False
+    has_license_text: bool = False
+
+    @property
+    def is_for_cuda(self) -> bool:
+        return bool(self.cuda_files or self.headers & _CUDA_HEADERS)
+
+
+def scan_source(top: Path) -> Scan:
+    scan = Scan()
+    for file in source_files(top):
+        suffix = file.suffix.lower()
+        scan.has_license_text |= is_license_name(file.name)
+        if (
+            suffix in _NATIVE
+            or suffix == ".cmake"
+            or file.name in ("CMakeLists.txt", "meson.build", "setup.py")
+        ):
+            with file.open("rb") as stream:
+                text = stream.read(_READ)
+            scan.uses_openmp |= b"openmp" in text.lower()
+            scan.cuda_files += suffix == ".cu"
+            scan.has_kernels |= suffix == ".cu" and bool(_KERNEL.search(text))
+            if suffix in _NATIVE:
+                scan.headers |= {name.decode() for name in _INCLUDE.findall(text)}
+            else:
+                scan.cmake_options |= {name.decode() for name in _OPTION.findall(text)}
+                scan.cmake_finds_torch |= bool(_FINDS_TORCH.search(text))
+    return scan

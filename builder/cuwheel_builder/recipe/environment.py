@@ -1,0 +1,109 @@
+"""The target that an environment and its GPUs ask for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from packaging.version import Version
+
+from cuwheel.environment.interpreter import Interpreter, read_interpreter
+from cuwheel.errors import InputError
+from cuwheel.fit import advice
+from cuwheel.machine.model import Machine
+from cuwheel.machine.read import described_driver, read_machine, with_driver
+from cuwheel.machine.torch import read_torch
+from cuwheel.variants import releases
+from cuwheel.variants.arch import Arch
+from cuwheel.variants.versions import version_tuple
+from cuwheel_builder.recipe.archs import ArchList
+from cuwheel_builder.recipe.model import Recipe
+from cuwheel_builder.recipe.targets import DEFAULT_TOOLKIT, InstalledTorch, Target
+
+
+@dataclass(frozen=True)
+class Host:
+    """An environment, with the GPUs that it will use."""
+
+    interpreter: Interpreter
+    machine: Machine
+
+    @classmethod
+    def read(cls, python: str | Path | None, machine_file: Path | None = None) -> "Host":
+        interpreter = read_interpreter(python)
+        machine = read_machine(interpreter, driver=machine_file is None)
+        return cls(
+            interpreter, with_driver(machine, described_driver(machine_file)()) if machine_file else machine
+        )
+
+    @property
+    def torch(self) -> str | None:
+        """The release that its torch is or leads up to, if that is built for CUDA."""
+        if not (self.machine.has_torch and self.machine.torch_cuda_major):
+            return None
+        return "{}.{}.{}".format(*Version(str(self.machine.torch)).release, 0, 0)
+
+    @property
+    def toolkit(self) -> str:
+        """torch's CUDA, or else the newest up to the default that the driver and the GPUs allow."""
+        machine = self.machine
+        if self.torch and (toolkit := releases.toolkit_for(str(machine.torch_cuda))):
+            return toolkit
+        newest = min(filter(None, (DEFAULT_TOOLKIT, machine.driver_cuda)), key=version_tuple)
+        able = [
+            cuda
+            for cuda, each in releases.toolkits().items()
+            if min(machine.gpus or each.archs) >= min(each.archs)
+        ]
+        allowed = [cuda for cuda in able if version_tuple(cuda) <= version_tuple(newest)]
+        return next(iter(allowed[-1:] or able), DEFAULT_TOOLKIT)
+
+    def target(self, recipe: Recipe, cuda: str | None = None) -> Target:
+        """Without a GPU, the recipe's architectures stay."""
+        machine, cuda = self.machine, cuda or self.toolkit
+        if machine.implementation or machine.musl:
+            raise InputError(
+                f"{machine.executable} is not CPython with glibc or on Windows.", "Give another environment."
+            )
+        if machine.gpus:
+            recipe = replace(recipe, arch=archs_for(machine.gpus, cuda))
+        target = Target(recipe, str(machine.platform), str(machine.python), None, cuda)
+        return (
+            replace(target, torch=self.torch, installed_torch=self._torch(target))
+            if recipe.needs_torch
+            else target
+        )
+
+    def _torch(self, target: Target) -> InstalledTorch:
+        machine, torch = self.machine, read_torch(self.interpreter)
+        if torch is None or self.torch is None:
+            has = f"its torch {torch.version} is not built for CUDA" if torch else "it has no torch"
+            raise InputError(
+                f"{target.recipe.name} cannot be built for {machine.executable}: {has}.",
+                f"Install one first:\n  {advice.install_torch(machine, machine.installed_torch)}",
+            )
+        if version_tuple(target.cuda)[0] != machine.torch_cuda_major:
+            raise InputError(
+                f"torch {torch.version} is built for CUDA {torch.cuda}, and the toolchain has {target.cuda}.",
+                f"Toolchains: CUDA {', '.join(releases.toolkits())}. Choose one of torch's major.",
+            )
+        return InstalledTorch(
+            torch.version, torch.directory.absolute(), package_directories(self.interpreter)
+        )
+
+
+def package_directories(interpreter: Interpreter) -> tuple[Path, ...]:
+    """Its sys.path without the standard library, for another Python of the same version to import from."""
+    standard = {interpreter.paths[name] for name in ("stdlib", "platstdlib")}
+    return tuple(
+        path
+        for path in interpreter.sys_path
+        if path.is_dir() and path not in standard and path.name not in ("lib-dynload", "DLLs")
+    )
+
+
+def archs_for(gpus: Sequence[Arch], cuda: str) -> ArchList:
+    """A cubin for each GPU, and PTX for the newest. A GPU that is newer than nvcc gets nvcc's nearest."""
+    toolkit = releases.toolkits().get(cuda)
+    known = [arch for arch in (toolkit.archs if toolkit else ()) if not arch.suffix]
+    cubins = sorted({max((arch for arch in known if arch <= gpu), default=gpu) for gpu in gpus})
+    return ArchList(tuple(cubins), (cubins[-1],))

@@ -1,0 +1,96 @@
+"""Expand a line of `targets`, which may name sets of versions, with the table of releases."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+from cuwheel.documents import validators
+from cuwheel.variants import releases
+from cuwheel_builder.recipe.model import TargetGroup
+
+ALL = "all"
+
+
+@dataclass(frozen=True)
+class TargetSet:
+    """A line of `targets`, as written."""
+
+    platform: tuple[str, ...]
+    python: tuple[str | SpecifierSet, ...]
+    torch: tuple[str | SpecifierSet, ...] = ()
+    cuda: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not self.python:
+            raise ValueError("python lists no version")
+        if not self.torch and not self.cuda:
+            raise ValueError("the key 'cuda' is missing. Without torch, name the CUDA toolkit")
+        if not any(self.groups()):
+            raise ValueError("no release that cuwheel knows matches this line")
+
+    def groups(self) -> Iterator[TargetGroup]:
+        """List its targets. From a set of torch releases, pairs that PyTorch does not build are left out."""
+        for platform in self.platform:
+            for torch, is_named in self._torches():
+                if pythons := self._pythons(torch, is_named):
+                    for cuda in self._toolkits(torch, platform):
+                        if is_named or (torch and releases.torch_build_for(torch, cuda, platform)):
+                            yield TargetGroup(platform, pythons, cuda, torch)
+
+    def _torches(self) -> Iterator[tuple[str | None, bool]]:
+        known = [latest_patch(minor) for minor in releases.TORCH_RELEASES]
+        for each in self.torch or [None]:
+            if isinstance(each, SpecifierSet):
+                yield from ((torch, False) for torch in each.filter(known))
+            else:
+                yield each and latest_patch(each), True
+
+    def _pythons(self, torch: str | None, is_named: bool) -> tuple[str, ...]:
+        known = releases.nearest_torch_release(torch or releases.TORCH_RELEASES[-1]).pythons
+        if torch is None:
+            known = tuple(dict.fromkeys(("3.10", *known)))
+        found: list[str] = []
+        for each in self.python:
+            if isinstance(each, SpecifierSet):
+                found += each.filter(known)
+            elif is_named or each.removesuffix("t") in known:
+                found.append(each)
+        return tuple(found)
+
+    def _toolkits(self, torch: str | None, platform: str) -> list[str]:
+        if ALL not in self.cuda:
+            return list(self.cuda) or [default_toolkit(str(torch))]
+        builds = releases.torch_builds(torch, platform) if torch else list(releases.toolkits())
+        return list(dict.fromkeys(filter(None, map(releases.toolkit_for, builds))))
+
+
+def latest_patch(torch: str) -> str:
+    """Complete `2.12` to the newest release of that minor. A whole version stays."""
+    if torch.count(".") > 1:
+        return torch
+    release = releases.torch_release(torch)
+    return release.latest if release else f"{torch}.0"
+
+
+def default_toolkit(torch: str) -> str:
+    """The toolkit for the build that `pip install torch` gives on Linux."""
+    return str(releases.toolkit_for(releases.nearest_torch_release(torch).default))
+
+
+def parse_torch(text: str) -> str:
+    version = validators.VERSION.parse(text)
+    if not re.fullmatch(r"\d+\.\d+(\.\d+)?", version):
+        raise ValueError(f"{text!r} is not one torch release; write one like 2.12 or 2.7.0")
+    return version
+
+
+def parse_specifier(text: str) -> SpecifierSet | None:
+    """Parse a set of versions like `>=2.9`. None if `text` does not begin as one does."""
+    if not text.lstrip().startswith(tuple("<>=!~")):
+        return None
+    try:
+        return SpecifierSet(text)
+    except InvalidSpecifier:
+        raise ValueError(f"{text[:100]!r} is not a set of versions; write one like >=2.9,<2.13") from None

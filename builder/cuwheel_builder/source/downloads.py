@@ -1,0 +1,57 @@
+"""Keep sdists and other files of a source in the build cache, by their SHA-256."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from cuwheel.errors import InputError, IntegrityError
+from cuwheel.fetch.fetcher import Fetcher
+from cuwheel.fetch.request import DownloadRequest
+from cuwheel.files import sha256_of
+from cuwheel.leases import lease
+from cuwheel_builder.filesystem.cache import build_cache, create_once
+
+_NAME = "source.download"
+
+
+def is_url(location: str) -> bool:
+    return location.lower().startswith(("http://", "https://"))
+
+
+def fetch_file(location: str, sha256: str, beside: Path) -> Path:
+    """The verified file at a URL, or at a path relative to `beside`."""
+    if is_url(location):
+        return fetch_pinned(_NAME, sha256, lambda: location)
+    path = beside / location.replace("\\", "/")
+    if not path.is_file():
+        raise InputError(f"{path} does not exist.", "A path in a recipe is relative to the recipe.")
+    if (found := sha256_of(path)) != sha256:
+        raise IntegrityError(
+            f"The SHA-256 of {path} is {found}, and the recipe says {sha256}.",
+            "If the file was meant to change, correct the recipe.",
+        )
+    return path
+
+
+def fetch_pinned(name: str, sha256: str, find_url: Callable[[], str]) -> Path:
+    def download(directory: Path) -> None:
+        with lease("downloads"), Fetcher() as fetcher:
+            shutil.move(
+                fetcher.fetch(DownloadRequest(name, sha256, None, (find_url(),))), directory / "sdist"
+            )
+
+    return _kept(sha256, download)
+
+
+def fetch_unpinned(url: str) -> str:
+    """Download a file whose hash nobody lists, and return the hash under which it is kept."""
+    with lease("downloads"), Fetcher() as fetcher:
+        file = fetcher.fetch(DownloadRequest(_NAME, None, None, (url,)))
+        sha256 = sha256_of(file)
+        _kept(sha256, lambda directory: shutil.copyfile(file, directory / "sdist"))
+        file.unlink()
+    return sha256
+
+
+def _kept(sha256: str, make: Callable[[Path], object]) -> Path:
+    return create_once(build_cache("sources") / sha256[:24], make) / "sdist"

@@ -1,0 +1,183 @@
+"""Sources without a recipe, plans, early failures, and what real packages need. All with real compilers."""
+
+import hashlib
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from cuwheel.cli.main import main
+from cuwheel.manifest.load import load_manifest
+from cuwheel.wheel.read import kernel_fatbins
+from cuwheel_builder.publish.built import read_built
+from tests.support.recipes import MODULE, kernel, make_recipe, recipe_data, write_files
+from tests.support.server import Server
+
+pytestmark = pytest.mark.toolchain
+
+FLAGS = ("--python", "3.12", "--cuda", "13.0")
+SKBUILD = """
+[build-system]
+requires = ["scikit-build-core"]
+build-backend = "scikit_build_core.build"
+[project]
+name = "small"
+version = "1.0"
+"""
+CMAKE = """
+cmake_minimum_required(VERSION 3.20)
+project(small LANGUAGES CXX)
+option(SMALL_CUDA "" OFF)
+find_library(HOSTS NAMES z ssl crypto)
+find_path(HOSTS_HEADER zlib.h)
+find_library(MATH m REQUIRED)
+if(HOSTS OR HOSTS_HEADER OR NOT MATH MATCHES sysroot)
+  message(FATAL_ERROR "found ${HOSTS} ${HOSTS_HEADER} ${MATH}")
+endif()
+if(SMALL_CUDA)
+  enable_language(CUDA)
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} .c -Xcompiler -dumpversion OUTPUT_VARIABLE GCC)
+  if(NOT GCC MATCHES "^12")
+    message(FATAL_ERROR "nvcc answered ${GCC}")
+  endif()
+  add_library(kernels SHARED one.cu)
+  add_custom_command(TARGET kernels POST_BUILD COMMAND ${CMAKE_STRIP} $<TARGET_FILE:kernels>)
+  install(TARGETS kernels DESTINATION small)
+endif()
+"""
+MESON = """
+project('small', 'cpp', 'cuda')
+import('python').find_installation(pure: false).extension_module(
+  '_native', 'module.cpp', 'one.cu', dependencies: dependency('cuda'), install: true, subdir: 'small')
+"""
+
+
+def only_wheel(tmp_path):
+    (entry,) = load_manifest(tmp_path / "dist").wheels
+    return entry.wheel
+
+
+def test_a_directory_without_a_recipe_whose_version_only_setup_py_knows(quick_build, tmp_path):
+    make_recipe(tmp_path, {"LICENSE": None})
+    setup = tmp_path / "source/setup.py"
+    setup.write_text(setup.read_text().replace('version="1.0"', 'version=".".join("42")'))
+    plan = quick_build(setup.parent, *FLAGS, "--plan", "--json")
+    (target,) = json.loads(plan.out)["targets"]
+    assert (target["recipe"], target["version"], target["complete"]) == ("small", "4.2", True)
+    assert (sorted(target["units"]), target["cuda_units"]) == (["module.cpp", "one.cu"], ["one.cu"])
+    assert target["estimate"]["seconds"] > 0
+    assert not (tmp_path / "dist").exists()
+    assert quick_build(setup.parent, *FLAGS).status == 0
+    wheel = only_wheel(tmp_path)
+    assert (str(wheel.version), wheel.license, wheel.requirements) == ("4.2+cu130", None, ())
+    assert [each.cause for each in read_built(tmp_path / "dist").refused] == ["its licence is not known"]
+
+
+def test_without_a_check_every_module_must_load(quick_build, tmp_path):
+    broken = MODULE.replace("{ return", "{ extern int absent; absent++; return")
+    result = quick_build(make_recipe(tmp_path, {"module.cpp": broken}, check=None))
+    assert (result.status, "undefined symbol: absent" in result.err) == (6, True), result.err
+
+
+def test_cmake_finds_cuda_and_nothing_of_the_host(quick_build, tmp_path):
+    write_files(
+        tmp_path / "source", {"pyproject.toml": SKBUILD, "CMakeLists.txt": CMAKE, "one.cu": kernel("one")}
+    )
+    result = quick_build(tmp_path / "source", *FLAGS)
+    assert (result.status, "warning" in result.err) == (0, False), result.err
+    assert [each.path for each in only_wheel(tmp_path).libraries if each.fatbins] == ["small/libkernels.so"]
+
+
+def test_meson(quick_build, tmp_path):
+    pyproject = SKBUILD.replace("scikit-build-core", "meson-python").replace(
+        "scikit_build_core.build", "mesonpy"
+    )
+    files = {"pyproject.toml": pyproject, "meson.build": MESON, "module.cpp": MODULE, "one.cu": kernel("one")}
+    write_files(tmp_path / "source", files)
+    result = quick_build(tmp_path / "source", *FLAGS)
+    assert result.status == 0, result.err
+    assert len(only_wheel(tmp_path).own_fatbins) == 1
+
+
+@pytest.mark.parametrize(
+    ("files", "changes", "message"),
+    [
+        ({"one.cu": None}, {}, "would compile no CUDA unit"),
+        ({}, {"version": "2.0"}, "The source built small 1.0"),
+        ({}, {"check": {"modules": ["small._C"]}}, "It has small._native"),
+        (
+            {
+                "prepare.py": "os.system('nvcc -c one.cu'); subprocess.run(['ninja'], check=True)",
+                "build.ninja": "rule r\n  command = true\nbuild a: r csrc/absent.cu\n",
+            },
+            {},
+            "failed:\n  ninja: error: 'csrc/absent.cu', needed by 'a', missing",
+        ),
+    ],
+)
+def test_what_would_fail_late_fails_before_any_unit(quick_build, tmp_path, files, changes, message):
+    recipe = make_recipe(tmp_path, files, **changes)
+    for _ in ("fresh", "remembered"):
+        result = quick_build(recipe)
+        assert (result.status, message in result.err) == (6, True), result.err
+        assert "compiling" not in result.err
+
+
+def test_the_network_is_forbidden_and_a_pinned_download_supplied(quick_build, tmp_path):
+    with Server() as server:
+        server.files["one.cu"] = code = kernel("one").encode()
+        url = f"{server.url}/one.cu"
+        fetch = f"import urllib.request as r; os.path.exists('one.cu') or r.urlretrieve('{url}', 'one.cu')"
+        files, build = {"prepare.py": fetch, "one.cu": None}, {"network": False}
+        refused = quick_build(make_recipe(tmp_path, files, build=build), "--plan")
+        assert (refused.status, "source.downloads" in refused.err, server.requests) == (6, True, [])
+        assert quick_build(tmp_path / "small.yaml", "--plan", "--allow-network").status == 0
+        pin = {"url": url, "sha256": hashlib.sha256(code).hexdigest(), "into": "one.cu"}
+        result = quick_build(
+            make_recipe(tmp_path, files, build=build, source={"path": "source", "downloads": [pin]})
+        )
+    assert result.status == 0, result.err
+
+
+def test_another_recipe_an_older_setuptools_and_no_kernels(quick_build, tmp_path):
+    make_recipe(tmp_path)
+    write_files(tmp_path / "user", {"module.cpp": MODULE, "user/__init__.py": "", "LICENSE": "Anyone."})
+    setup = (tmp_path / "source/setup.py").read_text().replace("small", "user")
+    (tmp_path / "user/setup.py").write_text(f"import pkg_resources, small._native\n{setup}")
+    build = {"recipes": ["small"], "requires": ["setuptools<82"], "runtime_kernels": True}
+    data = recipe_data(name="user", source={"path": "user"}, build=build, check=None)
+    (tmp_path / "user.yaml").write_text(json.dumps(data))
+    result = quick_build(tmp_path / "user.yaml")
+    assert result.status == 0, result.err
+    assert sorted(each.wheel.name for each in load_manifest(tmp_path / "dist").wheels) == ["small", "user"]
+
+
+def test_a_failed_build_is_kept_and_opens_a_shell(quick_build, tmp_path, monkeypatch):
+    shell = tmp_path / "shell"
+    shell.write_text(f"#!/bin/sh\nnvcc -c one.cu 2> '{tmp_path}/seen'\n")
+    shell.chmod(0o755)
+    monkeypatch.setenv("SHELL", str(shell))
+    result = quick_build(make_recipe(tmp_path, {"one.cu": "wrong"}), "--keep", "--shell")
+    assert (result.status, "one.cu(1): error" in (tmp_path / "seen").read_text()) == (6, True)
+    kept = Path(re.search(r"^(.*) is kept", result.err, re.MULTILINE)[1])
+    assert quick_build(make_recipe(tmp_path), "--plan").status == 0
+    assert (kept / "src/one.cu").read_text() == "wrong"
+    found = subprocess.check_output(["sh", "-c", ". ./variables.sh; command -v nvcc"], cwd=kept, text=True)
+    assert found == f"{kept}/cuda/bin/nvcc\n"
+
+
+def test_install_builds_what_nobody_has_published(cache, toolchain, tmp_path, capfd):
+    toolchain.share(cache)
+    subprocess.run(
+        [toolchain.provided.bare_python, "-m", "venv", "--without-pip", tmp_path / "env"], check=True
+    )
+    (tmp_path / "machine.yaml").write_text("gpus: [7.5]")
+    words = ["install", "tridiag==1.0.0", "--no-index", "--no-deps", "--python", tmp_path / "env"]
+    words += ["--machine", tmp_path / "machine.yaml"]
+    assert main(list(map(str, words))) == 3
+    assert main([*map(str, words), "--build"]) == 0
+    assert "installed  tridiag 1.0.0+cu130 (from" in capfd.readouterr().out
+    (library,) = tmp_path.glob("env/lib/*/site-packages/tridiag/*.so")
+    assert {str(each.code.cubin[0]) for each in kernel_fatbins(library)} == {"sm_75"}
