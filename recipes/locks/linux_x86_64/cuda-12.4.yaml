@@ -1,0 +1,81 @@
+# Written by `cuwheel lock`.
+format: 1
+asks:
+- cuda-version=12.4
+- cuda-nvcc-impl
+- cuda-cudart-dev
+- cuda-cccl
+- cuda-profiler-api
+- ccache
+- ninja
+- cmake<4
+- gxx_impl_linux-64=12
+- sysroot_linux-64=2.28
+- patchelf
+- make
+- cuda-driver-dev
+files:
+  linux-64/_openmp_mutex-4.5-20_gnu.conda: 1dd3fffd892081df9726d7eb7e0dea6198962ba775bd88842135a4ddb4deb3c9
+  linux-64/binutils_impl_linux-64-2.46.1-default_hfdba357_103.conda: 98f9ddc6dc5d56a824b7eaea5bab6ad4bb47642288fc70d6b1b4024ac39d5595
+  linux-64/bzip2-1.0.8-hda65f42_10.conda: 1a0d382c515ebf55f8ee1f38c8b81bc95af5c2acc42ad53b66bc5df932032f96
+  linux-64/c-ares-1.34.8-hebe6cf0_2.conda: 9c37cc233238adf366ea75b0e845662a5be07ceadf62e458183516369340274b
+  linux-64/ccache-4.14-h420ae53_0.conda: adace394e3f21541d1740b64f8f683cb6f6b9693fe419f49d4460a076090675d
+  linux-64/cccl-2.3.2-h6103f9b_1.conda: 66624eb863e8000cfc36c647d9d870b9e05c02ba0a2daa1e45067cfd6710d0b4
+  linux-64/cmake-3.31.8-hc85cc9f_0.conda: 10660ed21b9d591f8306028bd36212467b94f23bc2f78faec76524f6ee592613
+  linux-64/cuda-cccl-12.4.127-ha770c72_2.conda: 30aba7f8d347095b1b2bab1dfcd0e352068f419f0f2d66b060f5672fe49edd18
+  linux-64/cuda-crt-tools-12.4.131-ha770c72_1.conda: a9b025907701d8255322a0f99d8b6c74d1239290b9cf041cb41691aa5403d2d0
+  linux-64/cuda-cudart-12.4.127-he02047a_2.conda: d8ad0be647dad6378119c110572bbf9f6b1e8c820393ed159d45f02588979c07
+  linux-64/cuda-cudart-dev-12.4.127-he02047a_2.conda: bcc96ee95f9723d0cdacce9684e3dec83402b92ceb36c800e3571ff2d12704fc
+  linux-64/cuda-cudart-static-12.4.127-he02047a_2.conda: 7f1e60ef6c8e098a9c3381aa27bf30d482224b4ecb571bb07050fdf51a2e2631
+  linux-64/cuda-driver-dev-12.4.127-he02047a_2.conda: 817b2b911cf53430b9ebc6c5693b1a0dde7ca1eb3f962d8935d6883b1de41338
+  linux-64/cuda-nvcc-impl-12.4.131-hd3aeb46_1.conda: ad256a39454767c9380c3998529c6c9d0886d532b57cd0b91e9bc77b6f2d32b9
+  linux-64/cuda-nvcc-tools-12.4.131-hd3aeb46_1.conda: cf9c9d2267bb13abc8fb2aa66f9e8a1f4ac2ac8ec32ac7c3f600364b97bb5713
+  linux-64/cuda-nvvm-impl-12.4.131-h59595ed_1.conda: ef340007cb8380e667d34399ebb0d8505c4ff721743643383dafd57192bcb2c6
+  linux-64/cuda-nvvm-tools-12.4.131-h59595ed_1.conda: e02ef8d275b4a4498a9038c155cdf75f52bc4958d595f77cfc2596cfa81f5e5e
+  linux-64/cuda-profiler-api-12.4.127-ha770c72_2.conda: 8b99dc4953041121b6ca41534cb580b89faf4d680ba8c7e30048d10cc11e6fec
+  linux-64/gcc_impl_linux-64-12.4.0-h26ba24d_2.conda: 635cd3d70ca6f4c3ad3f4b5837b5badb058f2416392592bd5914aa805f0bc28e
+  linux-64/gxx_impl_linux-64-12.4.0-h3ff227c_2.conda: 548987d77c5d6d648c1166e9a1eb810032f25fb1d61692a0a5a072db126e5f3f
+  linux-64/icu-78.3-py310h44b86e0_2.conda: 9f07834f0c546ab14d885ce0366285f61f44e326c0edd1fc63b8294e113ae432
+  linux-64/keyutils-1.6.3-h7cc23a3_1.conda: dd053c96dcb0dcfd59422aefea9d2fe937a190167f34fba7893ec1e10a7e8963
+  linux-64/krb5-1.22.2-hbc21106_2.conda: 2a5c38c85e63df84c4e69ee71439841ce570d259ae3060627bb9a49a938d66f4
+  linux-64/ld_impl_linux-64-2.46.1-default_hbd61a6d_103.conda: 901649b1edbe841fd4ee7e2d491a05184ed540eb01cdae506872f344babc1d28
+  linux-64/libcurl-8.23.0-ha042cf0_0.conda: d2db14d80efb4f2e76e76561c633f1767f7543987f2bcb54a067a9d264d432ab
+  linux-64/libedit-3.1.20260512-pl5321h373387f_0.conda: 45301f14f4eb66da57cfaf2d265f3eeee73f8b07e99614ee3afc5b26eea91126
+  linux-64/libev-4.33-h280c20c_3.conda: e4418f68d01a6307c4431b585c71b584f40189877364e542ee87deb777f5e85b
+  linux-64/libexpat-2.8.5-hd2095e1_0.conda: 6de73033a7c5f712c9c5a54124e4581e025691029835e5bceaf10a333a7e7bc0
+  linux-64/libgcc-16.2.0-ha9f2e26_7.conda: e031634c3a928f9594eba868bc46ef5230d6571a364a0c63215b06c4563bfcea
+  linux-64/libgcc-ng-16.2.0-h69a702a_7.conda: 03b54d7008de080a17cc2174b0e4acd6d06e1c981b2eb19846f46d8f59966034
+  linux-64/libgomp-16.2.0-he0feb66_7.conda: 92a0bb350c7be6a4eedcb4e111c60aefd176018e6b1c009a6e025dbe9bbcd758
+  linux-64/libhiredis-1.3.0-h5888daf_1.conda: 5638e321719590b00826d218431d5028d1a22a76f281532ce621d9a40d5e0f42
+  linux-64/liblzma-5.8.3-hb03c661_1.conda: 9787df8c22a59c9a70d3e5a10db9ad663485e75e9ccc3f09bd092cb7b95e0dab
+  linux-64/libnghttp2-1.68.1-h74cf4be_1.conda: 11a2f54a6f391e25738bce0023e6ef499600147bbcf21c1fa69d2e251b03cc6a
+  linux-64/libpsl-0.23.1-hd9e3e90_1.conda: 09e8effdc89bc5d021349318d32b85594f5b8d8e3ab8f90a85b81f8fe695a566
+  linux-64/libsanitizer-12.4.0-ha732cd4_2.conda: d9a23eee55fc2a901e67565c328c37e7c2336ca805d985ad4a67b7837fb4e40a
+  linux-64/libssh2-1.11.1-h6154650_1.conda: 7e463000fa1cba3f3a6597b776f6ab301d425a96e3bc20d0d9d76a3b9f237aa3
+  linux-64/libstdcxx-16.2.0-h934c35e_7.conda: fa7018298629fc429971fffd6ecba3d27a7b02e4e890d6a93ea01ffebe8cb745
+  linux-64/libstdcxx-ng-16.2.0-hdf11a46_7.conda: 337f481db36cc357884f05f404ccd1b3a7e0fc1ee48ec5c884e4281d213bc863
+  linux-64/libuv-1.52.1-h280c20c_1.conda: 67761d0206f84140047a367eaf9befe03a7e157a29ee25aee0047b40801cc6b6
+  linux-64/libzlib-1.3.2-h25fd6f3_3.conda: eb8a0db0aa570124f7d2a93d7c7f596e3390df5e047818d873baad32985fc736
+  linux-64/make-4.4.1-h1114479_4.conda: d6a81e5c142d7be6a992f618097351e7996f81a6295045df3f9b4f498e1066a8
+  linux-64/ncurses-6.6-hdb14827_1.conda: 5d46557214ed184381dafe835b7c94a474a1c3b307a08a250b1ea4779b44ffb3
+  linux-64/ninja-1.13.2-h171cf75_1.conda: 2b5f2e865122f9fc0637f520a7cb22e16b9727b2db6761ee16cb5e6404412c81
+  linux-64/openssl-3.6.5-h781a0a9_0.conda: 9c1533f1cf784f0e250919c0c9762d0b0e6bc727a79290ffb7cea1ceca1d038c
+  linux-64/patchelf-0.19.2-hee9eb32_0.conda: 74ba13a7cd793cae441317d1963f824b1c45f49adde34f9801b3c766986592c5
+  linux-64/rhash-1.4.6-hb03c661_2.conda: 186a5b225077ad5f4656966da947d43307101950751ef4a239b455588756b4e1
+  linux-64/xxhash-0.8.3-hec8ed23_1.conda: 540cf88e742b381244cbfdd2918cd5ed7523c1b0cc2945f3bb63620095c10e50
+  linux-64/zstd-1.5.7-hb78ec9c_7.conda: 47d682b9f6d6ec9eb1a6e6c3e75ea6273e899e78fb7fc59f81d39745009fbc60
+  noarch/ca-certificates-2026.10.18-hbd8a1cb_0.conda: d65aa0c8990f34e1e86e6b505c8a149fea6cfbfcccef087a77c0bcb0b4fbe159
+  noarch/cuda-cccl_linux-64-12.4.127-ha770c72_2.conda: b97bb30412c13bf0fd6211d75a35d69c882c482347962b1b55dcdbb959d13f1e
+  noarch/cuda-crt-dev_linux-64-12.4.131-ha770c72_1.conda: bf7444effc218208dafafc8b4360636fc3bdf5a16c9745e328728ed0d1cb6b1d
+  noarch/cuda-cudart-dev_linux-64-12.4.127-h85509e4_2.conda: 49075eec8fed540bee60a63c0152e62ec1d2e85be00856bd85dc2de7f50a5675
+  noarch/cuda-cudart-static_linux-64-12.4.127-h85509e4_2.conda: 87ad697c56aa4cbc6aa955f337caf440e20f0abd0056d516e17d85dd2afbeed9
+  noarch/cuda-cudart_linux-64-12.4.127-h85509e4_2.conda: 1f1b3e0bf6b5e665860ecbdf509c1e02760c14d25e3f3893a712f90f7f8a5abc
+  noarch/cuda-driver-dev_linux-64-12.4.127-h85509e4_2.conda: 78f2e2c767ff3e71c6cb38eb5055fd72b7fc1cf58ab16113272b45306992c9ae
+  noarch/cuda-nvcc-dev_linux-64-12.4.131-ha770c72_1.conda: c645daf86bf62b0197379b40630f3d6e32d41dda826dc743dc932bd33fca6ec4
+  noarch/cuda-nvvm-dev_linux-64-12.4.131-ha770c72_1.conda: 97dbb12ad6f000022a9d87417c2738bc05658c1c9cd195ba422d97bda839c6a8
+  noarch/cuda-version-12.4-h3060b56_3.conda: 571d32fbd0dc8df6e85c14d1757549927e272af9c70b935d7e3a553ab0b0b4da
+  noarch/kernel-headers_linux-64-4.18.0-he073ed8_9.conda: 41557eeadf641de6aeae49486cef30d02a6912d8da98585d687894afd65b356a
+  noarch/libgcc-devel_linux-64-12.4.0-h1762d19_102.conda: 4f8486faaa5696a4115a621100acda0f64b49631f2c4bc6046e0f72496348d76
+  noarch/libstdcxx-devel_linux-64-12.4.0-h1762d19_102.conda: 5e86d884d6877ce428d90a484cdc66d5968bf81dc189393239c43fe9b831da7d
+  noarch/sysroot_linux-64-2.28-h4ee821c_9.conda: c47299fe37aebb0fcf674b3be588e67e4afb86225be4b0d452c7eb75c086b851
+  noarch/tzdata-2026c-h151e31d_0.conda: b928c30ddcb0e3f544c6eade8352737e6e610e263276b90232db6a578ef899d8

@@ -1,0 +1,81 @@
+# Written by `cuwheel lock`.
+format: 1
+asks:
+- cuda-version=13.2
+- cuda-nvcc-impl
+- cuda-cudart-dev
+- cuda-cccl
+- cuda-profiler-api
+- ccache
+- ninja
+- cmake<4
+- gxx_impl_linux-64=12
+- sysroot_linux-64=2.28
+- patchelf
+- make
+- cuda-driver-dev
+files:
+  linux-64/_openmp_mutex-4.5-20_gnu.conda: 1dd3fffd892081df9726d7eb7e0dea6198962ba775bd88842135a4ddb4deb3c9
+  linux-64/binutils_impl_linux-64-2.46.1-default_hfdba357_103.conda: 98f9ddc6dc5d56a824b7eaea5bab6ad4bb47642288fc70d6b1b4024ac39d5595
+  linux-64/bzip2-1.0.8-hda65f42_10.conda: 1a0d382c515ebf55f8ee1f38c8b81bc95af5c2acc42ad53b66bc5df932032f96
+  linux-64/c-ares-1.34.8-hebe6cf0_2.conda: 9c37cc233238adf366ea75b0e845662a5be07ceadf62e458183516369340274b
+  linux-64/ccache-4.14-h420ae53_0.conda: adace394e3f21541d1740b64f8f683cb6f6b9693fe419f49d4460a076090675d
+  linux-64/cccl-3.2.0-hd4ab2ea_0.conda: c78b0ba30cfb2e7187cba4bfdbaaab86368093bce7a4bd1820eeb03ce008444e
+  linux-64/cmake-3.31.8-hc85cc9f_0.conda: 10660ed21b9d591f8306028bd36212467b94f23bc2f78faec76524f6ee592613
+  linux-64/cuda-cccl-13.2.27-ha770c72_0.conda: 8865ff40ea1474362c790bafa1df6abcd892de01f8d95c1a4ae28faa208239d5
+  linux-64/cuda-crt-tools-13.2.51-ha770c72_0.conda: b3a0fbf6c0ef9cf88bd2020d46af67334b10317cc6f8781649a61bbcb5677982
+  linux-64/cuda-cudart-13.2.51-hecca717_0.conda: 9cc44fd4914738a32cf5c801925a08c61ce45b5534833cf1df1621236a9a321d
+  linux-64/cuda-cudart-dev-13.2.51-hecca717_0.conda: f6d81c961b6212389c07ffc9dc1268966db63aa351d46875effee40447eb9dd8
+  linux-64/cuda-cudart-static-13.2.51-hecca717_0.conda: d4a316038b02161e04a864c8cd146d2ec62cbd114eb951197c6ef6042d3c46c4
+  linux-64/cuda-driver-dev-13.2.51-hecca717_0.conda: 4f2a105a7fb6c5e9ecba7a67490ef906329b1bbb64e8d77edfa387b6d86c2f7f
+  linux-64/cuda-nvcc-impl-13.2.51-h85509e4_0.conda: 86c7f65b81f7dd94f285972453079fc26819c11ceb04c42f6f69a57294caf489
+  linux-64/cuda-nvcc-tools-13.2.51-he02047a_0.conda: 59ff905733d54b786a80126943bc5d0b8637a370175a294ddc114e1178c26a34
+  linux-64/cuda-nvvm-impl-13.2.51-h4bc722e_0.conda: bea7cbd2ff0f8bf07e0b90d522b4834533b4024237322c09f1b3875970c4abc9
+  linux-64/cuda-nvvm-tools-13.2.51-h4bc722e_0.conda: da5fd2dc57df2047215ff76f295685b1e1e586a46c2e46214120458cee18ee80
+  linux-64/cuda-profiler-api-13.2.20-h7938cbb_0.conda: 8ddc3b2e353671df4d8edb96214672901ce3e69f155c39391e1ff2f6624ceed4
+  linux-64/gcc_impl_linux-64-12.4.0-h26ba24d_2.conda: 635cd3d70ca6f4c3ad3f4b5837b5badb058f2416392592bd5914aa805f0bc28e
+  linux-64/gxx_impl_linux-64-12.4.0-h3ff227c_2.conda: 548987d77c5d6d648c1166e9a1eb810032f25fb1d61692a0a5a072db126e5f3f
+  linux-64/icu-78.3-py310h44b86e0_2.conda: 9f07834f0c546ab14d885ce0366285f61f44e326c0edd1fc63b8294e113ae432
+  linux-64/keyutils-1.6.3-h7cc23a3_1.conda: dd053c96dcb0dcfd59422aefea9d2fe937a190167f34fba7893ec1e10a7e8963
+  linux-64/krb5-1.22.2-hbc21106_2.conda: 2a5c38c85e63df84c4e69ee71439841ce570d259ae3060627bb9a49a938d66f4
+  linux-64/ld_impl_linux-64-2.46.1-default_hbd61a6d_103.conda: 901649b1edbe841fd4ee7e2d491a05184ed540eb01cdae506872f344babc1d28
+  linux-64/libcurl-8.23.0-ha042cf0_0.conda: d2db14d80efb4f2e76e76561c633f1767f7543987f2bcb54a067a9d264d432ab
+  linux-64/libedit-3.1.20260512-pl5321h373387f_0.conda: 45301f14f4eb66da57cfaf2d265f3eeee73f8b07e99614ee3afc5b26eea91126
+  linux-64/libev-4.33-h280c20c_3.conda: e4418f68d01a6307c4431b585c71b584f40189877364e542ee87deb777f5e85b
+  linux-64/libexpat-2.8.5-hd2095e1_0.conda: 6de73033a7c5f712c9c5a54124e4581e025691029835e5bceaf10a333a7e7bc0
+  linux-64/libgcc-16.2.0-ha9f2e26_7.conda: e031634c3a928f9594eba868bc46ef5230d6571a364a0c63215b06c4563bfcea
+  linux-64/libgomp-16.2.0-he0feb66_7.conda: 92a0bb350c7be6a4eedcb4e111c60aefd176018e6b1c009a6e025dbe9bbcd758
+  linux-64/libhiredis-1.3.0-h5888daf_1.conda: 5638e321719590b00826d218431d5028d1a22a76f281532ce621d9a40d5e0f42
+  linux-64/liblzma-5.8.3-hb03c661_1.conda: 9787df8c22a59c9a70d3e5a10db9ad663485e75e9ccc3f09bd092cb7b95e0dab
+  linux-64/libnghttp2-1.68.1-h74cf4be_1.conda: 11a2f54a6f391e25738bce0023e6ef499600147bbcf21c1fa69d2e251b03cc6a
+  linux-64/libnvptxcompiler-dev-13.2.51-ha770c72_0.conda: 5ff315c17548ae58dd43ed1c98ff8ff0832e09ec050df36469cd440f8913c545
+  linux-64/libpsl-0.23.1-hd9e3e90_1.conda: 09e8effdc89bc5d021349318d32b85594f5b8d8e3ab8f90a85b81f8fe695a566
+  linux-64/libsanitizer-12.4.0-ha732cd4_2.conda: d9a23eee55fc2a901e67565c328c37e7c2336ca805d985ad4a67b7837fb4e40a
+  linux-64/libssh2-1.11.1-h6154650_1.conda: 7e463000fa1cba3f3a6597b776f6ab301d425a96e3bc20d0d9d76a3b9f237aa3
+  linux-64/libstdcxx-16.2.0-h934c35e_7.conda: fa7018298629fc429971fffd6ecba3d27a7b02e4e890d6a93ea01ffebe8cb745
+  linux-64/libuv-1.52.1-h280c20c_1.conda: 67761d0206f84140047a367eaf9befe03a7e157a29ee25aee0047b40801cc6b6
+  linux-64/libzlib-1.3.2-h25fd6f3_3.conda: eb8a0db0aa570124f7d2a93d7c7f596e3390df5e047818d873baad32985fc736
+  linux-64/make-4.4.1-h1114479_4.conda: d6a81e5c142d7be6a992f618097351e7996f81a6295045df3f9b4f498e1066a8
+  linux-64/ncurses-6.6-hdb14827_1.conda: 5d46557214ed184381dafe835b7c94a474a1c3b307a08a250b1ea4779b44ffb3
+  linux-64/ninja-1.13.2-h171cf75_1.conda: 2b5f2e865122f9fc0637f520a7cb22e16b9727b2db6761ee16cb5e6404412c81
+  linux-64/openssl-3.6.5-h781a0a9_0.conda: 9c1533f1cf784f0e250919c0c9762d0b0e6bc727a79290ffb7cea1ceca1d038c
+  linux-64/patchelf-0.19.2-hee9eb32_0.conda: 74ba13a7cd793cae441317d1963f824b1c45f49adde34f9801b3c766986592c5
+  linux-64/rhash-1.4.6-hb03c661_2.conda: 186a5b225077ad5f4656966da947d43307101950751ef4a239b455588756b4e1
+  linux-64/xxhash-0.8.3-hec8ed23_1.conda: 540cf88e742b381244cbfdd2918cd5ed7523c1b0cc2945f3bb63620095c10e50
+  linux-64/zstd-1.5.7-hb78ec9c_7.conda: 47d682b9f6d6ec9eb1a6e6c3e75ea6273e899e78fb7fc59f81d39745009fbc60
+  noarch/ca-certificates-2026.10.18-hbd8a1cb_0.conda: d65aa0c8990f34e1e86e6b505c8a149fea6cfbfcccef087a77c0bcb0b4fbe159
+  noarch/cuda-cccl_linux-64-13.2.27-ha770c72_0.conda: e539baa32e3be63f89bd11d421911363faac322903caf58a15a46ba68ae29867
+  noarch/cuda-crt-dev_linux-64-13.2.51-ha770c72_0.conda: dd9a74a40b196b1ea150b17ca8fb539dd8f75edd349af354a7bae6dbb43e43b4
+  noarch/cuda-cudart-dev_linux-64-13.2.51-h376f20c_0.conda: 86dd0dc301bab5263d63f13d47b02507e0cf2fd22ff9aefa37dea2dd03c6df83
+  noarch/cuda-cudart-static_linux-64-13.2.51-h376f20c_0.conda: e3cc51809bd8be0a96bbe01a668f08e6e611c8fba60426c4d9f10926f3159456
+  noarch/cuda-cudart_linux-64-13.2.51-h376f20c_0.conda: e1d943a5582c8e171c9dcf2c0c72ddd5bf0a2ac9acd6ed15898d69d618cf53c6
+  noarch/cuda-driver-dev_linux-64-13.2.75-h376f20c_0.conda: adf85566baf27c8b05785807d6a21b3bb60264cd1b198a83cef4aac84dd74021
+  noarch/cuda-nvcc-dev_linux-64-13.2.51-he91c749_0.conda: 1b2b2cc5b5dc24e7781bad5b24e4c6ae448fc07e688464a147b7c48386256f1d
+  noarch/cuda-nvvm-dev_linux-64-13.2.51-ha770c72_0.conda: f00fce92bf7f1da314654f7693f571a014aaa2ba1fae3762634f3e5be254da83
+  noarch/cuda-version-13.2-he2cc418_3.conda: 64aebe8ccb3a2c3ff446d3c0c0e88ef4fdb069a5732c03539bf3a37243c4c679
+  noarch/kernel-headers_linux-64-4.18.0-he073ed8_9.conda: 41557eeadf641de6aeae49486cef30d02a6912d8da98585d687894afd65b356a
+  noarch/libgcc-devel_linux-64-12.4.0-h1762d19_102.conda: 4f8486faaa5696a4115a621100acda0f64b49631f2c4bc6046e0f72496348d76
+  noarch/libnvptxcompiler-dev_linux-64-13.2.51-ha770c72_0.conda: 418f84b11dee409e73508781941e5bab4975d58f9dfa45390f569e184d1d2629
+  noarch/libstdcxx-devel_linux-64-12.4.0-h1762d19_102.conda: 5e86d884d6877ce428d90a484cdc66d5968bf81dc189393239c43fe9b831da7d
+  noarch/sysroot_linux-64-2.28-h4ee821c_9.conda: c47299fe37aebb0fcf674b3be588e67e4afb86225be4b0d452c7eb75c086b851
+  noarch/tzdata-2026c-h151e31d_0.conda: b928c30ddcb0e3f544c6eade8352737e6e610e263276b90232db6a578ef899d8
