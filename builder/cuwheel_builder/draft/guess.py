@@ -50,7 +50,6 @@ def build_settings(origin: Origin) -> Iterator[Guess]:
     yield Guess("env", _variables(origin), "FORCE_CUDA is the usual switch. The source reads any others.")
     requires, recipes = _build_requirements(origin, with_torch)
     headers = [name for name, library in LIBRARIES.items() if scan.headers.intersection(library.headers)]
-    options = sorted(scan.cmake_options) if origin.project.uses_cmake else []
     guesses = [
         Guess(
             "requires",
@@ -58,11 +57,7 @@ def build_settings(origin: Origin) -> Iterator[Guess]:
             "Declared, or imported by setup.py. The toolchain has torch, CMake and ninja.",
         ),
         Guess("recipes", recipes, "Build requirements that are CUDA extensions themselves."),
-        Guess(
-            "cmake",
-            {name: "ON" for name in options if _is_switch(name, "cmake_options")},
-            "Options whose names suggest that they turn CUDA on.",
-        ),
+        Guess("cmake", _cmake_options(origin), "Options whose names suggest that they turn CUDA on."),
         Guess(
             "config_settings",
             _RULES["config_settings"].get(origin.project.backend),
@@ -74,7 +69,7 @@ def build_settings(origin: Origin) -> Iterator[Guess]:
             "Its sources include their headers. The wheel will require those that it links.",
         ),
         Guess("bundle", ["libgomp"] * scan.uses_openmp, "The source mentions OpenMP."),
-        Guess("runtime_kernels", not scan.has_kernels, "It uses CUDA, but no .cu file has a kernel."),
+        Guess("runtime_kernels", not scan.has_kernels, "It uses CUDA, but has no .cu file or no kernel."),
     ]
     yield from (each for each in guesses if each.value)
 
@@ -88,6 +83,13 @@ def _variables(origin: Origin) -> dict[str, str]:
     if takes_git and not origin.project.pkg_info.get("Version"):
         found["SETUPTOOLS_SCM_PRETEND_VERSION"] = origin.version
     return {"FORCE_CUDA": "1", **found}
+
+
+def _cmake_options(origin: Origin) -> dict[str, str]:
+    """Only the topmost count. Those further down belong to vendored projects, which the topmost set."""
+    declared = origin.scan.cmake_options if origin.project.uses_cmake else {}
+    switches = {name: depth for name, depth in declared.items() if _is_switch(name, "cmake_options")}
+    return {name: "ON" for name in sorted(switches) if switches[name] == min(switches.values())}
 
 
 def _true(compared: str | None) -> str:

@@ -10,7 +10,7 @@ from cuwheel_builder.source.prepare import source_files
 _NATIVE = {".cu", ".cuh", ".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".pyx", ".pxd"}
 _READ = 1 << 20
 _INCLUDE = re.compile(rb'(?:#\s*include|extern from)\s*[<"](?:[\w.-]+/)*([\w.-]+)[>"]')
-_KERNEL = re.compile(rb"__global__|<<<|thrust::|cub::|#\s*include\s*[<\"].*\.cuh?[>\"]")
+_KERNEL = re.compile(rb"__global__|<<<|thrust::|cub::")
 _OPTION = re.compile(rb"^\s*(?:\w+_)?option\s*\(\s*(\w+)", re.IGNORECASE | re.MULTILINE)
 _FINDS_TORCH = re.compile(rb"find_package\s*\(\s*Torch\b", re.IGNORECASE)
 _CUDA_HEADERS = {"cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "nvrtc.h"}
@@ -19,13 +19,18 @@ _CUDA_HEADERS = {"cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "nvrtc.h"}
 @dataclass
 class Scan:
     cuda_files: int = 0
-    has_kernels: bool = False
+    mentions_kernels: bool = False
     headers: set[str] = field(default_factory=set)
     """The base names of those that are included."""
-    cmake_options: set[str] = field(default_factory=set)
+    cmake_options: dict[str, int] = field(default_factory=dict)
+    """Each with the depth of the topmost file that declares it."""
     cmake_finds_torch: bool = False
     uses_openmp: bool = False
     has_license_text: bool = False
+
+    @property
+    def has_kernels(self) -> bool:
+        return bool(self.cuda_files) and self.mentions_kernels
 
     @property
     def is_for_cuda(self) -> bool:
@@ -46,10 +51,12 @@ def scan_source(top: Path) -> Scan:
                 text = stream.read(_READ)
             scan.uses_openmp |= b"openmp" in text.lower()
             scan.cuda_files += suffix == ".cu"
-            scan.has_kernels |= suffix == ".cu" and bool(_KERNEL.search(text))
             if suffix in _NATIVE:
+                scan.mentions_kernels = scan.mentions_kernels or bool(_KERNEL.search(text))
                 scan.headers |= {name.decode() for name in _INCLUDE.findall(text)}
             else:
-                scan.cmake_options |= {name.decode() for name in _OPTION.findall(text)}
+                depth = len(file.relative_to(top).parts)
+                for name in map(bytes.decode, _OPTION.findall(text)):
+                    scan.cmake_options[name] = min(depth, scan.cmake_options.get(name, depth))
                 scan.cmake_finds_torch |= bool(_FINDS_TORCH.search(text))
     return scan

@@ -69,7 +69,8 @@ def device_code(
     if not facts.own_fatbins and not target.recipe.build.runtime_kernels:
         yield (
             "It has no device code: no library of its own holds a kernel. Many packages skip CUDA when they "
-            "see no GPU; set the variable that forces it under build.env."
+            "see no GPU; set the variable that forces it under build.env. If its kernels are compiled at run "
+            "time, set build.runtime_kernels."
         )
     for library in (each for each in facts.libraries if each.fatbins and not each.bundled):
         fatbins = kernel_fatbins(tree / library.path)

@@ -70,6 +70,7 @@ def test_a_torch_extension(new, tmp_path):
 def test_a_cmake_project_without_torch(new, tmp_path):
     code = "#include <nccl.h>\n#include <nvtx3/nvToolsExt.h>\n" + kernel("a")
     write_files(tmp_path / "demo", {"pyproject.toml": PYPROJECT, "CMakeLists.txt": CMAKE, "a.cu": code})
+    write_files(tmp_path / "demo", {"vendor/other/CMakeLists.txt": 'option(OTHER_WITH_CUDA "" OFF)'})
     recipe = new("demo")
     assert (recipe.needs_torch, recipe.license.expression) == (False, None)
     assert (recipe.build.cmake, recipe.build.bundle) == ({"DEMO_CUDA": "ON"}, ("libgomp",))
@@ -83,6 +84,8 @@ def test_a_cmake_project_without_torch(new, tmp_path):
 def test_kernels_that_are_made_at_run_time(new, tmp_path):
     write_files(tmp_path / "demo", {"setup.py": "", "a.cpp": "#include <nvrtc.h>"})
     assert new("demo").build.runtime_kernels
+    write_files(tmp_path / "demo", {"b.cu": '#include "b.h"', "b.h": kernel("b")})
+    assert not new("demo").build.runtime_kernels
 
 
 def test_the_newest_release_that_is_not_yanked(new, sdists):
