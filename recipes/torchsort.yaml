@@ -5,7 +5,7 @@ license: {expression: Apache-2.0, commercial: true}
 source: {sdist: torchsort, sha256: 416a7dd2ab88332b27e98318d7fb2e0243b9fb6f1fffcf77760d63103d70dd04}
 arch: 8.6+PTX
 targets:
-  - {platform: linux_x86_64, python: [3.12], torch: ">=2.6"}  # each with its CUDA on the package index
+  - {platform: linux_x86_64, python: [3.12], torch: 2.11.0, cuda: 13.0}
 build: {memory_per_job: 3.5 GiB, network: false}
 check:
   modules: [torchsort.isotonic_cpu, torchsort.isotonic_cuda]

@@ -14,7 +14,7 @@ from cuwheel.variants import releases
 from cuwheel_builder.recipe.archs import ArchList
 from cuwheel_builder.recipe.environment import Host, archs_for
 from cuwheel_builder.recipe.model import Recipe, TargetGroup
-from cuwheel_builder.recipe.sets import parse_torch
+from cuwheel_builder.recipe.sets import buildable_pythons, parse_torch
 from cuwheel_builder.recipe.targets import Target, completed, select_targets, this_platform
 
 NATIVE = "native"
@@ -59,27 +59,25 @@ class TargetArguments:
 
     @cached_property
     def host(self) -> Host:
-        return Host.read(named_python(self.args.environment) or _default_python(), self.args.machine)
+        try:
+            return Host.read(named_python(self.args.environment) or _default_python(), self.args.machine)
+        except InputError as error:
+            error.fix = error.fix.replace("Give --python", "Give --for")
+            raise
 
     def default_target(self, needs_torch: bool) -> TargetGroup:
         """A draft's target. What the flags leave open comes from the environment, or is the newest torch."""
-        args, host = self.args, self.host
-        torch, cuda = args.torch, args.cuda
-        if needs_torch and not torch:
-            is_known = host.torch and releases.torch_release(host.torch) and not (cuda or args.python)
-            able = [each for each in releases.TORCH_RELEASES if _has_build(each, args.python, cuda)]
-            torch, cuda = (
-                (host.torch, host.toolkit) if is_known else ((able or releases.TORCH_RELEASES)[-1], cuda)
-            )
-        group = completed(
-            this_platform(),
-            args.python,
-            torch if needs_torch else None,
-            cuda if needs_torch else cuda or host.toolkit,
-        )
-        python = str(host.machine.python)
-        is_usable = not args.python and (not group.torch or _has_build(group.torch, [python], None))
-        return replace(group, python=(python,)) if is_usable else group
+        pythons, torch, cuda = self.args.python, self.args.torch, self.args.cuda
+        if not needs_torch:
+            torch, cuda = None, cuda or self.host.toolkit
+        elif not (torch or cuda or pythons) and releases.torch_release(self.host.torch or ""):
+            torch, cuda = self.host.torch, self.host.toolkit
+        elif not torch:
+            able = [each for each in releases.TORCH_RELEASES if _has_build(each, pythons, cuda)]
+            torch = (able or releases.TORCH_RELEASES)[-1]
+        if not pythons and self.host.machine.python in buildable_pythons(torch):
+            pythons = [self.host.machine.python]
+        return completed(this_platform(), pythons, torch, cuda)
 
     def targets(self, recipe: Recipe) -> list[Target]:
         args = self.args
@@ -103,9 +101,7 @@ class TargetArguments:
 
 
 def _has_build(torch: str, pythons: list[str], cuda: str | None) -> bool:
-    has_pythons = {each.removesuffix("t") for each in pythons} <= set(
-        releases.nearest_torch_release(torch).pythons
-    )
+    has_pythons = {each.removesuffix("t") for each in pythons} <= set(buildable_pythons(torch))
     return has_pythons and (not cuda or cuda in releases.torch_builds(torch, this_platform()))
 
 

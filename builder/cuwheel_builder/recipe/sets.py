@@ -8,9 +8,11 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from cuwheel.documents import validators
 from cuwheel.variants import releases
+from cuwheel.variants.versions import version_tuple
 from cuwheel_builder.recipe.model import TargetGroup
 
 ALL = "all"
+OLDEST_PYTHON = "3.10"
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,7 @@ class TargetSet:
                 yield each and latest_patch(each), True
 
     def _pythons(self, torch: str | None, is_named: bool) -> tuple[str, ...]:
-        known = releases.nearest_torch_release(torch or releases.TORCH_RELEASES[-1]).pythons
-        if torch is None:
-            known = tuple(dict.fromkeys(("3.10", *known)))
+        known = buildable_pythons(torch)
         found: list[str] = []
         for each in self.python:
             if isinstance(each, SpecifierSet):
@@ -64,6 +64,13 @@ class TargetSet:
             return list(self.cuda) or [default_toolkit(str(torch))]
         builds = releases.torch_builds(torch, platform) if torch else list(releases.toolkits())
         return list(dict.fromkeys(filter(None, map(releases.toolkit_for, builds))))
+
+
+def buildable_pythons(torch: str | None) -> list[str]:
+    """The Pythons of this torch, or of any, on which the launcher runs."""
+    rows = map(releases.nearest_torch_release, [torch] if torch else releases.TORCH_RELEASES)
+    pythons = sorted({each for row in rows for each in row.pythons}, key=version_tuple)
+    return [each for each in pythons if version_tuple(each) >= version_tuple(OLDEST_PYTHON)]
 
 
 def latest_patch(torch: str) -> str:

@@ -10,7 +10,7 @@ from cuwheel.errors import InputError
 from cuwheel.variants import releases
 from cuwheel_builder.recipe.format import load_needed
 from cuwheel_builder.recipe.model import Recipe, TargetGroup
-from cuwheel_builder.recipe.sets import default_toolkit, latest_patch
+from cuwheel_builder.recipe.sets import buildable_pythons, default_toolkit, latest_patch
 
 MANYLINUX_GLIBC = "2.28"
 MANYLINUX_GLIBCXX = "3.4.24"
@@ -150,7 +150,7 @@ def completed(platform: str, pythons: Sequence[str], torch: str | None, cuda: st
         return TargetGroup(platform, tuple(pythons) or (python,), cuda or DEFAULT_TOOLKIT)
     if cuda in releases.torch_builds(torch, platform):  # PyTorch has builds whose nvcc conda-forge lacks
         cuda = releases.toolkit_for(str(cuda)) or cuda
-    known = releases.nearest_torch_release(torch).pythons
+    known = buildable_pythons(torch)
     python = python if python in known else min(known, key=lambda each: abs(int(each[2:]) - int(python[2:])))
     return TargetGroup(
         platform, tuple(pythons) or (python,), cuda or default_toolkit(torch), latest_patch(torch)

@@ -8,7 +8,7 @@ from cuwheel.quoting import shell_command
 from cuwheel.variants.releases import toolkits
 from cuwheel_builder.filesystem.cache import build_cache, create_once, digest
 from cuwheel_builder.filesystem.links import link, link_missing
-from cuwheel_builder.recipe.targets import InstalledTorch, Target
+from cuwheel_builder.recipe.targets import InstalledTorch, Target, all_targets
 from cuwheel_builder.toolchain import conda, wheels
 from cuwheel_builder.toolchain.layout import Toolchain, python_in, site_in
 from cuwheel_builder.toolchain.locks import Layer, Role
@@ -65,9 +65,12 @@ def require_accepted_gcc(toolchain: Toolchain) -> None:
 
 
 def _unlocked_warning(layer: Layer) -> str:
+    target = layer.target
+    is_listed = target.slug in (each.slug for each in all_targets(target.recipe))
+    command = shell_command("cuwheel", "lock", target.recipe.file)
     return (
-        f"{layer.name} has no lock for {layer.target.platform}, so today's versions are used and the bytes "
-        f"may differ another day. `cuwheel lock {shell_command(layer.target.recipe.file)}` locks them."
+        f"{layer.name} has no lock for {target.platform}, so today's versions are used and the bytes "
+        "may differ another day." + (f" `{command}` locks them." if is_listed else "")
     )
 
 

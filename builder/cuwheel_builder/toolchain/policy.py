@@ -18,6 +18,7 @@ from cuwheel.variants.releases import (
     torch_builds,
     torch_release,
 )
+from cuwheel_builder.recipe.sets import OLDEST_PYTHON
 from cuwheel_builder.recipe.targets import Target
 
 _DATA = yaml.load(Path(__file__).with_suffix(".yaml").read_bytes(), yaml.BaseLoader)
@@ -46,6 +47,10 @@ def require_buildable(target: Target) -> None:
     if target.cuda not in toolkits():
         raise InputError(
             f"There is no toolchain for CUDA {target.cuda}.", f"Choose one of {', '.join(toolkits())}."
+        )
+    if Version(target.python.removesuffix("t")) < Version(OLDEST_PYTHON):
+        raise InputError(
+            f"cuwheel cannot build for Python {target.python}.", f"Use {OLDEST_PYTHON} or later."
         )
     if target.torch and not target.installed_torch:
         _require_torch_build(target, target.torch)

@@ -22,7 +22,10 @@ from cuwheel_builder.source.package_index import configured_index
 from cuwheel_builder.toolchain.locks import Files
 from cuwheel_builder.toolchain.policy import overridden, torch_backend
 
-_FIX = "Check the network and the configured package index, and that these versions exist for this Python."
+_FIX = (
+    "Check the network and the package index, and that these versions have wheels for this Python.\n"
+    "A build requirement that has only an sdist needs a recipe, named under build.recipes."
+)
 
 
 def solve(requirements: Sequence[str], target: Target, held: Files) -> Files:

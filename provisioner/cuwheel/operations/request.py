@@ -9,6 +9,7 @@ from cuwheel.fetch.connection import Connection
 from cuwheel.machine.model import Machine
 from cuwheel.operations.arguments import is_manifest
 from cuwheel.operations.options import SearchOptions, Selection
+from cuwheel.progress import Progress
 from cuwheel.resolve.request import Request
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.manifest import ManifestSource
@@ -94,6 +95,10 @@ def _with_requirements(
     for path in selection.requirement_files:
         given.add_file(path)
     requirements, constraints = given.applying_to(markers, connection.listener)
+    if not (requirements or manifest):
+        connection.listener(
+            Progress("note", "No requirement is given that applies to this Python and platform.")
+        )
     wheels = [named_wheel(each.wheel, inspect=inspect) for each in requirements if each.wheel]
     if manifest and wheels:
         fix = f"Install it by itself, or add it to {manifest.title} with `cuwheel pin`."

@@ -168,6 +168,8 @@ def test_a_manifest_names_what_to_build(quick_build, tmp_path):
         (["gsplat", "--torch", "2.16", "--python", "3.10"], "Choose Python 3.11 to 3.15"),
         (["gsplat", "--torch", "2"], "like 2.12 or 2.7.0"),
         (["gsplat", "--for", sys.executable, "--torch", "2.11"], "Leave out --python and --torch"),
+        (["tridiag", "--python", "3.9", "--cuda", "13.0"], "Use 3.10 or later"),
+        (["gsplat", "--for", "nowhere"], "Give --for an environment"),
         (["gsplat", "--json"], "Add --plan"),
         (["missing.yaml"], "neither a file, a directory nor a requirement"),
         (["./gsplat"], "neither a file, a directory nor a requirement"),
