@@ -12,8 +12,7 @@ from cuwheel.fit.judge import fit
 from cuwheel.machine.model import Machine
 from cuwheel.process import run
 from cuwheel.wheel.facts import WheelFacts
-from cuwheel_builder.compile.discovery import module_of
-from cuwheel_builder.gate.loading import is_module
+from cuwheel_builder.modules import is_module, module_of
 from cuwheel_builder.recipe.environment import package_directories
 
 _TIMEOUT_SECONDS = 1800

@@ -63,6 +63,7 @@ def test_outside_the_checkout(way, repository, toolchain, cache, tmp_path):
     assert not BUILDERS & set(tool.installed())
     refusal = cuwheel("build", "tridiag")
     assert (refusal.returncode, "its build extra" in refusal.stderr) == (2, True), refusal.stderr
+    assert cuwheel("test", "--help").returncode == 0
     assert "cuwheel build --manifest trellis2" in cuwheel("install", "trellis2").stderr
 
     uv("pip", "install", "--python", tool.python, f"cuwheel[build] @ {url}")

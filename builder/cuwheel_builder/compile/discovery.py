@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from packaging.version import Version
 
@@ -17,6 +17,7 @@ from cuwheel_builder.compile.inputs import source_inputs
 from cuwheel_builder.compile.passes import BackendRunner
 from cuwheel_builder.compile.supervise import ConfigureError, OutOfTimeError
 from cuwheel_builder.filesystem.cache import build_cache, digest
+from cuwheel_builder.modules import module_of
 from cuwheel_builder.recipe.model import Recipe
 
 
@@ -77,12 +78,6 @@ def require_named_as_promised(wheel: str, recipe: Recipe) -> None:
         )
         failure.name, failure.version = built.name, built.version.public
         raise failure
-
-
-def module_of(path: str) -> str:
-    """The name under which Python would import a library of a wheel."""
-    parts = PurePosixPath(path).parts
-    return ".".join((*parts[:-1], parts[-1].partition(".")[0]))
 
 
 def _discover_anew(runner: BackendRunner) -> Discovery:

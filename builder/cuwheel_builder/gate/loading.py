@@ -12,10 +12,9 @@ import pefile
 from cuwheel.errors import BuildError
 from cuwheel.process import run
 from cuwheel.wheel.facts import WheelFacts
-from cuwheel.wheel.library import open_library
-from cuwheel_builder.compile.discovery import module_of
 from cuwheel_builder.filesystem.links import link, link_missing
 from cuwheel_builder.finish.context import FinishContext
+from cuwheel_builder.modules import is_module, module_of
 
 _TIMEOUT_SECONDS = 900
 
@@ -37,11 +36,6 @@ def _found_in(facts: WheelFacts, tree: Path) -> tuple[list[str], list[str]]:
     own = [library for library in facts.libraries if not library.bundled]
     modules = [library.path for library in own if is_module(tree, library.path)]
     return [glob.escape(each.path) for each in own if each.fatbins and each.path not in modules], modules
-
-
-def is_module(tree: Path, path: str) -> bool:
-    with open_library(tree / path) as (_, reader):
-        return f"PyInit_{module_of(path).rpartition('.')[2]}" in set(reader.exports())
 
 
 def loading_unlisted(facts: WheelFacts, tree: Path, context: FinishContext) -> Iterator[str]:

@@ -172,7 +172,7 @@ def _requirement(text: str, shown: str) -> Requirement:
 def _not_a_wheel(place: str) -> ValueError:
     return ValueError(
         f"{place[:200]} is not a wheel, and cuwheel installs only wheels.",
-        "Give the package's name to search for one, or install this with pip.",
+        "Give its name to search for one, make one with `cuwheel build`, or install this with pip.",
     )
 
 
