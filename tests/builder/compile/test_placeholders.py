@@ -78,10 +78,10 @@ def test_a_placeholder_in_the_compile_cache_is_replaced(toolchain, cache):
 def test_a_list_of_units_that_lacks_one_is_corrected(quick_build, cache, tmp_path):
     recipe = make_recipe(tmp_path, {"two.cu": kernel("two")})
     assert quick_build(recipe).status == 0
-    (remembered,) = cache.glob("build/sources/units-*.json")
-    remembered.write_text('["one.cu"]')
+    (remembered,) = cache.glob("build/sources/discovery-*.json")
+    remembered.write_text(json.dumps(json.loads(remembered.read_bytes()) | {"units": ["one.cu"]}))
     assert quick_build(recipe, "--rebuild").status == 0
-    assert sorted(json.loads(remembered.read_bytes())) == ["module.cpp", "one.cu", "two.cu"]
+    assert sorted(json.loads(remembered.read_bytes())["units"]) == ["module.cpp", "one.cu", "two.cu"]
 
 
 def test_a_wheel_that_was_pinned_with_a_placeholder_is_built_again(quick_build, tmp_path):

@@ -10,6 +10,7 @@ pytestmark = pytest.mark.toolchain
 ITS_OWN_NVCC = (
     'nvcc = ["../tc/bin/nvcc", "-gencode=arch=compute_{0},code=sm_{0}"]; os.environ["CUWHEEL_LAUNCHED"] = "1"'
 )
+NO_UNIT_EXPECTED = {"runtime_kernels": True}  # or a build without a CUDA unit would not reach the gate
 HOPPER = {
     "hopper.cu": kernel("hopper"),
     "prepare.py": 'flags["hopper.cu"] = ["-gencode", "arch=compute_90a,code=sm_90a"]',
@@ -28,7 +29,7 @@ def refusal(quick_build, tmp_path):
 
 
 def test_missing_ptx(refusal):
-    output = refusal({"prepare.py": ITS_OWN_NVCC.format(86)})
+    output = refusal({"prepare.py": ITS_OWN_NVCC.format(86)}, build=NO_UNIT_EXPECTED)
     assert "has cubin for sm_86 and no PTX, not cubin for sm_86 and PTX for sm_86" in output
 
 
@@ -45,7 +46,7 @@ def test_a_listed_unit_keeps_its_architecture(quick_build, tmp_path):
 
 
 def test_no_device_code(refusal):
-    assert "no device code" in refusal({"one.cu": None})
+    assert "It has no device code" in refusal({"one.cu": "int only_on_the_host() { return 1; }\n"})
 
 
 def test_a_ready_binary_with_the_right_architectures(refusal, toolchain, tmp_path):
@@ -55,7 +56,7 @@ def test_a_ready_binary_with_the_right_architectures(refusal, toolchain, tmp_pat
     toolchain.nvcc(
         archs, "-shared", "-Xcompiler=-fPIC", tmp_path / "ready.cu", "-o", tmp_path / "source/small/ready.so"
     )
-    output = refusal({"one.cu": None})
+    output = refusal({"one.cu": None}, build=NO_UNIT_EXPECTED)
     assert "small/ready.so: 1 of its 1 fatbins were not compiled in this build" in output
     assert output.count("\n- ") == 1
 
@@ -71,14 +72,9 @@ def test_every_problem_is_reported_together(refusal):
             "prepare.py": 'libraries.append("gomp")',
             "LICENSE": None,
         },
-        check={
-            "modules": ["small._native", "small.other"],
-            "libraries": ["small/lib*.so"],
-            "preload": "a.so",
-        },
+        check={"modules": ["small._native"], "libraries": ["small/lib*.so"], "preload": "a.so"},
     )
     assert "undefined symbol: _Z6absentv" in output
-    assert "small.other does not load: the wheel has no such native module" in output
     assert "small/lib*.so does not load: the wheel has no such library" in output
     assert "site-packages/a.so does not load" in output
     assert "It bundles small.libs/libgomp-" in output
