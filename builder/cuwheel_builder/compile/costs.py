@@ -17,7 +17,7 @@ from cuwheel_builder.recipe.targets import Target
 _GIB = 1 << 30
 # For a C++ unit and a CUDA unit. torch's headers take most of a small unit's time.
 _TYPICAL_SECONDS = (3, 15)
-_TYPICAL_SECONDS_WITH_TORCH = (25, 50)
+_TYPICAL_SECONDS_WITH_TORCH = (30, 80)
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,8 @@ def discover(runner: BackendRunner) -> Discovery:
         found = _discover_anew(runner)
     if found.wheel and not found.cuda_units and not recipe.build.runtime_kernels:
         raise BuildError(
-            f"The build of {recipe.name} would compile no CUDA unit, so its wheel would have no device code.",
+            f"The build of {recipe.name} would compile no CUDA unit, so its wheel would have no device code."
+            + runner.supervisor.remarks_on_cuda(),
             "Many packages skip CUDA unless a setting forces it: give that under build.env or build.cmake.\n"
             "If its kernels are compiled at run time, set build.runtime_kernels.\n"
             f"The whole log is {runner.supervisor.log}",

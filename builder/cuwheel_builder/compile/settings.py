@@ -34,6 +34,8 @@ _OWN_LIBSTDCXX = ["-Xlinker", "--exclude-libs", "-Xlinker", "ALL"]
 _SETUPTOOLS = "[build]\nbuild_temp = build/temp\nbuild_lib = build/lib\n"
 # Nothing listens on this port. Windows has no simple way to take the network from one program.
 _DEAD_PROXY = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"), "http://127.0.0.1:9")
+# On Linux the build has no sockets. CMake tries a host again for 85 s, but gives up on a proxy at once.
+_UNKNOWN_PROXY = dict.fromkeys(("http_proxy", "https_proxy"), "http://network-is-forbidden.invalid")
 
 
 def configure(root: BuildDir, jobs: int, only: Sequence[str] | None = None) -> dict[str, str]:
@@ -42,7 +44,7 @@ def configure(root: BuildDir, jobs: int, only: Sequence[str] | None = None) -> d
     (root.path / "setuptools.cfg").write_text(_SETUPTOOLS)
     (root.path / "toolchain.cmake").write_bytes(toolchain_file(root, jobs).encode())
     target = root.toolchain.target
-    offline = _DEAD_PROXY if target.windows and not target.recipe.build.network else {}
+    offline = {} if target.recipe.build.network else _DEAD_PROXY if target.windows else _UNKNOWN_PROXY
     return {**plain_variables(root), **_compiler_variables(root, jobs), **_NO_OUTER_CACHE, **offline}
 
 

@@ -25,6 +25,10 @@ _BUILD_SYSTEM_ERROR = re.compile(
 _CANNOT_GO_ON = re.compile(
     r"^ninja: error:|^-- Configuring incomplete|meson\.build:[\d:]+ ERROR", re.MULTILINE
 )
+_DOES_WITHOUT_CUDA = re.compile(
+    r"(?=.{,200}$)(?=.*\b(?:cuda\w*|cudnn|nccl|nvcc|gpu)\b).*\b(?:not?|without|disabl\w+|skipping)(?: .*)?",
+    re.IGNORECASE,
+)
 _NO_NETWORK = re.compile(
     r"Network is unreachable|name resolution|Name or service not known|resolve (host|proxy)"
     r"|unable to access 'http|[Dd]ownload(ing .*)? failed|Each download failed|127\.0\.0\.1.{0,8}\b9\b"
@@ -81,6 +85,13 @@ class Supervisor:
         title = f"{failed.name} did not compile" if failed else what
         kind = ConfigureError if _CANNOT_GO_ON.search(output) else BuildError
         return kind(f"{title}:{shown}", f"{_advice(shown, output)}The whole log is {self.log}")
+
+    def remarks_on_cuda(self) -> str:
+        """The lines of the log that may say why the build leaves CUDA out, as the end of a message."""
+        lines = self.log.read_text("utf-8", "replace").splitlines()
+        remarks = dict.fromkeys(line.strip() for line in lines if _DOES_WITHOUT_CUDA.fullmatch(line))
+        shown = "".join(f"\n  {line}" for line in list(remarks)[:_LINES_SHOWN])
+        return shown and f" It printed:{shown}"
 
     def _wait(self, child: subprocess.Popen[bytes], watch: Callable[[], None]) -> None:
         while child.returncode is None:

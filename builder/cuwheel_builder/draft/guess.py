@@ -47,7 +47,7 @@ def build_settings(origin: Origin) -> Iterator[Guess]:
     if with_torch:
         yield Guess("memory_per_job", "3.5 GiB", "A unit that includes torch's headers peaks near 3.2 GB.")
     yield Guess("network", False, "So that it takes nothing unpinned. See source.downloads if it must fetch.")
-    yield Guess("env", _variables(origin), "FORCE_CUDA is the usual switch. The source reads any others.")
+    yield _env(origin)
     requires, recipes = _build_requirements(origin, with_torch)
     headers = [name for name, library in LIBRARIES.items() if scan.headers.intersection(library.headers)]
     guesses = [
@@ -72,6 +72,16 @@ def build_settings(origin: Origin) -> Iterator[Guess]:
         Guess("runtime_kernels", not scan.has_kernels, "It uses CUDA, but has no .cu file or no kernel."),
     ]
     yield from (each for each in guesses if each.value)
+
+
+def _env(origin: Origin) -> Guess:
+    chosen = _variables(origin)
+    read = origin.project.setup_variables.keys() - chosen.keys()
+    unset = ", ".join(
+        sorted(name for name in read if re.fullmatch(_RULES["worth_a_mention"], name, re.ASCII))
+    )
+    reason = "FORCE_CUDA is the usual switch. The source reads any others."
+    return Guess("env", chosen, f"{reason} It also reads {unset}." if unset else reason)
 
 
 def _variables(origin: Origin) -> dict[str, str]:

@@ -3,6 +3,8 @@
 # Variables and CMake options that turn CUDA on, or keep setup.py from downloading a wheel.
 variables: '(\w+_)?FORCE_(BUILD|CUDA|ONLY_CUDA)|(\w+_)?(WITH|USE|BUILD|ENABLE)_CUDA(_EXT)?'
 cmake_options: '(\w+_)?CUDA(_ENABLED?|_SUPPORT)?'
+# Other variables that a draft names in a comment, and does not set.
+worth_a_mention: '(?!CUDA_(HOME|PATH|VISIBLE)|TORCH_CUDA_ARCH)\w*CUDA\w*'
 # A name that also matches this does something else.
 other_meaning: '(^|_)(NO|DISABLE|SKIP|WITHOUT|TESTS?|EXAMPLES?|BENCHMARKS?|STATIC|CLANG|DEBUG)(_|$)'
 

@@ -36,6 +36,8 @@ find_library(MATH m REQUIRED)
 if(HOSTS OR HOSTS_HEADER OR NOT MATH MATCHES sysroot)
   message(FATAL_ERROR "found ${HOSTS} ${HOSTS_HEADER} ${MATH}")
 endif()
+find_path(RUNTIME_HEADER cuda_runtime.h REQUIRED)  # as packages look for cuDNN and NCCL
+find_library(RUNTIME cudart REQUIRED)
 if(SMALL_CUDA)
   enable_language(CUDA)
   execute_process(COMMAND ${CMAKE_CUDA_COMPILER} .c -Xcompiler -dumpversion OUTPUT_VARIABLE GCC)
@@ -90,6 +92,17 @@ def test_cmake_finds_cuda_and_nothing_of_the_host(quick_build, tmp_path):
     assert [each.path for each in only_wheel(tmp_path).libraries if each.fatbins] == ["small/libkernels.so"]
 
 
+def test_cmake_is_not_left_retrying_a_forbidden_download(quick_build, tmp_path):
+    fetch = "include(FetchContent)\nFetchContent_Declare(x URL http://127.0.0.1:9/x.tar.gz)\n"
+    cmake = f"{CMAKE}{fetch}FetchContent_MakeAvailable(x)\n"
+    write_files(
+        tmp_path / "source", {"pyproject.toml": SKBUILD, "CMakeLists.txt": cmake, "one.cu": kernel("one")}
+    )
+    result = quick_build(tmp_path / "source", *FLAGS)
+    assert (result.status, "source.downloads" in result.err) == (6, True), result.err
+    assert "Retry" not in Path(re.search("The whole log is (.*)", result.err)[1]).read_text()
+
+
 def test_meson(quick_build, tmp_path):
     pyproject = SKBUILD.replace("scikit-build-core", "meson-python").replace(
         "scikit_build_core.build", "mesonpy"
@@ -105,6 +118,11 @@ def test_meson(quick_build, tmp_path):
     ("files", "changes", "message"),
     [
         ({"one.cu": None}, {}, "would compile no CUDA unit"),
+        (
+            {"one.cu": None, "prepare.py": "print('-- Found no bugs\\n-- Could NOT find CUDNN')"},
+            {},
+            "It printed:\n  -- Could NOT find CUDNN\nMany",
+        ),
         ({}, {"version": "2.0"}, "The source built small 1.0"),
         ({}, {"check": {"modules": ["small._C"]}}, "It has small._native"),
         (

@@ -65,6 +65,7 @@ def test_a_torch_extension(new, tmp_path):
     assert [(row.python, row.torch, row.cuda) for row in recipe.targets] == [(("3.13",), "2.12.1", "13.0")]
     lines = (tmp_path / "out/r.yaml").read_text().partition("build:\n")[2].splitlines()[:-1]
     assert all(each.startswith("  # ") for each in lines[::2])
+    assert any(each.endswith("It also reads DEMO_SKIP_CUDA_BUILD, NO_BUILD_CUDA.") for each in lines)
 
 
 def test_a_cmake_project_without_torch(new, tmp_path):
