@@ -23,6 +23,7 @@ check:
     directory = importlib.util.find_spec("deepspeed").submodule_search_locations[0]
     spec = importlib.machinery.PathFinder.find_spec("fused_adam_op", [f"{directory}/ops/adam"])
     fused = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(fused)
 
     torch.manual_seed(0)
     weights, gradient = torch.randn(2, 1000, device="cuda")
