@@ -5,6 +5,7 @@ import shutil
 from cuwheel.errors import BuildError
 from cuwheel.variants.versions import version_tuple
 from cuwheel.wheel.read import read_library
+from cuwheel_builder.compile import libstdcxx
 from cuwheel_builder.compile.directory import BuildDir
 from cuwheel_builder.compile.settings import configure
 from cuwheel_builder.compile.supervise import Supervisor
@@ -30,6 +31,17 @@ _FOR_TORCH = "#include <cublas_v2.h>\n#include <cusolverDn.h>\n#include <cuspars
 
 
 def check_toolchain(root: BuildDir, supervisor: Supervisor) -> None:
+    too_new = _what_is_too_new(root, supervisor)
+    if too_new and root.toolchain.target.torch:
+        libstdcxx.make_archive(root)
+        too_new = _what_is_too_new(root, supervisor)
+    if too_new:
+        raise BuildError(
+            too_new, "Its lock names too new a gcc or sysroot. Write it again with `cuwheel lock --renew`."
+        )
+
+
+def _what_is_too_new(root: BuildDir, supervisor: Supervisor) -> str | None:
     chain, directory = root.toolchain, root.fresh("probe")
     target = chain.target
     variables = configure(root, jobs=1)
@@ -48,7 +60,5 @@ def check_toolchain(root: BuildDir, supervisor: Supervisor) -> None:
         ("GLIBCXX", made.glibcxx, MANYLINUX_GLIBCXX),
     ):
         if needs and version_tuple(needs) > version_tuple(most):
-            raise BuildError(
-                f"This toolchain's output needs {family} {needs}, and {target.platform_tag} allows {most}.",
-                "Its lock names too new a gcc or sysroot. Write it again with `cuwheel lock --renew`.",
-            )
+            return f"This toolchain's output needs {family} {needs}, and {target.platform_tag} allows {most}."
+    return None

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cuwheel.variants.releases import cxx_standard
+from cuwheel_builder.compile import libstdcxx
 from cuwheel_builder.compile.cmake import toolchain_file
 from cuwheel_builder.compile.directory import BuildDir
 from cuwheel_builder.filesystem.cache import build_cache, digest
 from cuwheel_builder.launcher.config import PACKAGE, LauncherConfig, Tool
-from cuwheel_builder.toolchain.layout import Toolchain
 from cuwheel_builder.toolchain.msvc import system_variables
 from cuwheel_builder.toolchain.policy import takes_a_seed
 
@@ -28,9 +28,6 @@ _NO_OUTER_CACHE = dict.fromkeys(
     ("TORCH_NO_COMPILER_WRAPPER", "CCACHE_DISABLE", "SCCACHE_RECACHE", "BUILDCACHE_DISABLE"), "1"
 )
 _RELATIVE_HEADERS = ["-no-canonical-prefixes", "-fno-canonical-system-headers"]
-# torch's wheels rely on the system's libstdc++. Without torch, gcc 12 would ask for more of it than
-# manylinux_2_28 has.
-_OWN_LIBSTDCXX = ["-Xlinker", "--exclude-libs", "-Xlinker", "ALL"]
 _SETUPTOOLS = "[build]\nbuild_temp = build/temp\nbuild_lib = build/lib\n"
 # Nothing listens on this port. Windows has no simple way to take the network from one program.
 _DEAD_PROXY = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"), "http://127.0.0.1:9")
@@ -163,11 +160,11 @@ def _linux_tools(root: BuildDir) -> dict[str, Tool]:
     gcc, gxx = (f"tc/bin/{chain.triplet}-{name}" for name in ("gcc", "g++"))
     libraries = [f"-L{root.cuda_libraries}", f"-L{root.cuda_libraries / 'stubs'}"]
     compile_flags = ["-Icuda/include", *_RELATIVE_HEADERS]
-    link_flags = [*libraries, *_own_libstdcxx(chain)]
+    link_flags = [*libraries, *libstdcxx.link_flags(root)]
     nvcc = Tool(
         "tc/bin/nvcc",
         compile=["-Icuda/include", "-ccbin", gxx, f"-Xcompiler={','.join(_RELATIVE_HEADERS)}"],
-        link=[*libraries, *_own_libstdcxx(chain, "-Xcompiler="), "--objdir-as-tempdir"],
+        link=[*libraries, *libstdcxx.link_flags(root, "-Xcompiler="), "--objdir-as-tempdir"],
         probe=libraries,
     )
     c, cxx = (Tool(path, compile_flags, link_flags, probe=libraries) for path in (gcc, gxx))
@@ -179,10 +176,6 @@ def _linux_tools(root: BuildDir) -> dict[str, Tool]:
         "c++": cxx,
         "strip": Tool(f"tc/bin/{chain.triplet}-strip"),
     }
-
-
-def _own_libstdcxx(chain: Toolchain, prefix: str = "") -> list[str]:
-    return [] if chain.target.torch else [f"{prefix}-static-libstdc++", *_OWN_LIBSTDCXX]
 
 
 def _windows_tools(root: BuildDir, programs: Path) -> dict[str, Tool]:
