@@ -35,9 +35,13 @@ class Torch:
 
     @cached_property
     def cxx11abi(self) -> bool | None:
-        """Two builds of one version can differ in this. Windows has no such choice."""
-        core = self.directory / "lib" / "libc10.so"
-        return symbols.string_abi(_exports(core)) if core in self.libraries else None
+        """Two builds of one version can differ in this. Windows has no such choice.
+
+        Only torch's own symbols tell. A build of the old ABI also exports parts of libstdc++ for the new one.
+        """
+        if (core := self.directory / "lib" / "libc10.so") not in self.libraries:
+            return None
+        return symbols.string_abi(symbols.torch_symbols(_exports(core), links_torch=False))
 
     @cached_property
     def code(self) -> Fatbins | None:

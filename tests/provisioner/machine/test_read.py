@@ -12,7 +12,7 @@ from cuwheel.machine import driver
 from cuwheel.machine.model import ABSENT
 from cuwheel.machine.read import read_machine
 from cuwheel.variants.arch import Arch
-from tests.support.binaries import NEW_ABI_SYMBOL
+from tests.support.binaries import NEW_ABI_SYMBOL, OLD_ABI_SYMBOL, elf
 from tests.support.machines import add_torch, fake_driver, make_venv, site_packages
 from tests.support.pipelines import linux_only
 
@@ -68,6 +68,14 @@ def test_torch_is_read_from_its_files(python):
     assert machine.torch_code.cubin == (Arch(8, 0), Arch(9, 0))
     assert [symbol in machine.torch_exports for symbol in ("f", NEW_ABI_SYMBOL, "g")] == [True, True, False]
     assert "torch" not in sys.modules
+
+
+def test_the_string_abi_is_that_of_torchs_own_symbols(python):
+    """The package index's torch 2.6.0 has the old ABI, and exports this function of libstdc++."""
+    of_libstdcxx = "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE6appendEmc"
+    core = add_torch(python, "2.6.0+cu124") / "lib" / "libc10.so"
+    core.write_bytes(elf(exports=[of_libstdcxx, OLD_ABI_SYMBOL]))
+    assert read_machine(python, driver=False).cxx11abi is False
 
 
 @pytest.mark.parametrize(
