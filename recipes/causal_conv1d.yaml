@@ -8,6 +8,7 @@ targets:
   - {platform: linux_x86_64, python: [3.12], torch: 2.11.0, cuda: 13.0}
 build:
   memory_per_job: 2 GiB
+  cpu_time: 9m
   env: {CAUSAL_CONV1D_FORCE_BUILD: "TRUE"}  # or setup.py downloads a ready wheel
 check:
   modules: [causal_conv1d_cuda]

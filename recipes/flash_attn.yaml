@@ -13,6 +13,7 @@ targets:
 build:
   # A forward unit takes 3 to 5 GB, and a backward one 4 to 6.5 GB.
   memory_per_job: 6.5 GiB
+  cpu_time: 6h10m
   # Odd, because causal files alternate by name with those that have more kernels.
   shards: 7
   requires: [psutil]

@@ -7,7 +7,7 @@ arch: 8.6+PTX
 targets:
   - {platform: linux_x86_64, python: [3.10], torch: 2.7.0, cuda: 12.8}
   - {platform: linux_x86_64, python: [3.10, 3.11, 3.12, 3.13, 3.14], torch: 2.11.0, cuda: 13.0}
-build: {memory_per_job: 2 GiB}
+build: {memory_per_job: 2 GiB, cpu_time: 20m}
 dependencies:
   add: [packaging]  # imported but not declared
 check:

@@ -9,6 +9,7 @@ targets:
   - {platform: linux_x86_64, python: [3.12], torch: 2.11.0, cuda: 13.0}
 build:
   memory_per_job: 4.6 GiB  # for the API's units; most files of kernels take about a quarter
+  cpu_time: 2h20m
   shards: 2
   patches: [patches/natten-choose-built-kernels.patch]
   env:

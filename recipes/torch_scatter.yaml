@@ -8,6 +8,7 @@ targets:
   - {platform: linux_x86_64, python: [3.12], torch: 2.11.0, cuda: 13.0}
 build:
   memory_per_job: 3 GiB
+  cpu_time: 10m
   env: {FORCE_ONLY_CUDA: "1"}  # the CUDA libraries hold the CPU code too
 check:
   libraries: [torch_scatter/_*_cuda*]  # torch.ops loads them; they are not modules

@@ -12,6 +12,7 @@ targets:
   - {platform: linux_x86_64, python: [3.10], torch: 2.7.0, cuda: 12.8}
 build:
   memory_per_job: 4 GiB
+  cpu_time: 25m
   plain_version: true  # on import, the version must equal those of its two sister packages
   requires: [transformer-engine==1.12.0, transformer-engine-cu12==1.12.0]
   env: {NVTE_NO_LOCAL_VERSION: "1", NVTE_CUDA_ARCHS: "86"}
