@@ -78,15 +78,18 @@ def stop_on(event: threading.Event) -> None:
 def cancellable_by(listener: Listener, subject: str) -> Iterator[Listener]:
     """Yield the listener to report to. While there is nothing to report, this thread's waits call it too.
 
-    An application cancels by raising from its listener, so it needs calls. They repeat the latest file's
-    report, or before any name `subject`, because a new kind of step could break an existing listener.
+    An application cancels by raising from its listener, so it needs calls. They repeat an unfinished file's
+    report, or else name `subject`: a new kind of step, or a file that ends twice, could break a listener.
     """
-    latest, heard_at = Progress("download", subject), time.monotonic()
+    no_file = Progress("download", subject)
+    latest, heard_at = no_file, time.monotonic()
     raised: list[BaseException] = []
 
     def report(progress: Progress) -> None:
         nonlocal latest, heard_at
-        latest, heard_at = latest if progress.step == "note" else progress, time.monotonic()
+        heard_at = time.monotonic()
+        if progress.step != "note":
+            latest = no_file if progress.done == progress.total else progress
         try:
             listener(progress)
         except BaseException as failure:

@@ -23,7 +23,8 @@ def test_an_application_hears_progress_and_nothing_is_printed(env, dist, server,
         ("demo", "installed", True)
     ]
     assert cuwheel.Progress("download", wheel.name, wheel.stat().st_size, wheel.stat().st_size) in heard
-    assert (heard[-1].step, heard[-1].done) == ("unpack", heard[-1].total)
+    *_, last = (each for each in heard if not each.idle)
+    assert (last.step, last.done) == ("unpack", last.total)
     assert capfd.readouterr() == ("", "")
 
 

@@ -14,6 +14,7 @@ from contextlib import suppress
 import pytest
 
 import cuwheel
+from cuwheel import cancellation
 from cuwheel.locking import lock_directory
 from tests.support.interruptions import processes_with, survivors
 from tests.support.pipelines import linux_only, noise, write_manifest
@@ -147,3 +148,18 @@ def test_a_grandchild_ends_when_cuwheel_is_killed():
             connection.settimeout(TIMEOUT)
             with suppress(ConnectionResetError):
                 assert connection.recv(1) == b""
+
+
+def test_a_wait_repeats_no_files_last_report(monkeypatch):
+    monkeypatch.setattr(cancellation, "IDLE_SECONDS", 0)
+    heard = []
+    with cancellation.cancellable_by(heard.append, "manifest.yaml") as report:
+        for done in (1, 2):
+            report(cuwheel.Progress("unpack", "demo.whl", done, 2))
+            cancellation.checkpoint()
+    assert [(each.text, each.done, each.idle) for each in heard] == [
+        ("demo.whl", 1, False),
+        ("demo.whl", 1, True),
+        ("demo.whl", 2, False),
+        ("manifest.yaml", 0, True),
+    ]
