@@ -56,7 +56,9 @@ def install_wine() -> None:
         return
     if not shutil.which("apt-get"):
         sys.exit("Install Wine, 64-bit, and run this again.")
-    apt_install("wine", "wine64")
+    # Without the preloader, Linux now and then puts a process's heap on an address that Windows fixes,
+    # and the process fails to start with WinError 1359.
+    apt_install("wine", "wine64", "wine64-preloader")
 
 
 def make_python(directory: Path, requirements: list[str]) -> None:
