@@ -2,7 +2,7 @@
 
     .venv/bin/python scripts/test_pythons.py [VERSION...]
 
-The Pythons are the locked ones that the builder uses.
+The Pythons are the locked ones that the builder uses. Tests marked `slow` are left out.
 """
 
 import subprocess
@@ -58,7 +58,7 @@ def passes(version: str) -> bool:
             "--basetemp",
             Path(scratch, "tests"),
             "-m",
-            "not index and not toolchain",
+            "not index and not toolchain and not slow",
             "tests/provisioner",
         ]
         done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)

@@ -47,6 +47,7 @@ def run(tmp_path, loopback_only):
         ("uv/archive-v0/x", "uv/CACHEDIR.TAG"),
     ],
 )
+@pytest.mark.slow
 def test_a_tool_never_installs_into_itself(place, mark, own, run, dist, tmp_path):
     tool = own(place)
     (tmp_path / mark).touch()
@@ -58,6 +59,7 @@ def test_a_tool_never_installs_into_itself(place, mark, own, run, dist, tmp_path
     assert (tool.installed(), project.installed()) == ({}, {"demo": "1.0"})
 
 
+@pytest.mark.slow
 def test_the_order_of_precedence(own, run, tmp_path):
     tool = own()
     (tool.root / "uv-receipt.toml").touch()
@@ -74,6 +76,7 @@ def test_the_order_of_precedence(own, run, tmp_path):
     assert target(CONDA_PREFIX=conda, CONDA_DEFAULT_ENV="base") == project
 
 
+@pytest.mark.slow
 def test_beside_another_active_environment_only_the_released_form_goes_on(own, run, env, dist, tmp_path):
     plain, wheel = own(), pure_wheel(tmp_path, "loose")
     dist.add()

@@ -132,6 +132,7 @@ def test_pin_for_several_platforms_and_from_the_index(package_index, publish, cl
     ]
 
 
+@pytest.mark.slow
 def test_download_by_name_gives_a_directory_that_installs_offline(
     package_index, publish, cli, install, env, tmp_path
 ):
@@ -144,6 +145,7 @@ def test_download_by_name_gives_a_directory_that_installs_offline(
     assert env.installed() == dict.fromkeys(["demo", "needed", "plain"], "1.0")
 
 
+@pytest.mark.slow
 def test_freeze_gives_the_same_files_in_a_new_environment(
     package_index, publish, dist, cli, install, env, tmp_path
 ):

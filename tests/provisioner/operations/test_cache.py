@@ -4,6 +4,8 @@ import os
 import sys
 from contextlib import contextmanager
 
+import pytest
+
 import cuwheel
 from cuwheel.fetch.store import Store
 from tests.support.environments import make_env
@@ -109,6 +111,7 @@ def read_only(directory):
         _read_only.clear()
 
 
+@pytest.mark.slow
 def test_a_read_only_cache_serves_an_offline_install(cache, dist, server, package_index, install, tmp_path):
     package_index.add("helper")
     dist.add(requires=["helper"])

@@ -1,10 +1,13 @@
 import json
 import shutil
 
+import pytest
+
 from cuwheel.manifest.load import load_manifest
 from cuwheel.manifest.sums import read_sums
 
 
+@pytest.mark.slow
 def test_the_directory_installs_elsewhere_with_no_network(
     env, dist, cli, install, server, package_index, tmp_path, cache
 ):
@@ -20,6 +23,7 @@ def test_the_directory_installs_elsewhere_with_no_network(
     assert server.requests + package_index.requests == []
 
 
+@pytest.mark.slow
 def test_for_another_machine_its_tags_and_markers_count(dist, cli, package_index, tmp_path):
     package_index.add("helper", requires=["colorama; sys_platform == 'win32'", "torch"])
     for tag in ("cp312-cp312-win_amd64", "cp312-cp312-manylinux_2_28_x86_64"):

@@ -12,6 +12,7 @@ FILES = {"requirements": "requirements.txt", "pylock": "pylock.toml"}
 
 @pytest.mark.parametrize("tool", ["pip", "uv"])
 @pytest.mark.parametrize("form", FILES)
+@pytest.mark.slow
 def test_it_installs_and_other_bytes_do_not(env, dist, cli, server, tmp_path, tool, form):
     out = tmp_path / FILES[form]
     command = [*install_with(tool, env), "--no-deps", "-r", out]
@@ -34,6 +35,7 @@ def test_a_local_wheel_is_named_by_its_url_and_a_password_is_left_out(dist, cli,
 
 @pytest.mark.parametrize("tool", ["pip", "uv"])
 @pytest.mark.parametrize("form", FILES)
+@pytest.mark.slow
 def test_a_variable_in_a_source_stays_text(env, cli, server, tmp_path, monkeypatch, tool, form):
     monkeypatch.setenv("SOME_SECRET", "hunter2")
     wheel = pure_wheel(tmp_path)

@@ -86,6 +86,7 @@ def test_a_file_that_its_directorys_sums_contradict_is_refused(pin, dist):
     assert "does not have the hash" in pin(dist, status=4).err
 
 
+@pytest.mark.slow
 def test_a_release_on_the_index(pin, manifest, package_index, install, env, cli):
     wheel = package_index.add("demo")
     pin("Demo==1.0")
@@ -101,6 +102,7 @@ def test_a_release_on_the_index(pin, manifest, package_index, install, env, cli)
     assert env.installed() == {"demo": "1.0"}
 
 
+@pytest.mark.slow
 def test_a_release_with_only_an_sdist_is_told_from_an_index_that_is_down(pin, package_index):
     page = b'<!DOCTYPE html><a href="/demo-1.0.tar.gz">demo-1.0.tar.gz</a>'
     package_index.intercept = lambda _: Reply(200, {"Content-Type": "text/html"}, page)

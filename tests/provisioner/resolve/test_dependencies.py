@@ -34,6 +34,7 @@ def no_pip(monkeypatch):
     monkeypatch.setattr(pip, "run_pip", lambda *_, **__: pytest.fail("pip was run"))
 
 
+@pytest.mark.slow
 def test_they_are_added_unpinned_and_then_need_no_network(env, dist, install, package_index, tmp_path):
     package_index.add("helper", requires=["deep", "fast; extra == 'speed'", "slow; extra == 'other'"])
     for name in ("deep", "fast"):
@@ -47,6 +48,7 @@ def test_they_are_added_unpinned_and_then_need_no_network(env, dist, install, pa
     assert (second.installed(), package_index.requests) == (env.installed(), [])
 
 
+@pytest.mark.slow
 def test_a_damaged_dependency_is_repaired_in_the_cache_and_once_installed(
     env, dist, install, package_index, tmp_path
 ):
@@ -63,6 +65,7 @@ def test_a_damaged_dependency_is_repaired_in_the_cache_and_once_installed(
     assert env.run("import helper; print(helper.__version__)") == "1.0"
 
 
+@pytest.mark.slow
 def test_pip_goes_back_to_a_release_that_accepts_torch_and_its_libraries(
     env, dist, install, package_index, with_torch
 ):
@@ -82,6 +85,7 @@ def test_pip_goes_back_to_a_release_that_accepts_torch_and_its_libraries(
     assert package_index.asked_for == {"helper"}
 
 
+@pytest.mark.slow
 def test_a_name_in_the_manifest_never_comes_from_the_index(env, dist, install, package_index):
     package_index.add("helper", requires=["private"])
     package_index.add("private", "9.0")
@@ -91,6 +95,7 @@ def test_a_name_in_the_manifest_never_comes_from_the_index(env, dist, install, p
     assert (env.installed()["private"], package_index.asked_for) == ("1.0", {"helper"})
 
 
+@pytest.mark.slow
 def test_a_dependency_that_cannot_be_had_changes_nothing(env, dist, install, package_index):
     dist.add(requires=["absent"])
     before = env.snapshot()
@@ -99,6 +104,7 @@ def test_a_dependency_that_cannot_be_had_changes_nothing(env, dist, install, pac
     install(dist, "--no-deps")
 
 
+@pytest.mark.slow
 def test_an_upgrade_that_breaks_another_package_is_named(env, dist, install, package_index, provide):
     provide("numpy", "1.0")
     provide("other", requires=["numpy<2"])
@@ -143,6 +149,7 @@ def test_a_url_requirement_is_never_followed(env, dist, install, package_index, 
     assert (env.installed(), package_index.requests) == ({"demo": "1.0"}, [])
 
 
+@pytest.mark.slow
 def test_what_a_dependency_names_by_url_is_not_installed(env, dist, install, package_index):
     package_index.add("helper", requires=[f"deep @ {package_index.url}/{package_index.add('deep').name}"])
     dist.add(requires=["helper"])

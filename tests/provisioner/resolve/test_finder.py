@@ -182,6 +182,7 @@ class TestTrust:
         assert farm.requests == []
 
     @pytest.mark.parametrize("via", ["demo", "parent", "grandparent"])
+    @pytest.mark.slow
     def test_a_strangers_project_on_the_index_is_never_taken(
         self, via, package_index, farm, channels, install, follow, env
     ):
@@ -286,6 +287,7 @@ class TestDependencies:
         install("demo[all]", "kernels", *page.flags)
         assert env.installed() == dict.fromkeys(["demo", "kernels", "plain", "more"], "1.0")
 
+    @pytest.mark.slow
     def test_pip_settles_conflicts_among_ordinary_packages(self, package_index, install, env):
         for version in ("1.0", "2.0"):
             package_index.add("base", version)
@@ -296,6 +298,7 @@ class TestDependencies:
         assert "Nothing to do" in install("base", "picky").out
         assert package_index.requests == []
 
+    @pytest.mark.slow
     def test_an_ordinary_package_is_not_held(self, package_index, install, env):
         for version in ("1.0", "2.0"):
             package_index.add("base", version)
@@ -304,6 +307,7 @@ class TestDependencies:
         install("picky")
         assert env.installed()["base"] == "1.0"
 
+    @pytest.mark.slow
     def test_what_pip_comes_upon_is_still_taken_from_its_channel(
         self, package_index, publish, channels, install, env, tmp_path
     ):
@@ -314,6 +318,7 @@ class TestDependencies:
         install("top")
         assert env.installed() == dict.fromkeys(["demo", "middle", "top"], "1.0")
 
+    @pytest.mark.slow
     def test_what_another_tool_installed_is_kept_if_it_fits(self, publish, install, env, tmp_path):
         env.pip("install", "--no-index", kernel_wheel(tmp_path))
         page, before = publish(FlatPage, kernel_wheel(tmp_path, version="2.0")), env.snapshot()

@@ -81,6 +81,7 @@ def stand_ins(publish, channels, wheels, monkeypatch):
     channels(*entries)
 
 
+@pytest.mark.slow
 def test_the_right_flash_attn_for_each_machine(stand_ins, cli, tmp_path):
     chosen = []
     for number, (platform, python, torch, cxx11abi, *_) in enumerate(CHOICES):

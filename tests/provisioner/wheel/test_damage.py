@@ -55,6 +55,7 @@ def exports(path):
 
 @pytest.mark.parametrize("kind", SOUND)
 @given(data=st.data())
+@pytest.mark.slow
 def test_a_truncated_library_is_refused(scratch, kind, data):
     cut = data.draw(st.integers(0, len(SOUND[kind]) - 1))
     assert outcome(read_library, scratch, SOUND[kind][:cut]) is None
@@ -62,6 +63,7 @@ def test_a_truncated_library_is_refused(scratch, kind, data):
 
 @pytest.mark.parametrize("kind", SOUND)
 @given(data=st.data())
+@pytest.mark.slow
 def test_a_corrupt_library(scratch, kind, data):
     corrupt = data.draw(damaged(SOUND[kind]))
     library = outcome(read_library, scratch, corrupt)
@@ -83,6 +85,7 @@ def test_a_truncated_fatbin_is_refused_unless_cut_between_two(scratch, cut):
 
 
 @given(st.data())
+@pytest.mark.slow
 def test_a_corrupt_zip_never_gives_other_libraries(scratch, data):
     sound = make_wheel(scratch.parent, tag="py3-none-linux_x86_64", libraries={"a.so": SOUND["elf"]})
     expected = [(each.fatbins, each.torch_symbols) for each in read_wheel(sound).libraries]
