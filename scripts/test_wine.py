@@ -1,6 +1,7 @@
 """Run the provisioner's tests on Windows CPython under Wine. Arguments go to pytest.
 
-On Debian it installs Wine itself, as root or through sudo. Python comes from conda-forge by micromamba.
+On Debian it installs Wine itself, as root or through sudo. A Wine that is already there needs its preloader.
+Python comes from conda-forge by micromamba.
 Everything else lies in the tests' cache and is made once.
 """
 
