@@ -20,7 +20,8 @@ import pefile
 from cuwheel.errors import CuwheelError
 from cuwheel.wheel import fatbin
 from cuwheel.wheel.facts import Library
-from cuwheel.wheel.library import is_library_name, open_library
+from cuwheel.wheel.library import open_library
+from cuwheel.wheel.linked import is_library_name
 from cuwheel.wheel.read import read_wheel
 
 CORPUS = [

@@ -12,7 +12,7 @@ from cuwheel.files import write_text
 from cuwheel.progress import Progress
 from cuwheel.wheel.archive import Archive
 from cuwheel.wheel.facts import facts_from_name
-from cuwheel.wheel.library import is_library_name
+from cuwheel.wheel.linked import is_library_name
 from cuwheel_builder.compile.inputs import source_inputs
 from cuwheel_builder.compile.passes import BackendRunner
 from cuwheel_builder.compile.supervise import ConfigureError, OutOfTimeError

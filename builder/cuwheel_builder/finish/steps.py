@@ -5,7 +5,7 @@ from pathlib import Path
 from cuwheel.errors import BuildError
 from cuwheel.process import run
 from cuwheel.wheel.archive import Archive
-from cuwheel.wheel.library import is_library_name
+from cuwheel.wheel.linked import is_library_name
 from cuwheel.wheel.read import read_unpacked
 from cuwheel_builder.compile.discovery import require_named_as_promised
 from cuwheel_builder.finish.context import FinishContext, unpack

@@ -125,10 +125,10 @@ def needed_libraries(facts: WheelFacts, target: Target, neighbours: Iterable[Pat
 def verdict(facts: WheelFacts, target: Target, machine: Machine) -> Iterator[str]:
     """Ask the judge about the oldest system that the wheel's name admits, with each of the recipe's GPUs."""
     gpus = tuple(sorted({replace(arch, suffix="") for arch in target.recipe.arch.cubins}))
-    promised = replace(machine, gpus=gpus, driver_cuda=target.cuda)
+    promised = replace(machine, gpus=gpus, driver_cuda=target.cuda, loader=None, numpy=None)
     if not target.windows:
         promised = replace(promised, glibc=MANYLINUX_GLIBC, glibcxx=MANYLINUX_GLIBCXX)
-    for problem in fit(facts, promised).problems:
+    for problem in fit(facts, promised, optional_parts=False).problems:
         yield f"It would be refused where it should run [{problem.code}]: {problem.message}"
 
 

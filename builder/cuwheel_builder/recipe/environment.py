@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
 from cuwheel.errors import InputError
-from cuwheel.fit import advice
+from cuwheel.fit import advice, torch_builds
 from cuwheel.machine.model import Machine
 from cuwheel.machine.read import described_driver, read_machine, with_driver
 from cuwheel.machine.torch import read_torch
@@ -77,9 +77,10 @@ class Host:
         machine, torch = self.machine, read_torch(self.interpreter)
         if torch is None or self.torch is None:
             has = f"its torch {torch.version} is not built for CUDA" if torch else "it has no torch"
+            build = next(torch_builds.suitable(machine), None)
             raise InputError(
                 f"{target.recipe.name} cannot be built for {machine.executable}: {has}.",
-                f"Install one first:\n  {advice.install_torch(machine, machine.installed_torch)}",
+                "Install one first" + (f":\n  {advice.install_torch(machine, build)}" if build else "."),
             )
         if version_tuple(target.cuda)[0] != machine.torch_cuda_major:
             raise InputError(

@@ -50,7 +50,8 @@ def _library_json(library: Library) -> dict[str, Any]:
     from cuwheel.wheel.schema import FATBINS
 
     every = library.fatbins + library.kernelless
-    return asdict(library) | {
+    plain = {name: value for name, value in vars(library).items() if name != "other_symbols"}
+    return plain | {
         "cubin": list(map(str, library.cubin)),
         "ptx": list(map(str, library.ptx)),
         "ptx_isa": highest(code.ptx_isa for code in every),

@@ -38,6 +38,8 @@ def show_report(report: "Report") -> None:
             echo(f"  Give `cuwheel install` its directory or URL with --source{build}")
     for recipe in report.unbuilt:
         echo(f"no      {recipe}: not built yet. To build it: cuwheel build {recipe}", "red")
+    if imported := [name for name, problem in report.imports.items() if not problem]:
+        echo(f"Imported: {', '.join(imported)}", "green")
     for sentence in report.unreadable:
         echo(f"damaged {sentence} Install it again.", "red")
     if report.skipped:

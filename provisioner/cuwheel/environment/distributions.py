@@ -10,6 +10,7 @@ from packaging.version import InvalidVersion, Version
 from cuwheel.environment.install_record import InstallRecord, read_install_record
 from cuwheel.environment.record import RecordEntry, find_metadata, read_record
 from cuwheel.wheel.headers import Headers
+from cuwheel.wheel.linked import is_library_name
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,17 @@ class Distribution:
     def entries(self) -> list[RecordEntry] | None:
         """The lines of its RECORD, or None if it has no usable list of its files."""
         return read_record(self.directory)
+
+    @cached_property
+    def libraries(self) -> list[RecordEntry]:
+        """The lines of its RECORD that name shared libraries."""
+        entries = read_record(self.directory, holding=(b".so", b".pyd", b".dll", b".DLL"))
+        return [each for each in entries or () if is_library_name(each.path.name)]
+
+    @property
+    def installer(self) -> str:
+        path = self.directory / "INSTALLER"
+        return path.read_text("utf-8", "replace").strip() if path.is_file() else ""
 
     @cached_property
     def _headers(self) -> Headers:

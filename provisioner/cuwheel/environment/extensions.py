@@ -1,78 +1,109 @@
 """Find the compiled extensions of an environment, whichever tool installed them."""
 
 import json
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from cuwheel.environment.distributions import Distribution, find_distributions
+from cuwheel.environment.editable import editable_files, is_editable
 from cuwheel.environment.interpreter import Interpreter
+from cuwheel.environment.record import read_record
+from cuwheel.environment.requirements import torch_and_its_libraries
 from cuwheel.errors import IntegrityError
 from cuwheel.wheel import linked
-from cuwheel.wheel.facts import Contents, WheelFacts, facts_from_name
-from cuwheel.wheel.library import is_library_name
-from cuwheel.wheel.read import read_libraries, read_unpacked, recorded_files
+from cuwheel.wheel.facts import WheelFacts, facts_from_name
+from cuwheel.wheel.linked import is_library_name
+from cuwheel.wheel.read import read_loose_files, read_unpacked, recorded_files
+
+_NAMED_FOR_CUDA = re.compile(r"(?:^|_)(?:cuda(?:1\dx?)?|cu1\d\d?)(?:_|$)")
 
 
 @dataclass(frozen=True)
 class Extension:
     wheel: WheelFacts
-    site: Path
-    """The directory that its libraries' paths start from."""
-    torch_then: str | None
-    """The torch that was there when cuwheel installed it."""
+    package: Distribution
+
+    @property
+    def site(self) -> Path:
+        """The directory that its libraries' paths start from."""
+        return self.wheel.site or self.package.directory.parent
+
+    @property
+    def is_gpu_package(self) -> bool:
+        """Some open CUDA's libraries only as they run. Then the name tells, or what they require."""
+        wheel = self.wheel
+        if wheel.invalid_modules or any(library.uses_cuda_or_torch for library in wheel.libraries):
+            return True
+        if not wheel.libraries:
+            return self.compiles_at_first_use
+        requires_cuda = any(
+            line.startswith(("nvidia-", "nvidia_", "cuda-toolkit")) for line in wheel.requirements
+        )
+        return requires_cuda or bool(_NAMED_FOR_CUDA.search(wheel.name))
+
+    @cached_property
+    def compiles_at_first_use(self) -> bool:
+        """Whether it has CUDA sources for torch in the place of kernels."""
+        if any(library.uses_cuda for library in self.wheel.libraries):
+            return False
+        has_torch = any(re.match(r"torch(?![\w-])", line) for line in self.package.requirements)
+        sources = read_record(self.package.directory, holding=(b".cu,",)) if has_torch else None
+        return any(entry.path.suffix == ".cu" for entry in sources or ())
 
 
 @dataclass(frozen=True)
 class Extensions:
     found: tuple[Extension, ...]
-    unreadable: tuple[str, ...]
+    unreadable: Mapping[str, str]
     """A sentence for each distribution whose libraries are damaged."""
 
 
 def find_extensions(interpreter: Interpreter, names: Collection[str] = ()) -> Extensions:
     """The distributions of these names, or else all that use CUDA or torch but for torch's own runtime."""
-    first_of_each = {each.name: each for each in reversed(find_distributions(interpreter.sys_path))}
-    found, unreadable = [], []
+    sites = [each.resolve() for each in interpreter.sys_path]
+    first_of_each = {each.name: each for each in reversed(find_distributions(sites))}
+    found, unreadable = [], {}
+    of_torch = torch_and_its_libraries(first_of_each, interpreter.markers)
     for name, installed in sorted(first_of_each.items()):
-        if name in names if names else name != "torch" and not linked.is_runtime_package(name):
+        if name in names if names else name not in of_torch and not linked.is_runtime_package(name):
             try:
-                wheel = installed_facts(installed)
+                extension = Extension(installed_facts(installed), installed)
             except IntegrityError as failure:
-                unreadable.append(failure.message)
+                unreadable[name] = failure.message
                 continue
-            if (
-                names
-                or wheel.invalid_modules
-                or any(library.uses_cuda_or_torch for library in wheel.libraries)
-            ):
-                torch_then = installed.install_record.torch if installed.install_record else None
-                found.append(Extension(wheel, installed.directory.parent, torch_then))
-    return Extensions(tuple(found), tuple(unreadable))
+            if names or extension.is_gpu_package:
+                found.append(extension)
+    return Extensions(tuple(found), unreadable)
 
 
 def installed_facts(installed: Distribution) -> WheelFacts:
     facts, record = _facts(installed), installed.install_record
+    facts = facts if facts.site else replace(facts, site=installed.directory.parent)
     return facts.with_claims_of(record.label) if record and record.label else facts
 
 
 def _facts(installed: Distribution) -> WheelFacts:
-    directory = installed.directory
-    if (directory / "WHEEL").is_file() and (directory / "RECORD").is_file():
-        files = recorded_files(directory)
-        if any(map(is_library_name, files)):
-            return read_unpacked(directory, file=_file_name(installed), files=files)
-        libraries = {}
-    else:
-        paths = (entry.path for entry in installed.entries or () if is_library_name(entry.path.name))
-        libraries = {path.as_posix(): path for path in paths if path.is_file()}
-    contents = Contents(
-        libraries=read_libraries(libraries, directory.name), requirements=installed.requirements
+    directory, site = installed.directory, installed.directory.parent
+    is_wheel = (directory / "WHEEL").is_file() and (directory / "RECORD").is_file()
+    files = recorded_files(directory) if is_wheel else {}
+    if any(map(is_library_name, files)):
+        return read_unpacked(directory, file=_file_name(installed), files=files)
+    if is_editable(installed):
+        files = editable_files(installed)
+        sites = (path.parents[name.count("/")] for name, path in files.items() if is_library_name(name))
+        site = next(sites, site)
+    elif not is_wheel:
+        paths = (entry.path for entry in installed.entries or () if entry.path.is_relative_to(site))
+        files = {path.relative_to(site).as_posix(): path for path in paths}
+    contents = replace(
+        read_loose_files(installed.name, files, directory.name), requirements=installed.requirements
     )
-    return facts_from_name(
-        f"{installed.name}-{installed.version}-py3-none-any.whl", contents, level="binaries"
-    )
+    file = f"{installed.name}-{installed.version}-py3-none-any.whl"
+    return replace(facts_from_name(file, contents, level="binaries"), site=site)
 
 
 def _file_name(installed: Distribution) -> str | None:
@@ -83,7 +114,6 @@ def _file_name(installed: Distribution) -> str | None:
     if installed.install_record:
         return installed.install_record.file
     with suppress(OSError, ValueError, LookupError, TypeError):
-        return str(json.loads((installed.directory / "direct_url.json").read_bytes())["url"]).partition("?")[
-            0
-        ]
+        url = json.loads((installed.directory / "direct_url.json").read_bytes())["url"]
+        return str(url).partition("?")[0]
     return None

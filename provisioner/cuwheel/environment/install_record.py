@@ -23,6 +23,8 @@ class InstallRecord:
     url: str | None = None
     """Where it came from, without any password or query."""
     channel: str | None = None
+    manifest: str | None = None
+    """The path or URL of the manifest that listed it."""
     label: Label | None = None
     """What its directory or channel said of it, where that is more than its name does."""
 
@@ -43,6 +45,7 @@ def read_install_record(dist_info: Path) -> InstallRecord | None:
                 torch=torch and str(torch),
                 url=_text(data.get("url"), ".+"),
                 channel=_text(data.get("channel"), ".+"),
+                manifest=_text(data.get("manifest"), ".+"),
                 label=_label(data.get("label")),
             )
     return None

@@ -41,17 +41,25 @@ def find_metadata(sites: Iterable[Path]) -> Iterator[tuple[str, Path]]:
         yield from ((name, path) for path in paths if (name := project_of(path)))
 
 
-def read_record(metadata: Path, *, stored_at: Path | None = None) -> list[RecordEntry] | None:
+def read_record(
+    metadata: Path, *, stored_at: Path | None = None, holding: tuple[bytes, ...] = ()
+) -> list[RecordEntry] | None:
     """The files of the distribution, or None if it has no usable list of them.
 
-    `stored_at` is where the directory lies, if it has been moved away.
+    `stored_at` is where the directory lies, if it has been moved away. With `holding`, lines that hold none
+    of those may be skipped, which saves most of the time.
     """
     stored = extended_length_path(stored_at or metadata)
     try:
         if metadata.suffix == ".egg-info":
             lines = (stored / "installed-files.txt").read_text("utf-8").splitlines()
             return [RecordEntry(join_path(metadata, line), "", None) for line in lines if line]
-        record = parse_record((stored / "RECORD").read_bytes())
+        data = (stored / "RECORD").read_bytes()
+        if holding:
+            data = b"\n".join(
+                filter(re.compile(b"|".join(map(re.escape, holding))).search, data.splitlines())
+            )
+        record = parse_record(data)
         return [
             RecordEntry(join_path(metadata.parent, path), digest, size) for path, digest, size in record
         ] or None

@@ -1,12 +1,18 @@
 """The commands that fix a problem."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
+from cuwheel.fit import torch_builds
 from cuwheel.fit.context import RuleContext
 from cuwheel.fit.coverage import route
 from cuwheel.machine.model import Machine
 from cuwheel.quoting import shell_command
 from cuwheel.variants import releases
-from cuwheel.variants.versions import version_tuple
+from cuwheel.wheel import linked
 from cuwheel.wheel.facts import BuildRecord
+
+OR_CHANGE_TORCH = "Or change torch:"
 
 
 def other_wheel(context: RuleContext, kind: str, *, for_these_gpus: bool = False) -> str:
@@ -20,7 +26,7 @@ def other_wheel(context: RuleContext, kind: str, *, for_these_gpus: bool = False
         route(code, gpu) for code in context.own_code for gpu in machine.gpus
     )
     gpus = [gpu.dotted for gpu in sorted(set(machine.gpus))] if unserved or for_these_gpus else []
-    command = _build(wheel.build.recipe if wheel.build else "RECIPE", machine, with_torch, gpus)
+    command = _build(wheel.build.recipe if wheel.build else wheel.name, machine, with_torch, gpus)
     return f"Use a wheel built {kind}." + (f"\nOr build one: {command}" if command else "")
 
 
@@ -52,29 +58,60 @@ def build_command(build: BuildRecord) -> str:
     )
 
 
-def install_torch(machine: Machine, torch: str | None, cuda_major: int | None = None) -> str:
-    """A command for a CUDA build of this torch, or of any, that suits the driver and the GPUs.
-
-    uv is named because it finds PyTorch's index for a CUDA version by itself.
-    """
-    cuda = suitable_torch_build(machine, torch, cuda_major) if torch else None
-    release = ".".join(torch.split(".")[:2]) if torch else None
-    argv = ["uv", "pip", "install", *(["--python", machine.executable] if machine.executable else [])]
-    argv += ["--reinstall-package", "torch", f"torch=={release}.*" if release else "torch"]
-    return _command([*argv, "--torch-backend", "cu" + cuda.replace(".", "") if cuda else "auto"], machine)
+def get_torch(context: RuleContext, opening: str) -> str:
+    """Advise the torch that a wheel needs, or say that none suits the machine."""
+    if command := torch_command(context):
+        return f"{opening}: {command}"
+    return "No build of torch that it takes is known to suit this Python, driver and GPU. Use another wheel."
 
 
-def suitable_torch_build(machine: Machine, torch: str, cuda_major: int | None = None) -> str | None:
-    """The newest CUDA build of this torch that the driver and the GPUs allow."""
-    suitable = [
-        cuda
-        for cuda in releases.torch_builds(torch)
-        if cuda_major in (None, version_tuple(cuda)[0])
-        and version_tuple(cuda) <= version_tuple(releases.NEWEST_UV_TORCH_BACKEND)
-        and all(releases.torch_build_may_serve(cuda, gpu) for gpu in machine.gpus)
-        and (not machine.driver_cuda or version_tuple(cuda)[0] <= version_tuple(machine.driver_cuda)[0])
-    ]
-    return suitable[-1] if suitable else None
+def or_change_torch(context: RuleContext, cuda_major: int | None = None) -> str:
+    command = torch_command(context, cuda_major)
+    return f"\n{OR_CHANGE_TORCH} {command}" if command else ""
+
+
+def torch_command(context: RuleContext, cuda_major: int | None = None) -> str | None:
+    """The command for a torch beside which the wheel's label, requirements and CUDA all hold."""
+    builds = torch_builds.for_wheel(context, cuda_major or context.cuda_major)
+    return next((install_torch(context.machine, each) for each in builds), None)
+
+
+def install_torch(machine: Machine, build: torch_builds.TorchBuild) -> str:
+    return doctor_fix(machine, "--torch", str(build))
+
+
+def doctor_fix(machine: Machine, *flags: str) -> str:
+    return _command(["cuwheel", "doctor", "--fix", *flags, *_python_flag(machine)], machine)
+
+
+def install(machine: Machine, *arguments: str) -> str:
+    return _command(["cuwheel", "install", *arguments, *_python_flag(machine)], machine)
+
+
+def bring_libraries(context: RuleContext, names: Sequence[str]) -> str:
+    """Advise the packages that bring missing libraries. With no names, it is a symbol that is missing."""
+    machine = context.machine
+    if context.unmet and machine.loader and machine.loader.packages.unmet == "stays":
+        return f"Install what it requires: {install(machine, *dict.fromkeys(map(str, context.unmet)))}"
+    major = context.cuda_major or machine.torch_cuda_major
+    packages = {name: linked.requirement_for(name, major) for name in names}
+    lines = []
+    if others := [name for name, package in packages.items() if not package]:
+        where = "a directory that Python searches for DLLs" if _is_windows(machine) else "the loader's path"
+        lines.append(f"Install the system's package that has {others[0]}, or put its directory on {where}.")
+    if wanted := list(dict.fromkeys(filter(None, packages.values()))):
+        lines.append(f"NVIDIA's wheels have {'some' if others else 'it'}: {install(machine, *wanted)}")
+    if major and machine.torch_cuda_major not in (None, major):
+        lines.append(f"Or use a wheel built with CUDA {machine.torch_cuda_major}, which torch brings.")
+    return "\n".join(lines) or "Use another release of it, or tell its publisher."
+
+
+def search_directory(machine: Machine, directory: Path, is_certain: bool) -> str:
+    opening = "Add" if is_certain else "Unless the package loads it from there itself, add"
+    if _is_windows(machine):
+        return f"{opening} that directory with os.add_dll_directory() before the import."
+    value = _command([str(directory)], machine) + "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+    return f"{opening} that directory: export LD_LIBRARY_PATH={value}"
 
 
 def update_driver(cuda: str) -> str:
@@ -84,4 +121,12 @@ def update_driver(cuda: str) -> str:
 
 
 def _command(argv: list[str], machine: Machine) -> str:
-    return shell_command(*argv, windows=str(machine.platform).startswith("win"))
+    return shell_command(*argv, windows=_is_windows(machine))
+
+
+def _python_flag(machine: Machine) -> list[str]:
+    return ["--python", machine.executable] if machine.executable else []
+
+
+def _is_windows(machine: Machine) -> bool:
+    return str(machine.platform).startswith("win")

@@ -50,7 +50,10 @@ class Choice:
 
 
 def choose(variants: Iterable[WheelFacts], machine: Machine) -> Choice:
-    verdicts = (fit(wheel, machine) for wheel in variants)
+    return rank((fit(wheel, machine) for wheel in variants), machine)
+
+
+def rank(verdicts: Iterable[Verdict], machine: Machine) -> Choice:
     return Choice(tuple(sorted(verdicts, key=lambda verdict: _rank(verdict, machine), reverse=True)))
 
 

@@ -1,29 +1,98 @@
 """One wheel before one machine, with what several rules need to know of the pair."""
 
+import re
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from pathlib import Path
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
 
+from cuwheel.environment.requirements import Dependency
 from cuwheel.fit.alternatives import loaded_libraries
+from cuwheel.fit.parts import Part, split
+from cuwheel.machine.loader import Load, Wanted
 from cuwheel.machine.model import Machine
 from cuwheel.variants.markers import marker_environment
 from cuwheel.variants.names import normalize_name
 from cuwheel.wheel import linked
 from cuwheel.wheel.facts import Fatbins, Library, WheelFacts
 
+_NAMED_FOR_CUDA = re.compile(r"nvidia|cuda|cu1\d")
+
 
 @dataclass(frozen=True)
 class RuleContext:
     wheel: WheelFacts
     machine: Machine
+    only: Sequence[Part] | None = None
+
+    def of_parts(self, parts: Sequence[Part]) -> "RuleContext":
+        return replace(self, only=parts)
 
     @cached_property
     def libraries(self) -> tuple[Library, ...]:
         """Those that this machine would load."""
-        return loaded_libraries(self.wheel, self.machine)
+        if self.only is None:
+            return loaded_libraries(self.wheel, self.machine)
+        return tuple({each.path: each for part in self.only for each in part.libraries}.values())
+
+    @cached_property
+    def parts(self) -> Sequence[Part]:
+        return split(self.libraries) if self.only is None else self.only
+
+    @cached_property
+    def loads(self) -> dict[str, Load]:
+        """What the loader does with each part, by the path of its root. Empty for a described machine."""
+        loader = self.machine.loader
+        return {part.root.path: loader.load(self.wheel, part.root) for part in self.parts} if loader else {}
+
+    @cached_property
+    def missing(self) -> list[Wanted]:
+        """The libraries that the loader does not find."""
+        return list({each.name: each for load in self.loads.values() for each in load.missing}.values())
+
+    @cached_property
+    def unmet(self) -> list[Dependency]:
+        """Its requirements, at any depth, that are not met and could be."""
+        return self.machine.loader.packages.obtainable(self.wheel) if self.machine.loader else []
+
+    def may_arrive(self, name: str) -> bool:
+        """Whether an install may still bring this library or symbol with the wheel's dependencies.
+
+        Where no resolver will tell, one of NVIDIA's libraries is expected only of a package named for CUDA.
+        """
+        if not self.machine.loader or (packages := self.machine.loader.packages).unmet == "stays":
+            return False
+        if packages.unmet == "resolved later" and self.unmet:
+            return True
+        coming = {each.name for each in self.unmet} | (packages.requested - {self.wheel.name})
+        return any(map(_NAMED_FOR_CUDA.search, coming)) if linked.cuda_runtime(name) else bool(coming)
+
+    def may_change(self, name: str, version: str) -> bool:
+        """Whether an install would put another version of this package beside the wheel."""
+        if loader := self.machine.loader:
+            coming = loader.packages.requested.union(each.name for each in self.unmet)
+            return loader.packages.unmet != "stays" and name in coming
+        return any(each.name.lower() == name and version not in each.specifier for each in self.requirements)
+
+    @property
+    def requires_cuda(self) -> bool:
+        """Whether a dependency is named for CUDA, and so may load NVIDIA's libraries as it is imported."""
+        return any(_NAMED_FOR_CUDA.search(each.name.lower()) for each in self.requirements)
+
+    def shown(self, path: Path) -> str:
+        site = self.machine.loader.packages.site_of(self.wheel) if self.machine.loader else None
+        return path.relative_to(site).as_posix() if site and path.is_relative_to(site) else str(path)
+
+    def holds(self, name: str) -> bool:
+        return name.lower() in self._held
+
+    @cached_property
+    def needed_from_outside(self) -> list[str]:
+        return sorted({name for library in self.libraries for name in library.needed if not self.holds(name)})
 
     @cached_property
     def own_code(self) -> list[Fatbins]:
@@ -46,6 +115,13 @@ class RuleContext:
     def torch_requirements(self) -> list[Requirement]:
         return [requirement for requirement in self.requirements if requirement.name.lower() == "torch"]
 
+    @property
+    def built_for(self) -> str | None:
+        """The torch release that its name or its requirements pin."""
+        specifiers = (each for requirement in self.torch_requirements for each in requirement.specifier)
+        pins = [each.version.removesuffix(".*") for each in specifiers if each.operator == "=="]
+        return self.wheel.torch or next(iter(pins), None)
+
     @cached_property
     def torch_libraries(self) -> list[Library]:
         return [each for each in self.libraries if each.torch_abi or any(map(linked.is_torch, each.needed))]
@@ -58,22 +134,23 @@ class RuleContext:
     def cuda_major(self) -> int | None:
         """The wheel's CUDA major, from its binaries, or from its label if they do not tell."""
         built = [each.cuda for each in self.libraries if each.cuda and (each.fatbins or not each.bundled)]
-        claimed = (
-            [self.wheel.cuda] if self.wheel.cuda and (self.libraries or not self.wheel.knows_binaries) else []
-        )
+        is_claimed = self.libraries or not self.wheel.knows_binaries
+        claimed = [self.wheel.cuda] if self.wheel.cuda and is_claimed else []
         return max((int(cuda.partition(".")[0]) for cuda in built or claimed), default=None)
 
     @cached_property
     def runtimes_from_outside(self) -> dict[str, linked.Runtime]:
         """The CUDA libraries that it links and neither holds nor requires a package for."""
-        held = {library.name.lower() for library in self.wheel.libraries}
-        needed = {name for library in self.libraries for name in library.needed if name.lower() not in held}
-        runtimes = ((name, linked.cuda_runtime(name)) for name in sorted(needed))
-        return {name: runtime for name, runtime in runtimes if runtime and not self._requires(runtime)}
+        runtimes = ((name, linked.cuda_runtime(name)) for name in self.needed_from_outside)
+        return {name: runtime for name, runtime in runtimes if runtime and not self.requires(runtime)}
 
-    def _requires(self, runtime: linked.Runtime) -> bool:
+    def requires(self, runtime: linked.Runtime) -> bool:
         names = {linked.without_cuda_ending(normalize_name(each.name)) for each in self.requirements}
         return runtime.package in names or "cuda_toolkit" in names
+
+    @cached_property
+    def _held(self) -> set[str]:
+        return {library.name.lower() for library in self.wheel.libraries}
 
     @property
     def _platform(self) -> str:

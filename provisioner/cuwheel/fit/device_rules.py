@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cuwheel.fit import advice
+from cuwheel.fit import advice, torch_builds
 from cuwheel.fit.cards import card, describe_code, requirement
 from cuwheel.fit.context import RuleContext
 from cuwheel.fit.coverage import level_of, route
@@ -16,6 +16,10 @@ from cuwheel.variants.versions import highest, version_tuple
 from cuwheel.wheel.facts import Fatbins
 
 _JIT_VARIABLES = {"disabled": "CUDA_DISABLE_PTX_JIT", "forced": "CUDA_FORCE_PTX_JIT"}
+_NO_BUILD = (
+    "No build of torch that cuwheel knows suits this Python, driver and every GPU. "
+    "Update the driver, or hide a GPU with CUDA_VISIBLE_DEVICES."
+)
 
 
 def gpu_levels(context: RuleContext) -> dict[Arch, Level]:
@@ -29,6 +33,8 @@ def level_on(context: RuleContext, gpu: Arch) -> Level:
     A bundled library is often never called, so what it lacks is not held against the wheel.
     """
     level = level_of({route(code, gpu, context.machine) for code in context.own_code})
+    if level == "no" and _may_run_on_jetson(context, gpu):
+        return "partial"
     return "jit" if level == "native" and _compiled_by_driver(context, gpu, _all_code(context)) else level
 
 
@@ -45,6 +51,12 @@ def gpus(context: RuleContext) -> Iterator[Finding]:
     for gpu, level in levels.items():
         if level == "no":
             yield _no_code(context, gpu, refuses=set(levels.values()) == {"no"})
+        elif level == "partial" and not any(route(code, gpu, context.machine) for code in context.own_code):
+            message = f"It has only desktop cubins for {card(gpu)}. Reports differ on whether they run there."
+            fix = advice.other_wheel(context, f"for {gpu.dotted}")
+            yield Problem(
+                "gpu-arch", message, f"If a kernel fails with 'no kernel image': {fix}", refuses=False
+            )
         elif level == "partial":
             yield _some_code(context, gpu)
 
@@ -75,20 +87,22 @@ def torch_problems(machine: Machine) -> Iterator[Problem]:
     major, name = machine.torch_cuda_major, f"torch {machine.torch}"
     if major is None:
         return
-    same_release = machine.torch if advice.suitable_torch_build(machine, str(machine.torch)) else None
-    other_build = f"another build of torch: {advice.install_torch(machine, same_release)}"
+    other_build = next(torch_builds.suitable(machine), None)
+    command = other_build and advice.install_torch(machine, other_build)
     unserved = [gpu for gpu in dict.fromkeys(machine.gpus) if not _torch_serves(machine, gpu)]
     for gpu in unserved:
         message, everywhere = (
             f"{name} itself has no code for {card(gpu)}.",
             set(unserved) == set(machine.gpus),
         )
-        yield Problem("gpu-arch", message, f"Install {other_build}", refuses=everywhere)
+        fix = f"Install another build of torch: {command}" if command else _NO_BUILD
+        yield Problem("gpu-arch", message, fix, refuses=everywhere)
     if machine.driver_cuda and major > version_tuple(machine.driver_cuda)[0]:
         message = (
             f"{name} itself needs a driver for CUDA {major}.0, and this one is for {machine.driver_cuda}."
         )
-        yield Problem("driver", message, f"{advice.update_driver(f'{major}.0')}\nOr install {other_build}")
+        way_round = f"\nOr install another build of torch: {command}" if command else ""
+        yield Problem("driver", message, advice.update_driver(f"{major}.0") + way_round)
 
 
 def broken_driver(cause: str) -> Problem:
@@ -100,12 +114,18 @@ def broken_driver(cause: str) -> Problem:
     )
 
 
+def _may_run_on_jetson(context: RuleContext, gpu: Arch) -> bool:
+    """Whether it has cubins that this Jetson takes with a newer driver, and may take with its own."""
+    newer = replace(context.machine, driver_cuda="99.0")
+    return releases.is_embedded(gpu) and any(route(code, gpu, newer) for code in context.own_code)
+
+
 def _torch_serves(machine: Machine, gpu: Arch) -> bool:
     if machine.torch_code:
         # The JIT variables are left out: who sets one is testing, and torch is not at fault.
         return route(machine.torch_code, gpu, replace(machine, ptx_jit=None)) is not None
     is_official = "+cu" in str(machine.torch)
-    return not is_official or releases.torch_build_may_serve(str(machine.torch_cuda), gpu)
+    return not is_official or releases.torch_build_may_serve(str(machine.torch), str(machine.torch_cuda), gpu)
 
 
 def _no_code(context: RuleContext, gpu: Arch, *, refuses: bool) -> Problem:

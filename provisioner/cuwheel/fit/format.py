@@ -19,6 +19,11 @@ _MEANINGS = {
     "ok": "fits, as far as could be checked",
     "no": "will not run",
 }
+_IF_IT_LOADS = {
+    "native": "would run natively; whether it loads was not checked",
+    "jit": "would run by JIT (see `cuwheel warm`); whether it loads was not checked",
+}
+_MAY_NOT_LOAD = ("torch:", "torch's symbols", "NumPy:")
 
 
 def gpu_summary(wheel: WheelFacts) -> str:
@@ -54,7 +59,11 @@ def machine_text(machine: Machine) -> str:
 
 
 def headline(verdict: Verdict) -> str:
-    return f"{verdict.level:<8}{verdict.wheel.file}: {_MEANINGS[verdict.level]}"
+    """It does not say that a wheel runs unless it is known to load."""
+    meaning = _MEANINGS[verdict.level]
+    if any(gap.startswith(_MAY_NOT_LOAD) for gap in verdict.unchecked):
+        meaning = _IF_IT_LOADS.get(verdict.level, meaning)
+    return f"{verdict.level:<8}{verdict.wheel.file}: {meaning}"
 
 
 def details(verdict: Verdict) -> str:

@@ -14,6 +14,9 @@ from cuwheel.machine.model import Machine
 from cuwheel.variants.tags import glibc_of, plain_platform
 from cuwheel.variants.versions import highest, version_tuple
 
+_LIBC = re.compile(r"libc\.so\.6|(?:libc\.|ld-)musl-\w+\.so\.1")
+_MODULE_TAG = re.compile(r".*\.(?:cpython-|cp)(3\d+t?)m?-[\w-]+\.(?:so|pyd)")
+
 
 def platform(context: RuleContext) -> Iterator[Finding]:
     machine, claimed = context.machine, sorted({tag.platform for tag in context.wheel.tags})
@@ -26,6 +29,10 @@ def platform(context: RuleContext) -> Iterator[Finding]:
             f"It is built for {' or '.join(claimed)}, and this machine is {here}.",
             f"Use a wheel built for {here}.",
         )
+    elif (machine.glibc or machine.musl) and (culprit := _for_other_libc(context)):
+        there, here = ("glibc", "musl") if machine.musl else ("musl", "glibc")
+        message = f"{culprit} is linked against {there}, and this system has {here}."
+        yield Problem("platform", message, f"Use a wheel built for {here}.")
 
 
 def python(context: RuleContext) -> Iterator[Finding]:
@@ -37,6 +44,8 @@ def python(context: RuleContext) -> Iterator[Finding]:
         wanted = " or ".join(sorted(set(map(_python_of, wheel.tags))))
     elif not _allows(wheel.requires_python or "", machine.python.rstrip("t")):
         wanted = f"Python {wheel.requires_python}"
+    elif stranded := _module_for_other_python(context):
+        wanted = f"the Python that {stranded} is named for"
     else:
         return
     here = f"{machine.implementation or 'Python'} {machine.python}"
@@ -102,6 +111,26 @@ def glibcxx(context: RuleContext) -> Iterator[Finding]:
             f"{culprit} needs GLIBCXX_{needed}, and the libstdc++ that this Python loads stops at {here}.",
             "Update libstdc++ (with conda: conda install libstdcxx-ng), or use a manylinux wheel.",
         )
+
+
+def _for_other_libc(context: RuleContext) -> str | None:
+    """A library for the other C library, unless some are for this one."""
+    linking = {
+        each.path: "musl" in name
+        for each in context.libraries
+        for name in each.needed
+        if _LIBC.fullmatch(name) and not context.holds(name)
+    }
+    return None if context.machine.musl in linking.values() else next(iter(linking), None)
+
+
+def _module_for_other_python(context: RuleContext) -> str | None:
+    """A module that the package imports, and that this Python does not see under its name."""
+    sources, ours = context.wheel.sources, str(context.machine.python).replace(".", "")
+    tagged = {each.path: _MODULE_TAG.fullmatch(each.path) for each in context.wheel.libraries}
+    seen = {path.partition(".")[0] for path, tag in tagged.items() if not tag or tag[1] == ours}
+    stranded = (path for path in tagged if path.partition(".")[0] not in seen)
+    return next((path for path in stranded if sources and sources.is_imported(path)), None)
 
 
 def _runs_on(tagged: str, machine: Machine) -> bool:

@@ -18,29 +18,62 @@ _ABI_NAMES = {True: "new (cxx11abiTRUE)", False: "old (cxx11abiFALSE)"}
 
 def torch(context: RuleContext) -> Iterator[Finding]:
     if not context.uses_torch:
-        yield from _runtimes_unchecked(context)
-    elif context.machine.torch is None:
+        return
+    if context.machine.torch is None:
         yield "torch: the machine's is not given"
     elif context.machine.torch == ABSENT:
         yield Problem(
             "torch-missing",
             f"It needs torch, and {context.machine.executable or 'this machine'} has none.",
-            "Install torch first: "
-            + advice.install_torch(context.machine, built_for(context), context.cuda_major),
+            advice.get_torch(context, "Install torch first"),
         )
     else:
         yield from _against_installed(context)
+
+
+def waits_for_torch(context: RuleContext) -> bool:
+    """Whether it lacks the torch that would bring its libraries, so that looking for them tells nothing."""
+    machine = context.machine
+    is_absent = machine.torch == ABSENT or (machine.torch_cuda == ABSENT and needs_torch_on_gpu(context))
+    return context.uses_torch and is_absent
+
+
+def other_cuda_libraries(context: RuleContext) -> dict[str, int]:
+    """The libraries of another CUDA major than torch's that a torch extension lacks, with that major."""
+    here, loader = context.machine.torch_cuda_major, context.machine.loader
+    if here is None or not needs_torch_on_gpu(context):
+        return {}
+    if not loader:
+        absent = list(context.runtimes_from_outside)
+    else:
+        absent = [each.name for each in context.missing]
+        # A toolkit on the system does not help code that shares CUDA's structures with torch, as those
+        # change between majors. Nor does it count where there is less to go by.
+        if _links_torch_cuda(context) or not context.wheel.sources or loader.is_torch_unknown:
+            absent += [
+                name for name in context.runtimes_from_outside if not loader.brings(context.wheel, name)
+            ]
+        absent = [name for name in absent if not context.may_arrive(name)]
+    runtimes = ((name, linked.cuda_runtime(name)) for name in absent)
+    return {
+        name: each.majors[-1] for name, each in runtimes if each and each.majors and here not in each.majors
+    }
 
 
 def needs_torch_on_gpu(context: RuleContext) -> bool:
     """Whether it is of no use unless torch itself can use the GPU."""
     if not context.wheel.knows_binaries:
         return bool(context.wheel.torch and context.wheel.cuda)
-    links_cuda = any(linked.is_torch_cuda(name) for each in context.libraries for name in each.needed)
     built_for_both = (context.torch_libraries or context.wheel.torch) and any(
         each.fatbins for each in context.libraries
     )
-    return bool(links_cuda or built_for_both or (context.uses_torch and context.runtimes_from_outside))
+    return bool(
+        _links_torch_cuda(context) or built_for_both or (context.uses_torch and context.runtimes_from_outside)
+    )
+
+
+def _links_torch_cuda(context: RuleContext) -> bool:
+    return any(linked.is_torch_cuda(name) for each in context.libraries for name in each.needed)
 
 
 def _against_installed(context: RuleContext) -> Iterator[Finding]:
@@ -61,19 +94,17 @@ def _against_installed(context: RuleContext) -> Iterator[Finding]:
 def _cpu_build(context: RuleContext) -> Iterator[Finding]:
     machine = context.machine
     if machine.torch_cuda == ABSENT and needs_torch_on_gpu(context):
-        command = advice.install_torch(machine, built_for(context) or machine.torch, context.cuda_major)
         yield Problem(
             "torch-cpu",
             f"It needs a CUDA build of torch, and torch {machine.torch} is built without CUDA.",
-            f"Install a CUDA build: {command}",
+            advice.get_torch(context, "Install a CUDA build"),
         )
 
 
 def _version(context: RuleContext) -> Iterator[Finding]:
     if cause := _wrong_release(context) or _unmet_requirement(context):
         fix = advice.other_wheel(context, f"for torch {context.machine.torch}")
-        if release := built_for(context):
-            fix += f"\nOr change torch: {advice.install_torch(context.machine, release, context.cuda_major)}"
+        fix += advice.or_change_torch(context) if context.built_for or context.torch_requirements else ""
         yield Problem("torch-version", f"{cause}, and torch {context.machine.torch} is installed.", fix)
 
 
@@ -151,10 +182,10 @@ def _cuda_major(context: RuleContext) -> Iterator[Finding]:
     if here is None:
         yield "the CUDA runtime: torch's is not known"
         return
-    for name, runtime in context.runtimes_from_outside.items():
-        if runtime.majors and here not in runtime.majors:
-            yield _other_cuda(context, f"It links {name} of", runtime.majors[-1])
-            return
+    if absent := other_cuda_libraries(context):
+        name, major = min(absent.items())
+        yield replace(_other_cuda(context, f"It links {name} of", major), missing=tuple(absent))
+        return
     if context.cuda_major and context.cuda_major != here:
         # Binaries that name their CUDA and have come this far bring their own runtime, so they load.
         by_label_alone = not any(library.cuda for library in context.libraries)
@@ -164,23 +195,5 @@ def _cuda_major(context: RuleContext) -> Iterator[Finding]:
 def _other_cuda(context: RuleContext, cause: str, major: int) -> Problem:
     machine, here = context.machine, context.machine.torch_cuda_major
     fix = advice.other_wheel(context, f"with CUDA {here}")
-    torch = built_for(context) or str(machine.torch)
-    if advice.suitable_torch_build(machine, torch, major):
-        fix += f"\nOr change torch: {advice.install_torch(machine, torch, major)}"
+    fix += advice.or_change_torch(context, major)
     return Problem("cuda-major", f"{cause} CUDA {major}, and torch {machine.torch} brings CUDA {here}.", fix)
-
-
-def _runtimes_unchecked(context: RuleContext) -> Iterator[Finding]:
-    if context.runtimes_from_outside:
-        yield f"{', '.join(context.runtimes_from_outside)}: expected from the system or another package"
-
-
-def built_for(context: RuleContext) -> str | None:
-    """The torch release that its name or its requirements pin."""
-    pins = [
-        spec.version
-        for each in context.torch_requirements
-        for spec in each.specifier
-        if spec.operator == "=="
-    ]
-    return context.wheel.torch or (pins[0].removesuffix(".*") if pins else None)

@@ -1,6 +1,7 @@
 """The judge's answer."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from cuwheel.variants.arch import Arch
@@ -22,6 +23,12 @@ Code = Literal[
     "driver",
     "mislabelled",
     "invalid-module",
+    "library-missing",
+    "library-conflict",
+    "numpy-abi",
+    "exec-stack",
+    "no-kernels",
+    "import-error",
 ]
 
 
@@ -33,9 +40,11 @@ class Problem:
     fix: str
     refuses: bool = True
     """False for a warning."""
+    missing: tuple[str, ...] = ()
+    """The libraries that were not found."""
 
     def as_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return {"code": self.code, "message": self.message, "fix": self.fix, "refuses": self.refuses}
 
 
 Finding = Problem | str
@@ -56,6 +65,16 @@ class Verdict:
     @property
     def fits(self) -> bool:
         return self.level != "no"
+
+    @property
+    def codes(self) -> set[Code]:
+        return {problem.code for problem in self.problems}
+
+    def adding(self, findings: Sequence[Problem]) -> "Verdict":
+        """With what was found outside the wheel. That comes first, as the likelier cause."""
+        problems = (*(each for each in findings if each.refuses), *self.problems)
+        warnings = (*(each for each in findings if not each.refuses), *self.warnings)
+        return replace(self, level="no" if problems else self.level, problems=problems, warnings=warnings)
 
     def as_json(self) -> dict[str, Any]:
         return {

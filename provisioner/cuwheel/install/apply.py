@@ -52,7 +52,7 @@ class Installer:
         wheels = list(map(self._stage, plan.changes))
         refuse_file_for_directory(wheels)
 
-        names, links = {wheel.name for wheel in wheels}, Links(scheme, installed)
+        names, links = {wheel.name for wheel in wheels}.union(plan.removals), Links(scheme, installed)
         old = [package for package in installed if package.name in names]
         staying = [package for package in installed if package.name not in names]
         leaving = files_leaving(old, staying, scheme, links)
@@ -92,6 +92,7 @@ class Installer:
             torch=self.torch,
             url=url,
             channel=wheel.channel.name if wheel.channel else PACKAGE_INDEX if is_from_index else None,
+            manifest=wheel.manifest,
             label=None if label == facts_from_name(wheel.download.name).label else label,
         )
         record = self._keeping_origin(wheel.name, record) if planned.action == "repaired" else record
@@ -100,7 +101,11 @@ class Installer:
     def _keeping_origin(self, name: str, record: InstallRecord) -> InstallRecord:
         """A repair from the cache does not know the channel."""
         old = self.environment.copies_of(name)[0].install_record
-        return replace(record, channel=old.channel) if old and old.url == record.url else record
+        return (
+            replace(record, channel=old.channel, manifest=record.manifest or old.manifest)
+            if old and old.url == record.url
+            else record
+        )
 
     def _beside(self, path: Path) -> Path:
         """An unused path that a rename can reach from `path`, also behind a link or a mount point."""

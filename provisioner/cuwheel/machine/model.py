@@ -3,10 +3,13 @@
 import re
 from collections.abc import Container
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from cuwheel.variants.arch import Arch
 from cuwheel.wheel.facts import Fatbins
+
+if TYPE_CHECKING:
+    from cuwheel.machine.loader import Loader
 
 ABSENT = "none"
 """The value of `torch` where none is installed, and of `torch_cuda` where it is built without CUDA."""
@@ -36,6 +39,12 @@ class Machine:
     torch_code: Fatbins | None = None
     """The device code that torch's own kernels have."""
     torch_exports: Container[str] | None = field(default=None, compare=False, repr=False)
+    numpy: str | None = None
+    """None also where it is not installed."""
+    allows_exec_stack: bool = False
+    """Whether GLIBC_TUNABLES makes the stack executable from the start."""
+    loader: "Loader | None" = field(default=None, compare=False, repr=False)
+    """What the dynamic loader would find. Only a real environment has one."""
     driver_cuda: str | None = None
     driver_problem: str | None = None
     """Why a driver that is installed cannot be used."""
@@ -51,8 +60,8 @@ class Machine:
         """The same torch and GPUs with another platform and Python, of whose libraries nothing is known."""
         if platform != self.platform:
             unknown = replace(self, glibc=None, musl=False, glibcxx=None, cxx11abi=None, torch_exports=None)
-            return replace(unknown, platform=platform, python=python)
-        return replace(self, python=python)
+            return replace(unknown, platform=platform, python=python, loader=None)
+        return replace(self, python=python, loader=None)
 
     @property
     def has_torch(self) -> bool:

@@ -6,24 +6,33 @@ from dataclasses import replace
 from pathlib import Path
 
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
+from cuwheel.environment.model import Environment
 from cuwheel.environment.target import named_python
 from cuwheel.errors import InputError, IntegrityError
 from cuwheel.machine.driver import Driver, Gpu, probing_driver
+from cuwheel.machine.loader import Loader
 from cuwheel.machine.model import ABSENT, Machine, PtxJit
-from cuwheel.machine.torch import Exports, Torch, read_torch
+from cuwheel.machine.packages import Packages, Unmet
+from cuwheel.machine.torch import Exports, Torch, read_torch, torch_in
 
 _IMPLEMENTATIONS = {"cpython": None, "pypy": "pp"}
 
 
 def read_machine(python: str | Path | Interpreter | None = None, *, driver: bool = True) -> Machine:
+    def environment() -> Machine:
+        return read_environment(
+            Environment(python if isinstance(python, Interpreter) else read_interpreter(python))
+        )
+
     if not driver:
-        return _environment(python)
+        return environment()
     with probing_driver() as answer:
-        return with_driver(_environment(python), answer())
+        return with_driver(environment(), answer())
 
 
-def _environment(python: str | Path | Interpreter | None) -> Machine:
-    interpreter = python if isinstance(python, Interpreter) else read_interpreter(python)
+def read_environment(environment: Environment) -> Machine:
+    """A machine with no driver and no GPU."""
+    interpreter = environment.interpreter
     implementation = interpreter.markers["implementation_name"]
     machine = Machine(
         python=interpreter.python,
@@ -34,9 +43,38 @@ def _environment(python: str | Path | Interpreter | None) -> Machine:
         musl=interpreter.musl,
         glibcxx=interpreter.glibcxx,
         torch=ABSENT,
+        allows_exec_stack="glibc.rtld.execstack=2" in os.environ.get("GLIBC_TUNABLES", ""),
     )
-    torch = read_torch(interpreter)
-    return _with_torch(machine, torch) if torch else machine
+    torch, packages = read_torch(interpreter), Packages(environment)
+    machine = _with_torch(machine, torch) if torch else machine
+    if machine.platform and machine.platform.startswith(("linux", "win")):
+        directory = torch.directory.parent.resolve() / "torch" if torch else None
+        machine = replace(machine, loader=Loader(packages, directory, machine.torch_cuda_major))
+    return replace(machine, numpy=_numpy(packages))
+
+
+def with_packages(machine: Machine, packages: Packages) -> Machine:
+    """The machine as it is once its environment has these packages."""
+    assert machine.loader
+    directory = machine.loader.torch_directory
+    if (planned := packages.planned.get("torch")) and planned is not machine.loader.packages.planned.get(
+        "torch"
+    ):
+        machine = _with_torch(machine, torch_in(planned.directory / "torch"))
+        directory = packages.environment.scheme.platlib / "torch"
+    loader = Loader(packages, directory, machine.torch_cuda_major)
+    return replace(machine, numpy=_numpy(packages), loader=loader)
+
+
+def expecting(machine: Machine, unmet: Unmet) -> Machine:
+    """The machine for a judge who knows what becomes of a wheel's unmet requirements."""
+    return (
+        with_packages(machine, replace(machine.loader.packages, unmet=unmet)) if machine.loader else machine
+    )
+
+
+def _numpy(packages: Packages) -> str | None:
+    return str(packages.all["numpy"].version) if "numpy" in packages.all else None
 
 
 def _with_torch(machine: Machine, torch: Torch) -> Machine:
@@ -87,11 +125,11 @@ def _ptx_jit() -> PtxJit | None:
 
 
 def read_target(python: str | Path | None, machine_file: str | Path | None) -> Machine:
-    """The machine that a file describes, or else that of `python`."""
+    """The machine that a file describes, or else one like that of `python`, with only its torch."""
     from cuwheel.machine.schema import load_machine
 
     if machine_file is None:
-        return read_machine(named_python(python))
+        return replace(read_machine(named_python(python)), loader=None, numpy=None)
     machine = load_machine(Path(machine_file))
     if python is not None:
         raise InputError("Both a machine file and a Python are given.", "Leave one of them out.")

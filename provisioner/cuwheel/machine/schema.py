@@ -55,6 +55,8 @@ MACHINE = Struct(
         "torch_cuda": Key(_or_absent(CUDA), "torch's CUDA, or `none`. Its version's +cu128 implies it."),
         "cxx11abi": Key(FLAG, "Whether torch uses the new C++ string ABI."),
         "torch_code": Key(FATBINS, "The device code that torch's own kernels have."),
+        "numpy": Key(VERSION, "The version of NumPy, if it is installed."),
+        "allows_exec_stack": Key(FLAG, "Whether GLIBC_TUNABLES has glibc.rtld.execstack=2."),
         "driver_cuda": Key(CUDA, "The driver's CUDA level, which nvidia-smi calls CUDA Version."),
         "driver_problem": Key(TEXT, "Why the driver cannot be used."),
         "gpus": Key(ListOf(replace(ARCH, parse=_capability)), "The compute capability of each GPU."),

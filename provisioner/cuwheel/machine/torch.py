@@ -12,6 +12,7 @@ from packaging.version import InvalidVersion, Version
 
 from cuwheel.environment.interpreter import Interpreter
 from cuwheel.errors import InputError
+from cuwheel.machine.shared_library import library_file
 from cuwheel.wheel import fatbin, linked, symbols
 from cuwheel.wheel.facts import Fatbins
 from cuwheel.wheel.library import open_library
@@ -59,23 +60,25 @@ class Exports:
 
     def __init__(self, libraries: list[Path]) -> None:
         self._unread = libraries[::-1]
-        self._known: set[str] = set()
+        self._read: list[frozenset[str]] = []
 
     def __contains__(self, symbol: object) -> bool:
-        while symbol not in self._known and self._unread:
-            self._known.update(_exports(self._unread.pop()))
-        return symbol in self._known
+        while not (is_found := any(symbol in each for each in self._read)) and self._unread:
+            path = self._unread.pop()
+            # The loader shares the first, which is empty for a damaged file. The second raises for one.
+            self._read.append(library_file(path).exports or frozenset(_exports(path)))
+        return is_found
 
 
 def read_torch(interpreter: Interpreter) -> Torch | None:
     """The torch that `import torch` would find."""
     for directory in (entry / "torch" for entry in interpreter.sys_path):
         if os.path.isfile(directory / "version.py"):  # noqa: PTH113 (Path.is_file raises for a closed directory)
-            return _from_version_file(directory)
+            return torch_in(directory)
     return None
 
 
-def _from_version_file(directory: Path) -> Torch:
+def torch_in(directory: Path) -> Torch:
     text = (directory / "version.py").read_text("utf-8", "replace")
     assigned = dict(re.findall(r"""^(\w+)(?:\s*:[^=\n]*)?\s*=\s*['"]([^'"\n]*)['"]""", text, re.MULTILINE))
     try:

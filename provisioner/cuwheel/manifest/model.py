@@ -32,13 +32,16 @@ class ManifestEntry:
         """The entry of an inspected wheel that lies in `directory` of its source."""
         assert wheel.sha256 is not None
         contents = Contents(**{each.name: getattr(wheel, each.name) for each in fields(Contents)})
-        libraries = tuple(replace(library, torch_symbols=frozenset()) for library in wheel.libraries)
+        libraries = tuple(
+            replace(library, torch_symbols=frozenset(), other_symbols=frozenset())
+            for library in wheel.libraries
+        )
         return cls(
             file=validators.RELATIVE_PATH.parse(f"{directory or '.'}/{wheel.file}"),
             sha256=wheel.sha256,
             size=wheel.size,
             recipe=wheel.build.recipe if wheel.build else None,
-            facts=replace(contents, libraries=libraries),
+            facts=replace(contents, libraries=libraries, sources=None),
         )
 
     def keeping_label_of(self, old: "ManifestEntry | None") -> "ManifestEntry":

@@ -1,22 +1,24 @@
-"""What `doctor` finds: a machine, its own faults, and a choice for each distribution."""
+"""What `doctor` finds: a machine, its own faults, a choice for each distribution, and a plan."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from cuwheel.environment.extensions import Extension, find_extensions
-from cuwheel.environment.interpreter import Interpreter, read_interpreter
-from cuwheel.errors import InputError
+from cuwheel.environment.interpreter import Interpreter
+from cuwheel.environment.model import Environment
+from cuwheel.fit import advice
 from cuwheel.fit.choose import Choice
 from cuwheel.fit.device_rules import broken_driver, torch_problems
-from cuwheel.fit.judge import fit
 from cuwheel.fit.verdict import Problem, Verdict
 from cuwheel.install.recovery import interruption_warnings
 from cuwheel.machine.model import Machine
 from cuwheel.machine.read import read_machine
 from cuwheel.machine.schema import dump_machine, load_machine
-from cuwheel.progress import Listener
+from cuwheel.operations.diagnosis import Diagnosis
+
+if TYPE_CHECKING:
+    from cuwheel.resolve.repair_plan import Repair
 
 
 @dataclass(frozen=True)
@@ -27,23 +29,80 @@ class Report:
     """Distributions that a manifest lists only for other platforms."""
     unbuilt: tuple[str, ...] = ()
     """Recipes that a manifest needs and has no wheel of."""
-    unreadable: tuple[str, ...] = ()
     unpublished: tuple[str, ...] = ()
     """A manifest's chosen wheels that none of its sources has."""
     warnings: tuple[str, ...] = ()
     from_manifest: bool = False
+    diagnosis: Diagnosis | None = None
+    """Only a report on what is installed has this and the rest."""
+    imports: Mapping[str, Problem | None] = field(default_factory=dict)
+    repair: "Repair | None" = None
 
     @property
     def machine_problems(self) -> list[Problem]:
         """Those that no choice of extension would fix."""
-        broken = self.machine.driver_problem
-        return [*([broken_driver(broken)] if broken else []), *torch_problems(self.machine)]
+        broken, of_import = self.machine.driver_problem, self.imports.get("torch")
+        return [
+            *([broken_driver(broken)] if broken else []),
+            *torch_problems(self.machine),
+            *(self.diagnosis.problems if self.diagnosis else []),
+            *([of_import] if of_import else []),
+        ]
+
+    @property
+    def unreadable(self) -> list[str]:
+        return list(self.diagnosis.unreadable.values()) if self.diagnosis else []
 
     @property
     def fits(self) -> bool:
+        if (self.diagnosis or not self.choices) and any(each.refuses for each in self.machine_problems):
+            return False
         if not self.choices:
-            return not (self.skipped or self.unbuilt or any(each.refuses for each in self.machine_problems))
+            return not (self.skipped or self.unbuilt)
         return not self.unbuilt and all(choice.best for choice in self.choices.values())
+
+    @property
+    def needs_plan(self) -> bool:
+        """A described machine gets none, since its torch need not be the environment's."""
+        if not (self.diagnosis and self.machine.loader):
+            return False
+        return not self.fits or bool(self.diagnosis.conflicts or self.diagnosis.damaged)
+
+    def with_imports(self, imports: Mapping[str, Problem | None]) -> "Report":
+        choices = {
+            name: Choice((choice.ranked[0].adding([problem]),)) if (problem := imports.get(name)) else choice
+            for name, choice in self.choices.items()
+        }
+        return replace(self, choices=choices, imports=imports)
+
+    def with_repair(self, repair: "Repair") -> "Report":
+        """Where the plan has a package, it takes the place of that package's own advice."""
+        choices = {
+            name: Choice((self._advised(each.ranked[0], repair),)) for name, each in self.choices.items()
+        }
+        return replace(self, choices=choices, repair=repair)
+
+    def _advised(self, verdict: Verdict, repair: "Repair") -> Verdict:
+        assert self.diagnosis
+        name = verdict.wheel.name
+        is_planned = not (
+            repair.is_applied
+            or repair.is_empty
+            or name in repair.unrepaired
+            or self.diagnosis.verdicts[name].fits
+        )
+
+        def fix(problem: Problem) -> str:
+            if is_planned:
+                return f"The plan repairs this: {advice.doctor_fix(self.machine)}"
+            # Another torch for one package may be the wrong one for the next.
+            is_alone = len(self.choices) == 1
+            lines = problem.fix.split("\n")
+            return "\n".join(
+                each for each in lines if is_alone or not each.startswith(advice.OR_CHANGE_TORCH)
+            )
+
+        return replace(verdict, problems=tuple(replace(each, fix=fix(each)) for each in verdict.problems))
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -56,82 +115,19 @@ class Report:
             ],
             "skipped": list(self.skipped),
             "unbuilt": list(self.unbuilt),
-            "unreadable": list(self.unreadable),
+            "unreadable": self.unreadable,
             "unpublished": list(self.unpublished),
             "warnings": list(self.warnings),
+            "imports": {name: not (each and each.refuses) for name, each in self.imports.items()},
+            "plan": self.repair.as_json() if self.repair else None,
         }
 
 
-def diagnose(
-    targets: Sequence[str], python: str | Path | None, machine_file: Path | None, listener: Listener
-) -> Report:
-    """Judge wheels, directories of wheels or one manifest. With no targets, judge what is installed."""
-    if machine_file and targets:
-        if python:
-            raise InputError("--machine and --python each name a machine to judge for.", "Give one of them.")
-        return _report_on_targets(targets, load_machine(machine_file), listener)
-    interpreter = read_interpreter(python)
+def report_on_environment(interpreter: Interpreter, machine_file: Path | None = None) -> Report:
+    environment = Environment(interpreter)
     machine = load_machine(machine_file) if machine_file else read_machine(interpreter)
-    if targets:
-        report = _report_on_targets(targets, machine, listener)
-    else:
-        report = _report_on_installed(interpreter, machine)
-    return replace(report, warnings=tuple(interruption_warnings(interpreter)))
-
-
-def _report_on_targets(targets: Sequence[str], machine: Machine, listener: Listener) -> Report:
-    """Report the plan that `install` would start from."""
-    from cuwheel.operations.inspect import inspect_wheel
-    from cuwheel.resolve.request import Request
-    from cuwheel.resolve.resolver import resolve
-    from cuwheel.resolve.state import InstalledState
-    from cuwheel.sources.files import FileSource
-    from cuwheel.sources.manifest import ManifestSource
-
-    wheels = list(map(_wheels_at, targets))
-    if all(wheels):
-        files = FileSource(inspect_wheel(each, listener) for some in wheels for each in some)
-        return Report(machine, resolve(Request(files, list(files.names)), machine, InstalledState()).choices)
-    if len(wheels) > 1:
-        other = targets[wheels.index([])]
-        raise InputError(f"{other} is not a wheel or a directory of wheels.", "Give a manifest by itself.")
-    plan = resolve(Request(ManifestSource.load(targets[0], (), offline=False)), machine, InstalledState())
-    chosen = (each.candidate for each in plan.wheels)
+    diagnosis = Diagnosis.of(environment, machine)
+    choices = {name: Choice((verdict,)) for name, verdict in diagnosis.verdicts.items()}
     return Report(
-        machine,
-        {name: each for name, each in plan.choices.items() if each.ranked and not each.other_platforms_only},
-        skipped=tuple(sorted(plan.skipped)),
-        unbuilt=tuple(sorted(plan.unbuilt)),
-        unpublished=tuple(each.facts.file for each in chosen if not each.download.may_be_available()),
-        from_manifest=True,
+        diagnosis.machine, choices, warnings=tuple(interruption_warnings(interpreter)), diagnosis=diagnosis
     )
-
-
-def _wheels_at(target: str) -> Sequence[str | Path]:
-    """The wheels that an argument names. Empty for what may be a manifest."""
-    from cuwheel.fetch.locations import is_url, name_of, parse_location
-    from cuwheel.manifest.model import MANIFEST_NAME
-
-    path = Path(target)
-    if is_url(target):
-        return [target] if name_of(parse_location(target)).lower().endswith(".whl") else []
-    if (path / MANIFEST_NAME).is_file():
-        return []
-    if path.is_dir():
-        return sorted([*path.glob("*.whl"), *path.glob("*/*.whl")])
-    return [path] if path.suffix.lower() in (".whl", ".zip") else []
-
-
-def _report_on_installed(interpreter: Interpreter, machine: Machine) -> Report:
-    extensions = find_extensions(interpreter)
-    choices = {each.wheel.name: Choice((_judge_installed(each, machine),)) for each in extensions.found}
-    return Report(machine, choices, unreadable=extensions.unreadable)
-
-
-def _judge_installed(extension: Extension, machine: Machine) -> Verdict:
-    verdict, then = fit(extension.wheel, machine), extension.torch_then
-    if verdict.fits or then in (None, machine.torch):
-        return verdict
-    first, *others = verdict.problems
-    told = replace(first, message=f"{first.message} When it was installed, torch was {then}.")
-    return replace(verdict, problems=(told, *others))

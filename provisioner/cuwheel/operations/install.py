@@ -10,7 +10,7 @@ from cuwheel.fetch.connection import Connection
 from cuwheel.install.journal import Journal
 from cuwheel.install.recovery import environment_errors, interruption_warnings, locked_environment
 from cuwheel.machine.driver import Driver
-from cuwheel.machine.read import described_driver, read_machine, with_driver
+from cuwheel.machine.read import described_driver, read_environment, with_driver
 from cuwheel.operations.options import InstallOptions, Selection
 from cuwheel.operations.request import read_request
 from cuwheel.outcome import Outcome
@@ -43,7 +43,7 @@ def install(
             refuse_if_managed(interpreter)
 
         work = WorkDirectories(Scheme.of(interpreter), listener)
-        loader = WheelLoader(listener, offline=offline, work=work)
+        loader = WheelLoader(listener, offline=offline, new_directory=work.new_path)
         pip = PipResolver(listener, python, (), request.source.directories, offline, request.no_index)
         with environment_errors(interpreter), work, Downloader(loader, pip) as downloader:
             while True:
@@ -59,7 +59,7 @@ class _Target:
 
     def __init__(self, interpreter: Interpreter, driver: Callable[[], Driver]) -> None:
         self.environment = Environment(interpreter)
-        self.machine = with_driver(read_machine(interpreter, driver=False), driver())
+        self.machine = with_driver(read_environment(self.environment), driver())
 
     def plan(
         self,

@@ -7,6 +7,7 @@ from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.interpreter import Interpreter
 from cuwheel.environment.model import Environment, refuse_if_managed
 from cuwheel.environment.record import is_installed_by_cuwheel
+from cuwheel.environment.requirements import find_dependencies
 from cuwheel.environment.scheme import Scheme
 from cuwheel.environment.work import WorkDirectories
 from cuwheel.errors import InputError
@@ -14,7 +15,6 @@ from cuwheel.install.apply import Installer
 from cuwheel.install.recovery import environment_errors, locked_environment
 from cuwheel.progress import Listener
 from cuwheel.quoting import shell_command
-from cuwheel.resolve.requirements import find_dependencies
 from cuwheel.variants.names import normalize_name
 
 

@@ -7,15 +7,15 @@ from functools import cached_property
 from packaging.version import Version
 
 from cuwheel.environment.distributions import Distribution
-from cuwheel.errors import MisfitError
-from cuwheel.resolve.pip import PipRequest
-from cuwheel.resolve.requirements import (
+from cuwheel.environment.requirements import (
     Assumed,
     Dependency,
     Package,
     find_dependencies,
     may_belong_to_torch,
 )
+from cuwheel.errors import MisfitError
+from cuwheel.resolve.pip import PipRequest
 from cuwheel.resolve.selection import Selector
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate
@@ -148,7 +148,9 @@ class DependencyGraph:
         requested = (
             each for each in self.selector.request.requirements or () if each.name not in self._torch
         )
-        user = Assumed(_UNKNOWN, tuple(str(each.requirement) for each in requested))
+        user = Assumed(
+            _UNKNOWN, (*(str(each.requirement) for each in requested), *self.selector.request.dependencies)
+        )
         return {**self._installed, **self.from_pip, **self.from_source, _USER: user}
 
     @cached_property

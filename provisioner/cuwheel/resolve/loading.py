@@ -1,13 +1,12 @@
 """Download candidates and read their facts from the wheels themselves."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cuwheel.cancellation import POLL_SECONDS, checkpoint, stop_on
-from cuwheel.environment.work import WorkDirectories
 from cuwheel.fetch.fetcher import Fetcher
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.files import sha256_of
@@ -22,11 +21,13 @@ _AT_ONCE = 6
 
 
 class WheelLoader:
-    def __init__(self, listener: Listener, *, offline: bool, work: WorkDirectories | None = None) -> None:
-        """With `work`, each wheel is unpacked there and read from its files, so it is inflated only once."""
+    def __init__(
+        self, listener: Listener, *, offline: bool, new_directory: Callable[[], Path] | None = None
+    ) -> None:
+        """With `new_directory`, a wheel is unpacked and read from its files, so it is inflated only once."""
         self._listener = listener
         self._offline = offline
-        self._work = work
+        self._new_directory = new_directory
         self._loaded: dict[tuple[DownloadRequest, bool], Candidate] = {}
 
     def load(
@@ -48,7 +49,7 @@ class WheelLoader:
         try:
             with Fetcher(self._listener, offline=self._offline) as fetcher:
                 for candidate, file in _verified(candidates, fetcher):
-                    directory = self._work.new_path() if self._work else None
+                    directory = self._new_directory() if self._new_directory else None
                     # A repair hashes every file, in case the "damage" was a wrong line in the wheel's RECORD.
                     trust_record = not state.has_copy(candidate)
                     futures.append(

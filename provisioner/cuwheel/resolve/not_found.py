@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from cuwheel.errors import CuwheelError, IntegrityError, MisfitError, Offer, TransferError
 from cuwheel.fit import advice
-from cuwheel.fit.choose import choose
+from cuwheel.fit.choose import rank
 from cuwheel.fit.context import RuleContext
-from cuwheel.fit.torch_rules import built_for
+from cuwheel.fit.judge import fit
 from cuwheel.fit.verdict import Verdict
 from cuwheel.formatting import counted
 from cuwheel.manifest.shipped import find_shipped, shipped_files
@@ -22,6 +22,7 @@ from cuwheel.sources.published import candidate_of
 
 _SHOWN = 10
 _FIXED_BY_TORCH = {"torch-version", "torch-symbol", "cuda-major", "torch-missing", "torch-cpu"}
+_FIXED_BY_A_PACKAGE = {"library-missing", "numpy-abi"}
 
 
 def not_found(finder: Finder, names: Sequence[str], downloader: Downloader | None) -> CuwheelError:
@@ -121,7 +122,9 @@ def _nearest(ranking: Ranking) -> tuple[Candidate, Verdict] | None:
     if not misfits:
         misfits = list(filter(ranking.matching, filter(None, map(candidate_of, ranking.for_other_tags))))
     misfits = [each for each in misfits if not each.channel or each.channel.is_trusted] or misfits
-    ranked = choose((each.facts for each in misfits), ranking.machine).ranked
+    known = {id(each.candidate): each.verdict for each in ranking.judged}
+    verdicts = (known.get(id(each)) or fit(each.facts, ranking.machine) for each in misfits)
+    ranked = rank(verdicts, ranking.machine).ranked
     return next(((each, ranked[0]) for each in misfits if each.facts is ranked[0].wheel), None)
 
 
@@ -173,11 +176,11 @@ def _fixes(finder: Finder, ranking: Ranking, nearest: Verdict | None) -> Iterato
     if nearest:
         context, codes = RuleContext(nearest.wheel, machine), {each.code for each in nearest.problems}
         is_other_release = bool(codes & {"torch-version", "torch-symbol"})
-        if codes <= _FIXED_BY_TORCH and (built_for(context) or not is_other_release):
-            release = built_for(context) or machine.installed_torch
-            command = advice.install_torch(machine, release, context.cuda_major)
+        is_fixed_by_torch = codes <= _FIXED_BY_TORCH and (context.built_for or not is_other_release)
+        if is_fixed_by_torch and (command := advice.torch_command(context)):
             yield f"To get the torch that the nearest needs:\n  {command}"
         yield from (each.fix.partition("\n")[0] for each in nearest.problems if each.code == "driver")
+        yield from (each.fix for each in nearest.problems if each.code in _FIXED_BY_A_PACKAGE)
     if find_shipped("recipes", ranking.name):
         if not finder.policy.offer_build and (build := advice.build_for(ranking.name, machine)):
             yield f"To build it, and then `cuwheel install dist`:\n  {build}"

@@ -52,6 +52,8 @@ class InstallPlan:
     warnings: tuple[str, ...]
     refusal: CuwheelError | None
     """Why the plan cannot be carried out. It then lacks packages."""
+    removals: tuple[str, ...] = ()
+    """The installed packages that go. Only a repair has any."""
 
     @property
     def changes(self) -> list[PlannedWheel]:

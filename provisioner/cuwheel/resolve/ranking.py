@@ -45,7 +45,8 @@ class Judged:
         facts = self.candidate.facts
         if facts.level != "name" or facts.label.cxx11abi is not None:
             return fit(facts, self.machine)
-        return replace(_by_name(facts.label, facts.tags, facts.requires_python, self.machine), wheel=facts)
+        verdict = _by_name(facts.name, facts.label, facts.tags, facts.requires_python, self.machine)
+        return replace(verdict, wheel=facts)
 
     @cached_property
     def on_later_torch(self) -> Selected | None:
@@ -107,6 +108,10 @@ class Ranking:
         self.downloads += not twins[0].is_free
         for old in twins:
             self.update(old, replace(new, listed=old.candidate.listed))
+
+    def rejudge(self, candidate: Candidate, machine: Machine) -> None:
+        for each in [each for each in self.judged if each.candidate.download == candidate.download]:
+            self.judged[self.judged.index(each)] = Judged(each.candidate, machine, True)
 
     def allowed(self, policy: Policy) -> list[Judged]:
         """Those that the requirement and the policy allow, whether they fit or not."""
@@ -206,9 +211,9 @@ class Ranking:
 
 
 @lru_cache(maxsize=1024)
-def _by_name(label: Label, tags: frozenset[Tag], python: str | None, machine: Machine) -> Verdict:
+def _by_name(name: str, label: Label, tags: frozenset[Tag], python: str | None, machine: Machine) -> Verdict:
     """A listing repeats each variant for many versions, with one verdict unless that names an ABI twin."""
-    facts = facts_from_name("any-0-py3-none-any.whl")
+    facts = facts_from_name(f"{name}-0-py3-none-any.whl")
     return fit(replace(facts, label=label, tags=tags, requires_python=python), machine)
 
 

@@ -26,6 +26,8 @@ class Request:
     make_finder: Callable[[Machine, InstalledState], "Finder"] | None = None
     """It is called only once a package has to be looked for."""
     no_index: bool = False
+    dependencies: Sequence[str] = ()
+    """Requirements to meet as a package's own would be, with no judge for what pip chooses."""
 
     @property
     def is_manifest_alone(self) -> bool:

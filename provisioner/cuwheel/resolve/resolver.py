@@ -1,12 +1,17 @@
 """The one resolver: from a request, a machine and what is installed to an InstallPlan."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from cuwheel.errors import CuwheelError
+from cuwheel.errors import CuwheelError, MisfitError
+from cuwheel.fit.judge import fit
 from cuwheel.machine.model import Machine
+from cuwheel.machine.packages import Unmet
+from cuwheel.machine.read import with_packages
 from cuwheel.resolve.dependencies import DependencyGraph
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.plan import InstallPlan, PlannedWheel, Selected
+from cuwheel.resolve.recheck import machine_after, overwriting_torch
 from cuwheel.resolve.request import Request
 from cuwheel.resolve.selection import Selector
 from cuwheel.resolve.state import InstalledState
@@ -23,11 +28,20 @@ def resolve(
     force: bool = False,
 ) -> InstallPlan:
     """Plan for what is requested. Without a downloader it goes by what the sources say."""
-    resolver = _Resolver(Selector(request, machine, state, force=force), state, downloader, force)
-    resolver.add_requested()
-    if dependencies:
-        resolver.add_dependencies()
-    return resolver.plan()
+    is_complete = bool(downloader and dependencies)
+    if machine.loader:
+        requested = {*request.source.names, *(each.name for each in request.requirements or ())}
+        unmet: Unmet = "resolved later" if is_complete else "unknown"
+        packages = replace(machine.loader.packages, unmet=unmet, requested=frozenset(requested))
+        machine = with_packages(machine, packages)
+    selector = Selector(request, machine, state, force=force)
+    while True:
+        resolver = _Resolver(selector, state, downloader, force)
+        resolver.add_requested()
+        if dependencies:
+            resolver.add_dependencies()
+        if not downloader or resolver.recheck("stays" if is_complete else "unknown"):
+            return resolver.plan()
 
 
 class _Resolver:
@@ -75,6 +89,35 @@ class _Resolver:
             elif not self._add_from_pip(graph):
                 self._finish(graph, warnings)
                 return
+
+    def recheck(self, unmet: Unmet) -> bool:
+        """Judge each wheel beside all the others. If one fails, reject it and return False."""
+        if self._refusal or not self._selector.machine.loader:
+            return True
+        self._keep_torchs_libraries()
+        machine = machine_after(self._selector.machine, self._wheels(), unmet)
+        for candidate, _ in self._selected():
+            verdict = fit(candidate.facts, machine)
+            if not (verdict.fits or self._force):
+                self._selector.reject(candidate, verdict, machine)
+                return False
+            self._from_source[candidate.name] = Selected(candidate, verdict)
+        return True
+
+    def _keep_torchs_libraries(self) -> None:
+        """NVIDIA's wheels for two CUDA majors can have one file. A dependency gives way to torch's."""
+        if self._force or not self._state.holds_torchs_libraries:
+            return
+        requested = {
+            each.name for each in self._selector.request.requirements or ()
+        } | self._from_source.keys()
+        for name, owner, path in overwriting_torch(self._selector.machine, self._wheels()):
+            cause = f"it would overwrite {path}, which torch has from {owner}"
+            if name in requested:
+                fix = f"Leave it out, since {owner} has that library. --force installs regardless."
+                raise MisfitError(f"library-conflict: {name} cannot be installed: {cause}.", fix)
+            if self._from_pip.pop(name, None):
+                self._warnings.append(f"The dependency {name} was left out: {cause}.")
 
     def plan(self) -> InstallPlan:
         unjudged = [(candidate, None) for _, candidate in sorted((self._ordinary | self._from_pip).items())]
@@ -176,6 +219,9 @@ class _Resolver:
 
     def _selected(self) -> list[Selected]:
         return [selected for selected in self._from_source.values() if selected]
+
+    def _wheels(self) -> list[Candidate]:
+        return [*(each.candidate for each in self._selected()), *(self._ordinary | self._from_pip).values()]
 
     def _unloaded(self) -> list[Candidate]:
         return [each.candidate for each in self._selected() if self._needs_loading(each.candidate)]

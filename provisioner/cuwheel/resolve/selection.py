@@ -4,12 +4,14 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from cuwheel.environment.requirements import Dependency, torch_and_its_libraries
 from cuwheel.errors import InputError, IntegrityError
-from cuwheel.fit.choose import Choice, choose
+from cuwheel.fit.choose import Choice, rank
+from cuwheel.fit.judge import fit
+from cuwheel.fit.verdict import Verdict
 from cuwheel.machine.model import Machine
 from cuwheel.resolve.plan import Selected
 from cuwheel.resolve.request import Request
-from cuwheel.resolve.requirements import Dependency, torch_and_its_libraries
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate
 from cuwheel.variants.names import normalize_name
@@ -32,6 +34,7 @@ class Selector:
         self._force = force
         self._candidates: dict[str, list[Candidate]] = {}
         self._choices: dict[str, Choice] = {}
+        self._rejected: dict[int, Verdict] = {}
 
     @cached_property
     def finder(self) -> "Finder":
@@ -46,6 +49,8 @@ class Selector:
     @cached_property
     def torch(self) -> Collection[str]:
         """The names of torch and of the libraries that came with it, which are never looked for."""
+        if not self._state.holds_torchs_libraries:
+            return {"torch"}
         return torch_and_its_libraries(self._state.packages, self._state.markers)
 
     @property
@@ -104,8 +109,19 @@ class Selector:
 
     def choice(self, name: str) -> Choice:
         if name not in self._choices:
-            self._choices[name] = choose((each.facts for each in self.candidates(name)), self.machine)
+            judged = (
+                self._rejected.get(id(e.facts)) or fit(e.facts, self.machine) for e in self.candidates(name)
+            )
+            self._choices[name] = rank(judged, self.machine)
         return self._choices[name]
+
+    def reject(self, candidate: Candidate, verdict: Verdict, machine: Machine) -> None:
+        """Pass over a candidate that does not fit `machine`, which has the rest of its plan."""
+        if any(each is candidate for each in self.candidates(candidate.name)):
+            self._rejected[id(candidate.facts)] = verdict
+            self._choices.pop(candidate.name, None)
+        else:
+            self.finder.ranking(candidate.name).rejudge(candidate, machine)
 
     def candidates(self, name: str) -> list[Candidate]:
         if name not in self._candidates:

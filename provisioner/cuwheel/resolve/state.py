@@ -10,9 +10,9 @@ from cuwheel.environment.damage import find_damage
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.install_record import InstallRecord
 from cuwheel.environment.model import Environment
+from cuwheel.environment.requirements import Assumed, Package
 from cuwheel.machine.model import Machine
 from cuwheel.outcome import Action
-from cuwheel.resolve.requirements import Assumed, Package
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.installed import installed_candidate, repair_candidate
 from cuwheel.variants.markers import marker_environment
@@ -27,7 +27,10 @@ class InstalledState:
         markers: Mapping[str, str] | None = None,
         environment: Environment | None = None,
         reinstall: bool = False,
+        *,
+        holds_torchs_libraries: bool = True,
     ) -> None:
+        self.holds_torchs_libraries = holds_torchs_libraries
         self.packages = packages or {}
         self.markers = markers or {}
         self._environment = environment

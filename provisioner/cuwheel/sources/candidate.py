@@ -25,6 +25,8 @@ class Candidate:
     path_in_source: str = ""
     recipe: str | None = None
     """The recipe that builds it."""
+    manifest: str | None = None
+    """The path or URL of the manifest that lists it."""
     file: Path | None = None
     """A copy on this machine whose hash has been checked."""
     unpacked: "UnpackedWheel | None" = None

@@ -16,7 +16,7 @@ channels:
     kind: index
     trust: official
     url: "https://download.pytorch.org/whl/{cu}/"
-    packages: [flash-attn-3, torchaudio, torchvision, xformers]
+    packages: [flash-attn-3, torch, torchaudio, torchvision, xformers]
   - name: nunchaku
     kind: github
     trust: official

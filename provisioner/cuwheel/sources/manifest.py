@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from cuwheel.fetch.locations import join_location, parent_location, parse_location
+from cuwheel.fetch.locations import join_location, parent_location, parse_location, public_url
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.manifest.load import load_manifest
 from cuwheel.manifest.model import Manifest, ManifestEntry, Unbuilt
@@ -15,6 +15,8 @@ class ManifestSource:
     def __init__(self, manifest: Manifest, first: Sequence[str | Path] = ()) -> None:
         """`first` are the user's own locations, which are tried before the manifest's."""
         self.title = manifest.given
+        place = manifest.location
+        self._location = public_url(place) if isinstance(place, str) else str(place.absolute())
         self._base = parent_location(manifest.location)
         self._first = [parse_location(str(each)) for each in first]
         self._listed = [parse_location(each, self._base) for each in manifest.sources]
@@ -44,7 +46,10 @@ class ManifestSource:
 
     def candidates(self, name: str) -> list[Candidate]:
         entries = self._entries.get(name, [])
-        return [Candidate(each.wheel, self.download_of(each), each.file, each.recipe) for each in entries]
+        return [
+            Candidate(each.wheel, self.download_of(each), each.file, each.recipe, self._location)
+            for each in entries
+        ]
 
     def unbuilt(self, name: str) -> list[Unbuilt]:
         return self._unbuilt.get(name, [])

@@ -20,7 +20,6 @@ CARDS: dict[Arch, str] = {Arch.parse(arch): name for arch, name in _TABLES["card
 CARDS_IN_SUMMARIES = tuple(map(Arch.parse, _TABLES["cards_in_summaries"]))
 TORCH_RELEASES: tuple[str, ...] = tuple(_TABLES["torch"])
 CUDA_FOR_ZSTD: str = _TABLES["cuda_for_zstd"]
-NEWEST_UV_TORCH_BACKEND: str = _TABLES["newest_uv_torch_backend"]
 
 
 @dataclass(frozen=True)
@@ -146,9 +145,21 @@ def torch_builds(torch: str, platform: str | None = None) -> list[str]:
     return sorted((*release.builds, *more), key=version_tuple)
 
 
-def torch_build_may_serve(cuda: str, gpu: Arch) -> bool:
-    """Whether PyTorch's own build for this CUDA may have code for the GPU."""
+def torch_build_may_serve(torch: str, cuda: str, gpu: Arch) -> bool:
+    """Whether PyTorch's own build of this release for this CUDA may have code for the GPU.
+
+    `torch_oldest_gpu` gives the oldest from each CUDA on, and a release's row may differ from it.
+    """
     if gpu.major >= _BLACKWELL:
         return version_tuple(cuda) >= version_tuple(_TABLES["torch_cuda_for_blackwell"])
-    oldest = _TABLES["torch_oldest_gpu"].get(cuda.partition(".")[0])
-    return oldest is None or gpu >= Arch.parse(oldest)
+    row = _TABLES["torch"].get(".".join(torch.split(".")[:2]), {})
+    floors = (_TABLES["torch_oldest_gpu"] | row.get("oldest_gpu", {})).items()
+    return all(
+        gpu >= Arch.parse(oldest) for since, oldest in floors if version_tuple(since) <= version_tuple(cuda)
+    )
+
+
+def has_cxx11abi(torch: str, cuda: str) -> bool:
+    """Whether PyTorch's Linux build of this release for this CUDA uses the new C++ string ABI."""
+    is_default_new = version_tuple(torch) >= version_tuple(_TABLES["torch_cxx11abi_from"])
+    return is_default_new != (cuda in nearest_torch_release(torch).other_abi)

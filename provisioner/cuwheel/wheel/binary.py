@@ -23,6 +23,11 @@ class Binary:
     fatbin_sections: tuple[Span, ...] = ()
     needed: tuple[str, ...] = ()
     rpath: tuple[str, ...] = ()
+    is_runpath: bool = False
+    """Whether `rpath` is a RUNPATH, which comes after LD_LIBRARY_PATH and is not inherited."""
+    exec_stack: bool = False
+    constants: Span | None = None
+    """The section that holds its string literals."""
     versions: frozenset[str] = frozenset()
     """Symbol versions that it asks for, such as `GLIBC_2.27`."""
     imports: frozenset[str] = field(default=frozenset(), repr=False)

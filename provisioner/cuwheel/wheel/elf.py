@@ -17,6 +17,9 @@ from cuwheel.wheel.binary import MAX_TABLE, Binary, BoundedReader, CorruptError,
 _PLATFORMS = {"EM_X86_64": "linux_x86_64", "EM_AARCH64": "linux_aarch64", "EM_PPC64": "linux_ppc64le"}
 _SYMBOL = struct.Struct("<IBxH16x")
 """Elf64_Sym: st_name, st_info and st_shndx."""
+_SEGMENT = struct.Struct("<II48x")
+"""Elf64_Phdr: p_type and p_flags."""
+_GNU_STACK, _EXECUTE = 0x6474E551, 1
 _UNDEFINED = 0
 _LOCAL, _GLOBAL = 0, 1
 _HEADER_BYTES = 8 << 20
@@ -50,6 +53,7 @@ class Elf:
                 for _, wanted in section.iter_versions()
                 for version in wanted
             }
+            exec_stack = self._has_exec_stack()
         needed, imports = tuple(_values(tags, "needed")), frozenset(self._symbols(defined=False))
         return Binary(
             platform=_PLATFORMS.get(self._file["e_machine"], "other"),
@@ -60,6 +64,9 @@ class Elf:
                 for path in _values(tags, "rpath") + _values(tags, "runpath")
                 for directory in path.split(":")
             ),
+            is_runpath=bool(_values(tags, "runpath")),
+            exec_stack=exec_stack,
+            constants=next((each.span for each in self._sections if each.name == b".rodata"), None),
             versions=frozenset(versions),
             imports=imports,
             torch_imports=symbols.torch_symbols(imports, links_torch=any(map(linked.is_torch, needed))),
@@ -71,6 +78,13 @@ class Elf:
     def fatbin_sections(self) -> tuple[Span, ...]:
         held = (section for section in self._sections if section.kind != "SHT_NOBITS")
         return tuple(section.span for section in held if section.name == b".nv_fatbin")
+
+    def _has_exec_stack(self) -> bool:
+        """On x86-64 a library that does not say gets an executable stack."""
+        count = self._file["e_phnum"]
+        table = read_exactly(self._stream, self._file["e_phoff"], count * _SEGMENT.size, "the segment table")
+        stacks = [flags for kind, flags in _SEGMENT.iter_unpack(table) if kind == _GNU_STACK]
+        return bool(stacks[0] & _EXECUTE if stacks else count and self._file["e_machine"] == "EM_X86_64")
 
     def _read_sections(self) -> list[_Section]:
         layout, start, count = self._file.structs.Elf_Shdr, self._file["e_shoff"], self._file.num_sections()

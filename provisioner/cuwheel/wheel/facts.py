@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Literal
 
 from packaging.tags import Tag
@@ -16,6 +16,7 @@ from cuwheel.variants.names import normalize_name
 from cuwheel.variants.versions import highest
 from cuwheel.wheel import linked
 from cuwheel.wheel.label import Label, read_label
+from cuwheel.wheel.sources import PythonSources
 
 Compression = Literal["lz4", "zstd"]
 TorchAbi = Literal["full", "stable"]
@@ -50,6 +51,11 @@ class Library:
     needed: tuple[str, ...] = ()
     rpath: tuple[str, ...] = ()
     """The directories of its RPATH and RUNPATH."""
+    is_runpath: bool = field(default=False, compare=False)
+    exec_stack: bool = False
+    """Whether it asks for an executable stack."""
+    numpy_1_only: bool = False
+    """Whether it uses NumPy's C interface, and was built with the headers of NumPy 1."""
     glibc: str | None = None
     glibcxx: str | None = None
     cuda: str | None = None
@@ -63,6 +69,8 @@ class Library:
     """Link stubs and empty units, which count neither for nor against a GPU."""
     torch_symbols: frozenset[str] = field(default=frozenset(), repr=False)
     """Imported. Empty when the facts come from a manifest."""
+    other_symbols: frozenset[str] = field(default=frozenset(), repr=False, compare=False)
+    """The other imports that no library of the wheel defines. Empty too when from a manifest."""
 
     @property
     def name(self) -> str:
@@ -121,6 +129,8 @@ class Contents:
     renamed_from: str | None = None
     """The name that the contents give, if the file's own contradicts it."""
     build: BuildRecord | None = None
+    sources: PythonSources | None = field(default=None, repr=False, compare=False)
+    """None unless the facts come from the wheel's own files."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,6 +145,8 @@ class WheelFacts(Contents):
     sha256: str | None = None
     size: int | None = None
     level: FactsLevel
+    site: Path | None = field(default=None, compare=False)
+    """Of an installed wheel, the directory that its paths start from."""
 
     @property
     def knows_binaries(self) -> bool:

@@ -1,5 +1,6 @@
 """Turn one ELF or PE file into a Library."""
 
+import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -9,16 +10,18 @@ from pathlib import Path
 from typing import BinaryIO, Protocol
 
 from cuwheel.errors import IntegrityError
+from cuwheel.files import CHUNK
 from cuwheel.variants.versions import CUDA_OF_PTX_MAJOR, highest, version_tuple
 from cuwheel.wheel import fatbin, linked, symbols
 from cuwheel.wheel.binary import Binary, CorruptError, Span
 from cuwheel.wheel.facts import Fatbins, Library
 
-_LIBRARY_NAME = re.compile(r".*\.(?:so(?:\.\d+)*|pyd|dll)", re.IGNORECASE | re.DOTALL)
 # `libfoo.so` with no ABI tag is not a module, and may be a linker script or a link that was saved as text.
 _MODULE_NAME = re.compile(r"(?:.*/)?(?:\w+\.(?:cpython-[\w-]+|abi3t?)\.so|(?!lib)\w+\.so|[\w.-]+\.pyd)")
 _LIBRARY_MAGIC = (b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")  # The last two are macOS's.
 _SECTION_TABLE_OFFSET = slice(40, 48)
+_NUMPY_MARKS = re.compile(rb"numpy\.(_?core)\._multiarray_umath")
+_LONGEST_MARK = 40
 _BLACKWELL = 10
 _CUDA_13_CUBIN = (1, 8)
 """The cubin format that CUDA 12.8 began for Blackwell, and CUDA 13 uses for every architecture."""
@@ -30,10 +33,6 @@ class Reader(Protocol):
     def exports(self) -> Iterator[str]: ...
 
     def fatbin_sections(self) -> tuple[Span, ...]: ...
-
-
-def is_library_name(path: str) -> bool:
-    return bool(_LIBRARY_NAME.fullmatch(path))
 
 
 def is_invalid_module(path: str, stream: BinaryIO) -> bool:
@@ -95,6 +94,9 @@ def inspect_library(stream: BinaryIO, path: str, binary: Binary) -> Library:
         platform=binary.platform,
         needed=binary.needed,
         rpath=binary.rpath,
+        is_runpath=binary.is_runpath,
+        exec_stack=binary.exec_stack,
+        numpy_1_only=_is_numpy_1_only(stream, binary),
         glibc=_floor("GLIBC", binary.versions),
         glibcxx=_floor("GLIBCXX", binary.versions),
         cuda=_cuda_of_links(binary.needed) or highest(compilers),
@@ -103,7 +105,19 @@ def inspect_library(stream: BinaryIO, path: str, binary: Binary) -> Library:
         fatbins=_counted(with_kernel),
         kernelless=_counted(without),
         torch_symbols=imported,
+        other_symbols=binary.imports - imported,
     )
+
+
+def _is_numpy_1_only(stream: BinaryIO, binary: Binary) -> bool:
+    """NumPy's headers put the name of its core module into each extension, and NumPy 2 renamed that."""
+    if not binary.constants or not {"PyImport_ImportModule", "PyCapsule_GetPointer"} <= binary.imports:
+        return False
+    found, end = set(), binary.constants.offset + binary.constants.size
+    for start in range(binary.constants.offset, min(end, stream.seek(0, io.SEEK_END)), CHUNK):
+        stream.seek(start)
+        found.update(_NUMPY_MARKS.findall(stream.read(min(CHUNK + _LONGEST_MARK, end - start))))
+    return found == {b"core"}
 
 
 def _counted(groups: Counter[Fatbins]) -> tuple[Fatbins, ...]:

@@ -18,6 +18,7 @@ from cuwheel.wheel.binary import MAX_TABLE, Binary, CorruptError, Span, read_exa
 
 _PLATFORMS = {0x8664: "win_amd64", 0xAA64: "win_arm64", 0x14C: "win32"}
 _EXPORTS, _IMPORTS = 0, 1
+_FATBINS = b".nv_fatb"
 _HINT_SIZE = 2
 _EMPTY_IMPORTS = 20
 """The size of the entry that ends the import table."""
@@ -39,9 +40,10 @@ class Pe:
                 raise CorruptError("its import table is damaged")
             return Binary(
                 platform=_PLATFORMS.get(image.FILE_HEADER.Machine, "other"),
-                fatbin_sections=_fatbin_sections(image),
+                fatbin_sections=_sections(image, _FATBINS),
+                constants=next(iter(_sections(image, b".rdata\0\0")), None),
                 needed=tuple(imports),
-                imports=frozenset().union(*imports.values()),
+                imports=frozenset().union(*(imports[dll] for dll in imports if not linked.is_api_set(dll))),
                 torch_imports=frozenset().union(*(imports[dll] for dll in filter(linked.is_torch, imports))),
             )
 
@@ -65,7 +67,7 @@ class Pe:
 
     def fatbin_sections(self) -> tuple[Span, ...]:
         with self._opened() as image:
-            return _fatbin_sections(image)
+            return _sections(image, _FATBINS)
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:
@@ -99,12 +101,12 @@ def _imports(image: Any) -> dict[str, set[str]]:
     return found
 
 
-def _fatbin_sections(image: Any) -> tuple[Span, ...]:
-    """Find the device code. A section's name is cut to eight bytes, and its data is padded in the file."""
+def _sections(image: Any, name: bytes) -> tuple[Span, ...]:
+    """Find sections. A name is cut or padded to eight bytes, and the data is padded in the file."""
     return tuple(
         Span(each.PointerToRawData, min(each.Misc_VirtualSize, each.SizeOfRawData))
         for each in image.sections
-        if each.Name == b".nv_fatb"
+        if each.Name == name
     )
 
 

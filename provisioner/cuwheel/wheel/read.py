@@ -16,16 +16,17 @@ from cuwheel.files import CHUNK, sha256_of
 from cuwheel.wheel import fatbin, linked, metadata, symbols
 from cuwheel.wheel.archive import MAX_METADATA, Archive
 from cuwheel.wheel.binary import Span
-from cuwheel.wheel.facts import Fatbins, Library, WheelFacts, facts_from_name
+from cuwheel.wheel.facts import Contents, Fatbins, Library, WheelFacts, facts_from_name
 from cuwheel.wheel.library import (
     corruption_errors,
     inspect_library,
     is_invalid_module,
-    is_library_name,
     open_library,
     reader_for,
 )
+from cuwheel.wheel.linked import is_library_name
 from cuwheel.wheel.record import parse_record
+from cuwheel.wheel.sources import PythonSources
 
 _IN_MEMORY = 4 << 20
 """A larger library is inflated to a temporary file, so that memory does not grow with the wheel."""
@@ -52,7 +53,7 @@ class _Inspected(NamedTuple):
     uses_python: bool
     """Whether it is a module for one version of Python."""
     defines: frozenset[str]
-    """Its exports in torch's namespaces, which a sibling may import from it and not from torch."""
+    """Its exports, which a sibling may import."""
 
 
 def read_wheel(path: Path, *, file: str | None = None, sha256: str | None = None) -> WheelFacts:
@@ -110,10 +111,14 @@ def read_unpacked(
         return replace(_read(source, file or "", pool), sha256=sha256, size=size)
 
 
-def read_libraries(files: Mapping[str, Path], origin: str) -> tuple[Library, ...]:
-    """The libraries of a distribution that did not come as a wheel."""
-    source = _Files(origin, "", files, lambda name: b"", lambda name: files[name].open("rb"))
-    return _as_a_whole([*filter(None, (_inspect(source, name, len(files) > 1) for name in sorted(files)))])
+def read_loose_files(name: str, files: Mapping[str, Path], origin: str) -> Contents:
+    """The libraries and sources of a distribution that is not an unpacked wheel."""
+    source = _Files(
+        origin, "", files, lambda path: files[path].read_bytes(), lambda path: files[path].open("rb")
+    )
+    paths = sorted(path for path in files if is_library_name(path) and files[path].is_file())
+    libraries = _as_a_whole([*filter(None, (_inspect(source, path, len(paths) > 1) for path in paths))])
+    return Contents(libraries=libraries, sources=PythonSources(name, files, source.read))
 
 
 def read_library(path: Path) -> Library:
@@ -133,7 +138,7 @@ def kernel_fatbins(path: Path) -> list[KernelFatbin]:
 
 
 def recorded_files(dist_info: Path) -> dict[str, Path]:
-    """The files of an unpacked wheel that bear on its facts: libraries, metadata and licences."""
+    """The files of an unpacked wheel that bear on its facts: libraries, sources, metadata and licences."""
     try:
         names = [line.path.replace("\\", "/") for line in parse_record((dist_info / "RECORD").read_bytes())]
     except (OSError, ValueError):
@@ -142,7 +147,10 @@ def recorded_files(dist_info: Path) -> dict[str, Path]:
     wanted = (name for name in names if is_library_name(name) or metadata.affects_facts(name))
     places = {name: dist_info.parent / name for name in wanted}
     # Unlike Path.is_file, this is false for a name that the system refuses.
-    return {name: place for name, place in places.items() if os.path.isfile(place)}  # noqa: PTH113
+    found = {name: place for name, place in places.items() if os.path.isfile(place)}  # noqa: PTH113
+    if any(map(is_library_name, found)):
+        found |= {name: dist_info.parent / name for name in names if name.endswith(".py")}
+    return found
 
 
 def _read(source: _Files, saved_name: str, pool: ThreadPoolExecutor) -> WheelFacts:
@@ -156,6 +164,7 @@ def _read(source: _Files, saved_name: str, pool: ThreadPoolExecutor) -> WheelFac
     contents = replace(
         contents,
         libraries=_as_a_whole(inspected),
+        sources=PythonSources(named.name, source.files, source.read),
         unread=unread,
         invalid_modules=tuple(name for name in unread if _is_invalid_module(source, name)),
     )
@@ -172,8 +181,7 @@ def _inspect(source: _Files, name: str, has_siblings: bool) -> _Inspected | None
             return None
         binary = reader.describe()
         library = inspect_library(stream, name, binary)
-        with_torch = has_siblings and any(map(linked.is_torch, (*library.needed, library.name)))
-        defines = symbols.torch_symbols(reader.exports() if with_torch else (), links_torch=True)
+        defines = frozenset(reader.exports() if has_siblings else ())
     is_abi3 = name.endswith(".abi3.so") or "python3.dll" in map(str.lower, binary.needed)
     is_module = any(symbol.startswith("PyModule") for symbol in binary.imports)
     return _Inspected(library, is_module and not is_abi3, defines)
@@ -186,7 +194,11 @@ def _is_invalid_module(source: _Files, name: str) -> bool:
 
 def _as_a_whole(inspected: list[_Inspected]) -> tuple[Library, ...]:
     """Add what only the other libraries can tell of each."""
-    defined = frozenset().union(*(each.defines for each in inspected))
+    with_torch = [
+        each.defines
+        for each in inspected
+        if any(map(linked.is_torch, (*each.library.needed, each.library.name)))
+    ]
     # In NVIDIA's own wheels, NVIDIA's libraries are the package.
     all_nvidia = all(linked.cuda_runtime(each.library.name) for each in inspected)
     libraries = []
@@ -194,10 +206,14 @@ def _as_a_whole(inspected: list[_Inspected]) -> tuple[Library, ...]:
         bundled = _BUNDLED_DIRECTORY.search(library.path) or (
             linked.cuda_runtime(library.name) and not all_nvidia
         )
-        imported = library.torch_symbols - defined
+        imported = library.torch_symbols.difference(*with_torch)
         libraries.append(
             replace(
-                library, bundled=bool(bundled), torch_symbols=imported, torch_abi=symbols.torch_abi(imported)
+                library,
+                bundled=bool(bundled),
+                torch_symbols=imported,
+                torch_abi=symbols.torch_abi(imported),
+                other_symbols=library.other_symbols.difference(*(each.defines for each in inspected)),
             )
         )
     return tuple(libraries)

@@ -51,6 +51,8 @@ LIBRARY = Struct(
         "bundled": Key(FLAG, "Whether it is another project's library, copied in."),
         "needed": Key(ListOf(TEXT), "The libraries that it links."),
         "rpath": Key(ListOf(TEXT), "Where it looks for them."),
+        "exec_stack": Key(FLAG, "Whether it asks for an executable stack."),
+        "numpy_1_only": Key(FLAG, "Whether it was built for the C interface of NumPy 1."),
         "glibc": Key(DOTTED, "The oldest glibc that it runs on."),
         "glibcxx": Key(DOTTED, "The newest GLIBCXX version that it asks of libstdc++."),
         "cuda": Key(_MAJOR, "The CUDA major that it was built with."),

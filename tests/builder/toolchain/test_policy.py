@@ -6,7 +6,6 @@ from dataclasses import replace
 import pytest
 
 from cuwheel.errors import InputError
-from cuwheel.fit.advice import suitable_torch_build
 from cuwheel.fit.judge import fit
 from cuwheel.machine.model import Machine
 from cuwheel.variants import releases
@@ -66,10 +65,6 @@ def test_where_torch_comes_from(torch, cuda, backend):
 def test_only_a_torch_outside_the_table_gets_a_warning():
     assert list(cautions(TARGET)) == []
     assert "tries 2.99.0" in next(cautions(replace(TARGET, torch="2.99.0")))
-
-
-def test_advice_names_no_build_that_uv_lacks():
-    assert suitable_torch_build(Machine(), "2.15.0") == "13.2"
 
 
 def test_libraries_are_fetched_unless_torch_brings_them(tmp_path):

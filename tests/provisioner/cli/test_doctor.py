@@ -10,6 +10,8 @@ from tests.support.machines import add_torch, fake_driver, make_venv, site_packa
 from tests.support.pipelines import linux_only
 from tests.support.wheels import THIS_TAG, make_wheel
 
+pytestmark = pytest.mark.usefixtures("publish")  # For a fault, `doctor` searches.
+
 
 @pytest.fixture
 def python(tmp_path):

@@ -42,7 +42,7 @@ def test_the_nearest_misses_say_what_would_have_to_change():
     choice = choose(variants, MACHINE)
     assert (choice.best, choice.other_platforms_only) == (None, False)
     assert [each.wheel.torch for each in choice.nearest] == ["2.8", "2.5", "2.4"]
-    assert '"torch==2.8.*"' in misfit_text("demo", choice)
+    assert "--torch 2.8.0+cu128" in misfit_text("demo", choice)
 
 
 def test_other_platforms_only():

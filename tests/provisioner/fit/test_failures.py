@@ -108,6 +108,7 @@ def test_05_a_nightly_is_not_rounded(doctor, wheel, label, torch, codes):
 
 
 @linux_only
+@pytest.mark.usefixtures("publish")
 def test_06_torch_was_upgraded_after_the_install(doctor, wheel, python):
     installed = wheel("+cu128torch2.7", tag=THIS_TAG)
     receipt = {
@@ -142,7 +143,7 @@ def test_08_a_cpu_torch_comes_first_with_its_cure(doctor, wheel):
     windows = wheel("+cu128torch2.7", library, tag="cp311-cp311-win_amd64")
     verdict = doctor(windows, platform="win_amd64", torch="2.9.0+cpu")
     assert verdict["codes"] == ["torch-cpu", "torch-version"]
-    assert '"torch==2.7.*" --torch-backend cu128' in verdict["problems"][0]["fix"]
+    assert "doctor --fix --torch 2.7.1+cu128" in verdict["problems"][0]["fix"]
 
 
 @pytest.mark.parametrize(
@@ -225,5 +226,5 @@ def test_20_torch_itself_has_no_code_for_the_card(doctor, wheel, python, monkeyp
     for verdict in (by_its_files, by_its_version):
         [problem] = verdict["problems"]
         assert problem["message"].startswith("torch 2.7.0+cu126 itself has no code for RTX 50")
-        assert problem["fix"].endswith("--torch-backend cu128")
+        assert "doctor --fix --torch 2.7.0+cu128" in problem["fix"]
         assert verdict["gpus"] == {"12.0": "jit"}

@@ -358,6 +358,7 @@ def test_another_publishers_non_commercial_licence_warns(dist, install, metadata
     assert ("does not allow commercial use" in install(dist).err) == warns
 
 
+@pytest.mark.usefixtures("publish")
 def test_a_module_that_is_no_library_is_refused(env, dist, install, cli):
     wheel = dist.add(files={"demo/_C.abi3.so": "a line of text\n"})
     assert "invalid-module: demo/_C.abi3.so" in install(dist, status=3).err

@@ -217,7 +217,7 @@ class TestOlderTorch:
         page = publish(FlatPage, extension(tmp_path, "1.0+cu12torch2.10", imports=[NEWER_SYMBOL]))
         error = install("demo", *page.flags, status=3).err
         assert "--allow-older-torch" not in error
-        assert '"torch==2.10.*"' in error
+        assert "--torch 2.10.0+cu128" in error
         install("demo", *page.flags, "--allow-older-torch", status=3)
 
     def test_after_torch_changes_the_same_command_changes_the_wheel(self, publish, install, env, tmp_path):

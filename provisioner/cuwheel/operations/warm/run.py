@@ -66,7 +66,7 @@ def warm(
 def _extensions(interpreter: Interpreter, names: Collection[str]) -> tuple[Extension, ...]:
     extensions = find_extensions(interpreter, names)
     if names and extensions.unreadable:
-        raise IntegrityError(extensions.unreadable[0], "Install it again.")
+        raise IntegrityError(min(extensions.unreadable.values()), "Install it again.")
     if missing := sorted(set(names) - {each.wheel.name for each in extensions.found}):
         raise InputError(
             f"{', '.join(missing)}: not installed for {interpreter.executable}.",

@@ -1,0 +1,52 @@
+"""Find the library files that two distributions both list, and those that are gone."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from cuwheel.environment.distributions import Distribution
+from cuwheel.environment.record import RecordEntry, is_unchanged
+
+
+class Conflict(NamedTuple):
+    names: tuple[str, ...]
+    path: Path
+    """The first of the files that they share."""
+    overwritten: frozenset[str]
+    """Those of `names` whose copy of some file is not the one on disk."""
+
+
+def find_conflicts(packages: Iterable[Distribution]) -> list[Conflict]:
+    """A file with the same contents in each is no conflict."""
+    claims: dict[Path, dict[str, RecordEntry]] = {}
+    for package in packages:
+        for entry in package.libraries:
+            claims.setdefault(entry.path, {})[package.name] = entry
+    shared: dict[tuple[str, ...], list[Mapping[str, RecordEntry]]] = {}
+    for entries in claims.values():
+        digests = {each.digest for each in entries.values()}
+        if len(entries) > 1 and (len(digests) > 1 or "" in digests):
+            shared.setdefault(tuple(sorted(entries)), []).append(entries)
+    return [
+        Conflict(names, files[0][names[0]].path, frozenset().union(*map(_overwritten, files)))
+        for names, files in shared.items()
+    ]
+
+
+def missing_libraries(package: Distribution) -> Sequence[Path]:
+    return [entry.path for entry in package.libraries if _size(entry.path) is None]
+
+
+def _overwritten(entries: Mapping[str, RecordEntry]) -> set[str]:
+    """A file is hashed only if its size does not tell."""
+    likely = {name for name, each in entries.items() if each.size in (None, _size(each.path))}
+    if len(likely) > 1:
+        likely = {name for name in likely if not entries[name].digest or is_unchanged(entries[name])}
+    return entries.keys() - likely
+
+
+def _size(path: Path) -> int | None:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return None

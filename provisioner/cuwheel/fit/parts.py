@@ -1,0 +1,120 @@
+"""Tell the optional parts of a package from those without which its import or its GPU code fails.
+
+A part is an extension module, or a library that no other needs, with the wheel's libraries that it needs.
+"""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from cuwheel.fit.verdict import Problem
+from cuwheel.wheel import linked
+from cuwheel.wheel.facts import Library, WheelFacts
+
+_TAGGED_MODULE = re.compile(r".*\.(?:cpython-[\w-]+\.so|abi3t?\.so|pyd)")
+_DIGITS = re.compile(r"\d+")
+
+
+class Part(NamedTuple):
+    root: Library
+    libraries: tuple[Library, ...]
+
+
+def split(libraries: Sequence[Library]) -> list[Part]:
+    by_name: dict[str, list[Library]] = {}
+    for library in libraries:
+        by_name.setdefault(library.name.lower(), []).append(library)
+
+    def part_of(root: Library) -> Part:
+        found = {root.path: root}
+        waiting = [root]
+        for library in waiting:
+            for namesakes in filter(None, (by_name.get(name.lower()) for name in library.needed)):
+                nearest = max(namesakes, key=lambda each: _shared_length(each.path, library.path))
+                if nearest.path not in found:
+                    found[nearest.path] = nearest
+                    waiting.append(nearest)
+        return Part(root, tuple(waiting))
+
+    needed = {name.lower() for library in libraries for name in library.needed}
+    roots = (
+        each for each in libraries if each.name.lower() not in needed or _TAGGED_MODULE.fullmatch(each.path)
+    )
+    parts = list(map(part_of, roots))
+    for library in libraries:  # Libraries that need each other, and second copies under one name.
+        if all(library.path != each.path for part in parts for each in part.libraries):
+            parts.append(part_of(library))
+    return parts
+
+
+def unused(failures: Mapping[Part, Sequence[Problem]], wheel: WheelFacts) -> list[Part]:
+    """Parts that fail only because they are for another version of a library than their numbered twin.
+
+    One of `libcodec6.so` and `libcodec7.so` is enough. If none loads, the one with the least to fix stays.
+    """
+    families: dict[str, list[Part]] = {}
+    for part in failures:
+        families.setdefault(_DIGITS.sub("*", part.root.path), []).append(part)
+    found = []
+    for family in (each for each in families.values() if len(each) > 1):
+        best = max(family, key=lambda part: (-_size(failures[part]), _numbers(part.root.path)))
+        others = (part for part in family if part is not best and failures[part])
+        found += [
+            part
+            for part in others
+            if (
+                _differ_in_versions(part, best) or all(each.code == "torch-symbol" for each in failures[part])
+            )
+            and not _is_imported(part, wheel)
+        ]
+    return found
+
+
+def essential(failing: Collection[Part], parts: Sequence[Part], wheel: WheelFacts) -> list[Part]:
+    """Those of the failing parts that take the package's import or its GPU code with them."""
+    sources = wheel.sources
+    own = [part for part in parts if not part.root.bundled] or list(parts)
+    if all(part in failing for part in own):
+        return list(failing)
+    main = [part for part in parts if not (sources and sources.is_in_other_package(part.root.path))]
+    working = {each.path for part in main if part not in failing for each in part.libraries}
+    kernels = {each.path: _kernels(each) for part in main for each in part.libraries}
+    if total := sum(kernels.values()):
+        is_lost = 2 * sum(count for path, count in kernels.items() if path not in working) > total
+        for_gpu = [part for part in main if any(map(_kernels, part.libraries))]
+    else:
+        for_gpu = [part for part in main if any(map(_links_cuda, part.libraries))]
+        is_lost = all(part in failing for part in for_gpu)
+    return [part for part in failing if (is_lost and part in for_gpu) or _is_imported(part, wheel)]
+
+
+def _is_imported(part: Part, wheel: WheelFacts) -> bool:
+    return bool(wheel.sources and wheel.sources.is_imported(part.root.path))
+
+
+def _kernels(library: Library) -> int:
+    return 0 if library.bundled else sum(code.count for code in library.fatbins)
+
+
+def _links_cuda(library: Library) -> bool:
+    is_runtime = any(linked.cuda_runtime(name) or linked.is_torch_cuda(name) for name in library.needed)
+    return is_runtime or bool(library.fatbins)
+
+
+def _differ_in_versions(one: Part, other: Part) -> bool:
+    ours, theirs = ({name for each in part.libraries for name in each.needed} for part in (one, other))
+    return bool(
+        {_DIGITS.sub("", name) for name in ours - theirs} & {_DIGITS.sub("", name) for name in theirs - ours}
+    )
+
+
+def _size(problems: Sequence[Problem]) -> int:
+    return sum(max(1, len(each.missing)) for each in problems)
+
+
+def _numbers(path: str) -> list[int]:
+    return [int(each[:9]) for each in _DIGITS.findall(path)]
+
+
+def _shared_length(one: str, other: str) -> int:
+    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), len(one))

@@ -1,0 +1,342 @@
+"""Work out what the dynamic loader would do with a library, without running it.
+
+Python and torch count as loaded already. Then come RPATH, LD_LIBRARY_PATH, RUNPATH and the system's
+directories, and last the places from which packages load libraries themselves: the wheel, its dependencies,
+NVIDIA's wheels, and PATH on Windows.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from cuwheel.machine.packages import Packages
+from cuwheel.machine.search_path import SearchPath
+from cuwheel.machine.shared_library import SharedLibrary, library_file
+from cuwheel.wheel import linked
+from cuwheel.wheel.facts import Library, WheelFacts
+from cuwheel.wheel.sources import installed_path
+
+_DRIVER_SYMBOL = re.compile(r"cu[A-Z]|cuvid|nvml|NvEnc|NvOF|NvAPI|nvapi|optix")
+_PYTHON_SYMBOL = re.compile(r"_?Py")
+_TORCH_FIRST = "libtorch_global_deps.so"
+"""torch loads this before its module, with RTLD_GLOBAL."""
+
+
+class Wanted(NamedTuple):
+    name: str
+    """Of a library or a symbol."""
+    by: Path
+
+
+@dataclass
+class Load:
+    """The result of loading one library."""
+
+    libraries: dict[str, SharedLibrary] = field(default_factory=dict)
+    """All that it needs at any depth, by the name under which it was asked for."""
+    missing: list[Wanted] = field(default_factory=list)
+    off_path: dict[Wanted, Path] = field(default_factory=dict)
+    """Libraries that the wheel's own need, and that are only where the loader does not look."""
+    undefined: list[Wanted] = field(default_factory=list)
+    """Symbols. They are looked for only if no library is missing."""
+
+    @property
+    def fails(self) -> bool:
+        return bool(self.missing or self.undefined)
+
+
+class Loader:
+    def __init__(self, packages: Packages, torch: Path | None, torch_cuda_major: int | None) -> None:
+        """`torch` is the directory of that package. With a CUDA major and no directory, it is yet to come."""
+        self.packages = packages
+        self.torch_directory = torch
+        self.torch_cuda_major = torch_cuda_major
+        self._interpreter = packages.environment.interpreter
+        self._is_windows = self._interpreter.platform.startswith("win")
+        self._opened: dict[Path, SharedLibrary | None] = {}
+        self._wheels: dict[int, _WheelLoader] = {}
+
+    def load(self, wheel: WheelFacts, library: Library) -> Load:
+        """For facts from a manifest, only the names that the wheel's own libraries need are looked for."""
+        return self._for(wheel).load(library)
+
+    def brings(self, wheel: WheelFacts, name: str) -> bool:
+        """Whether one of the wheel's dependencies has a library of this name."""
+        return self.key(name) in self._for(wheel).of_dependencies
+
+    def _for(self, wheel: WheelFacts) -> "_WheelLoader":
+        if id(wheel) not in self._wheels:
+            self._wheels[id(wheel)] = _WheelLoader(self, wheel)
+        return self._wheels[id(wheel)]
+
+    @cached_property
+    def torch(self) -> Load:
+        """What `import torch` loads. Its symbols are left to `checked_torch`."""
+        load = Load()
+        for root in self._torch_roots:
+            load.libraries.setdefault(self.key(root.path.name), root)
+            self.walk(root, load, self._find_for_torch)
+        return load
+
+    @cached_property
+    def checked_torch(self) -> Load:
+        load = self.torch
+        if not load.missing and not self.is_torch_unknown:
+            # Its own libraries were linked together. What can go wrong is what they ask of other packages.
+            libraries = list(dict.fromkeys(load.libraries.values()))
+            load.undefined = self.undefined(filter(self.is_in_package, libraries), libraries)
+        return load
+
+    @cached_property
+    def is_torch_unknown(self) -> bool:
+        """Whether torch's files do not show what it loads, so that it is taken to bring the usual."""
+        if not self.torch_directory:
+            return self.torch_cuda_major is not None
+        needed = [name for each in self.torch.libraries.values() for name in each.needed]
+        return not any(map(linked.cuda_runtime if self.torch_cuda_major else linked.is_torch, needed))
+
+    def walk(
+        self,
+        root: SharedLibrary,
+        load: Load,
+        find: Callable[[str, Sequence[SharedLibrary]], SharedLibrary | None],
+    ) -> None:
+        """Add all that `root` needs to `load`, breadth first as the loader does."""
+        chains: list[tuple[SharedLibrary, ...]] = [(root,)]
+        for chain in chains:
+            for name in chain[0].needed:
+                if self.key(name) in load.libraries or any(each.name == name for each in load.missing):
+                    continue
+                if linked.is_api_set(name):
+                    continue
+                if linked.is_of_the_driver(name):
+                    load.libraries[self.key(name)] = SharedLibrary(Path(name))
+                elif found := find(name, chain):
+                    load.libraries[self.key(name)] = found
+                    chains.append((found, *chain))
+                else:
+                    load.missing.append(Wanted(name, chain[0].path))
+
+    def places(self, name: str, chain: Sequence[SharedLibrary]) -> Iterator[Path]:
+        """Where the loader looks, in order. `chain` is the library that asks, and those that led to it."""
+        asking = chain[0]
+        if self._is_windows:
+            directories = [chain[-1].path.parent, *self._torch_lib]
+        elif "/" in name:
+            directories = [Path("/")]
+        elif asking.is_runpath:
+            directories = [*self._search.first, *asking.directories()]
+        else:
+            with_rpath = (each for each in (*chain, *self._executable) if not each.is_runpath)
+            directories = [*(path for each in with_rpath for path in each.directories()), *self._search.first]
+        yield from (directory / name for directory in directories)
+        yield from self._search.system(name)
+
+    def system_places(self, name: str) -> Iterator[Path]:
+        return self._search.system(name)
+
+    def other_places(self, name: str) -> Iterator[Path]:
+        """Where a library is found only if some package loads it by its path."""
+        directories = (*self.packages.nvidia_directories, *self._search.on_request)
+        return (directory / name for directory in directories)
+
+    def already_loaded(self, name: str) -> SharedLibrary | None:
+        return self._python.libraries.get(self.key(name)) or self.torch.libraries.get(self.key(name))
+
+    def from_torch(self, name: str) -> SharedLibrary | None:
+        """A library that torch has, or that a torch of its CUDA brings as a rule."""
+        runtime, major = linked.cuda_runtime(name), self.torch_cuda_major
+        is_usual = runtime and runtime.comes_with_torch and major and major in (runtime.majors or [major])
+        is_own = linked.is_torch(name) or any(self.packages.locate(each / name) for each in self._torch_lib)
+        return SharedLibrary(Path(name), is_unread=True) if is_usual or is_own else None
+
+    def in_torch(self, name: str) -> SharedLibrary | None:
+        return self.first(directory / name for directory in self._torch_lib)
+
+    def shadowing_torchs_libraries(self) -> list[Path]:
+        """The copies outside the environment that torch loads, of libraries that NVIDIA's wheels have too."""
+        outside = (each.path for each in self.torch.libraries.values() if not self.is_in_package(each))
+        return [
+            path
+            for path in outside
+            if path.parent in self._search.first and self.first(self.other_places(path.name))
+        ]
+
+    def first(self, paths: Iterable[Path]) -> SharedLibrary | None:
+        return next(filter(None, map(self.open, paths)), None)
+
+    def open(self, path: Path) -> SharedLibrary | None:
+        """The loader passes over a library for another processor."""
+        if path not in self._opened:
+            file = library_file(real) if (real := self.packages.locate(path)) else None
+            platform = file and (file.binary.platform if file.binary else file.is_elf_32 and "linux_i686")
+            is_usable = platform in (self._interpreter.platform, "other", False)
+            self._opened[path] = SharedLibrary.read(path, file) if file and is_usable else None
+        return self._opened[path]
+
+    def undefined(self, libraries: Iterable[SharedLibrary], scope: Sequence[SharedLibrary]) -> list[Wanted]:
+        """The imports of `libraries` that neither `scope` nor anything that is loaded globally defines."""
+        if any(each.is_unread for each in scope):
+            return []
+        wanted = {symbol: each.path for each in reversed(list(libraries)) for symbol in each.imports}
+        names = without_exports(set(wanted), (*self._python.libraries.values(), *scope, *self._global))
+        if any(linked.is_of_the_driver(each.path.name) for each in scope):
+            names = {name for name in names if not _DRIVER_SYMBOL.match(name)}
+        if names and not self._is_python_known:
+            names = {name for name in names if not _PYTHON_SYMBOL.match(name)}
+        return [Wanted(name, wanted[name]) for name in sorted(names)]
+
+    def is_in_package(self, library: SharedLibrary) -> bool:
+        return any(library.path.is_relative_to(each) for each in self.packages.sites)
+
+    def key(self, name: str) -> str:
+        return name.lower() if self._is_windows else name
+
+    @cached_property
+    def python_has_exec_stack(self) -> bool:
+        return any(
+            each.file and each.file.binary and each.file.binary.exec_stack for each in self._executable
+        )
+
+    @cached_property
+    def _search(self) -> SearchPath:
+        return SearchPath.of(self._interpreter)
+
+    @cached_property
+    def _executable(self) -> list[SharedLibrary]:
+        found = None if self._is_windows else self.open(self._interpreter.executable.resolve())
+        return [found] if found else []
+
+    @cached_property
+    def _python(self) -> Load:
+        load = Load({each.path.name: each for each in self._executable})
+        for root in self._executable:
+            self.walk(root, load, lambda name, chain: self.first(self.places(name, chain)))
+        return load
+
+    @cached_property
+    def _is_python_known(self) -> bool:
+        """It is not where the executable only starts another. On Windows, python3.dll forwards its names."""
+        return not without_exports({"Py_Initialize"}, self._python.libraries.values())
+
+    @cached_property
+    def _torch_lib(self) -> list[Path]:
+        return [self.torch_directory / "lib"] if self.torch_directory else []
+
+    @cached_property
+    def _torch_roots(self) -> list[SharedLibrary]:
+        """On Windows torch loads every DLL in its directory."""
+        if not (torch := self.torch_directory):
+            return []
+        planned = self.packages.libraries_of("torch") if "torch" in self.packages.planned else None
+        files = sorted(planned or [*torch.glob("_C.*"), *torch.glob("lib/*")])
+        first = [each for each in files if each.parent == torch / "lib" and self._is_loaded_first(each)]
+        module = [each for each in files if each.parent == torch and each.suffix in (".so", ".pyd")]
+        own = module or [each for each in files if linked.is_torch(each.name)]
+        return list(filter(None, map(self.open, [*first, *own])))
+
+    def _is_loaded_first(self, path: Path) -> bool:
+        return path.suffix.lower() == ".dll" if self._is_windows else path.name == _TORCH_FIRST
+
+    @cached_property
+    def _global(self) -> list[SharedLibrary]:
+        load = Load()
+        if root := self.torch.libraries.get(_TORCH_FIRST):
+            self.walk(root, load, lambda name, _: self.already_loaded(name))
+        return list(load.libraries.values())
+
+    def _find_for_torch(self, name: str, chain: Sequence[SharedLibrary]) -> SharedLibrary | None:
+        """Where the loader fails, torch looks in NVIDIA's wheels itself."""
+        return (
+            self._python.libraries.get(self.key(name))
+            or self.first(self.places(name, chain))
+            or self.in_torch(name)
+            or self.first(self.other_places(name))
+        )
+
+
+def without_exports(symbols: set[str], libraries: Iterable[SharedLibrary]) -> set[str]:
+    """No library is read once every symbol is found."""
+    for library in libraries:
+        if symbols and library.file:
+            symbols = symbols - library.file.exports
+    return symbols
+
+
+class _WheelLoader:
+    """Loads the libraries of one wheel, which need not be installed."""
+
+    def __init__(self, loader: Loader, wheel: WheelFacts) -> None:
+        self._loader = loader
+        self._wheel = wheel
+        self._site = loader.packages.site_of(wheel)
+        self._own = {each.path: each for each in map(self._shared, wheel.libraries)}
+        self._loads: dict[str, Load] = {}
+
+    def load(self, library: Library) -> Load:
+        if library.path not in self._loads:
+            root, load = self._own[self._site / installed_path(library.path)], Load()
+            self._loader.walk(root, load, lambda name, chain: self._find(name, chain, load))
+            if not load.missing and self._wheel.sources:
+                load.undefined = self._undefined(root, load)
+            self._loads[library.path] = load
+        return self._loads[library.path]
+
+    def _shared(self, library: Library) -> SharedLibrary:
+        path = self._site / installed_path(library.path)
+        return SharedLibrary(path, library.needed, library.rpath, library.is_runpath, library.other_symbols)
+
+    def _find(self, name: str, chain: Sequence[SharedLibrary], load: Load) -> SharedLibrary | None:
+        loader, own = self._loader, self._own_by_name.get(self._loader.key(name))
+        if not self._wheel.sources:
+            return own or self._by_name_alone(name, chain)
+        if found := loader.already_loaded(name):
+            return found
+        for path in loader.places(name, chain):
+            if found := self._own.get(path) or loader.open(path):
+                return found
+        if found := loader.from_torch(name) if loader.is_torch_unknown else loader.in_torch(name):
+            return found
+        if found := loader.first(self.of_dependencies.get(loader.key(name), ())):
+            return found
+        if (found := own or loader.first(loader.other_places(name))) and chain[0].path in self._own:
+            load.off_path[Wanted(name, chain[0].path)] = found.path
+        return found
+
+    def _by_name_alone(self, name: str, chain: Sequence[SharedLibrary]) -> SharedLibrary | None:
+        """No file is opened, so that an install with nothing to do stays quick."""
+        loader = self._loader
+        is_found = (
+            loader.from_torch(name)
+            or any(map(loader.packages.locate, loader.system_places(name)))
+            or any(map(loader.packages.locate, (*loader.places(name, chain), *loader.other_places(name))))
+            or loader.key(name) in self.of_dependencies
+        )
+        return SharedLibrary(Path(name), is_unread=True) if is_found else None
+
+    def _undefined(self, root: SharedLibrary, load: Load) -> list[Wanted]:
+        """A dependency may load its libraries with RTLD_GLOBAL, so what they define counts."""
+        loader, scope = self._loader, [root, *load.libraries.values()]
+        new = [each for each in scope if loader.already_loaded(each.path.name) is not each]
+        undefined = loader.undefined(
+            [each for each in new if not each.file or loader.is_in_package(each)], scope
+        )
+        paths = (path for some in self.of_dependencies.values() for path in some) if undefined else ()
+        left = without_exports({each.name for each in undefined}, filter(None, map(loader.open, paths)))
+        return [each for each in undefined if each.name in left]
+
+    @cached_property
+    def _own_by_name(self) -> Mapping[str, SharedLibrary]:
+        return {self._loader.key(path.name): each for path, each in self._own.items()}
+
+    @cached_property
+    def of_dependencies(self) -> Mapping[str, Sequence[Path]]:
+        packages, found = self._loader.packages, dict[str, list[Path]]()
+        names = {each.name for each in packages.dependencies(self._wheel, extras=True)} & packages.all.keys()
+        for name in sorted(names - {"torch", self._wheel.name}):
+            for path in packages.libraries_of(name):
+                found.setdefault(self._loader.key(path.name), []).append(path)
+        return found

@@ -1,0 +1,137 @@
+"""Examine an installed environment: torch, each GPU package, and the files that packages share."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from cuwheel.environment.claims import Conflict, find_conflicts, missing_libraries
+from cuwheel.environment.editable import is_editable
+from cuwheel.environment.extensions import Extension, find_extensions
+from cuwheel.environment.model import Environment
+from cuwheel.fit import advice, torch_builds
+from cuwheel.fit.judge import fit
+from cuwheel.fit.loader_rules import torch_load_problems
+from cuwheel.fit.verdict import Problem, Verdict
+from cuwheel.machine.model import Machine
+from cuwheel.machine.read import expecting
+from cuwheel.manifest.shipped import find_shipped
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    environment: Environment
+    machine: Machine
+    extensions: Mapping[str, Extension]
+    unreadable: Mapping[str, str]
+
+    @classmethod
+    def of(cls, environment: Environment, machine: Machine) -> "Diagnosis":
+        found = find_extensions(environment.interpreter)
+        extensions = {each.wheel.name: each for each in found.found}
+        return cls(environment, expecting(machine, "stays"), extensions, found.unreadable)
+
+    @cached_property
+    def verdicts(self) -> dict[str, Verdict]:
+        return {name: self._judge(each) for name, each in self.extensions.items()}
+
+    @cached_property
+    def problems(self) -> list[Problem]:
+        """Those of torch and of NVIDIA's libraries."""
+        loading = list(torch_load_problems(self.machine))
+        unlisted = (each for each in self.conflicts if self.extensions.keys().isdisjoint(each.names))
+        conflicts = [
+            self._conflict(each, refuses=bool(loading and each.overwritten & self._of_torch))
+            for each in unlisted
+        ]
+        # Where a file of torch's was overwritten, that is the cause of what the loader misses.
+        if any(each.refuses for each in conflicts):
+            conflicts = [
+                replace(e, message=f"{e.message} {loading[0].message}") if e.refuses else e for e in conflicts
+            ]
+            loading = [each for each in loading if each.missing]
+        gone = [self._gone(name, refuses=False) for name in sorted(self._incomplete & self._of_torch)]
+        return [*self._cpu_torch(), *conflicts, *loading, *gone]
+
+    @property
+    def misfits(self) -> list[str]:
+        return [name for name, verdict in self.verdicts.items() if not verdict.fits]
+
+    @property
+    def damaged(self) -> set[str]:
+        return self._incomplete | self.unreadable.keys()
+
+    @cached_property
+    def _of_torch(self) -> set[str]:
+        return (
+            self.machine.loader.packages.of_torch & self.environment.visible.keys()
+            if self.machine.loader
+            else set()
+        )
+
+    @cached_property
+    def conflicts(self) -> Sequence[Conflict]:
+        def matters(name: str) -> bool:
+            return name in self.extensions or name in self._of_torch or name.startswith("nvidia_")
+
+        return [
+            each
+            for each in find_conflicts(self.environment.visible.values())
+            if any(map(matters, each.names))
+        ]
+
+    @cached_property
+    def _incomplete(self) -> set[str]:
+        names = (self._of_torch | self.extensions.keys()) & self.environment.visible.keys()
+        return {name for name in names if missing_libraries(self.environment.visible[name])}
+
+    def _judge(self, extension: Extension) -> Verdict:
+        verdict, record = fit(extension.wheel, self.machine), extension.package.install_record
+        if not verdict.fits and record and record.torch not in (None, self.machine.torch):
+            first, *others = verdict.problems
+            told = replace(first, message=f"{first.message} When it was installed, torch was {record.torch}.")
+            verdict = replace(verdict, problems=(told, *others))
+        if is_editable(extension.package):
+            fix = f"It is an editable install. Build it again from {extension.site}."
+            verdict = replace(verdict, problems=tuple(replace(each, fix=fix) for each in verdict.problems))
+        return verdict.adding(list(self._file_problems(extension)))
+
+    def _file_problems(self, extension: Extension) -> Iterator[Problem]:
+        name = extension.wheel.name
+        for conflict in (each for each in self.conflicts if name in each.names):
+            yield self._conflict(conflict, refuses=name in conflict.overwritten)
+        if name in self._incomplete:
+            files = missing_libraries(extension.package)
+            yield self._gone(name, refuses=any(not each.name.startswith("lib") for each in files))
+        if extension.compiles_at_first_use:
+            fix = "Have a C++ compiler and the CUDA toolkit of torch's major on PATH."
+            if find_shipped("recipes", name):
+                fix = f"Get a compiled wheel: {advice.install(self.machine, name, '--build')}"
+            message = "It has CUDA sources and no compiled kernels, so it needs nvcc when it first runs one."
+            yield Problem("no-kernels", message, fix, refuses=False)
+
+    def _conflict(self, conflict: Conflict, *, refuses: bool) -> Problem:
+        lost = (
+            f" The copy of {' and '.join(sorted(conflict.overwritten))} is gone."
+            if conflict.overwritten
+            else ""
+        )
+        message = f"{' and '.join(conflict.names)} both have {conflict.path}.{lost}"
+        return Problem(
+            "library-conflict", message, f"To keep one: {advice.doctor_fix(self.machine)}", refuses
+        )
+
+    def _gone(self, name: str, *, refuses: bool) -> Problem:
+        first, *others = missing_libraries(self.environment.visible[name])
+        message = f"{name} has lost {first}" + (f" and {len(others)} more libraries." if others else ".")
+        return Problem(
+            "library-missing", message, f"To restore it: {advice.doctor_fix(self.machine)}", refuses
+        )
+
+    def _cpu_torch(self) -> Iterator[Problem]:
+        machine = self.machine
+        if torch_builds.leaves_gpu_idle(machine):
+            build = next(torch_builds.suitable(machine), None)
+            fix = "No CUDA build of torch is known to suit this Python, driver and GPU."
+            fix = f"Install a CUDA build: {advice.install_torch(machine, build)}" if build else fix
+            message = f"torch {machine.torch} is built without CUDA, so it cannot use the GPU."
+            yield Problem("torch-cpu", message, fix, refuses=build is not None)

@@ -1,0 +1,88 @@
+"""Plan the repair of an environment, and apply it in one transaction."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from cuwheel.environment.extensions import Extension
+from cuwheel.environment.model import refuse_if_managed
+from cuwheel.environment.work import WorkDirectories
+from cuwheel.errors import CuwheelError, UnchangeableError
+from cuwheel.fetch.connection import Connection
+from cuwheel.fetch.locations import parse_location
+from cuwheel.fit.torch_builds import TorchBuild
+from cuwheel.install.recovery import environment_errors, locked_environment
+from cuwheel.operations.diagnosis import Diagnosis
+from cuwheel.operations.options import SearchOptions
+from cuwheel.operations.request import finder_factory
+from cuwheel.progress import Listener
+from cuwheel.resolve.downloader import Downloader
+from cuwheel.resolve.loading import WheelLoader
+from cuwheel.resolve.pip import PipResolver
+from cuwheel.resolve.repair import Faults, Sources, plan_repair
+from cuwheel.resolve.repair_plan import Repair
+from cuwheel.sources.manifest import ManifestSource
+
+
+@dataclass(frozen=True)
+class Repairer:
+    diagnosis: Diagnosis
+    search: SearchOptions
+    offline: bool
+    torch: TorchBuild | None = None
+
+    def preview(self, listener: Listener) -> Repair:
+        """The plan by names and metadata. No wheel is downloaded."""
+        return self._plan(listener, None)
+
+    @contextmanager
+    def downloaded(
+        self, listener: Listener, *, break_system_packages: bool
+    ) -> Iterator[tuple[Repair, Callable[[], tuple[str, ...]]]]:
+        """The plan by the wheels' binaries, and a function that applies it and returns warnings."""
+        environment = self.diagnosis.environment
+        interpreter = environment.interpreter
+        if not break_system_packages:
+            refuse_if_managed(interpreter)
+        work = WorkDirectories(environment.scheme, listener)
+        pip = PipResolver(listener, interpreter.executable, (), (), self.offline, self.search.no_index)
+
+        def apply() -> tuple[str, ...]:
+            from cuwheel.install.apply import Installer
+
+            work.new_path()  # The first takes the lock itself.
+            with locked_environment(interpreter, listener) as journal:
+                if not environment.is_current():
+                    message = "Another program changed the environment meanwhile. cuwheel changed nothing."
+                    raise UnchangeableError(message, "Run the command again.")
+                return Installer(environment, journal, work, repair.torch).apply(repair.plan).warnings
+
+        loader = WheelLoader(listener, offline=self.offline, new_directory=work.new_path)
+        with environment_errors(interpreter), work, Downloader(loader, pip) as downloader:
+            repair = self._plan(listener, downloader)
+            yield repair, apply
+
+    def _plan(self, listener: Listener, downloader: Downloader | None) -> Repair:
+        diagnosis = self.diagnosis
+        with Connection(listener) as connection:
+            make_finder = finder_factory(self.search, connection, offline=self.offline)
+            sources = Sources(make_finder, self._manifest_of, self.search.no_index)
+            return plan_repair(
+                diagnosis.environment,
+                diagnosis.machine,
+                Faults(diagnosis.extensions, diagnosis.misfits, diagnosis.conflicts, diagnosis.damaged),
+                sources,
+                torch=self.torch,
+                downloader=downloader,
+            )
+
+    def _manifest_of(self, extension: Extension) -> ManifestSource | None:
+        """The directories above the installed wheel stand for a `--source` that the install may have had."""
+        record = extension.package.install_record
+        if record and record.manifest:
+            with suppress(CuwheelError):
+                wheel = parse_location(record.url or record.manifest)
+                above = list(wheel.parents)[:2] if isinstance(wheel, Path) else []
+                return ManifestSource.load(record.manifest, above, offline=self.offline)
+        return None

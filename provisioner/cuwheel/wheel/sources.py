@@ -1,0 +1,130 @@
+"""What a wheel's Python sources show of its libraries. They are parsed on demand, and never run."""
+
+import re
+import warnings
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from cuwheel.errors import CuwheelError
+
+if TYPE_CHECKING:
+    import ast
+
+_DATA_DIRECTORY = re.compile(r"[^/]*\.data/(?:purelib|platlib)/")
+_MODULE = re.compile(r"((?:\w+/)*?\w+?)(?:/__init__)?(?:\.py|(?:\.[\w-]+)?\.(?:so|pyd))")
+_LOADS_LIBRARIES = re.compile(rb"[CN]DLL|LoadLibrary|load_library|add_dll_directory|dlopen|pathfinder")
+
+
+def installed_path(path: str) -> str:
+    """The path of a wheel's member below site-packages."""
+    return path[match.end() :] if (match := _DATA_DIRECTORY.match(path)) else path
+
+
+class PythonSources:
+    def __init__(self, name: str, files: Collection[str], read: Callable[[str], bytes]) -> None:
+        self._name = name
+        self._files = files
+        self._read_file = read
+
+    @cached_property
+    def main_modules(self) -> list[str]:
+        """What a user imports: the top-level packages that are named like the distribution, or else all."""
+        packages = self._top_level_packages or [name for name in self._modules if "." not in name]
+        named = [each for each in packages if self._name.startswith(each.lower().replace(".", "_"))]
+        return named or [each for each in packages if not each.startswith("_")] or packages
+
+    def is_imported(self, path: str) -> bool:
+        """Whether importing the package fails when this extension module does."""
+        return _module_name(path) in self._imported
+
+    def is_in_other_package(self, path: str) -> bool:
+        """Whether a file belongs to a second top-level package, which importing the main one leaves alone."""
+        dotted = installed_path(path).replace("/", ".")
+        others = (each for each in self._top_level_packages if each not in self.main_modules)
+        return any(dotted.startswith(f"{each}.") and each not in self._imported for each in others)
+
+    @cached_property
+    def loads_libraries(self) -> bool:
+        """Whether it has code that opens libraries by their paths, or changes where they are looked for."""
+        return any(_LOADS_LIBRARIES.search(self._read(path)) for path in self._files if path.endswith(".py"))
+
+    @cached_property
+    def _modules(self) -> dict[str, str]:
+        """Each module's file. Python prefers an extension module to a source of the same name."""
+        paths = sorted(self._files, key=lambda path: not path.endswith(".py"))
+        return {name: path for path in paths if (name := _module_name(path))}
+
+    @cached_property
+    def _top_level_packages(self) -> list[str]:
+        """One in a namespace package counts too."""
+        packages = {name for name, path in self._modules.items() if "/__init__." in path}
+        return sorted(name for name in packages if packages.isdisjoint(_parents(name)))
+
+    @cached_property
+    def _imported(self) -> set[str]:
+        waiting = list(self.main_modules)
+        seen = set(waiting)
+        for module in waiting:
+            for name in self._imports_of(module):
+                new = [each for each in (*_parents(name), name) if each in self._modules and each not in seen]
+                seen.update(new)
+                waiting += new
+        return seen
+
+    def _imports_of(self, module: str) -> Iterator[str]:
+        import ast
+
+        if not (path := self._modules[module]).endswith(".py"):
+            return
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                tree = ast.parse(self._read(path))
+        except (SyntaxError, ValueError, RecursionError, MemoryError):  # It may be for a later Python.
+            return
+        package = module.split(".") if path.endswith("/__init__.py") else module.split(".")[:-1]
+        for statement in _unconditional(tree.body, tree):
+            if isinstance(statement, ast.Import):
+                yield from (each.name for each in statement.names)
+            elif isinstance(statement, ast.ImportFrom):
+                start = package[: len(package) - statement.level + 1] if statement.level else []
+                base = [*start, *filter(None, [statement.module])]
+                yield from (".".join([*base, each.name]) for each in statement.names)
+
+    def _read(self, path: str) -> bytes:
+        try:
+            return self._read_file(path)
+        except (OSError, CuwheelError):
+            return b""
+
+
+def _module_name(path: str) -> str | None:
+    match = _MODULE.fullmatch(installed_path(path))
+    return match[1].replace("/", ".") if match else None
+
+
+def _parents(module: str) -> list[str]:
+    parts = module.split(".")
+    return [".".join(parts[:length]) for length in range(1, len(parts))]
+
+
+def _unconditional(body: Iterable["ast.stmt"], module: "ast.Module") -> Iterator["ast.stmt"]:
+    """The statements that always run, and whose failure ends the import."""
+    import ast
+
+    for statement in body:
+        if isinstance(statement, ast.Try) and all(_raises(each, module) for each in statement.handlers):
+            yield from _unconditional([*statement.body, *statement.orelse], module)
+        else:
+            yield statement
+
+
+def _raises(handler: "ast.ExceptHandler", module: "ast.Module") -> bool:
+    """Whether a handler raises, or keeps its exception in a variable that the module raises later."""
+    import ast
+
+    kept = {ast.unparse(each.targets[0]) for each in handler.body if isinstance(each, ast.Assign)}
+    later = (each for block in module.body if isinstance(block, ast.If) for each in block.body)
+    raised = {ast.unparse(each.exc) for each in later if isinstance(each, ast.Raise) and each.exc}
+    return isinstance(handler.body[-1], ast.Raise) or bool(kept & raised)
