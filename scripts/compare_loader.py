@@ -135,13 +135,19 @@ def ask_loader(python, facts):
 
 
 def right_verdicts(facts, loaded):
-    """`no` if the import fails in the loader, or most kernels do, or all that uses CUDA does."""
+    """`no` if the import fails in the loader, or most kernels do, or all that uses CUDA does, or all.
+
+    Of libraries whose paths differ only in digits, one is enough. The driver's may be absent.
+    """
     failed = {path for path, error in loaded["libraries"].items() if error}
-    own = [each for each in facts.libraries if each.uses_cuda and not each.bundled]
+    served = {re.sub(r"\d+", "", path) for path in loaded["libraries"].keys() - failed}
+    spare = {path for path in failed if re.sub(r"\d+", "", path) in served}
+    own = [each for each in facts.libraries if each.uses_cuda and not each.bundled and each.path not in spare]
     kernels = {each.path: sum(code.count for code in each.fatbins) for each in own}
-    if LOADER_ERROR.search(loaded["import"] or "") or (own and failed >= kernels.keys()):
+    error = loaded["import"] or ""
+    if (LOADER_ERROR.search(error) and "libnvidia-" not in error) or (own and failed >= kernels.keys()):
         return ["no"]
-    if sum(kernels.get(path, 0) for path in failed) * 2 > sum(kernels.values()):
+    if not served or sum(kernels.get(path, 0) for path in failed) * 2 > sum(kernels.values()):
         return ["no"]
     return ["ok", "partial"] if failed else ["ok"]
 

@@ -7,6 +7,7 @@ it. If something is broken, it looks for one plan that repairs the environment, 
 
 import argparse
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,7 @@ from cuwheel.cli.output import echo_json
 from cuwheel.cli.searching import add_search_arguments, search_options
 from cuwheel.cli.target import add_python_argument, confirm_target, target_python
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
-from cuwheel.errors import InputError, IntegrityError, MisfitError
+from cuwheel.errors import CuwheelError, InputError, IntegrityError, MisfitError
 
 if TYPE_CHECKING:
     from cuwheel.fit.torch_builds import TorchBuild
@@ -97,15 +98,15 @@ def _with_plan(report: "Report", args: argparse.Namespace) -> "Report":
         return report
     from cuwheel.operations.repair import Repairer
 
-    with progress_display() as listener:
-        return report.with_repair(
-            Repairer(report.diagnosis, search_options(args), args.offline).preview(listener)
-        )
+    try:
+        with progress_display() as listener:
+            repair = Repairer(report.diagnosis, search_options(args), args.offline).preview(listener)
+    except CuwheelError as error:  # The verdicts stand without it.
+        return replace(report, warnings=(*report.warnings, f"No plan could be made. {error}"))
+    return report.with_repair(repair)
 
 
 def _on_targets(args: argparse.Namespace) -> "Report":
-    from dataclasses import replace
-
     from cuwheel.install.recovery import interruption_warnings
     from cuwheel.machine.read import read_machine
     from cuwheel.machine.schema import load_machine

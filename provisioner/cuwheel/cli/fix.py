@@ -17,7 +17,7 @@ from cuwheel.errors import InputError, Offer
 from cuwheel.fit import advice
 from cuwheel.operations.doctor import Report
 from cuwheel.operations.repair import Repairer
-from cuwheel.resolve.repair_plan import Repair
+from cuwheel.resolve.repair.plan import Repair
 
 _NOT_DOWNLOADED = "This goes by names and metadata. A wheel whose binaries do not fit gives way to the next."
 

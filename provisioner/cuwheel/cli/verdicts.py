@@ -45,7 +45,8 @@ def show_report(report: "Report") -> None:
     if report.skipped:
         echo(f"Skipped, since they are listed only for other platforms: {', '.join(report.skipped)}")
     elif not (report.choices or report.unbuilt or report.unreadable):
-        echo("There is no package here that uses CUDA or torch.")
+        other = "other " if report.machine.has_torch else ""
+        echo(f"There is no {other}package here that uses CUDA or torch.")
 
 
 def _show_choices(choices: Mapping[str, Choice], *, every_wheel: bool) -> None:

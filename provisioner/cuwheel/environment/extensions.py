@@ -48,7 +48,7 @@ class Extension:
     @cached_property
     def compiles_at_first_use(self) -> bool:
         """Whether it has CUDA sources for torch in the place of kernels."""
-        if any(library.uses_cuda for library in self.wheel.libraries):
+        if self.wheel.libraries:
             return False
         has_torch = any(re.match(r"torch(?![\w-])", line) for line in self.package.requirements)
         sources = read_record(self.package.directory, holding=(b".cu,",)) if has_torch else None

@@ -15,6 +15,7 @@ from cuwheel.fit.alternatives import loaded_libraries
 from cuwheel.fit.parts import Part, split
 from cuwheel.machine.loader import Load, Wanted
 from cuwheel.machine.model import Machine
+from cuwheel.machine.wheel_loads import WheelLoads
 from cuwheel.variants.markers import marker_environment
 from cuwheel.variants.names import normalize_name
 from cuwheel.wheel import linked
@@ -28,9 +29,17 @@ class RuleContext:
     wheel: WheelFacts
     machine: Machine
     only: Sequence[Part] | None = None
+    whole: "RuleContext | None" = None
+    """The context of all its parts, if this one is of some."""
 
     def of_parts(self, parts: Sequence[Part]) -> "RuleContext":
-        return replace(self, only=parts)
+        return replace(self, only=parts, whole=self.whole or self)
+
+    @cached_property
+    def loader(self) -> WheelLoads | None:
+        if self.whole:
+            return self.whole.loader
+        return WheelLoads(self.machine.loader, self.wheel) if self.machine.loader else None
 
     @cached_property
     def libraries(self) -> tuple[Library, ...]:
@@ -46,8 +55,8 @@ class RuleContext:
     @cached_property
     def loads(self) -> dict[str, Load]:
         """What the loader does with each part, by the path of its root. Empty for a described machine."""
-        loader = self.machine.loader
-        return {part.root.path: loader.load(self.wheel, part.root) for part in self.parts} if loader else {}
+        loader = self.loader if self.libraries else None
+        return {part.root.path: loader.load(part.root) for part in self.parts} if loader else {}
 
     @cached_property
     def missing(self) -> list[Wanted]:
@@ -57,6 +66,8 @@ class RuleContext:
     @cached_property
     def unmet(self) -> list[Dependency]:
         """Its requirements, at any depth, that are not met and could be."""
+        if self.whole:
+            return self.whole.unmet
         return self.machine.loader.packages.obtainable(self.wheel) if self.machine.loader else []
 
     def may_arrive(self, name: str) -> bool:

@@ -43,7 +43,7 @@ def fit(wheel: WheelFacts, machine: Machine, *, optional_parts: bool = True) -> 
         # Nothing else of another platform's binaries can be compared with this machine.
         return Verdict(wheel, "no", (foreign[0],))
     loading, optional = _apply(_LOAD_RULES, context), list[Problem]()
-    if optional_parts and _refusals(loading) and len(context.libraries) > 1:
+    if optional_parts and _refusals(loading) and context.libraries:
         context, optional = _without_optional_failures(context)
         loading = _apply(_LOAD_RULES, context)
     findings += [*loading, *_apply(_RUN_RULES, context), *optional]
@@ -66,7 +66,7 @@ def fit(wheel: WheelFacts, machine: Machine, *, optional_parts: bool = True) -> 
 
 def _without_optional_failures(context: RuleContext) -> tuple[RuleContext, list[Problem]]:
     """Leave out the parts that fail and that the package can do without. Return warnings for them."""
-    if len(context.parts) < 2 or _refusals(_apply(_LOAD_RULES, context.of_parts([]))):
+    if _refusals(_apply(_LOAD_RULES, context.of_parts([]))):
         return context, []
     failures = {part: _refusals(_apply(_LOAD_RULES, context.of_parts([part]))) for part in context.parts}
     unused = parts.unused(failures, context.wheel)

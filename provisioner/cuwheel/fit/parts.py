@@ -74,7 +74,7 @@ def essential(failing: Collection[Part], parts: Sequence[Part], wheel: WheelFact
     """Those of the failing parts that take the package's import or its GPU code with them."""
     sources = wheel.sources
     own = [part for part in parts if not part.root.bundled] or list(parts)
-    if all(part in failing for part in own):
+    if all(part in failing for part in own) and not all(_is_only_tried(part, wheel) for part in own):
         return list(failing)
     main = [part for part in parts if not (sources and sources.is_in_other_package(part.root.path))]
     working = {each.path for part in main if part not in failing for each in part.libraries}
@@ -90,6 +90,10 @@ def essential(failing: Collection[Part], parts: Sequence[Part], wheel: WheelFact
 
 def _is_imported(part: Part, wheel: WheelFacts) -> bool:
     return bool(wheel.sources and wheel.sources.is_imported(part.root.path))
+
+
+def _is_only_tried(part: Part, wheel: WheelFacts) -> bool:
+    return bool(wheel.sources and wheel.sources.is_only_tried(part.root.path))
 
 
 def _kernels(library: Library) -> int:

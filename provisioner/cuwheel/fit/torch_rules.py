@@ -43,7 +43,7 @@ def other_cuda_libraries(context: RuleContext) -> dict[str, int]:
     here, loader = context.machine.torch_cuda_major, context.machine.loader
     if here is None or not needs_torch_on_gpu(context):
         return {}
-    if not loader:
+    if not (loader and context.loader):
         absent = list(context.runtimes_from_outside)
     else:
         absent = [each.name for each in context.missing]
@@ -51,7 +51,7 @@ def other_cuda_libraries(context: RuleContext) -> dict[str, int]:
         # change between majors. Nor does it count where there is less to go by.
         if _links_torch_cuda(context) or not context.wheel.sources or loader.is_torch_unknown:
             absent += [
-                name for name in context.runtimes_from_outside if not loader.brings(context.wheel, name)
+                name for name in context.runtimes_from_outside if not context.loader.is_in_dependency(name)
             ]
         absent = [name for name in absent if not context.may_arrive(name)]
     runtimes = ((name, linked.cuda_runtime(name)) for name in absent)

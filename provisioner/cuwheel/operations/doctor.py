@@ -18,7 +18,7 @@ from cuwheel.machine.schema import dump_machine, load_machine
 from cuwheel.operations.diagnosis import Diagnosis
 
 if TYPE_CHECKING:
-    from cuwheel.resolve.repair_plan import Repair
+    from cuwheel.resolve.repair.plan import Repair
 
 
 @dataclass(frozen=True)

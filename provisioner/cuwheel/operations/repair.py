@@ -20,8 +20,9 @@ from cuwheel.progress import Listener
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.pip import PipResolver
-from cuwheel.resolve.repair import Faults, Sources, plan_repair
-from cuwheel.resolve.repair_plan import Repair
+from cuwheel.resolve.repair.draft import Draft, Faults, Sources
+from cuwheel.resolve.repair.plan import Repair
+from cuwheel.resolve.repair.steps import plan_repair
 from cuwheel.sources.manifest import ManifestSource
 
 
@@ -68,14 +69,9 @@ class Repairer:
         with Connection(listener) as connection:
             make_finder = finder_factory(self.search, connection, offline=self.offline)
             sources = Sources(make_finder, self._manifest_of, self.search.no_index)
-            return plan_repair(
-                diagnosis.environment,
-                diagnosis.machine,
-                Faults(diagnosis.extensions, diagnosis.misfits, diagnosis.conflicts, diagnosis.damaged),
-                sources,
-                torch=self.torch,
-                downloader=downloader,
-            )
+            faults = Faults(diagnosis.extensions, diagnosis.misfits, diagnosis.conflicts, diagnosis.damaged)
+            draft = Draft(diagnosis.environment, diagnosis.machine, faults, sources, downloader)
+            return plan_repair(draft, self.torch)
 
     def _manifest_of(self, extension: Extension) -> ManifestSource | None:
         """The directories above the installed wheel stand for a `--source` that the install may have had."""

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from packaging.version import Version
+
 from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.manifest.shipped import find_shipped
 from cuwheel.resolve.policy import MAX_DOWNLOADS
@@ -55,11 +57,22 @@ class KernelEvidence:
             return False
         is_from_index = candidate.channel.is_package_index if candidate.channel else candidate.is_installed
         if facts.is_pure and not facts.libraries:
+            if self._has_dropped_kernels(facts):
+                return False
             return self._is_cuda or (is_from_index and self._is_compiled_elsewhere)
         # A build for the CPU suits a torch for the CPU. One whose name says CUDA is the best that there is.
         if self.machine.torch_cuda == ABSENT or _names_cuda(facts.file):
             return False
         return self._is_cuda or (is_from_index and self._is_own_channel_down)
+
+    def _has_dropped_kernels(self, pure: WheelFacts) -> bool:
+        """Whether the index had compiled wheels of it, and this release is later than every compiled one."""
+        compiled = [each for each in self.candidates if not (each.facts.is_pure or each.is_installed)]
+        return (
+            any(each.channel and each.channel.is_package_index for each in compiled)
+            and all(Version(each.facts.version.public) < pure.version for each in compiled)
+            and not (self._is_own_channel_down or find_shipped("recipes", self.name))
+        )
 
     @cached_property
     def _is_cuda(self) -> bool:

@@ -186,7 +186,8 @@ class Ranking:
             return True
         if candidate.channel and not (candidate.channel.is_trusted or policy.third_party):
             return False
-        is_affordable = each.is_free or self.downloads < policy.max_downloads
+        # A pure wheel ranks last, and must not be out of reach because compiled ones were tried first.
+        is_affordable = each.is_free or self.downloads < policy.max_downloads + candidate.facts.is_pure
         return is_affordable and (not policy.offline or candidate.download.is_available_offline())
 
     def _has_failed(self, each: Judged) -> bool:

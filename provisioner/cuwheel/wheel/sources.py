@@ -38,6 +38,12 @@ class PythonSources:
         """Whether importing the package fails when this extension module does."""
         return _module_name(path) in self._imported
 
+    def is_only_tried(self, path: str) -> bool:
+        """Whether importing the package tries this extension module, and goes on if it fails."""
+        tried = (name for module in self._imported for name in self._imports_of(module, guarded=True))
+        name = _module_name(path)
+        return not self.is_imported(path) and any(name in (each, *_parents(each)) for each in tried)
+
     def is_in_other_package(self, path: str) -> bool:
         """Whether a file belongs to a second top-level package, which importing the main one leaves alone."""
         dotted = installed_path(path).replace("/", ".")
@@ -72,7 +78,7 @@ class PythonSources:
                 waiting += new
         return seen
 
-    def _imports_of(self, module: str) -> Iterator[str]:
+    def _imports_of(self, module: str, *, guarded: bool = False) -> Iterator[str]:
         import ast
 
         if not (path := self._modules[module]).endswith(".py"):
@@ -84,7 +90,8 @@ class PythonSources:
         except (SyntaxError, ValueError, RecursionError, MemoryError):  # It may be for a later Python.
             return
         package = module.split(".") if path.endswith("/__init__.py") else module.split(".")[:-1]
-        for statement in _unconditional(tree.body, tree):
+        in_try = (each for block in tree.body if isinstance(block, ast.Try) for each in block.body)
+        for statement in in_try if guarded else _unconditional(tree.body, tree):
             if isinstance(statement, ast.Import):
                 yield from (each.name for each in statement.names)
             elif isinstance(statement, ast.ImportFrom):

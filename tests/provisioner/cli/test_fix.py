@@ -129,6 +129,14 @@ def test_what_cannot_be_repaired_is_said_and_the_rest_is(cli, env, index):
     assert "Cannot repair old:\n  No trusted channel has a wheel of old that fits" in report["err"]
 
 
+def test_a_package_whose_makers_dropped_its_kernels(cli, env, index):
+    unpack(env, companion_wheel(index, "demo", "1", "==2.9.0"))
+    make_wheel(index, "demo", "2", tag="py3-none-any", libraries={})
+    assert steps(doctor(cli, env)) == ["replace demo 2"]
+    companion_wheel(index, "demo", "2", "==2.10.0")
+    assert steps(doctor(cli, env, "--refresh")) == []
+
+
 def test_a_release_that_another_package_requires_is_preferred(cli, env, index):
     unpack(
         env,
@@ -210,6 +218,14 @@ def test_torch_changes_where_it_cannot_serve_the_gpu(
     )
     assert (imports(env, "vision"), env.installed()["vision"]) == (True, "1+cu126")
     assert "nvidia_nccl_cu13" not in env.installed()
+
+
+def test_the_verdicts_stand_where_no_plan_can_be_made(cli, env, index, channels_file):
+    (env.site / NCCL).unlink()
+    channels_file.write_text("channels: 3")
+    report = doctor(cli, env)
+    assert (report["status"], report["plan"], report["faults"][0]) == (3, None, "library-missing")
+    assert "No plan could be made" in report["warnings"][0]
 
 
 def test_conda_keeps_its_packages(cli, env, index):

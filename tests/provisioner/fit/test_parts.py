@@ -110,6 +110,13 @@ def test_a_module_is_optional_unless_the_package_imports_it(judge, init, is_need
     assert judge(libraries, init, files=files, torch=ABSENT, torch_cuda=None) == f"{level} torch-missing"
 
 
+def test_a_sole_module_is_optional_only_where_the_package_does_without(judge):
+    guarded = "try:\n from demo._C import f\nexcept ImportError:\n f = None"
+    assert judge({"demo/_C.so": FOR_OTHER_TORCH}, guarded) == "partial torch-symbol"
+    assert judge({"demo/_C.so": FOR_OTHER_TORCH}) == "no torch-symbol"
+    assert judge({"demo/_C.so": KERNELS_FOR_OTHER_TORCH}, guarded) == "no torch-symbol"
+
+
 def test_gpu_code_is_never_optional(judge):
     assert (
         judge({"demo/_util.abi3.so": PLAIN, "demo/_gpu.abi3.so": KERNELS_FOR_OTHER_TORCH})

@@ -1,0 +1,1 @@
+"""Plan the repair of an environment. Start at steps.py."""
