@@ -75,7 +75,7 @@ def uv_pip(python, *arguments, check=True):
 
 
 def make_environment(case, args):
-    """Bring the environment of this torch back to torch alone. NVIDIA's wheels may overwrite each other."""
+    """Bring the environment of this torch back to torch alone. Some of NVIDIA's overwrite each other."""
     root = args.work / f"torch-{case['torch']}"
     python, frozen = root / "bin" / "python", root / "frozen.txt"
     if not frozen.exists():
@@ -84,7 +84,7 @@ def make_environment(case, args):
         uv_pip(python, "install", f"torch=={case['torch'].partition('+')[0]}" if case["torch"] else "pip")
         frozen.write_text(uv_pip(python, "freeze").stdout)
     again = [f"--reinstall-package={name}" for name in re.findall(r"(nvidia-.*)==", frozen.read_text())]
-    if "- nvidia-" in uv_pip(python, "sync", frozen).stderr:
+    if re.search(r"- nvidia-(nccl|cudnn|cusparselt|nvshmem)-cu", uv_pip(python, "sync", frozen).stderr):
         uv_pip(python, "sync", frozen, *again)
     return python
 
@@ -135,7 +135,7 @@ def ask_loader(python, facts):
 
 
 def right_verdicts(facts, loaded):
-    """`no` if the import fails in the loader, or most kernels do, or all that uses CUDA does, or all.
+    """`no` if the import fails in the loader, or most kernels do, or all that uses CUDA does.
 
     Of libraries whose paths differ only in digits, one is enough. The driver's may be absent.
     """
@@ -147,7 +147,8 @@ def right_verdicts(facts, loaded):
     error = loaded["import"] or ""
     if (LOADER_ERROR.search(error) and "libnvidia-" not in error) or (own and failed >= kernels.keys()):
         return ["no"]
-    if not served or sum(kernels.get(path, 0) for path in failed) * 2 > sum(kernels.values()):
+    is_lost = not served and any(each.uses_cuda for each in facts.libraries)
+    if is_lost or sum(kernels.get(path, 0) for path in failed) * 2 > sum(kernels.values()):
         return ["no"]
     return ["ok", "partial"] if failed else ["ok"]
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Protocol
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
@@ -12,6 +13,7 @@ from packaging.version import InvalidVersion, Version
 from cuwheel.variants.names import normalize_name
 
 _CUDA_LIBRARY = re.compile(r"nvidia_.*|cuda_.*|(.*_)?triton(_.*)?")
+_parsed = lru_cache(maxsize=4096)(Requirement)
 
 
 class Package(Protocol):
@@ -93,7 +95,9 @@ def _requirements(package: Package, markers: Mapping[str, str], extra: str) -> I
 
     for line in package.requirements:
         try:
-            requirement = Requirement(line)
+            if extra and "extra" not in line:
+                continue
+            requirement = _parsed(line)
             if applies(requirement, extra) and not (extra and applies(requirement, "")):
                 yield requirement
         except (InvalidRequirement, InvalidVersion, UndefinedComparison, UndefinedEnvironmentName):

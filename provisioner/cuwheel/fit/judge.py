@@ -71,7 +71,7 @@ def _without_optional_failures(context: RuleContext) -> tuple[RuleContext, list[
     failures = {part: _refusals(_apply(_LOAD_RULES, context.of_parts([part]))) for part in context.parts}
     unused = parts.unused(failures, context.wheel)
     used = [part for part in failures if part not in unused]
-    failing = [part for part in used if failures[part]]
+    failing = {part: failures[part] for part in used if failures[part]}
     essential = parts.essential(failing, used, context.wheel)
     optional = [part for part in failing if part not in essential]
     warnings = [] if essential else _warnings({part.root.path: failures[part][0] for part in optional})

@@ -4,7 +4,7 @@ A part is an extension module, or a library that no other needs, with the wheel'
 """
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from cuwheel.fit.verdict import Problem
@@ -12,6 +12,7 @@ from cuwheel.wheel import linked
 from cuwheel.wheel.facts import Library, WheelFacts
 
 _TAGGED_MODULE = re.compile(r".*\.(?:cpython-[\w-]+\.so|abi3t?\.so|pyd)")
+_OF_OTHER_TORCH = ("torch-symbol", "cxx11abi", "torch-missing")
 _DIGITS = re.compile(r"\d+")
 
 
@@ -70,11 +71,15 @@ def unused(failures: Mapping[Part, Sequence[Problem]], wheel: WheelFacts) -> lis
     return found
 
 
-def essential(failing: Collection[Part], parts: Sequence[Part], wheel: WheelFacts) -> list[Part]:
+def essential(
+    failing: Mapping[Part, Sequence[Problem]], parts: Sequence[Part], wheel: WheelFacts
+) -> list[Part]:
     """Those of the failing parts that take the package's import or its GPU code with them."""
     sources = wheel.sources
     own = [part for part in parts if not part.root.bundled] or list(parts)
-    if all(part in failing for part in own) and not all(_is_only_tried(part, wheel) for part in own):
+    lost = [part for part in own if part in failing and not _is_only_tried(part, wheel)]
+    for_other_torch = [part for part in lost if any(each.code in _OF_OTHER_TORCH for each in failing[part])]
+    if (lost and all(part in failing for part in own)) or 2 * len(for_other_torch) > len(own):
         return list(failing)
     main = [part for part in parts if not (sources and sources.is_in_other_package(part.root.path))]
     working = {each.path for part in main if part not in failing for each in part.libraries}

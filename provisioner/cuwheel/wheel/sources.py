@@ -39,10 +39,17 @@ class PythonSources:
         return _module_name(path) in self._imported
 
     def is_only_tried(self, path: str) -> bool:
-        """Whether importing the package tries this extension module, and goes on if it fails."""
-        tried = (name for module in self._imported for name in self._imports_of(module, guarded=True))
-        name = _module_name(path)
-        return not self.is_imported(path) and any(name in (each, *_parents(each)) for each in tried)
+        """Whether some source imports this extension module in a `try`, and goes on if that fails."""
+        if not (name := _module_name(path)) or self.is_imported(path):
+            return False
+        word = name.rpartition(".")[2].encode()
+        users = (
+            module
+            for module, file in self._modules.items()
+            if file.endswith(".py") and word in self._read(file)
+        )
+        tried = (each for module in users for each in self._imports_of(module, _guarded))
+        return any(name in (each, *_parents(each)) for each in tried)
 
     def is_in_other_package(self, path: str) -> bool:
         """Whether a file belongs to a second top-level package, which importing the main one leaves alone."""
@@ -72,13 +79,15 @@ class PythonSources:
         waiting = list(self.main_modules)
         seen = set(waiting)
         for module in waiting:
-            for name in self._imports_of(module):
+            for name in self._imports_of(module, lambda tree: _unconditional(tree.body, tree)):
                 new = [each for each in (*_parents(name), name) if each in self._modules and each not in seen]
                 seen.update(new)
                 waiting += new
         return seen
 
-    def _imports_of(self, module: str, *, guarded: bool = False) -> Iterator[str]:
+    def _imports_of(
+        self, module: str, select: Callable[["ast.Module"], Iterator["ast.stmt"]]
+    ) -> Iterator[str]:
         import ast
 
         if not (path := self._modules[module]).endswith(".py"):
@@ -90,8 +99,7 @@ class PythonSources:
         except (SyntaxError, ValueError, RecursionError, MemoryError):  # It may be for a later Python.
             return
         package = module.split(".") if path.endswith("/__init__.py") else module.split(".")[:-1]
-        in_try = (each for block in tree.body if isinstance(block, ast.Try) for each in block.body)
-        for statement in in_try if guarded else _unconditional(tree.body, tree):
+        for statement in select(tree):
             if isinstance(statement, ast.Import):
                 yield from (each.name for each in statement.names)
             elif isinstance(statement, ast.ImportFrom):
@@ -125,6 +133,14 @@ def _unconditional(body: Iterable["ast.stmt"], module: "ast.Module") -> Iterator
             yield from _unconditional([*statement.body, *statement.orelse], module)
         else:
             yield statement
+
+
+def _guarded(module: "ast.Module") -> Iterator["ast.stmt"]:
+    import ast
+
+    for block in (each for each in ast.walk(module) if isinstance(each, ast.Try)):
+        if not all(_raises(each, module) for each in block.handlers):
+            yield from block.body
 
 
 def _raises(handler: "ast.ExceptHandler", module: "ast.Module") -> bool:

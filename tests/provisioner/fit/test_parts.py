@@ -117,6 +117,12 @@ def test_a_sole_module_is_optional_only_where_the_package_does_without(judge):
     assert judge({"demo/_C.so": KERNELS_FOR_OTHER_TORCH}, guarded) == "no torch-symbol"
 
 
+def test_a_package_most_of_whose_parts_need_another_torch(judge):
+    parts = {"demo/config.so": FOR_THIS_TORCH, "demo/ops.so": FOR_OTHER_TORCH}
+    assert judge(parts) == "partial torch-symbol"
+    assert judge(parts | {"demo/more_ops.so": FOR_OTHER_TORCH}) == "no torch-symbol"
+
+
 def test_gpu_code_is_never_optional(judge):
     assert (
         judge({"demo/_util.abi3.so": PLAIN, "demo/_gpu.abi3.so": KERNELS_FOR_OTHER_TORCH})
