@@ -61,7 +61,8 @@ def machine_text(machine: Machine) -> str:
 def headline(verdict: Verdict) -> str:
     """It does not say that a wheel runs unless it is known to load."""
     meaning = _MEANINGS[verdict.level]
-    if any(gap.startswith(_MAY_NOT_LOAD) for gap in verdict.unchecked):
+    is_in_doubt = any(each.code == "library-missing" for each in verdict.warnings)
+    if is_in_doubt or any(gap.startswith(_MAY_NOT_LOAD) for gap in verdict.unchecked):
         meaning = _IF_IT_LOADS.get(verdict.level, meaning)
     return f"{verdict.level:<8}{verdict.wheel.file}: {meaning}"
 

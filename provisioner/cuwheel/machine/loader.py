@@ -7,7 +7,7 @@ NVIDIA's wheels, and PATH on Windows.
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -153,12 +153,14 @@ class Loader:
         return next(filter(None, map(self.open, paths)), None)
 
     def open(self, path: Path) -> SharedLibrary | None:
-        """The loader passes over a library for another processor."""
+        """The loader passes over a library for another processor. Windows' own are taken to load."""
         if path not in self._opened:
             file = library_file(real) if (real := self.packages.locate(path)) else None
             platform = file and (file.binary.platform if file.binary else file.is_elf_32 and "linux_i686")
             is_usable = platform in (self._interpreter.platform, "other", False)
-            self._opened[path] = SharedLibrary.read(path, file) if file and is_usable else None
+            found = SharedLibrary.read(path, file) if file and is_usable else None
+            is_of_windows = found and path.parent == self._search.windows
+            self._opened[path] = replace(found, needed=()) if found and is_of_windows else found
         return self._opened[path]
 
     def undefined(self, libraries: Iterable[SharedLibrary], scope: Sequence[SharedLibrary]) -> list[Wanted]:
@@ -203,8 +205,8 @@ class Loader:
 
     @cached_property
     def _is_python_known(self) -> bool:
-        """It is not where the executable only starts another. On Windows, python3.dll forwards its names."""
-        return not without_exports({"Py_Initialize"}, self._python.libraries.values())
+        """Whether its exports are. They are not where the executable only starts another."""
+        return self._is_windows or not without_exports({"Py_Initialize"}, self._python.libraries.values())
 
     @cached_property
     def _torch_lib(self) -> list[Path]:

@@ -22,6 +22,8 @@ class SearchPath:
     cache: Path | None = None
     on_request: tuple[Path, ...] = ()
     """PATH on Windows, where Python searches it only if a package asks."""
+    windows: Path | None = None
+    """The directory of its own DLLs."""
 
     @classmethod
     def of(cls, interpreter: Interpreter) -> "SearchPath":
@@ -32,6 +34,7 @@ class SearchPath:
             return cls(
                 last=(*homes, *(home / "Library" / "bin" for home in homes), system),
                 on_request=(*_listed("PATH"), *toolkits),
+                windows=system,
             )
         triplet = interpreter.platform.removeprefix("linux_") + "-linux-gnu"
         defaults = [f"/lib/{triplet}", f"/usr/lib/{triplet}", *_DEFAULTS]

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cuwheel.fit.format import headline
 from cuwheel.fit.judge import fit
 from cuwheel.fit.parts import split
 from cuwheel.machine.model import ABSENT, Machine
@@ -54,6 +55,12 @@ def test_a_family_with_no_library_for_this_cuda(judge):
     family = {f"demo/libdemo_cuda{cuda}.so": KERNELS for cuda in (126, 128)}
     assert (judge(family), judge(family, torch_cuda="12.9")) == ("native", "native library-missing")
     assert judge({f"demo/cu{cuda}/libdemo.so": KERNELS for cuda in (12, 13)}) == "native"
+
+
+def test_no_headline_says_that_a_wheel_runs_unless_it_is_known_to_load(tmp_path):
+    wheel = read_wheel(make_wheel(tmp_path, tag="py3-none-any", libraries={"demo/_C.so": torch_extension()}))
+    assert headline(fit(wheel, MACHINE)).endswith(": runs natively")
+    assert headline(fit(wheel, replace(MACHINE, torch_exports=None))).endswith("was not checked")
 
 
 def test_a_module_for_each_python(judge):
