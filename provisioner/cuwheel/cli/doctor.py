@@ -85,7 +85,7 @@ def run(args: argparse.Namespace) -> int:
 def examine(interpreter: Interpreter, args: argparse.Namespace) -> "Report":
     from cuwheel.operations.doctor import report_on_environment
 
-    report = report_on_environment(interpreter, args.machine)
+    report = report_on_environment(interpreter, args.machine, only_gpus=args.fix or args.imports)
     if args.imports and report.diagnosis:
         from cuwheel.operations.imports import try_imports
 
@@ -141,11 +141,9 @@ def _check_flags(args: argparse.Namespace) -> None:
     for name in _ONLY_WITH_FIX if not args.fix else ():
         if getattr(args, name):
             raise InputError(f"--{name.replace('_', '-')} is for --fix.", "Add --fix, or leave it out.")
-    if (args.fix or args.imports) and (args.targets or args.machine):
+    if (args.fix or args.imports) and args.targets:
         flag = "--fix" if args.fix else "--import"
-        raise InputError(
-            f"{flag} works on what is installed on this computer.", "Leave out the wheels and --machine."
-        )
+        raise InputError(f"{flag} works on what is installed.", "Leave out the wheels or the manifest.")
 
 
 def _torch(text: str) -> "TorchBuild":

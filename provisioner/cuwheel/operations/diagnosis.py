@@ -8,6 +8,7 @@ from cuwheel.environment.claims import Conflict, find_conflicts, missing_librari
 from cuwheel.environment.editable import is_editable
 from cuwheel.environment.extensions import Extension, find_extensions
 from cuwheel.environment.model import Environment
+from cuwheel.environment.requirements import torch_and_its_libraries
 from cuwheel.fit import advice, torch_builds
 from cuwheel.fit.judge import fit
 from cuwheel.fit.loader_rules import torch_load_problems
@@ -37,20 +38,17 @@ class Diagnosis:
     @cached_property
     def problems(self) -> list[Problem]:
         """Those of torch and of NVIDIA's libraries."""
-        loading = list(torch_load_problems(self.machine))
-        unlisted = (each for each in self.conflicts if self.extensions.keys().isdisjoint(each.names))
-        conflicts = [
-            self._conflict(each, refuses=bool(loading and each.overwritten & self._of_torch))
-            for each in unlisted
-        ]
-        # Where a file of torch's was overwritten, that is the cause of what the loader misses.
-        if any(each.refuses for each in conflicts):
-            conflicts = [
-                replace(e, message=f"{e.message} {loading[0].message}") if e.refuses else e for e in conflicts
-            ]
-            loading = [each for each in loading if each.missing]
-        gone = [self._gone(name, refuses=False) for name in sorted(self._incomplete & self._of_torch)]
-        return [*self._cpu_torch(), *conflicts, *loading, *gone]
+        loading = next(torch_load_problems(self.machine), None)
+        problems = list(self._cpu_torch())
+        for conflict in (each for each in self.conflicts if self.extensions.keys().isdisjoint(each.names)):
+            problem = self._conflict(conflict, refuses=False)
+            if loading and not loading.missing and self._is_loaded_by_torch(conflict):
+                # The wrong copy of a library is why a symbol is missing.
+                problem = replace(problem, message=f"{problem.message} {loading.message}", refuses=True)
+                loading = None
+            problems.append(problem)
+        gone = (self._gone(name, refuses=False) for name in sorted(self._incomplete - self.extensions.keys()))
+        return [*problems, *filter(None, [loading]), *gone]
 
     @property
     def misfits(self) -> list[str]:
@@ -61,28 +59,28 @@ class Diagnosis:
         return self._incomplete | self.unreadable.keys()
 
     @cached_property
-    def _of_torch(self) -> set[str]:
-        return (
-            self.machine.loader.packages.of_torch & self.environment.visible.keys()
-            if self.machine.loader
-            else set()
-        )
+    def conflicts(self) -> Sequence[Conflict]:
+        found = find_conflicts(self.environment.visible.values())
+        return [each for each in found if not self._examined.isdisjoint(each.names)]
 
     @cached_property
-    def conflicts(self) -> Sequence[Conflict]:
-        def matters(name: str) -> bool:
-            return name in self.extensions or name in self._of_torch or name.startswith("nvidia_")
-
-        return [
-            each
-            for each in find_conflicts(self.environment.visible.values())
-            if any(map(matters, each.names))
-        ]
+    def _examined(self) -> set[str]:
+        """The GPU packages, torch with its libraries, and NVIDIA's wheels."""
+        of_torch = torch_and_its_libraries(self.environment.visible, self.environment.interpreter.markers)
+        names = self.environment.visible
+        return {
+            name
+            for name in names
+            if name in self.extensions or name in of_torch or name.startswith("nvidia_")
+        }
 
     @cached_property
     def _incomplete(self) -> set[str]:
-        names = (self._of_torch | self.extensions.keys()) & self.environment.visible.keys()
-        return {name for name in names if missing_libraries(self.environment.visible[name])}
+        return {name for name in self._examined if missing_libraries(self.environment.visible[name])}
+
+    def _is_loaded_by_torch(self, conflict: Conflict) -> bool:
+        loaded = self.machine.loader.torch.libraries.values() if self.machine.loader else ()
+        return any(each.path.parent == conflict.path.parent for each in loaded)
 
     def _judge(self, extension: Extension) -> Verdict:
         verdict, record = fit(extension.wheel, self.machine), extension.package.install_record

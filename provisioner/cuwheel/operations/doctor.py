@@ -13,7 +13,7 @@ from cuwheel.fit.device_rules import broken_driver, torch_problems
 from cuwheel.fit.verdict import Problem, Verdict
 from cuwheel.install.recovery import interruption_warnings
 from cuwheel.machine.model import Machine
-from cuwheel.machine.read import read_machine
+from cuwheel.machine.read import described_driver, read_environment, read_machine, with_driver
 from cuwheel.machine.schema import dump_machine, load_machine
 from cuwheel.operations.diagnosis import Diagnosis
 
@@ -123,9 +123,13 @@ class Report:
         }
 
 
-def report_on_environment(interpreter: Interpreter, machine_file: Path | None = None) -> Report:
+def report_on_environment(interpreter: Interpreter, machine_file: Path | None, *, only_gpus: bool) -> Report:
+    """With `only_gpus`, a machine file gives the GPUs and the driver, and the environment the rest."""
     environment = Environment(interpreter)
-    machine = load_machine(machine_file) if machine_file else read_machine(interpreter)
+    if machine_file and only_gpus:
+        machine = with_driver(read_environment(environment), described_driver(machine_file)())
+    else:
+        machine = load_machine(machine_file) if machine_file else read_machine(interpreter)
     diagnosis = Diagnosis.of(environment, machine)
     choices = {name: Choice((verdict,)) for name, verdict in diagnosis.verdicts.items()}
     return Report(

@@ -67,7 +67,10 @@ def _report_on_wheels(
             except (TransferError, MisfitError) as error:
                 cause = error.message.partition("\n")[0].rstrip(":.")
                 warnings.append(f"{wheel.facts.file} was judged without its dependencies. {cause}.")
-                return fit(wheel.facts, machine)
+                # Dependencies that conflict with torch's will never bring anything.
+                return fit(
+                    wheel.facts, expecting(machine, "stays") if isinstance(error, MisfitError) else machine
+                )
         return verdict
 
     choices = {name: rank(map(judge, source.candidates(name)), machine) for name in source.names}

@@ -220,6 +220,17 @@ def test_torch_changes_where_it_cannot_serve_the_gpu(
     assert "nvidia_nccl_cu13" not in env.installed()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("installed", [None, "2.11.0+cpu"])
+def test_torch_from_a_named_index_for_a_described_gpu(cli, env, publish, tmp_path, installed):
+    unpack(env, *(torch_wheels(tmp_path, installed) if installed else ()))
+    unpack(env, companion_wheel(tmp_path, "vision", "1", "==2.11.0", 12))
+    pytorch = publish(SimpleIndex, *torch_wheels(tmp_path, "2.11.0+cu126"))
+    (tmp_path / "gpu.yaml").write_text("gpus: [6.1]")
+    report = doctor(cli, env, "--fix", "--yes", "--machine", tmp_path / "gpu.yaml", *pytorch.flags)
+    assert (report["status"], report["machine"]["torch"], imports(env, "vision")) == (0, "2.11.0+cu126", True)
+
+
 def test_the_verdicts_stand_where_no_plan_can_be_made(cli, env, index, channels_file):
     (env.site / NCCL).unlink()
     channels_file.write_text("channels: 3")
@@ -279,7 +290,7 @@ def test_an_import_that_works_only_after_torchs(cli, env, index):
     [
         ["--yes"],
         ["--fix", "a.whl"],
-        ["--import", "--machine", "m"],
+        ["--import", "a.whl"],
         ["--fix", "--torch", "new"],
         ["--timeout", "0"],
     ],

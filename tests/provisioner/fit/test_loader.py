@@ -180,6 +180,13 @@ def test_a_requirement_that_cannot_be_had_beside_this_torch(cli, env, wheels):
     assert doctor(cli, env, wheel)["said"] == {"demo": "no library-missing"}
 
 
+@pytest.mark.slow
+def test_nor_can_one_that_is_two_dependencies_away(cli, env, wheels, package_index):
+    package_index.add("demo_cu12", requires=["nvidia-cuda-runtime-cu13>=2"])
+    wheel = extension_wheel(wheels, needs=["libcudart.so.12"], requires=["demo-cu12"])
+    assert doctor(cli, env, wheel)["said"] == {"demo": "no library-missing"}
+
+
 def test_one_of_two_wheels_brings_what_the_other_needs(env, wheels, install):
     blas = make_wheel(wheels, "nvidia_cublas", libraries={BLAS_PATH: library(BLAS)})
     install(extension_wheel(wheels, needs=[BLAS], rpath="$ORIGIN/../nvidia/cu13/lib"), blas)
