@@ -1,5 +1,5 @@
 # NVIDIA's licence allows no mirror, so these wheels come from your own package index.
-# They do not declare jax, which you install yourself.
+# They do not declare jax, which you install yourself, and which brings the libraries under `expects`.
 format: 1
 name: cuequivariance
 description: NVIDIA's equivariant kernels for JAX on CUDA 12. It needs no torch.
@@ -9,7 +9,7 @@ wheels:
     size: 68065
     index: true
     facts:
-      label: {cuda: '12'}
+      label: {cuda: '12', expects: [libnvrtc.so.12, libnvJitLink.so.12]}
       summary: cuequivariance-ops-jax - GPU Accelerated JAX Extensions for Equivariant Primitives
       requirements: [cuequivariance-ops-cu12==0.4.0]
       requires_python: '>=3.10'
@@ -26,7 +26,7 @@ wheels:
     size: 63653
     index: true
     facts:
-      label: {cuda: '12'}
+      label: {cuda: '12', expects: [libnvrtc.so.12, libnvJitLink.so.12]}
       summary: cuequivariance-ops-jax - GPU Accelerated JAX Extensions for Equivariant Primitives
       requirements: [cuequivariance-ops-cu12==0.4.0]
       requires_python: '>=3.10'
@@ -43,7 +43,7 @@ wheels:
     size: 17740275
     index: true
     facts:
-      label: {cuda: '12'}
+      label: {cuda: '12', expects: [libnvrtc.so.12, libnvJitLink.so.12]}
       summary: cuequivariance-ops - GPU Accelerated Extensions for Equivariant Primitives
       requirements: [numpy; extra == "test", pytest; extra == "test"]
       requires_python: '>=3.10'
@@ -74,7 +74,7 @@ wheels:
     size: 17666113
     index: true
     facts:
-      label: {cuda: '12'}
+      label: {cuda: '12', expects: [libnvrtc.so.12, libnvJitLink.so.12]}
       summary: cuequivariance-ops - GPU Accelerated Extensions for Equivariant Primitives
       requirements: [numpy; extra == "test", pytest; extra == "test"]
       requires_python: '>=3.10'

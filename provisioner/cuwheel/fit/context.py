@@ -75,6 +75,8 @@ class RuleContext:
 
         Where no resolver will tell, one of NVIDIA's libraries is expected only of a package named for CUDA.
         """
+        if name in self.wheel.label.expects:
+            return True
         if not self.machine.loader or (packages := self.machine.loader.packages).unmet == "stays":
             return False
         if packages.unmet == "resolved later" and self.unmet:

@@ -36,7 +36,7 @@ def libraries(context: RuleContext) -> Iterator[Finding]:
         return
     reported = other_cuda_libraries(context)
     if awaited := [each.name for each in context.missing if context.may_arrive(each.name)]:
-        yield f"{LIBRARIES_UNCHECKED} ({_listed(awaited)}): its dependencies may bring them"
+        yield f"{LIBRARIES_UNCHECKED} ({_listed(awaited)}): other packages may bring them"
     if missing := [each for each in context.missing if each.name not in (*awaited, *reported)]:
         yield _missing(context, missing)
     elif undefined := [each for load in context.loads.values() for each in load.undefined]:
@@ -54,9 +54,11 @@ def awaits_dependencies(wheel: WheelFacts, machine: Machine) -> bool:
 
 
 def torch_loads(context: RuleContext) -> Iterator[Finding]:
-    if context.uses_torch and context.wheel.sources:
+    loader = context.machine.loader
+    if loader and context.uses_torch and context.wheel.sources:
         for problem in torch_load_problems(context.machine):
-            yield replace(problem, message=f"{problem.message} That is torch's fault, not this wheel's.")
+            message = f"{problem.message} That is torch's fault, not this wheel's."
+            yield replace(problem, message=message, refuses=not loader.is_torch_without_cuda_libraries)
 
 
 def torch_load_problems(machine: Machine) -> Iterator[Problem]:

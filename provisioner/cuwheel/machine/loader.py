@@ -79,8 +79,19 @@ class Loader:
         """Whether torch's files do not show what it loads, so that it is taken to bring the usual."""
         if not self.torch_directory:
             return self.torch_cuda_major is not None
+        if self.is_torch_without_cuda_libraries:
+            return True
         needed = [name for each in self.torch.libraries.values() for name in each.needed]
         return not any(map(linked.cuda_runtime if self.torch_cuda_major else linked.is_torch, needed))
+
+    @cached_property
+    def is_torch_without_cuda_libraries(self) -> bool:
+        """Whether it was installed with none of NVIDIA's wheels.
+
+        A later layer of an image, or a cluster's modules, may still bring them.
+        """
+        lacks_cuda = any(linked.cuda_runtime(each.name) for each in self.torch.missing)
+        return lacks_cuda and not (self._is_windows or self.packages.nvidia_directories)
 
     def walk(
         self,

@@ -42,6 +42,8 @@ class WheelLoads:
             return own or self._by_name_alone(name, chain)
         if found := loader.already_loaded(name):
             return found
+        if loader.already_loaded(chain[0].path.name) is chain[0]:
+            return SharedLibrary(Path(name), is_unread=True)  # What torch lacks is reported as its own fault.
         for path in loader.places(name, chain):
             if found := self._own.get(path) or loader.open(path):
                 return found

@@ -84,6 +84,11 @@ class Diagnosis:
 
     def _judge(self, extension: Extension) -> Verdict:
         verdict, record = fit(extension.wheel, self.machine), extension.package.install_record
+        # What an install lets pass, as it may yet be put right, fails now.
+        of_torch = {each.missing for each in torch_load_problems(self.machine)} - {()}
+        if failing := [each for each in verdict.warnings if each.missing in of_torch]:
+            kept = tuple(each for each in verdict.warnings if each not in failing)
+            verdict = replace(verdict, warnings=kept).adding([replace(failing[0], refuses=True)])
         if not verdict.fits and record and record.torch not in (None, self.machine.torch):
             first, *others = verdict.problems
             told = replace(first, message=f"{first.message} When it was installed, torch was {record.torch}.")

@@ -28,6 +28,8 @@ class Label:
     torch: str | None = None
     torch_or_later: bool = False
     cxx11abi: bool | None = None
+    expects: tuple[str, ...] = ()
+    """Libraries that come with a package which it does not require. Only a manifest can claim this."""
 
     def filled_from(self, other: "Label") -> "Label":
         return Label(
@@ -35,6 +37,7 @@ class Label:
             self.torch or other.torch,
             self.torch_or_later or other.torch_or_later,
             other.cxx11abi if self.cxx11abi is None else self.cxx11abi,
+            self.expects or other.expects,
         )
 
     def contradicts(self, other: "Label") -> bool:

@@ -28,6 +28,7 @@ LABEL = Struct(
         "torch": Key(VERSION, "The torch that it claims."),
         "torch_or_later": Key(FLAG, "Whether it claims every later torch too."),
         "cxx11abi": Key(FLAG, "The C++ string ABI that it claims."),
+        "expects": Key(ListOf(TEXT), "Libraries that the user installs with another package."),
     },
 )
 

@@ -216,6 +216,25 @@ def test_a_broken_torch_fails_its_extensions(cli, env, wheels):
     assert report["faults"] == ["library-missing", "library-missing?"]
 
 
+def test_a_torch_with_none_of_nvidias_wheels_only_warns_an_install(cli, env, tmp_path, install):
+    unpack(env, torch_wheels(tmp_path, "2.11.0+cu126")[0])
+    wheel = extension_wheel(tmp_path, needs=["libc10.so", "libcudart.so.12"], first="import torch")
+    assert "`import torch` fails" in install(wheel, "--no-deps").err
+    assert doctor(cli, env)["said"] == {"demo": "no library-missing"}
+
+
+def test_a_manifest_can_leave_a_library_to_the_user(cli, env, wheels, install):
+    manifest = wheels / "manifest.yaml"
+    assert cli("pin", extension_wheel(wheels, needs=[CUDART, HELPER]), "--manifest", manifest).status == 0
+    install(manifest, status=3)
+    manifest.write_text(
+        manifest.read_text().replace("facts:\n", f"facts:\n      label: {{expects: [{HELPER}]}}\n")
+    )
+    assert cli("download", manifest, "--out", wheels / "copy", "--python", env.python).status == 0
+    assert HELPER in install(wheels / "copy").out
+    assert doctor(cli, env)["said"] == {"demo": "no library-missing"}
+
+
 def test_an_older_copy_on_ld_library_path_that_breaks_torch(cli, env, wheels, tmp_path, monkeypatch):
     rpath = "$ORIGIN:$ORIGIN/../../nvidia/nccl/lib:$ORIGIN/../../nvidia/runtime13/lib"
     needs = ("libc10.so", CUDART, "libnccl.so.2")
