@@ -32,7 +32,7 @@ def facts_json(wheel: WheelFacts) -> dict[str, Any]:
         "glibcxx": wheel.glibcxx,
         "gpus": gpu_summary(wheel),
         **FACTS.dump(wheel),
-        "label": asdict(wheel.label),
+        "label": {name: claim for name, claim in asdict(wheel.label).items() if name != "expects"},
         "libraries": {library.path: _library_json(library) for library in wheel.libraries},
     }
 
