@@ -88,11 +88,15 @@ def install(machine: Machine, *arguments: str) -> str:
     return _command(["cuwheel", "install", *arguments, *_python_flag(machine)], machine)
 
 
+def install_unmet(context: RuleContext) -> str:
+    return f"Install what it requires: {install(context.machine, *dict.fromkeys(map(str, context.unmet)))}"
+
+
 def bring_libraries(context: RuleContext, names: Sequence[str]) -> str:
     """Advise the packages that bring missing libraries. With no names, it is a symbol that is missing."""
     machine = context.machine
     if context.unmet and machine.loader and machine.loader.packages.unmet == "stays":
-        return f"Install what it requires: {install(machine, *dict.fromkeys(map(str, context.unmet)))}"
+        return install_unmet(context)
     major = context.cuda_major or machine.torch_cuda_major
     packages = {name: linked.requirement_for(name, major) for name in names}
     lines = []

@@ -45,7 +45,7 @@ def fit(wheel: WheelFacts, machine: Machine, *, optional_parts: bool = True) -> 
     loading, optional = _apply(_LOAD_RULES, context), list[Problem]()
     if optional_parts and _refusals(loading) and context.libraries:
         context, optional = _without_optional_failures(context)
-        loading = _apply(_LOAD_RULES, context)
+        loading = loading if context.only is None else _apply(_LOAD_RULES, context)
     findings += [*loading, *_apply(_RUN_RULES, context), *optional]
     problems, gpus = _refusals(findings), device_rules.gpu_levels(context)
     unchecked = tuple(each for each in findings if isinstance(each, str))

@@ -129,7 +129,7 @@ def _is_expected(name: str, context: RuleContext) -> bool:
         return True
     if runtime:
         major = context.machine.torch_cuda_major
-        is_of_torch = context.uses_torch if major is None else major in (runtime.majors or [major])
+        is_of_torch = context.uses_torch if major is None else runtime.may_be_of(major)
         return runtime.comes_with_torch and is_of_torch
     is_given = linked.is_torch(name) or linked.is_of_the_driver(name) or linked.is_api_set(name)
     is_openmp_of_torch = context.uses_torch and name.startswith(("libgomp.", "libiomp5"))

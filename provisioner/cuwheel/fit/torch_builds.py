@@ -1,7 +1,7 @@
 """The builds of torch that suit a machine, best first."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
@@ -24,8 +24,7 @@ class TorchBuild(NamedTuple):
 
 def suitable(machine: Machine) -> Iterator[TorchBuild]:
     """Those of the installed release, and then of the newer ones before the older."""
-    installed = [Version(machine.torch).base_version] if machine.torch and machine.has_torch else []
-    for version in dict.fromkeys([*installed, *_latest_patches()]):
+    for version in _versions(machine):
         yield from of_release(machine, version)
 
 
@@ -60,12 +59,11 @@ def for_wheel(context: RuleContext, cuda_major: int | None) -> Iterator[TorchBui
         minor = ".".join(map(str, Version(built_for).release[:2]))
         allowed &= f">={minor}" if context.wheel.label.torch_or_later else f"=={minor}.*"
     pins = [each.version for each in allowed if each.operator == "==" and "*" not in each.version]
-    installed = [Version(machine.torch).base_version] if machine.torch and machine.has_torch else []
-    versions = list(allowed.filter(dict.fromkeys([*installed, *pins, *_latest_patches()])))
+    versions = list(allowed.filter(_versions(machine, pins)))
     abis = {each.cxx11abi for each in context.torch_libraries if each.torch_abi == "full"} - {None}
     for version in versions:
         builds = of_release(machine, version, cuda_major)
-        is_new = (each for each in builds if (each.version, each.cuda) != (*installed, machine.torch_cuda))
+        is_new = (each for each in builds if each != installed(machine))
         yield from (
             each for each in is_new if not abis or releases.has_cxx11abi(version, str(each.cuda)) in abis
         )
@@ -73,8 +71,16 @@ def for_wheel(context: RuleContext, cuda_major: int | None) -> Iterator[TorchBui
         yield TorchBuild(next(iter(pins), Version(built_for).base_version), None)
 
 
-def _latest_patches() -> list[str]:
-    return [releases.nearest_torch_release(each).latest for each in reversed(releases.TORCH_RELEASES)]
+def installed(machine: Machine) -> TorchBuild | None:
+    torch = machine.installed_torch
+    return TorchBuild(Version(torch).base_version, machine.torch_cuda) if torch else None
+
+
+def _versions(machine: Machine, pins: Sequence[str] = ()) -> list[str]:
+    """The installed one, then `pins`, then the latest of each release from the newest down."""
+    own = [build.version] if (build := installed(machine)) else []
+    latest = (releases.nearest_torch_release(each).latest for each in reversed(releases.TORCH_RELEASES))
+    return list(dict.fromkeys([*own, *pins, *latest]))
 
 
 def leaves_gpu_idle(machine: Machine) -> bool:
@@ -88,5 +94,4 @@ def matching(machine: Machine, asked: TorchBuild) -> list[TorchBuild] | None:
     release = releases.torch_release(asked.version)
     version = release.latest if release and asked.version.count(".") == 1 else asked.version
     builds = [TorchBuild(version, asked.cuda)] if asked.cuda or not release else of_release(machine, version)
-    installed = machine.torch and machine.has_torch and Version(machine.torch).base_version
-    return None if (installed, machine.torch_cuda) in builds else builds
+    return None if installed(machine) in builds else builds

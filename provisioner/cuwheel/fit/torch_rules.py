@@ -55,9 +55,7 @@ def other_cuda_libraries(context: RuleContext) -> dict[str, int]:
             ]
         absent = [name for name in absent if not context.may_arrive(name)]
     runtimes = ((name, linked.cuda_runtime(name)) for name in absent)
-    return {
-        name: each.majors[-1] for name, each in runtimes if each and each.majors and here not in each.majors
-    }
+    return {name: each.majors[-1] for name, each in runtimes if each and not each.may_be_of(here)}
 
 
 def needs_torch_on_gpu(context: RuleContext) -> bool:

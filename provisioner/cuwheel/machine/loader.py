@@ -144,7 +144,7 @@ class Loader:
     def from_torch(self, name: str) -> SharedLibrary | None:
         """A library that torch has, or that a torch of its CUDA brings as a rule."""
         runtime, major = linked.cuda_runtime(name), self.torch_cuda_major
-        is_usual = runtime and runtime.comes_with_torch and major and major in (runtime.majors or [major])
+        is_usual = runtime and runtime.comes_with_torch and major and runtime.may_be_of(major)
         is_own = linked.is_torch(name) or any(self.packages.locate(each / name) for each in self._torch_lib)
         return SharedLibrary(Path(name), is_unread=True) if is_usual or is_own else None
 

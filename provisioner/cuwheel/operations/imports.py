@@ -145,9 +145,8 @@ def _explain(command: str, errors: Sequence[str], context: RuleContext | None, m
             + " It was built for another torch." * is_torchs
         )
     elif match := _NO_MODULE.search(errors[0]):
-        unmet = list(dict.fromkeys(map(str, context.unmet))) if context else []
         fix = f"Install the package that has the module {match[1]}."
-        fix = f"Install what it requires: {advice.install(machine, *unmet)}" if unmet else fix
+        fix = advice.install_unmet(context) if context and context.unmet else fix
     else:
         for known, (pattern, meaning) in _CAUSES.items():
             if match := re.search(pattern, text):

@@ -33,6 +33,9 @@ class Runtime(NamedTuple):
     """The CUDA majors whose toolkit has a library of this name. Empty if the name does not tell."""
     comes_with_torch: bool
 
+    def may_be_of(self, cuda_major: int) -> bool:
+        return not self.majors or cuda_major in self.majors
+
 
 def is_library_name(path: str) -> bool:
     return bool(_LIBRARY_NAME.fullmatch(path))

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from packaging.version import Version
-
 from cuwheel.environment.claims import Conflict
 from cuwheel.environment.extensions import Extension
 from cuwheel.fit import torch_builds
@@ -64,7 +62,7 @@ def _wanted_torch(machine: Machine, extensions: Iterable[Extension]) -> list[Tor
     if _serves_gpu(machine):
         return None
     # Where its own code shows the fault, the official build of the same name may still serve.
-    own = (Version(str(machine.torch)).base_version, machine.torch_cuda)
+    own = torch_builds.installed(machine)
     return [each for each in torch_builds.suitable(machine) if each != own or machine.torch_code]
 
 
