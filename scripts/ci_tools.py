@@ -1,6 +1,6 @@
-"""Install the programs that the tests of the workflows and of the picker page need, on Debian or Ubuntu.
+"""Install the programs that the tests of the workflows, the picker and the examples need, on Debian.
 
-Chromium comes from the system's packages. actionlint and ShellCheck, which actionlint runs on each
+Chromium and Node.js come from the system's packages. actionlint and ShellCheck, which actionlint runs on each
 `run:` step, come from conda-forge and are linked beside this Python, where the tests look first.
 """
 
@@ -52,9 +52,11 @@ def main() -> None:
         sys.exit("Run this on Linux, with the Python of the project's virtual environment.")
     if not find(*BROWSERS):
         apt_install("chromium", "fonts-dejavu-core")
+    if not find("node"):
+        apt_install("nodejs")
     if missing := [name for name in LINTERS if not find(name)]:
         install_linters(missing)
-    for names in (BROWSERS, *([name] for name in LINTERS)):
+    for names in (BROWSERS, ["node"], *([name] for name in LINTERS)):
         print(find(*names) or sys.exit(f"{names[0]} is still missing."))
 
 

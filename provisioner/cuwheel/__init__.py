@@ -8,7 +8,9 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from cuwheel.cancellation import CancelToken
     from cuwheel.errors import (
+        CancelledError,
         CuwheelError,
         InputError,
         IntegrityError,
@@ -16,12 +18,15 @@ if TYPE_CHECKING:
         TransferError,
         UnchangeableError,
     )
-    from cuwheel.operations.api import download_manifest, install_manifest, verify_installed
+    from cuwheel.operations.api import download_manifest, install_manifest, sync, verify_installed
+    from cuwheel.operations.queries import describe_machine, judge, search, warm
     from cuwheel.outcome import Outcome, Step
     from cuwheel.progress import Progress
     from cuwheel.version import __version__
 
 __all__ = [
+    "CancelToken",
+    "CancelledError",
     "CuwheelError",
     "InputError",
     "IntegrityError",
@@ -32,20 +37,26 @@ __all__ = [
     "TransferError",
     "UnchangeableError",
     "__version__",
+    "describe_machine",
     "download_manifest",
     "install_manifest",
+    "judge",
+    "search",
+    "sync",
     "verify_installed",
+    "warm",
 ]
 
 _MODULES = {
+    "CancelToken": "cancellation",
     "Outcome": "outcome",
     "Progress": "progress",
     "Step": "outcome",
     "__version__": "version",
-    "download_manifest": "operations.api",
-    "install_manifest": "operations.api",
-    "verify_installed": "operations.api",
-} | {name: "errors" for name in __all__ if name.endswith("Error")}
+    **dict.fromkeys(("download_manifest", "install_manifest", "sync", "verify_installed"), "operations.api"),
+    **dict.fromkeys(("describe_machine", "judge", "search", "warm"), "operations.queries"),
+    **{name: "errors" for name in __all__ if name.endswith("Error")},
+}
 
 
 def __getattr__(name: str) -> Any:

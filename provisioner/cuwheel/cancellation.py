@@ -12,6 +12,7 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import TypeVar
 
+from cuwheel.errors import CancelledError
 from cuwheel.progress import Listener, Progress
 
 T = TypeVar("T")
@@ -25,6 +26,20 @@ _check: ContextVar[Callable[[], None]] = ContextVar("check", default=lambda: Non
 
 class StoppedError(Exception):
     """Ends a worker whose result nobody waits for any more."""
+
+
+class CancelToken:
+    """Lets any thread cancel the calls that were given it."""
+
+    def __init__(self) -> None:
+        self._event = threading.Event()
+
+    def cancel(self) -> None:
+        self._event.set()
+
+    @property
+    def cancelled(self) -> bool:
+        return self._event.is_set()
 
 
 def checkpoint() -> None:
@@ -75,13 +90,14 @@ def stop_on(event: threading.Event) -> None:
 
 
 @contextmanager
-def cancellable_by(listener: Listener, subject: str) -> Iterator[Listener]:
+def cancellable_by(
+    listener: Listener, no_file: Progress, token: CancelToken | None = None
+) -> Iterator[Listener]:
     """Yield the listener to report to. While there is nothing to report, this thread's waits call it too.
 
     An application cancels by raising from its listener, so it needs calls. They repeat an unfinished file's
-    report, or else name `subject`: a new kind of step, or a file that ends twice, could break a listener.
+    report, or else `no_file`: a new kind of step, or a file that ends twice, could break a listener.
     """
-    no_file = Progress("download", subject)
     latest, heard_at = no_file, time.monotonic()
     raised: list[BaseException] = []
 
@@ -97,12 +113,13 @@ def cancellable_by(listener: Listener, subject: str) -> Iterator[Listener]:
             raise
 
     def check() -> None:
+        raised.extend([CancelledError()] if token and token.cancelled else [])
         if raised:
             raise raised[0]
         if time.monotonic() - heard_at >= IDLE_SECONDS:
             report(replace(latest, idle=True))
 
-    token = _check.set(check)
+    outer = _check.set(check)
     try:
         yield report
     except Exception:
@@ -111,4 +128,4 @@ def cancellable_by(listener: Listener, subject: str) -> Iterator[Listener]:
             raise raised[0] from raised[0].__cause__
         raise
     finally:
-        _check.reset(token)
+        _check.reset(outer)

@@ -1,8 +1,9 @@
-"""What an install or a download did."""
+"""What an install, a sync or a download did, or is about to do."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:  # Recovery imports this module, and may not import a library.
     from cuwheel.fit.verdict import Verdict
@@ -31,6 +32,19 @@ class Step:
     def non_commercial(self) -> bool:
         return self.wheel.non_commercial
 
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "name": self.wheel.name,
+            "version": str(self.wheel.version),
+            "action": self.action,
+            "previous": self.previous,
+            "file": self.wheel.file,
+            "sha256": self.wheel.sha256,
+            "channel": self.channel,
+            "non_commercial": self.non_commercial,
+            "verdict": self.verdict.as_json() if self.verdict else None,
+        }
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -42,7 +56,37 @@ class Outcome:
     warnings: tuple[str, ...] = ()
     unresolved: tuple[str, ...] = ()
     """In a dry run, the requirements that pip would be asked for."""
+    removed: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """The version of each package that goes."""
+    python: str | None = None
+    torch: str | None = None
+    """Only a sync gives this and `python`."""
+    downloads: Mapping[str, int | None] = field(default_factory=dict, hash=False)
+    """In a plan, the size of each file that has to be downloaded, if its server tells."""
 
     @property
     def changed(self) -> bool:
-        return any(step.action != "kept" for step in self.steps)
+        return bool(self.removed) or any(step.action != "kept" for step in self.steps)
+
+    @property
+    def total_bytes(self) -> int:
+        return sum(size or 0 for size in self.downloads.values())
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "place": str(self.place),
+            "changed": self.changed,
+            "python": self.python,
+            "torch": self.torch,
+            "packages": [step.as_json() for step in self.steps],
+            "removed": [{"name": name, "version": version} for name, version in self.removed.items()],
+            "skipped": list(self.skipped),
+            "unresolved": list(self.unresolved),
+            "warnings": list(self.warnings),
+            "downloads": [{"file": file, "size": size} for file, size in self.downloads.items()],
+            "total_bytes": self.total_bytes,
+        }
+
+
+PlanListener = Callable[[Outcome], None]
+"""Hears of the plan before any wheel is downloaded."""

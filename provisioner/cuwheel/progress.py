@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-Phase = Literal["download", "unpack", "note", "warning", "compile", "warm"]
-"""The public API reports only the first three."""
+Phase = Literal["download", "unpack", "note", "warning", "compile", "warm", "resolve", "python", "install"]
+"""`install_manifest` and `download_manifest` report only the first three."""
 
 
 @dataclass(frozen=True, slots=True)

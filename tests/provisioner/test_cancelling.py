@@ -16,6 +16,7 @@ import pytest
 import cuwheel
 from cuwheel import cancellation
 from cuwheel.locking import lock_directory
+from cuwheel.progress import Progress
 from tests.support.interruptions import processes_with, survivors
 from tests.support.pipelines import linux_only, noise, write_manifest
 
@@ -153,7 +154,7 @@ def test_a_grandchild_ends_when_cuwheel_is_killed():
 def test_a_wait_repeats_no_files_last_report(monkeypatch):
     monkeypatch.setattr(cancellation, "IDLE_SECONDS", 0)
     heard = []
-    with cancellation.cancellable_by(heard.append, "manifest.yaml") as report:
+    with cancellation.cancellable_by(heard.append, Progress("download", "manifest.yaml")) as report:
         for done in (1, 2):
             report(cuwheel.Progress("unpack", "demo.whl", done, 2))
             cancellation.checkpoint()

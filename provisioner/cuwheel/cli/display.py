@@ -75,6 +75,8 @@ class _Bars:
             else:
                 echo_err(progress.text)
             return
+        if progress.step not in _VERBS:
+            return
         bars = self._bars = self._bars or _start_bars()
         title = f"{_VERBS[progress.step]} {sanitize(progress.text.partition('-')[0])}"
         if title not in self._tasks:

@@ -7,6 +7,7 @@ and add --machine machine.json.
 import argparse
 from pathlib import Path
 
+from cuwheel.cli.events import emit, reporting
 from cuwheel.cli.output import echo
 from cuwheel.cli.selection import add_machine_argument, add_request_arguments, selection_of, show_outcome
 from cuwheel.cli.target import python_unless_machine
@@ -24,13 +25,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cuwheel.cli.display import progress_display
     from cuwheel.machine.read import read_target
     from cuwheel.operations.download import download
 
-    machine = read_target(python_unless_machine(args), args.machine)
-    with progress_display() as listener:
-        outcome = download(selection_of(args), machine, args.out, listener)
+    python = python_unless_machine(args)
+    with reporting(as_json=args.json) as reporter:
+        outcome = download(selection_of(args), read_target(python, args.machine), args.out, *reporter)
+    if args.json:
+        emit("result", outcome.as_json())
+        return 0
     show_outcome(outcome)
     echo(f"Copy the directory, then: cuwheel install {shell_command(args.out)} --offline")
     return 0

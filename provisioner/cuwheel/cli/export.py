@@ -1,23 +1,25 @@
-"""Write the pins that fit one machine as hashed requirements or as pylock.toml, for pip and uv.
+"""Write the pins that fit one machine for pip and uv: a manifest's, or else those that cuwheel installed.
 
-Only the manifest's own wheels are listed, so give --no-deps to the tool that reads them.
+Hashed requirements and pylock.toml list only those wheels, so give --no-deps to the tool that reads them.
+`--format uv --out pyproject.toml` adds them and the torch to a uv project, so that `uv sync` keeps them.
 """
 
 import argparse
 import sys
 from pathlib import Path
 
-from cuwheel.cli.output import echo_err
+from cuwheel.cli.output import echo_err, warn
 from cuwheel.cli.selection import add_machine_argument, add_manifest_arguments
 from cuwheel.cli.target import python_unless_machine
+from cuwheel.errors import InputError
 
-EXAMPLE = "cuwheel export cuequivariance --format pylock --out pylock.toml"
+EXAMPLE = "cuwheel export cuequivariance --format pylock --out pylock.toml\n  cuwheel export --format uv"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_manifest_arguments(parser)
     add_machine_argument(parser)
-    parser.add_argument("--format", choices=["requirements", "pylock"], default="requirements")
+    parser.add_argument("--format", choices=["requirements", "pylock", "uv"], default="requirements")
     parser.add_argument("--out", metavar="FILE", type=Path, help="where to write (default: standard output)")
 
 
@@ -30,8 +32,20 @@ def run(args: argparse.Namespace) -> int:
     selection = Selection(
         manifest=args.manifest, names=args.names, sources=args.source, offline=args.offline, force=args.force
     )
-    plan = plan_export(selection, read_target(python_unless_machine(args), args.machine))
-    text = (format_pylock if args.format == "pylock" else format_requirements)(plan)
+    if args.machine and args.manifest is None:
+        raise InputError("--machine needs a manifest.", "Give one, or leave --machine out.")
+    if args.out and args.out.name == "pyproject.toml" and args.format != "uv":
+        raise InputError(f"That would overwrite {args.out}.", "Add --format uv, which edits it.")
+    machine = read_target(python_unless_machine(args), args.machine)
+    plan = plan_export(selection, machine)
+    if args.format == "uv":
+        from cuwheel.operations.export_uv import format_uv
+
+        text, warnings = format_uv(plan, machine, args.out)
+        for warning in warnings:
+            warn(warning)
+    else:
+        text = (format_pylock if args.format == "pylock" else format_requirements)(plan)
     if plan.skipped:
         echo_err(f"Skipped, as listed only for other platforms: {', '.join(plan.skipped)}")
     if args.out:

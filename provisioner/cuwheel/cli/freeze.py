@@ -1,6 +1,7 @@
 """Print a manifest of the wheels that cuwheel has installed, each with its SHA-256 and its source.
 
-`cuwheel install` of that manifest gives another environment the same files. torch is not part of it.
+`cuwheel install` of that manifest gives another environment the same files. A torch that cuwheel installed is
+named only by its version, for `cuwheel sync`.
 """
 
 import argparse

@@ -6,11 +6,14 @@ dependencies are added, and torch is never touched. Run again, it repairs missin
 """
 
 import argparse
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from cuwheel.cli.events import Reporter, emit, reporting
 from cuwheel.cli.output import echo, echo_err
-from cuwheel.cli.selection import add_request_arguments, selection_of, show_outcome
+from cuwheel.cli.selection import IN_A_DRY_RUN, add_request_arguments, selection_of, show_outcome
 from cuwheel.cli.target import confirm_target, is_in_doubt, target_python
 from cuwheel.errors import CuwheelError
 from cuwheel.operations.options import InstallOptions, Selection
@@ -19,8 +22,6 @@ from cuwheel.outcome import Outcome
 EXAMPLE = (
     "cuwheel install flash-attn\n  cuwheel install dist --python ComfyUI_windows_portable/python_embeded"
 )
-
-_IN_A_DRY_RUN = {"installed": "install", "replaced": "replace", "repaired": "repair", "kept": "keep"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     python = target_python(args.python)
     if is_in_doubt(python) and not args.dry_run and not _is_manifest_alone(args):
-        confirm_target(python)
+        confirm_target(python, may_ask=not args.json)
     options = InstallOptions(
         dry_run=args.dry_run,
         reinstall=args.reinstall,
@@ -49,8 +50,17 @@ def run(args: argparse.Namespace) -> int:
         break_system_packages=args.break_system_packages,
         machine=args.machine,
     )
-    outcome = _install_or_build(args, python, options)
-    show_outcome(outcome, _IN_A_DRY_RUN if args.dry_run else None)
+    if args.json:
+        with reporting(as_json=True) as reporter:
+            outcome = _install_or_build(args, python, options, reporter)
+            if args.warm and not args.dry_run:
+                from cuwheel.operations.warm.run import warm_outcome
+
+                outcome = warm_outcome(outcome, reporter.listener)
+        emit("result", outcome.as_json())
+        return 0
+    outcome = _install_or_build(args, python, options, None)
+    show_outcome(outcome, IN_A_DRY_RUN if args.dry_run else None)
     if args.dry_run:
         if outcome.unresolved:
             echo(f"pip would choose, unpinned: {', '.join(outcome.unresolved)}")
@@ -66,24 +76,35 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _install_or_build(
-    args: argparse.Namespace, python: str | Path | None, options: InstallOptions
+    args: argparse.Namespace, python: str | Path | None, options: InstallOptions, events: Reporter | None
 ) -> Outcome:
+    def install(selection: Selection) -> Outcome:
+        from cuwheel.operations.api import install_selection
+
+        # A person's progress bars must be gone before the builder prints.
+        with nullcontext(events) if events else reporting(as_json=False) as reporter:
+            return install_selection(selection, python, options, *reporter)
+
     selection = selection_of(args)
     policy = replace(selection.search.policy, offer_build=not (args.build or args.dry_run or args.offline))
     selection = replace(selection, search=replace(selection.search, policy=policy))
     try:
-        return _install(selection, python, options)
+        return install(selection)
     except CuwheelError as error:
         if not (args.build and error.unpublished):
             raise
         if args.dry_run:
             error.fix = f"Without --dry-run, {', '.join(error.unpublished)} would be built."
             raise
-        return _build_and_install(error, selection, python, options)
+        return _build_and_install(error, selection, python, options, install)
 
 
 def _build_and_install(
-    error: CuwheelError, selection: Selection, python: str | Path | None, options: InstallOptions
+    error: CuwheelError,
+    selection: Selection,
+    python: str | Path | None,
+    options: InstallOptions,
+    install: Callable[[Selection], Outcome],
 ) -> Outcome:
     """A wheel that was built may require another that has to be built, so this goes round."""
     from cuwheel.environment.interpreter import read_interpreter
@@ -98,18 +119,10 @@ def _build_and_install(
             build_for(wanted, executable, options.machine and options.machine.absolute(), directory)
             built.update(wanted)
             try:
-                return _install(replace(selection, search=search), python, options)
+                return install(replace(selection, search=search))
             except CuwheelError as later:
                 error = later
     raise error
-
-
-def _install(selection: Selection, python: str | Path | None, options: InstallOptions) -> Outcome:
-    from cuwheel.cli.display import progress_display
-    from cuwheel.operations.api import install_selection
-
-    with progress_display() as listener:
-        return install_selection(selection, python, options, listener)
 
 
 def _is_manifest_alone(args: argparse.Namespace) -> bool:

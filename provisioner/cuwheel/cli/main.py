@@ -12,15 +12,16 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from typing import NamedTuple, NoReturn
 
+from cuwheel.cli.events import emit, wants_events
 from cuwheel.cli.output import confirm, echo_err
-from cuwheel.cli.signals import unwinding_on_signals
-from cuwheel.errors import CuwheelError, InputError, UnchangeableError
+from cuwheel.cli.signals import Ended, unwinding_on_signals
+from cuwheel.errors import CancelledError, CuwheelError, InputError, UnchangeableError
 from cuwheel.quoting import shell_command
 from cuwheel.version import __version__
 
-_INTERRUPTED = 130
 _PIPE_CLOSED = 141
 _CANNOT_WRITE = {errno.EACCES, errno.EPERM, errno.ENOSPC, errno.EROFS, errno.EDQUOT}
 
@@ -30,8 +31,17 @@ class _Command(NamedTuple):
     summary: str
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        try:
+            super().error(message)
+        except SystemExit as stop:
+            raise stop from InputError(message, f"See `{self.prog} --help`.")
+
+
 COMMANDS = {
     "install": _Command("cuwheel", "find and install the wheels that fit this machine"),
+    "sync": _Command("cuwheel", "make or update a pipeline's whole environment"),
     "search": _Command("cuwheel", "list the published wheels of a package that may fit"),
     "list": _Command("cuwheel", "list what cuwheel has installed"),
     "uninstall": _Command("cuwheel", "remove what cuwheel has installed"),
@@ -41,9 +51,9 @@ COMMANDS = {
     "warm": _Command("cuwheel", "precompile PTX into the driver's cache"),
     "verify": _Command("cuwheel", "check hashes"),
     "download": _Command("cuwheel", "fetch wheels for an offline install"),
-    "export": _Command("cuwheel", "write pins as requirements or pylock.toml"),
+    "export": _Command("cuwheel", "write pins as requirements, pylock.toml or uv sources"),
     "pin": _Command("cuwheel", "inspect wheels and write them into a manifest"),
-    "cache": _Command("cuwheel", "show or empty the cache"),
+    "cache": _Command("cuwheel", "show, prune or empty the cache"),
     "build": _Command("cuwheel_builder", "build a recipe or any CUDA source into gated wheels"),
     "new": _Command("cuwheel_builder", "draft a recipe from a source"),
     "bump": _Command("cuwheel_builder", "move a recipe to another release"),
@@ -68,10 +78,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         status = _run(arguments)
         sys.stdout.flush()
     except ImportError as failure:
-        return _report(_explain_import(failure, arguments[0]))
+        return _report(_explain_import(failure, arguments[0]), arguments)
     except KeyboardInterrupt:
+        _emit_error(CancelledError(), arguments)
         echo_err("Interrupted. Run the same command again to go on.")
-        return _INTERRUPTED
+        return CancelledError.exit_code
+    except Ended:
+        _emit_error(CancelledError(), arguments)
+        raise
+    except SystemExit as stop:
+        if isinstance(stop.__cause__, CuwheelError):
+            _emit_error(stop.__cause__, arguments)
+        raise
     except BrokenPipeError:
         # Python flushes standard output once more as it exits, and would complain again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -80,7 +98,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         kind = UnchangeableError if failure.errno in _CANNOT_WRITE else InputError
         where = f"{failure.filename}: " if failure.filename else ""
         fix = "Check the path, its permissions and the free space on its disk."
-        return _report(kind(f"{where}{failure.strerror or failure}.", fix))
+        return _report(kind(f"{where}{failure.strerror or failure}.", fix), arguments)
     return status
 
 
@@ -91,7 +109,8 @@ def _run(arguments: list[str]) -> int:
         try:
             return int(args.run(args))
         except CuwheelError as error:
-            accepted = (offer for offer in error.offers if offer.question and confirm(offer.question))
+            offers = () if wants_events(arguments) else error.offers
+            accepted = (offer for offer in offers if offer.question and confirm(offer.question))
             if not (offer := next(accepted, None)):
                 return _report(error, arguments)
             arguments = _with_flags(arguments, offer.flags)
@@ -115,7 +134,7 @@ def _with_flags(arguments: Sequence[str], flags: Sequence[str]) -> list[str]:
 
 def parser_for(chosen: str) -> argparse.ArgumentParser:
     """A parser that lists every command and knows the arguments of `chosen`."""
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="cuwheel",
         description="Build CUDA extensions into wheels once, and install only the wheels that will run.",
         epilog="example: cuwheel doctor",
@@ -154,7 +173,14 @@ def _explain_import(failure: ImportError, command: str) -> CuwheelError:
     return InputError(f"`cuwheel {command}` needs {failure.name}, which is not installed.", fix)
 
 
-def _report(error: CuwheelError, arguments: Sequence[str] = ()) -> int:
+def _emit_error(error: CuwheelError, arguments: Sequence[str]) -> None:
+    if wants_events(arguments):
+        with suppress(OSError):  # Whoever cancelled may have stopped reading.
+            emit("error", error.as_json())
+
+
+def _report(error: CuwheelError, arguments: Sequence[str]) -> int:
+    _emit_error(error, arguments)
     echo_err(f"error: {error.message}", "red")
     for flags in dict.fromkeys(offer.flags for offer in error.offers):
         for text in (offer.text for offer in error.offers if offer.flags == flags):

@@ -14,7 +14,11 @@ _COLOURS = {"red": 31, "green": 32, "yellow": 33}
 
 def sanitize(text: str) -> str:
     """Escape control characters, and hide any password in a URL."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], _CREDENTIALS.sub("***@", text))
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], without_credentials(text))
+
+
+def without_credentials(text: str) -> str:
+    return _CREDENTIALS.sub("***@", text)
 
 
 def echo(text: str = "", colour: str | None = None) -> None:

@@ -1,23 +1,30 @@
-"""The arguments and the report that `install`, `download` and `export` share."""
+"""The arguments and the report that `install`, `sync`, `download` and `export` share."""
 
 import argparse
 from collections.abc import Mapping
 from pathlib import Path
 
+from cuwheel.cli.events import add_json_argument
 from cuwheel.cli.output import echo, warn
 from cuwheel.cli.searching import add_search_arguments, search_options
 from cuwheel.cli.target import add_python_argument
 from cuwheel.operations.options import Selection
 from cuwheel.outcome import Outcome, Step
 
+MANIFEST_HELP = "a file, a directory with manifest.yaml, a URL or a shipped name"
+IN_A_DRY_RUN = {
+    "installed": "install",
+    "replaced": "replace",
+    "repaired": "repair",
+    "kept": "keep",
+    "removed": "remove",
+}
 _NOTES = {"jit": "runs by JIT; --warm precompiles its PTX", "partial": "runs in part"}
 
 
 def add_manifest_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "manifest", metavar="MANIFEST", help="a file, a directory with manifest.yaml, a URL or a shipped name"
-    )
+    add("manifest", metavar="MANIFEST", nargs="?", help=MANIFEST_HELP)
     add("names", metavar="NAME", nargs="*", default=[], help="only these packages")
     _add_shared_arguments(parser)
 
@@ -42,6 +49,7 @@ def add_request_arguments(parser: argparse.ArgumentParser) -> None:
     )
     _add_shared_arguments(parser)
     add("--no-deps", action="store_true", help="leave dependencies out")
+    add_json_argument(parser)
     add_search_arguments(parser)
 
 
@@ -58,8 +66,13 @@ def selection_of(args: argparse.Namespace) -> Selection:
 
 
 def _add_shared_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
     add_python_argument(parser)
+    add_source_arguments(parser)
+    parser.add_argument("--force", action="store_true", help="take the nearest wheel even if it does not fit")
+
+
+def add_source_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add(
         "--source",
         metavar="S",
@@ -67,7 +80,6 @@ def _add_shared_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="a directory or URL to try first for a manifest",
     )
-    add("--force", action="store_true", help="take the nearest wheel even if it does not fit")
     add("--offline", action="store_true", help="use only the cache and local directories")
 
 
@@ -77,11 +89,17 @@ def add_machine_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def show_outcome(outcome: Outcome, verbs: Mapping[str, str] | None = None) -> None:
+def show_outcome(
+    outcome: Outcome,
+    verbs: Mapping[str, str] | None = None,
+    chosen_by_pip: str | None = "unpinned, chosen by pip",
+) -> None:
     """Print each step and warning. `verbs` may have other words for the actions."""
     for step in outcome.steps:
         verb = (verbs or {}).get(step.action, step.action)
-        echo(f"{verb:<10} {_described(step)}", None if step.action == "kept" else "green")
+        echo(f"{verb:<10} {_described(step, chosen_by_pip)}", None if step.action == "kept" else "green")
+    for name, version in outcome.removed.items():
+        echo(f"{(verbs or {}).get('removed', 'removed'):<10} {name} {version}", "green")
     for name in outcome.skipped:
         echo(f"{'skipped':<10} {name}: listed only for other platforms")
     fresh = [step for step in outcome.steps if step.action != "kept"]
@@ -95,9 +113,9 @@ def show_outcome(outcome: Outcome, verbs: Mapping[str, str] | None = None) -> No
         warn(warning)
 
 
-def _described(step: Step) -> str:
+def _described(step: Step, chosen_by_pip: str | None) -> str:
     level = step.verdict.level if step.verdict else None
-    origin = f"from {step.channel}" if step.channel else None if step.pinned else "unpinned, chosen by pip"
+    origin = f"from {step.channel}" if step.channel else None if step.pinned else chosen_by_pip
     remarks = [
         step.previous and f"was {step.previous}",
         None if step.action == "kept" else origin,

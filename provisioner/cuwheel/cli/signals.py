@@ -9,8 +9,8 @@ from types import FrameType
 _ENDING = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
 
 
-class _Ended(BaseException):
-    pass
+class Ended(BaseException):
+    """A signal asks the process to end."""
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def unwinding_on_signals() -> Iterator[None]:
     def unwind(number: int, frame: FrameType | None) -> None:
         received.append(number)
         if len(received) == 1:  # a second must not cut the cleaning up short
-            raise _Ended
+            raise Ended
 
     can_handle = threading.current_thread() is threading.main_thread()
     handled = [number for number in _ENDING if can_handle and signal.getsignal(number) == signal.SIG_DFL]

@@ -31,9 +31,9 @@ def is_in_doubt(python: str | Path | None) -> bool:
     return python is None and other_active_environment() is not None
 
 
-def confirm_target(python: str | Path | None) -> None:
+def confirm_target(python: str | Path | None, *, may_ask: bool = True) -> None:
     """Before a change to cuwheel's own environment while another is active, get a yes at a terminal."""
-    if is_in_doubt(python) and not confirm(f"Change the environment of {sys.executable}?"):
+    if is_in_doubt(python) and not (may_ask and confirm(f"Change the environment of {sys.executable}?")):
         own = shell_command("--python", sys.executable)
         raise InputError("It is not clear which environment to change.", f"Add {_flag()} or {own}")
 

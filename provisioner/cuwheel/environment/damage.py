@@ -1,5 +1,6 @@
 """Hold installed files against their RECORD."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -7,6 +8,7 @@ from typing import Literal, NamedTuple
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.record import RecordEntry, has_digest
 from cuwheel.paths import extended_length_path
+from cuwheel.wheel.record import parse_record
 
 Mismatch = Literal["missing", "resized", "changed", "unreadable"]
 
@@ -32,6 +34,23 @@ def find_damage(
             if entry.path in mismatched and entry.digest and not _mismatch(entry, hashes):
                 del mismatched[entry.path]
     yield from (Damage(*pair) for pair in mismatched.items())
+
+
+def has_recorded_sizes(package: Distribution) -> bool:
+    """A quick look that finds most packages whole. After False, only `find_damage` can tell.
+
+    It makes no Path of a line, which for torch would take longer than all the rest of a sync.
+    """
+    site = f"{package.directory.parent}{os.sep}"
+    try:
+        lines = parse_record((package.directory / "RECORD").read_bytes())
+        return bool(lines) and all(
+            os.path.getsize(site + path) == size  # noqa: PTH202
+            for path, digest, size in lines
+            if digest
+        )
+    except (OSError, ValueError):
+        return False
 
 
 def _mismatch(entry: RecordEntry, hashes: bool) -> Mismatch | None:

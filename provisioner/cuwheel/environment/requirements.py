@@ -13,6 +13,7 @@ from packaging.version import InvalidVersion, Version
 from cuwheel.variants.names import normalize_name
 
 _CUDA_LIBRARY = re.compile(r"nvidia_.*|cuda_.*|(.*_)?triton(_.*)?")
+_OF_AN_EXTRA = re.compile(r""";(?:(?!\bor\b).)*\bextra\s*==\s*["'][\w.-]+["']\s*$""")
 _parsed = lru_cache(maxsize=4096)(Requirement)
 
 
@@ -95,7 +96,8 @@ def _requirements(package: Package, markers: Mapping[str, str], extra: str) -> I
 
     for line in package.requirements:
         try:
-            if extra and "extra" not in line:
+            # Most lines are some extra's, and parsing them all would take much of a run with nothing to do.
+            if ("extra" not in line) if extra else _OF_AN_EXTRA.search(line):
                 continue
             requirement = _parsed(line)
             if applies(requirement, extra) and not (extra and applies(requirement, "")):

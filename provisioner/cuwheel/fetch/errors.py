@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from cuwheel.errors import CuwheelError, IntegrityError, TransferError
 from cuwheel.fetch.locations import Location, redacted
+from cuwheel.variants.wheel_names import project_of_wheel
 
 HEAD_BYTES = 1024
 
@@ -83,6 +84,7 @@ def check_hash(sha256: str, pinned: str) -> None:
 def all_failed(name: str, faults: Sequence[tuple[Location, SourceError]]) -> CuwheelError:
     lines = "".join(f"\n  {redacted(location)}: {fault.cause}" for location, fault in faults)
     fix = "\n".join(dict.fromkeys(fault.fix for _, fault in faults if fault.fix))
+    package = project_of_wheel(name)
     if any(isinstance(fault, MismatchError) for _, fault in faults):
-        return IntegrityError(f"{name} does not match its pinned hash:{lines}", fix)
-    return TransferError(f"{name} could not be fetched:{lines}", fix)
+        return IntegrityError(f"{name} does not match its pinned hash:{lines}", fix).about(package, "hash")
+    return TransferError(f"{name} could not be fetched:{lines}", fix).about(package)

@@ -35,7 +35,6 @@ class Fetcher:
     def __init__(self, listener: Listener = null_listener, *, offline: bool = False) -> None:
         self._listener = listener
         self._offline = offline
-        self._store = Store.pinned()
         self._connection = Connection(listener)
 
     def __enter__(self) -> "Fetcher":
@@ -68,27 +67,32 @@ class Fetcher:
                 return location
             if not self._offline:
                 return download_unhashed(self._connection.client, location, request.name, self._listener)
-            if (last := last_download(location)) and (path := self._store.find(last.parent.name)):
+            if (last := last_download(location)) and (path := Store.pinned().find(last.parent.name)):
                 return path
             raise _not_cached()
         except SourceError as fault:
             raise all_failed(request.name, [(location, fault)]) from None
 
     def _pinned(self, request: DownloadRequest, sha256: str) -> Path:
-        if path := self._store.find(sha256):
+        if path := next(filter(None, (store.find(sha256) for store in request.stores)), None):
             return path
-        if self._store.files(sha256):
+        if any(store.files(sha256) for store in request.stores):
             self._listener(
                 Progress("note", f"The cached copy of {request.name} is damaged, and is not used.")
             )
         faults: list[tuple[Location, SourceError]] = []
-        for location in [*request.all_locations(), *([None] if request.on_index else [])]:
+        known = [*request.all_locations(), *filter(None, [request.on_index_at])]
+        for location in [*known, *([None] if request.on_index else [])]:
+            if location is None and request.on_index_at and isinstance(faults[-1][1], MismatchError):
+                break  # pip would download the same bytes.
             if faults and not isinstance(faults[-1][1], NotFoundError):
                 failed = f"{redacted(faults[-1][0])}: {faults[-1][1].cause}"
                 self._listener(Progress("note", f"{failed}. Trying the next source."))
             try:
                 if isinstance(location, Path):
-                    return check_in_place(location, sha256, request.size)
+                    path = check_in_place(location, sha256, request.size)
+                    store = request.stores[0]
+                    return store.copy_in(path, sha256, request.name) if request.is_dependency else path
                 return self._into_store(location, request, sha256)
             except SourceError as fault:
                 faults.append((location or Path("the package index"), fault))
@@ -100,14 +104,15 @@ class Fetcher:
         """Download into the store from `url`, or with none from the package index."""
         if self._offline:
             raise _not_cached()
-        with self._store.claim(sha256, self._listener) as directory:
-            if path := self._store.find(sha256):
+        store = request.stores[0]
+        with store.claim(sha256, self._listener) as directory:
+            if path := store.find(sha256):
                 return path
             if url is None:
                 return self._from_index(request, sha256)
             partial = PartialDownload(directory)
             self._download(url, partial, request, sha256)
-            path = self._store.put(partial.path, sha256, request.name)
+            path = store.put(partial.path, sha256, request.name)
             partial.discard()
             return path
 
@@ -138,10 +143,11 @@ class Fetcher:
         from cuwheel.fetch.pip import download_pinned
 
         self._listener(Progress("note", f"Fetching {request.name} from the package index."))
-        with self._store.scratch() as directory:
+        store = request.stores[0]
+        with store.scratch() as directory:
             file = download_pinned(request.name, sha256, directory)
             check_hash(sha256_of(file), sha256)
-            return self._store.put(file, sha256, request.name)
+            return store.put(file, sha256, request.name)
 
 
 def _not_cached() -> NotFoundError:

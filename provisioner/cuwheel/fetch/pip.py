@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,19 @@ from cuwheel import process
 from cuwheel.errors import TransferError, UnchangeableError
 from cuwheel.fetch.errors import MismatchError, SourceError
 from cuwheel.fetch.store import Store
+from cuwheel.variants.names import normalize_name
 
 DRY_RUN = ("install", "--dry-run", "--report=report.json")
 NO_ENVIRONMENT = ("--ignore-installed", "--target=unused")
 
+# pip's flags for another platform choose among wheels, and leave the markers as they are on this machine.
+_WITH_MARKERS = """if True:
+    import json, runpy, sys
+    from pip._vendor.packaging import markers
+    values = markers.default_environment() | json.loads(sys.argv.pop(1))
+    markers.default_environment = values.copy
+    runpy.run_module("pip", run_name="__main__")
+"""
 _INDEX_FIX = "Check the connection and pip's settings (`pip config list`)."
 _NO_MATCH = re.compile(r"No matching distribution found for (\S+)")
 # pip gives the same error whether an index lacks a package or cannot be reached. Only its log tells.
@@ -42,19 +51,22 @@ def run_pip(
     doing: str,
     directory: Path,
     python: Path | None = None,
+    markers: Mapping[str, str] | None = None,
     no_index: bool = False,
 ) -> None:
     """Run cuwheel's own pip for wheels only, on behalf of `python`, which needs no pip of its own.
 
     It runs in the scratch `directory`, because `-m` puts the current directory on the module path.
     With `no_index` it has no index and none of the user's settings, so it makes no request.
+    `markers` are those of a described machine, for which there is no `python`.
     """
     env = dict(os.environ)
     if no_index:
         env = {name: value for name, value in env.items() if not name.startswith("PIP_")}
         env |= {"PIP_CONFIG_FILE": os.devnull, "PIP_NO_INDEX": "1"}
+    pip = ["-c", _WITH_MARKERS, json.dumps(dict(markers))] if markers else ["-m", "pip"]
     target = [f"--python={python}"] if python else []
-    command = [sys.executable, "-m", "pip", *target, *argv, "--only-binary=:all:", "--log=pip.log"]
+    command = [sys.executable, *pip, *target, *argv, "--only-binary=:all:", "--log=pip.log"]
     # What a cancelled pip leaves goes with the directory.
     env |= _SETTINGS | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(directory))
     try:
@@ -85,7 +97,7 @@ def _explained(failure: TransferError, doing: str, log: Path) -> TransferError:
         f"Could not {doing}: {missing[1]} has no wheel on the index for this Python and platform.",
         "Check its name and version. If it has only a source distribution, build a wheel from a recipe with "
         "`cuwheel build`, or pin a wheel from another source.",
-    )
+    ).about(normalize_name(re.split(r"[^\w.-]", missing[1])[0]), "not-found")
 
 
 def target_flags(python: str, platforms: Iterable[str], abis: Iterable[str] = ()) -> list[str]:

@@ -5,11 +5,13 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import platformdirs
 
 from cuwheel.documents.text import read_text
 from cuwheel.errors import InputError
+from cuwheel.fetch.locations import has_password, origin_of
 
 _FILE = "pip.ini" if os.name == "nt" else "pip.conf"
 
@@ -33,6 +35,20 @@ def index_url(settings: Mapping[str, str]) -> str:
     from pip._internal.models.index import PyPI
 
     return PyPI.simple_url
+
+
+def needs_pips_connection(settings: Mapping[str, str]) -> bool:
+    """Whether pip is set up to reach the index in a way that cuwheel's own downloads would not follow."""
+    return not settings.keys().isdisjoint(("proxy", "client-cert", "trusted-host", "keyring-provider"))
+
+
+def with_credentials(url: str, settings: Mapping[str, str]) -> str:
+    """pip's report leaves out the password of the index that a file is on."""
+    more = (each for key in ("extra-index-url", "find-links") for each in settings.get(key, "").split())
+    for index in filter(has_password, [index_url(settings), *more]):
+        if origin_of(index) == origin_of(url):
+            return urlsplit(url)._replace(netloc=urlsplit(index).netloc).geturl()
+    return url
 
 
 def _files() -> Iterator[Path]:

@@ -1,7 +1,7 @@
 """A file to fetch, and the places where it may be."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from cuwheel.fetch.locations import Location
@@ -22,6 +22,20 @@ class DownloadRequest:
     """The package index is the last source."""
     directories: tuple[Path, ...] = ()
     """Where a browser may have saved the wheel under another name."""
+    on_index_at: Location | None = field(default=None, compare=False)
+    """Where the package index has it, if that is known. Otherwise pip is asked for the file."""
+    is_dependency: bool = False
+    """pip chose it from the package index, so it belongs in the store that pip is offered."""
+
+    @property
+    def stores(self) -> list[Store]:
+        """Those that may have it. It is downloaded into the first."""
+        return [*([] if self.is_dependency else [Store.pinned()]), Store.dependencies()]
+
+    @property
+    def server(self) -> str | None:
+        """The first URL to try."""
+        return next((each for each in (*self.locations, self.on_index_at) if isinstance(each, str)), None)
 
     def all_locations(self) -> list[Location]:
         """List `locations`, after any renamed copies if none of them is a file on this machine."""
@@ -36,8 +50,11 @@ class DownloadRequest:
 
     def local_copy(self) -> Path | None:
         """The file in a directory or in the cache, which has not been hashed."""
-        here = (each for each in self.locations if isinstance(each, Path) and each.exists())
-        return next(here, None) or next(iter(Store.pinned().files(self.sha256) if self.sha256 else ()), None)
+        here = (
+            each for each in (*self.locations, self.on_index_at) if isinstance(each, Path) and each.exists()
+        )
+        stored = (file for store in self.stores if self.sha256 for file in store.files(self.sha256))
+        return next(here, None) or next(stored, None)
 
     def is_available_offline(self) -> bool:
         if self.local_copy():

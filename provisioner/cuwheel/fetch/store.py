@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cuwheel.cache_dir import cache_dir, cache_errors
-from cuwheel.files import remove_tree, sha256_of
+from cuwheel.cancellation import checkpoint
+from cuwheel.files import CHUNK, remove_tree, sha256_of
 from cuwheel.locking import is_locked, lock_file
 from cuwheel.progress import Listener, Progress, null_listener
 
@@ -40,6 +41,7 @@ class Store:
         for path in self.files(sha256):
             with suppress(OSError):
                 if sha256_of(path) == sha256:
+                    _mark_used(path.parent)
                     return path
         return None
 
@@ -70,6 +72,21 @@ class Store:
         with self.claim(sha256):
             return self.find(sha256) or self.put(file, sha256, file.name)
 
+    def copy_in(self, file: Path, sha256: str, name: str) -> Path:
+        """Keep a copy of a verified file that belongs to a source."""
+        with self.claim(sha256) as directory:
+            if path := self.find(sha256):
+                return path
+            draft = directory / ".copy"
+            try:
+                with file.open("rb") as source, draft.open("wb") as copy:
+                    while chunk := source.read(CHUNK):
+                        copy.write(chunk)
+                        checkpoint()
+                return self.put(draft, sha256, name)
+            finally:
+                draft.unlink(missing_ok=True)
+
     @contextmanager
     def scratch(self) -> Iterator[Path]:
         """A directory on the store's disk, because the system's temporary directory may be small."""
@@ -88,3 +105,9 @@ class Store:
         finally:
             with suppress(OSError):
                 (self.root / f"{name}.lock").unlink()
+
+
+def _mark_used(directory: Path) -> None:
+    """`cache prune` goes by this time. The cache may be read-only."""
+    with suppress(OSError):
+        os.utime(directory)

@@ -42,7 +42,7 @@ def python(context: RuleContext) -> Iterator[Finding]:
         return
     if not any(_python_takes(tag, machine.python, machine.implementation) for tag in wheel.tags):
         wanted = " or ".join(sorted(set(map(_python_of, wheel.tags))))
-    elif not _allows(wheel.requires_python or "", machine.python.rstrip("t")):
+    elif not allows_python(wheel.requires_python or "", machine.python.rstrip("t")):
         wanted = f"Python {wheel.requires_python}"
     elif stranded := _module_for_other_python(context):
         wanted = f"the Python that {stranded} is named for"
@@ -167,7 +167,7 @@ def _python_of(tag: tags.Tag) -> str:
 
 
 @lru_cache
-def _allows(requires_python: str, python: str) -> bool:
+def allows_python(requires_python: str, python: str) -> bool:
     """Whether any patch release of this Python would do, since a machine does not record its own."""
     try:
         allowed = SpecifierSet(requires_python)

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from cuwheel.fit.cards import card
 from cuwheel.fit.context import RuleContext
+from cuwheel.fit.verdict import Problem
 from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.variants import releases
 from cuwheel.variants.versions import version_tuple
@@ -16,9 +19,11 @@ from cuwheel.variants.versions import version_tuple
 class TorchBuild(NamedTuple):
     version: str
     cuda: str | None
-    """None for a release whose builds the table does not list."""
+    """None for a release whose builds the table does not list, and ABSENT for one without CUDA."""
 
     def __str__(self) -> str:
+        if self.cuda == ABSENT:
+            return f"{self.version}+cpu"
         return self.version + (f"+cu{self.cuda.replace('.', '')}" if self.cuda else "")
 
 
@@ -36,9 +41,7 @@ def of_release(machine: Machine, version: str, cuda_major: int | None = None) ->
     allowed = [
         cuda
         for cuda in release.builds
-        if cuda_major in (None, version_tuple(cuda)[0])
-        and version_tuple(cuda)[0] <= driver[0]
-        and all(releases.torch_build_may_serve(version, cuda, gpu) for gpu in machine.gpus)
+        if cuda_major in (None, version_tuple(cuda)[0]) and not obstacle(machine, TorchBuild(version, cuda))
     ]
 
     def rank(cuda: str) -> tuple[object, ...]:
@@ -46,6 +49,28 @@ def of_release(machine: Machine, version: str, cuda_major: int | None = None) ->
         return is_default, version_tuple(cuda) <= driver, version_tuple(cuda)
 
     return [TorchBuild(version, cuda) for cuda in sorted(allowed, key=rank, reverse=True)]
+
+
+def obstacle(machine: Machine, build: TorchBuild) -> Problem | None:
+    """What keeps PyTorch's own build of that name from using this machine's GPUs."""
+    if not build.cuda or build.cuda == ABSENT:
+        return None
+    for gpu in machine.gpus:
+        if not releases.torch_build_may_serve(build.version, build.cuda, gpu):
+            return Problem("gpu-arch", f"has no code for {card(gpu)}", "")
+    if (major := version_tuple(build.cuda)[0]) > version_tuple(machine.driver_cuda or "99")[0]:
+        return Problem(
+            "driver", f"needs a driver for CUDA {major}.0, and this one is for {machine.driver_cuda}", ""
+        )
+    return None
+
+
+def assuming(machine: Machine, build: TorchBuild) -> Machine:
+    """The machine with this build, of which only the name is known."""
+    has_abi = build.cuda and build.cuda != ABSENT and str(machine.platform).startswith("linux")
+    abi = releases.has_cxx11abi(build.version, str(build.cuda)) if has_abi else None
+    unknown = replace(machine, torch_code=None, torch_exports=None, cxx11abi=abi)
+    return replace(unknown, torch=str(build), torch_cuda=build.cuda)
 
 
 def for_wheel(context: RuleContext, cuda_major: int | None) -> Iterator[TorchBuild]:

@@ -82,8 +82,9 @@ class Installer:
     def _stage(self, planned: PlannedWheel) -> StagedWheel:
         wheel = planned.candidate
         assert wheel.unpacked is not None
-        url = wheel.url if planned.is_from_source or wheel.channel else None
-        is_from_index = not planned.is_from_source or (wheel.download.on_index and not url)
+        is_from_pip = wheel.download.on_index and wheel.is_local and not planned.is_from_source
+        url = None if is_from_pip else wheel.url
+        is_from_index = wheel.download.on_index and not url
         label = wheel.facts.label
         record = InstallRecord(
             file=wheel.download.name,

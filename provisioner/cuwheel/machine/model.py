@@ -63,6 +63,11 @@ class Machine:
             return replace(unknown, platform=platform, python=python, loader=None)
         return replace(self, python=python, loader=None)
 
+    def without_torch(self) -> "Machine":
+        return replace(
+            self, torch=ABSENT, torch_cuda=None, cxx11abi=None, torch_code=None, torch_exports=None
+        )
+
     @property
     def has_torch(self) -> bool:
         return self.torch not in (None, ABSENT)

@@ -30,11 +30,10 @@ def read_machine(python: str | Path | Interpreter | None = None, *, driver: bool
         return with_driver(environment(), answer())
 
 
-def read_environment(environment: Environment) -> Machine:
-    """A machine with no driver and no GPU."""
-    interpreter = environment.interpreter
+def bare_machine(interpreter: Interpreter) -> Machine:
+    """A machine with no packages, no driver and no GPU."""
     implementation = interpreter.markers["implementation_name"]
-    machine = Machine(
+    return Machine(
         python=interpreter.python,
         implementation=_IMPLEMENTATIONS.get(implementation, implementation),
         executable=str(interpreter.executable),
@@ -45,7 +44,12 @@ def read_environment(environment: Environment) -> Machine:
         torch=ABSENT,
         allows_exec_stack="glibc.rtld.execstack=2" in os.environ.get("GLIBC_TUNABLES", ""),
     )
-    torch, packages = read_torch(interpreter), Packages(environment)
+
+
+def read_environment(environment: Environment, *, with_torch: bool = True) -> Machine:
+    """A machine with no driver and no GPU. A torch that is about to go need not be read, or be whole."""
+    machine, packages = bare_machine(environment.interpreter), Packages(environment)
+    torch = read_torch(environment.interpreter) if with_torch else None
     machine = _with_torch(machine, torch) if torch else machine
     if machine.platform and machine.platform.startswith(("linux", "win")):
         directory = torch.directory.parent.resolve() / "torch" if torch else None

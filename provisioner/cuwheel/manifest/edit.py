@@ -83,7 +83,7 @@ def _edited(layout: Layout, before: Manifest, after: Manifest) -> list[str]:
         if block is None:
             place = _place_for(key, layout)
             edits.append((range(place, place), _block(key, after)))
-        elif block.items and getattr(after, key):
+        elif block.items and isinstance(getattr(after, key), tuple) and getattr(after, key):
             edits.append((block.lines, list(_edited_list(layout, block, key, before, after))))
         else:
             edits.append((block.lines, [*layout.comments(block.lines), *_block(key, after)]))
@@ -142,7 +142,7 @@ def _block(key: str, manifest: Manifest) -> list[str]:
 def _items(key: str, items: Sequence[Any], indent: str) -> Iterator[str]:
     for data in MANIFEST.keys[key].schema.dump(tuple(items)):
         # PyYAML's "None" puts the innermost collections in brackets, which keeps the facts short.
-        nested = key == "unbuilt" or (key == "wheels" and "facts" in data)
+        nested = key in ("unbuilt", "locks") or (key == "wheels" and "facts" in data)
         yield from (indent + line for line in _yaml([data], flow=None if nested else False))
 
 

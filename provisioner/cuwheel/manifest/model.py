@@ -1,10 +1,13 @@
 """A manifest: the pinned wheels of one pipeline, where to get them, and what is not built yet."""
 
+import hashlib
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from cuwheel.documents import validators
@@ -12,8 +15,14 @@ from cuwheel.fetch.locations import (
     Location,
 )
 from cuwheel.wheel.facts import BuildRecord, Contents, WheelFacts, facts_from_name
+from cuwheel.wheel.label import Label
 
 MANIFEST_NAME = "manifest.yaml"
+
+
+def specifier_of(key: str) -> SpecifierSet:
+    """Of a manifest's `python` or `torch`."""
+    return SpecifierSet("" if key == "*" else key)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,13 +86,35 @@ class Unbuilt:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Lock:
+    """Every wheel of an environment, for one platform, Python and build of torch."""
+
+    platform: str
+    python: str
+    torch: str | None = None
+    cuda: str | None = None
+    inputs: str
+    """The digest of the manifest that it was resolved from."""
+    wheels: tuple[ManifestEntry, ...] = ()
+    """Those with facts are judged."""
+
+    def __str__(self) -> str:
+        return f"{self.platform}, Python {self.python}" + (f", torch {self.torch}" if self.torch else "")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Manifest:
     format: int = 1
     name: str = ""
     description: str = ""
+    python: str = ""
+    torch: str = ""
+    """Both are version specifiers. `*` allows any."""
+    requirements: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
     wheels: tuple[ManifestEntry, ...] = ()
     unbuilt: tuple[Unbuilt, ...] = ()
+    locks: tuple[Lock, ...] = ()
     location: Location = field(default=Path(MANIFEST_NAME), compare=False)
     """Where it was read from. Relative sources start beside it."""
     given: str = field(default=MANIFEST_NAME, compare=False)
@@ -103,6 +134,18 @@ class Manifest:
     def without(self, files: Iterable[str]) -> "Manifest":
         dropped = set(files)
         return replace(self, wheels=tuple(entry for entry in self.wheels if entry.file not in dropped))
+
+    def digest(self, *, with_locks: bool) -> str:
+        """Of all that decides which wheels an environment gets. Locks hold it, so it must never change."""
+
+        def pins(entries: Iterable[ManifestEntry]) -> list[list[str]]:
+            labels = ((each.sha256, each.facts.label if each.facts else Label()) for each in entries)
+            return sorted([sha256, label.torch or "", label.cuda or ""] for sha256, label in labels)
+
+        inputs = [self.python, self.torch, sorted(self.requirements), pins(self.wheels)]
+        unbuilt = sorted({each.recipe for each in self.unbuilt})
+        locks = [sorted(one.sha256 for one in each.wheels) for each in self.locks if with_locks]
+        return hashlib.sha256(json.dumps([inputs, unbuilt, locks]).encode()).hexdigest()
 
     @property
     def sums(self) -> dict[str, str]:

@@ -1,13 +1,16 @@
 """The manifest file: its keys, their meaning, and parsing it."""
 
+import re
 from dataclasses import replace
 from urllib.parse import unquote
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from cuwheel.documents import tree, validators
 from cuwheel.documents.schema import Key, ListOf, Scalar, Struct
 from cuwheel.errors import InputError
 from cuwheel.fetch.locations import Location, check_source, redacted
-from cuwheel.manifest.model import Manifest, ManifestEntry, Unbuilt
+from cuwheel.manifest.model import Lock, Manifest, ManifestEntry, Unbuilt
 from cuwheel.manifest.shipped import wrong_kind_error
 from cuwheel.wheel.facts import facts_from_name
 from cuwheel.wheel.schema import FACTS
@@ -20,6 +23,34 @@ def _wheel_path(text: str) -> str:
     except InputError as failure:
         raise ValueError(f"{failure.message} {failure.fix}") from None
     return path
+
+
+def _specifier(text: str) -> str:
+    """A version alone stands for itself, and `3.12` for its patch releases too."""
+    text = "".join(text.split())
+    if text.lower() in ("*", "any"):
+        return "*"
+    if text[:1].isdigit():
+        text = f"=={text}.*" if re.fullmatch(r"\d+(\.\d+)?", text) else f"=={text}"
+    try:
+        SpecifierSet(text)
+    except InvalidSpecifier:
+        raise ValueError(f'{text[:100]!r} is not a version specifier; write one like ">=2.8,<3"') from None
+    return text
+
+
+def _requirement(text: str) -> str:
+    from packaging.requirements import InvalidRequirement, Requirement
+
+    try:
+        requirement = Requirement(text.strip())
+    except (InvalidRequirement, RecursionError):
+        raise ValueError(
+            f'{text[:100]!r} is not a requirement; write one like pillow or "trimesh>=4"'
+        ) from None
+    if requirement.url:
+        raise ValueError(f"{requirement.name} has a URL; add that wheel with `cuwheel pin` instead")
+    return text.strip()
 
 
 _SOURCE = Scalar(check_source, examples=("hf://datasets/OWNER/NAME@COMMIT", "../dist"))
@@ -45,15 +76,32 @@ UNBUILT = Struct(
         "cuda": Key(validators.CUDA, "The target's CUDA.", required=True),
     },
 )
+LOCK = Struct(
+    Lock,
+    {
+        "platform": Key(validators.TEXT, "The platform that it is for.", required=True),
+        "python": Key(validators.PYTHON, "The Python that it is for.", required=True),
+        "torch": Key(validators.VERSION, "Its build of torch, like 2.11.0+cu130."),
+        "cuda": Key(validators.CUDA, "The CUDA of that build."),
+        "inputs": Key(validators.SHA256, "The digest of what it was resolved from.", required=True),
+        "wheels": Key(ListOf(ENTRY, unique=lambda entry: entry.wheel.name), "One wheel of each package."),
+    },
+)
 MANIFEST = Struct(
     Manifest,
     {
         "format": Key(validators.format_number(1), "The format's number, 1."),
         "name": Key(validators.TEXT, "The pipeline's name."),
         "description": Key(validators.TEXT, "What the pipeline is for."),
+        "python": Key(Scalar(_specifier, examples=(">=3.11,<3.13",)), "The Pythons that `sync` may choose."),
+        "torch": Key(
+            Scalar(_specifier, examples=(">=2.8",)), "The releases of torch that `sync` may choose."
+        ),
+        "requirements": Key(ListOf(Scalar(_requirement)), "More packages, which are found by name."),
         "sources": Key(ListOf(_SOURCE), "Directories, HTTP URLs and hf:// names, tried in order."),
         "wheels": Key(ListOf(ENTRY, unique=lambda entry: entry.file), "The pinned wheels."),
         "unbuilt": Key(ListOf(UNBUILT), "Targets that the pipeline needs and nobody has built yet."),
+        "locks": Key(ListOf(LOCK), "Every wheel for each kind of machine, as `cuwheel pin --all` wrote it."),
     },
 )
 

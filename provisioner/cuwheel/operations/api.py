@@ -5,20 +5,24 @@ library, and `install_manifest` recovers before it imports more.
 """
 
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cuwheel.cancellation import cancellable_by
+from cuwheel.cancellation import CancelToken, cancellable_by, checkpoint
 from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.environment.target import named_python
 from cuwheel.install.recovery import recover
 from cuwheel.machine.driver import probing_driver
-from cuwheel.operations.options import InstallOptions, Selection
-from cuwheel.outcome import Outcome
-from cuwheel.progress import Listener, null_listener
+from cuwheel.operations.options import InstallOptions, SearchOptions, Selection, SyncOptions
+from cuwheel.outcome import Outcome, PlanListener
+from cuwheel.progress import Listener, Progress, null_listener
+from cuwheel.resolve.policy import Policy
 
 if TYPE_CHECKING:
     from cuwheel.operations.verify_installed import VerifiedPackage
+
+_WAITING = Progress("download", "manifest")
 
 
 def install_manifest(
@@ -55,17 +59,21 @@ def install_manifest(
 
 
 def install_selection(
-    selection: Selection, python: str | Path | None, options: InstallOptions, listener: Listener
+    selection: Selection,
+    python: str | Path | None,
+    options: InstallOptions,
+    listener: Listener,
+    on_plan: PlanListener | None = None,
 ) -> Outcome:
     """What `cuwheel install` calls. It is not public."""
     # The driver wakes while the rest is imported.
-    with cancellable_by(listener, "manifest") as listener, probing_driver() as driver:
+    with cancellable_by(listener, _WAITING) as listener, probing_driver() as driver:
         interpreter = read_interpreter(named_python(python))
         if not options.dry_run:
             recover(interpreter, listener)
         from cuwheel.operations.install import install
 
-        return install(selection, interpreter, driver, options, listener)
+        return install(selection, interpreter, driver, options, listener, on_plan)
 
 
 def download_manifest(
@@ -93,8 +101,66 @@ def download_manifest(
         offline=offline,
         force=force,
     )
-    with cancellable_by(listener, "manifest") as listener:
+    with cancellable_by(listener, _WAITING) as listener:
         return download(selection, read_target(python, machine), Path(out), listener)
+
+
+def sync(
+    manifest: str | Path,
+    env: str | Path,
+    *,
+    python: str | Path | None = None,
+    machine: str | Path | None = None,
+    sources: Sequence[str | Path] = (),
+    channels: Sequence[str] = (),
+    indexes: Sequence[str] = (),
+    find_links: Sequence[str | Path] = (),
+    no_index: bool = False,
+    offline: bool = False,
+    upgrade: bool = False,
+    dry_run: bool = False,
+    warm: bool = False,
+    listener: Listener = null_listener,
+    on_plan: PlanListener | None = None,
+    cancel: CancelToken | None = None,
+) -> Outcome:
+    """Make or update the environment in the directory `env`. The arguments are those of `cuwheel sync`."""
+    search = SearchOptions(
+        channels=channels,
+        indexes=indexes,
+        find_links=list(map(str, find_links)),
+        no_index=no_index,
+        refresh=upgrade,
+        policy=Policy(upgrade=upgrade),
+    )
+    options = SyncOptions(
+        python=python,
+        machine=Path(machine) if machine else None,
+        sources=sources,
+        search=search,
+        offline=offline,
+        dry_run=dry_run,
+        warm=warm,
+    )
+    return sync_pipeline(manifest, Path(env), options, listener, on_plan, cancel)
+
+
+def sync_pipeline(
+    manifest: str | Path,
+    env: Path,
+    options: SyncOptions,
+    listener: Listener,
+    on_plan: PlanListener | None,
+    cancel: CancelToken | None = None,
+) -> Outcome:
+    """What `cuwheel sync` calls. It is not public."""
+    with cancellable_by(listener, Progress("resolve", ""), cancel) as listener, ExitStack() as probe:
+        checkpoint()
+        # The driver wakes while the rest is imported.
+        driver = None if options.machine else probe.enter_context(probing_driver())
+        from cuwheel.operations.sync import run
+
+        return run.sync(manifest, env, driver, options, listener, on_plan)
 
 
 def verify_installed(python: str | Path | None = None) -> list["VerifiedPackage"]:

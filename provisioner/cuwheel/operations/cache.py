@@ -46,7 +46,9 @@ def _is_download(path: Path) -> bool:
 
     A damaged wheel counts too, if cuwheel's lock is beside its directory.
     """
-    if path.name in (".partial", ".ledger") or (path.suffix == ".whl" and _lock_of(path.parent).is_file()):
+    if path.name in (".partial", ".ledger", ".copy") or (
+        path.suffix == ".whl" and _lock_of(path.parent).is_file()
+    ):
         return True
     return path.suffix == ".whl" and sha256_of(path) == path.parent.name
 
@@ -59,12 +61,12 @@ def _lock(pattern: str) -> _Kind:
     return _Kind(rf"({pattern})\.lock", lambda path: path.stat().st_size == 0)
 
 
-_HASH = "[0-9a-f]{64}"
+HASH = "[0-9a-f]{64}"
 _TARGET = r"\w+-cu\d+(-torch[\d.]+)?-cp\d+t?-(linux|win)_\w+"
 _EVERYWHERE = (_Kind(r"\.[0-9a-f]{12}\.tmp"),)
-_STORE = (*_made_under_lock("scratch-[0-9a-f]{12}"), _Kind(_HASH, Path.is_dir), _lock(_HASH))
+_STORE = (*_made_under_lock("scratch-[0-9a-f]{12}"), _Kind(HASH, Path.is_dir), _lock(HASH))
 _LAYOUT: dict[Part, dict[str, tuple[_Kind, ...]]] = {
-    "downloads": {"store": _STORE, "dependencies": _STORE, "documents": (_Kind(_HASH, _is_document),)},
+    "downloads": {"store": _STORE, "dependencies": _STORE, "documents": (_Kind(HASH, _is_document),)},
     "toolchains": {
         "build/toolchains": _made_under_lock("[0-9a-f]{12}"),
         "build/packages": (
@@ -87,7 +89,7 @@ _LAYOUT: dict[Part, dict[str, tuple[_Kind, ...]]] = {
 def size_of(part: Part) -> int:
     """The bytes that a part takes. A file with several hard links counts once."""
     sizes = {}
-    for path in (path for entry in _entries(part) for path in _files(entry)):
+    for path in (path for entry in entries(part) for path in _files(entry)):
         with suppress(OSError):
             status = path.lstat()
             sizes[status.st_dev, status.st_ino] = status.st_size
@@ -99,8 +101,8 @@ def empty(part: Part) -> None:
 
     Call it within `leases.cleaning()`. An entry whose lock a process holds is left.
     """
-    for entry in list(_entries(part)):
-        in_store = re.fullmatch(_HASH, entry.parent.name)
+    for entry in list(entries(part)):
+        in_store = re.fullmatch(HASH, entry.parent.name)
         if is_locked(_lock_of(entry.parent if in_store else entry)):
             continue
         if entry.is_dir() and not entry.is_symlink():
@@ -109,7 +111,7 @@ def empty(part: Part) -> None:
         else:
             entry.unlink(missing_ok=True)
     for directory, kinds in _directories(part):
-        stored = [each for each in directory.iterdir() if kinds is _STORE and re.fullmatch(_HASH, each.name)]
+        stored = [each for each in directory.iterdir() if kinds is _STORE and re.fullmatch(HASH, each.name)]
         for path in (*stored, directory):
             with suppress(OSError):
                 if not is_locked(_lock_of(path)):
@@ -123,7 +125,7 @@ def _directories(part: Part) -> Iterator[tuple[Path, tuple[_Kind, ...]]]:
         yield from ((each, kinds) for each in (path, path.with_name(f".{path.name}.old")) if each.is_dir())
 
 
-def _entries(part: Part) -> Iterator[Path]:
+def entries(part: Part) -> Iterator[Path]:
     """Each before its lock, by which it is known."""
     for directory, kinds in _directories(part):
         for path in sorted(directory.iterdir()):
@@ -132,7 +134,7 @@ def _entries(part: Part) -> Iterator[Path]:
                 if any(
                     re.fullmatch(pattern, path.name) and test(path) for pattern, test in kinds + _EVERYWHERE
                 ):
-                    is_stored = kinds is _STORE and re.fullmatch(_HASH, path.name)
+                    is_stored = kinds is _STORE and re.fullmatch(HASH, path.name)
                     yield from list(filter(_is_download, path.iterdir())) if is_stored else [path]
 
 

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from cuwheel.errors import IntegrityError
 from cuwheel.fetch.connection import Connection
-from cuwheel.fetch.pip import target_flags
 from cuwheel.files import replacing, sha256_of
 from cuwheel.machine.model import Machine
 from cuwheel.manifest.directory import record_wheels
 from cuwheel.manifest.model import ManifestEntry
 from cuwheel.manifest.sums import DEPENDENCIES
 from cuwheel.operations.options import Selection
+from cuwheel.operations.preview import preview
 from cuwheel.operations.request import read_request
-from cuwheel.outcome import Outcome
+from cuwheel.outcome import Outcome, PlanListener
 from cuwheel.progress import Listener
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.loading import WheelLoader
@@ -26,32 +26,33 @@ from cuwheel.resolve.request import Request
 from cuwheel.resolve.resolver import resolve
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate
-from cuwheel.variants.tags import platform_tags
-
-_TORCHS_GLIBC = "2.28"
-"""Assumed where a machine file gives none, since torch's own wheels need it."""
 
 
-def download(selection: Selection, machine: Machine, out: Path, listener: Listener) -> Outcome:
-    with downloaded_plan(selection, machine, listener) as (request, plan):
+def download(
+    selection: Selection, machine: Machine, out: Path, listener: Listener, on_plan: PlanListener | None = None
+) -> Outcome:
+    def as_download(outcome: Outcome) -> Outcome:
+        return replace(
+            outcome, place=out, steps=tuple(replace(e, action="downloaded") for e in outcome.steps)
+        )
+
+    tell = (lambda outcome: on_plan(as_download(outcome))) if on_plan else None
+    with downloaded_plan(selection, machine, listener, tell) as (request, plan):
         _copy_plan(plan, out, {each.name for each in request.requirements or ()})
-    return replace(plan, wheels=tuple(replace(each, action="downloaded") for each in plan.wheels)).outcome(
-        out
-    )
+    return as_download(plan.outcome(out))
 
 
 @contextmanager
 def downloaded_plan(
-    selection: Selection, machine: Machine, listener: Listener
+    selection: Selection, machine: Machine, listener: Listener, on_plan: PlanListener | None = None
 ) -> Iterator[tuple[Request, InstallPlan]]:
     """Plan for a machine that has only torch. The wheels stay in the cache until the block ends."""
     offline, state = selection.offline, InstalledState.of_machine(machine)
-    flags = target_flags(
-        str(machine.python), platform_tags(str(machine.platform), machine.glibc or _TORCHS_GLIBC)
-    )
     with Connection(listener) as connection:
         request = read_request(selection, state.markers, connection)
-        pip = PipResolver(listener, None, flags, request.source.directories, offline, request.no_index)
+        pip = PipResolver(listener, None, machine, request.source.directories, offline, request.no_index)
+        if on_plan and (planned := preview(selection, request, machine, state, pip, connection, Path())):
+            on_plan(planned)
         with Downloader(WheelLoader(listener, offline=offline), pip) as downloader:
             plan = resolve(
                 request,

@@ -1,6 +1,7 @@
 """Write a plan's wheels in the formats that pip and uv read."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
@@ -9,9 +10,12 @@ from packaging.pylock import Package, PackageWheel, Pylock
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from cuwheel.errors import MisfitError
+from cuwheel.environment.interpreter import read_interpreter
+from cuwheel.errors import InputError, MisfitError
 from cuwheel.fetch.pip import url_on_index
 from cuwheel.machine.model import Machine
+from cuwheel.manifest.model import Manifest
+from cuwheel.operations.installed import list_installed, manifest_of
 from cuwheel.operations.options import Selection
 from cuwheel.resolve.plan import InstallPlan
 from cuwheel.resolve.request import Request
@@ -28,16 +32,27 @@ _HEADING = (
 
 
 def plan_export(selection: Selection, machine: Machine) -> InstallPlan:
-    assert selection.manifest is not None
-    source = ManifestSource.load(selection.manifest, selection.sources, offline=selection.offline)
+    """With no manifest, it takes the wheels that cuwheel has installed for the machine's Python."""
+    if selection.manifest is None:
+        source = ManifestSource(_installed_manifest(machine), selection.sources)
+    else:
+        source = ManifestSource.load(selection.manifest, selection.sources, offline=selection.offline)
     plan = resolve(Request(source, selection.names), machine, InstalledState(), force=selection.force)
     plan.require_complete()
     return plan
 
 
+def _installed_manifest(machine: Machine) -> Manifest:
+    interpreter = read_interpreter(machine.executable)
+    if not (wheels := [each for each in list_installed(interpreter) if each.record.pinned]):
+        message = f"cuwheel has installed no pinned wheel for {interpreter.executable}."
+        raise InputError(message, "Give a manifest, or name the environment with --python.")
+    return replace(manifest_of(wheels, interpreter), given=str(interpreter.prefix))
+
+
 def format_requirements(plan: InstallPlan) -> str:
     def line(wheel: Candidate) -> str:
-        url = _first_url(wheel)
+        url = first_url(wheel)
         which = f" @ {url}" if url else f"=={wheel.facts.version}"
         return f"{canonicalize_name(wheel.name)}{which} \\\n    --hash=sha256:{wheel.sha256}\n"
 
@@ -48,7 +63,7 @@ def format_pylock(plan: InstallPlan) -> str:
     """Write PEP 751's format. It cannot say "on the index", so pip is asked for the URL of such a wheel."""
 
     def package(wheel: Candidate) -> Package:
-        url = _first_url(wheel) or _escaped(url_on_index(wheel.facts.file, wheel.sha256))
+        url = first_url(wheel) or _escaped(url_on_index(wheel.facts.file, wheel.sha256))
         file = PackageWheel(
             name=wheel.facts.file, url=url, size=wheel.download.size, hashes={"sha256": wheel.sha256}
         )
@@ -59,8 +74,8 @@ def format_pylock(plan: InstallPlan) -> str:
     return _HEADING + tomli_w.dumps(lock.to_dict())
 
 
-def _first_url(wheel: Candidate) -> str | None:
-    """The wheel's first URL, or None for the package index. Both formats take one, so mirrors are lost."""
+def first_url(wheel: Candidate) -> str | None:
+    """The wheel's first URL, or None for the package index. Each format takes one, so mirrors are lost."""
     for location in wheel.download.locations:
         if not isinstance(location, Path):
             return _escaped(location)

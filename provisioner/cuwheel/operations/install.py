@@ -13,8 +13,9 @@ from cuwheel.machine.driver import Driver
 from cuwheel.machine.read import described_driver, read_environment, with_driver
 from cuwheel.operations.options import InstallOptions, Selection
 from cuwheel.operations.request import read_request
-from cuwheel.outcome import Outcome
+from cuwheel.outcome import Outcome, PlanListener
 from cuwheel.progress import Listener
+from cuwheel.quoting import shell_command
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.pip import PipResolver
@@ -30,21 +31,29 @@ def install(
     driver: Callable[[], Driver],
     options: InstallOptions,
     listener: Listener,
+    on_plan: PlanListener | None = None,
 ) -> Outcome:
     """Plan and download without the environment's lock. Then apply the plan under it, if it still holds."""
     python, offline = interpreter.executable, selection.offline
     driver = described_driver(options.machine) if options.machine else driver
     with Connection(listener) as connection:
         request = read_request(selection, interpreter.markers, connection, inspect=options.dry_run)
+        if not (options.break_system_packages or options.dry_run):
+            refuse_if_managed(interpreter)
+        pip = PipResolver(listener, python, None, request.source.directories, offline, request.no_index)
+        if on_plan:
+            from cuwheel.operations.preview import preview
+
+            target = _Target(interpreter, driver)
+            state = InstalledState.of_environment(target.environment, reinstall=options.reinstall)
+            if planned := preview(selection, request, target.machine, state, pip, connection, python):
+                on_plan(planned)
         if options.dry_run:
             plan = _Target(interpreter, driver).plan(request, selection, options)
             return plan.outcome(python, tuple(interruption_warnings(interpreter)))
-        if not options.break_system_packages:
-            refuse_if_managed(interpreter)
 
         work = WorkDirectories(Scheme.of(interpreter), listener)
         loader = WheelLoader(listener, offline=offline, new_directory=work.new_path)
-        pip = PipResolver(listener, python, (), request.source.directories, offline, request.no_index)
         with environment_errors(interpreter), work, Downloader(loader, pip) as downloader:
             while True:
                 target = _Target(interpreter, driver)
@@ -91,4 +100,15 @@ class _Target:
         applied = Installer(self.environment, journal, work, self.machine.installed_torch).apply(plan)
         if options.bytecode:
             compile_bytecode(applied.files, self.environment)
-        return applied.warnings
+        return (*applied.warnings, *_uv_project_warnings(plan, self.environment.interpreter))
+
+
+def _uv_project_warnings(plan: InstallPlan, interpreter: Interpreter) -> list[str]:
+    project = interpreter.prefix.with_name("pyproject.toml") if interpreter.is_venv else None
+    if not (project and project.is_file() and project.with_name("uv.lock").is_file()):
+        return []
+    command = shell_command(
+        "cuwheel", "export", "--format", "uv", "--python", interpreter.prefix, "--out", project
+    )
+    undone = f"This is a uv project, so `uv sync` or `uv run` may undo the install. To keep it: {command}"
+    return [undone] if any(each.is_from_source for each in plan.changes) else []

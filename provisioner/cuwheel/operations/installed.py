@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.install_record import InstallRecord
@@ -12,6 +12,9 @@ from cuwheel.errors import IntegrityError
 from cuwheel.install.recovery import interruption_warnings
 from cuwheel.sources.channel import PACKAGE_INDEX
 
+if TYPE_CHECKING:
+    from cuwheel.manifest.model import Manifest
+
 
 class InstalledWheel(NamedTuple):
     package: Distribution
@@ -19,8 +22,8 @@ class InstalledWheel(NamedTuple):
 
     @property
     def is_from_index(self) -> bool:
-        """Records that name no channel are of dependencies from pip, unless they are pinned."""
-        return self.record.channel == PACKAGE_INDEX or not self.record.pinned
+        """Records that name no channel and no URL are of dependencies from pip, unless they are pinned."""
+        return self.record.channel == PACKAGE_INDEX or not (self.record.pinned or self.record.url)
 
     def as_json(self) -> dict[str, Any]:
         record = self.record
@@ -43,8 +46,24 @@ def list_installed(interpreter: Interpreter) -> list[InstalledWheel]:
 
 def freeze(interpreter: Interpreter) -> tuple[str, list[str]]:
     """A manifest that installs the same files again, and warnings about it."""
-    from cuwheel.environment.extensions import installed_facts
+    from cuwheel.environment.requirements import torch_and_its_libraries
+    from cuwheel.machine.torch import read_torch
     from cuwheel.manifest.edit import format_manifest
+
+    installed = list_installed(interpreter)
+    # `install` would judge these as a manifest's own wheels, and never changes torch.
+    of_torch = torch_and_its_libraries(Environment(interpreter).visible, interpreter.markers)
+    has_ours = any(each.package.name == "torch" and not each.record.pinned for each in installed)
+    wheels = [
+        each for each in installed if each.record.pinned or not has_ours or each.package.name not in of_torch
+    ]
+    torch = read_torch(interpreter) if has_ours else None
+    manifest = replace(manifest_of(wheels, interpreter), torch=f"=={torch.version}" if torch else "")
+    return format_manifest(manifest), list(_warnings(wheels))
+
+
+def manifest_of(wheels: list[InstalledWheel], interpreter: Interpreter) -> "Manifest":
+    from cuwheel.environment.extensions import installed_facts
     from cuwheel.manifest.model import Manifest, ManifestEntry
 
     if unfinished := interruption_warnings(interpreter):
@@ -59,9 +78,7 @@ def freeze(interpreter: Interpreter) -> tuple[str, list[str]]:
             file=record.file, sha256=record.sha256, url=url, index=wheel.is_from_index, facts=facts
         )
 
-    wheels = list_installed(interpreter)
-    manifest = Manifest(name=interpreter.prefix.name, wheels=tuple(map(entry, wheels)))
-    return format_manifest(manifest), list(_warnings(wheels))
+    return Manifest(name=interpreter.prefix.name, wheels=tuple(map(entry, wheels)))
 
 
 def _warnings(wheels: list[InstalledWheel]) -> Iterator[str]:

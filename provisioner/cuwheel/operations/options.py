@@ -43,6 +43,22 @@ class Selection:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SyncOptions:
+    python: str | Path | None = None
+    machine: Path | None = None
+    """A file whose GPUs and driver stand for this computer's."""
+    sources: Sequence[str | Path] = ()
+    search: SearchOptions = field(default_factory=SearchOptions)
+    offline: bool = False
+    dry_run: bool = False
+    warm: bool = False
+
+    @property
+    def upgrade(self) -> bool:
+        return self.search.policy.upgrade
+
+
+@dataclass(frozen=True, kw_only=True)
 class InstallOptions:
     """The options of `install` alone."""
 

@@ -13,6 +13,7 @@ from cuwheel.manifest.edit import read_or_create, update_manifest
 from cuwheel.manifest.model import Manifest, ManifestEntry
 from cuwheel.operations.pin_finder import FoundWheels, Lookup, WheelFinder
 from cuwheel.progress import Listener
+from cuwheel.wheel.label import Label
 
 
 class Pinning(NamedTuple):
@@ -21,9 +22,9 @@ class Pinning(NamedTuple):
 
 
 def pin(
-    path: Path, given: Sequence[str], lookup: Lookup, *, repin: bool, listener: Listener
+    path: Path, given: Sequence[str], lookup: Lookup, *, repin: bool, label: Label, listener: Listener
 ) -> list[Pinning]:
-    """Write all the entries, or none."""
+    """Write all the entries, or none. `label` is what the user says that the wheels were built for."""
     if any(map(has_password, given)):
         fix = "Put it in your .netrc file, and give the URL without it."
         raise InputError("A URL holds a password, which would be written into the manifest.", fix)
@@ -33,17 +34,21 @@ def pin(
     pinnings: list[Pinning] = []
 
     def change(manifest: Manifest) -> Manifest:
-        pinnings.extend(_pinnings(manifest, found))
+        pinnings.extend(_pinnings(manifest, found, label))
         if not repin:
             _refuse_other_hashes(pinnings, path)
         sources = dict.fromkeys([*manifest.sources, *(each.source for each in found if each.source)])
-        return replace(manifest.with_entries(entry for entry, _ in pinnings), sources=tuple(sources))
+        new = {entry.file: entry for entry, _ in pinnings}
+        changed = manifest.with_entries(new.values())
+        return replace(
+            changed, wheels=tuple(new.get(e.file, e) for e in changed.wheels), sources=tuple(sources)
+        )
 
     update_manifest(path, change)
     return pinnings
 
 
-def _pinnings(manifest: Manifest, found: Sequence[FoundWheels]) -> list[Pinning]:
+def _pinnings(manifest: Manifest, found: Sequence[FoundWheels], label: Label) -> list[Pinning]:
     before = {entry.file: entry for entry in manifest.wheels}
     after: dict[str, ManifestEntry] = {}
     for entry in (entry for each in found for entry in each.entries):
@@ -52,7 +57,8 @@ def _pinnings(manifest: Manifest, found: Sequence[FoundWheels]) -> list[Pinning]
                 f"Two different files are both named {entry.file}.",
                 "Put each variant in a directory of its own, and pin the directory above them.",
             )
-        after[entry.file] = _keeping(entry, after.get(entry.file) or before.get(entry.file))
+        _refuse_contradiction(entry, label)
+        after[entry.file] = _labelled(_keeping(entry, after.get(entry.file) or before.get(entry.file)), label)
     return [Pinning(entry, before.get(file)) for file, entry in after.items()]
 
 
@@ -62,6 +68,23 @@ def _keeping(new: ManifestEntry, old: ManifestEntry | None) -> ManifestEntry:
         return new
     new = new.keeping_label_of(old)
     return replace(new, url=old.url or new.url, index=old.index or new.index, recipe=new.recipe or old.recipe)
+
+
+def _labelled(entry: ManifestEntry, label: Label) -> ManifestEntry:
+    if not entry.facts or entry.wheel.is_pure:
+        return entry
+    return replace(entry, facts=replace(entry.facts, label=label.filled_from(entry.facts.label)))
+
+
+def _refuse_contradiction(entry: ManifestEntry, label: Label) -> None:
+    wheel = entry.wheel
+    cudas = {each.cuda for each in wheel.libraries if each.cuda and not each.bundled}
+    own = Label(min(cudas) if len(cudas) == 1 else wheel.cuda, wheel.torch)
+    if label.contradicts(own):
+        said = " and ".join(
+            filter(None, [own.torch and f"torch {own.torch}", own.cuda and f"CUDA {own.cuda}"])
+        )
+        raise InputError(f"{entry.file} itself shows that it is for {said}.", "Correct --torch or --cuda.")
 
 
 def _refuse_other_hashes(pinnings: Sequence[Pinning], path: Path) -> None:

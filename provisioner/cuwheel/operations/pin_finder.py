@@ -28,6 +28,7 @@ from cuwheel.manifest.sums import SUMS_NAME, is_wheel_to_pin, parse_sums
 from cuwheel.operations.arguments import is_path
 from cuwheel.operations.download import downloaded_plan
 from cuwheel.operations.options import SearchOptions, Selection
+from cuwheel.paths import relative_path
 from cuwheel.progress import Listener, Progress
 from cuwheel.sources.channel_file import load_channels
 from cuwheel.sources.manifest import ManifestSource
@@ -162,8 +163,7 @@ class WheelFinder:
         return parse_sums(read_document(file, self.listener) or "", redacted(file))
 
     def _from_manifest(self, path: Path) -> str:
-        directory = Path(self.manifest.location).parent.resolve()
-        return Path(os.path.relpath(path, directory) if path.drive == directory.drive else path).as_posix()
+        return relative_path(path, Path(self.manifest.location).parent.resolve())
 
 
 def _entry(path: Path, saved_as: str, sha256: str | None, url: str) -> ManifestEntry:

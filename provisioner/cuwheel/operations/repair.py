@@ -47,7 +47,7 @@ class Repairer:
         if not break_system_packages:
             refuse_if_managed(interpreter)
         work = WorkDirectories(environment.scheme, listener)
-        pip = PipResolver(listener, interpreter.executable, (), (), self.offline, self.search.no_index)
+        pip = PipResolver(listener, interpreter.executable, None, (), self.offline, self.search.no_index)
 
         def apply() -> tuple[str, ...]:
             from cuwheel.install.apply import Installer

@@ -37,11 +37,28 @@ def read_request(
     source = ManifestSource.load(
         manifest, selection.sources, offline=selection.offline, listener=connection.listener
     )
-    if selection.requirement_files:
+    if source.manifest.requirements and not names:
+        selection = replace(selection, requirements=source.manifest.requirements)
+    if selection.requirements or selection.requirement_files:
         request = _with_requirements(source, selection, markers, connection, inspect)
         return replace(request, names=names)
     finder = finder_factory(selection.search, connection, offline=selection.offline, named_only=True)
     return Request(source, names, make_finder=finder)
+
+
+def pipeline_request(
+    source: ManifestSource,
+    markers: Mapping[str, str],
+    search: SearchOptions,
+    connection: Connection,
+    *,
+    offline: bool,
+) -> Request:
+    """For a whole environment. Its torch and its dependencies may come from any trusted channel."""
+    if source.manifest.requirements:
+        selection = Selection(requirements=source.manifest.requirements, search=search, offline=offline)
+        return _with_requirements(source, selection, markers, connection, inspect=False)
+    return Request(source, (), [], (), finder_factory(search, connection, offline=offline), search.no_index)
 
 
 def finder_factory(
@@ -91,7 +108,7 @@ def _with_requirements(
         raise InputError("Nothing is requested.", "Give a package's name, a wheel, a manifest, or -r FILE.")
     given, search = Requirements(), selection.search
     for argument in selection.requirements:
-        given.add_argument(argument)
+        given.add_requirement(argument) if manifest else given.add_argument(argument)
     for path in selection.requirement_files:
         given.add_file(path)
     requirements, constraints = given.applying_to(markers, connection.listener)

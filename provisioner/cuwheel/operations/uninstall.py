@@ -1,7 +1,6 @@
 """Remove packages that cuwheel installed: all of them, or none."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.interpreter import Interpreter
@@ -13,26 +12,24 @@ from cuwheel.environment.work import WorkDirectories
 from cuwheel.errors import InputError
 from cuwheel.install.apply import Installer
 from cuwheel.install.recovery import environment_errors, locked_environment
+from cuwheel.outcome import Outcome, PlanListener
 from cuwheel.progress import Listener
 from cuwheel.quoting import shell_command
 from cuwheel.variants.names import normalize_name
-
-
-class Removal(NamedTuple):
-    packages: list[str]
-    """Each with its version."""
-    warnings: list[str]
 
 
 def uninstall(
     names: Sequence[str],
     interpreter: Interpreter,
     listener: Listener,
+    on_plan: PlanListener | None,
     *,
     dry_run: bool,
     break_system_packages: bool,
-) -> Removal:
+) -> Outcome:
     _, removal = _plan(names, Environment(interpreter))
+    if on_plan:
+        on_plan(removal)
     if dry_run:
         return removal
     if not break_system_packages:
@@ -46,7 +43,7 @@ def uninstall(
     return removal
 
 
-def _plan(given: Sequence[str], environment: Environment) -> tuple[list[Distribution], Removal]:
+def _plan(given: Sequence[str], environment: Environment) -> tuple[list[Distribution], Outcome]:
     names = list(dict.fromkeys(map(normalize_name, given)))
     packages = [package for name in names for package in _ours(name, environment)]
     others = environment.visible.keys() - set(names)
@@ -54,9 +51,9 @@ def _plan(given: Sequence[str], environment: Environment) -> tuple[list[Distribu
         sorted(others), environment.visible, environment.interpreter.markers, lambda _: False
     )
     warnings = [f"{each.by} needs {each}." for each in needs if each.name in names]
-    return packages, Removal(
-        [f"{each.name} {each.version}" for each in packages], list(dict.fromkeys(warnings))
-    )
+    removed = {each.name: str(each.version) for each in packages}
+    python = environment.interpreter.executable
+    return packages, Outcome(python, (), warnings=tuple(dict.fromkeys(warnings)), removed=removed)
 
 
 def _ours(name: str, environment: Environment) -> list[Distribution]:

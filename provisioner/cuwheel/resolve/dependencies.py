@@ -82,7 +82,8 @@ class DependencyGraph:
             fix = (
                 "Choose wheels that agree with it, or change it yourself first. --force installs regardless."
             )
-            raise MisfitError("\n".join(conflicts), fix)
+            first = next(each for each in blocked if self._is_known(each.name))
+            raise MisfitError("\n".join(conflicts), fix).about(first.name, "conflict")
         return conflicts + [
             f"{each.by} has a direct URL requirement on {each.name}, which was not installed. "
             "Pin it or install it."
@@ -176,7 +177,7 @@ class DependencyGraph:
         records = {
             name: each.install_record
             for name, each in self._installed.items()
-            if isinstance(each, Distribution)
+            if isinstance(each, Distribution) and self.state.holds_pins
         }
         return {*self._torch, *(name for name, record in records.items() if record and record.pinned)}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from copy import copy
 
 from cuwheel.leases import lease
 from cuwheel.resolve.loading import WheelLoader
@@ -28,6 +29,13 @@ class Downloader:
     def __exit__(self, *_: object) -> None:
         if self._lease:
             self._lease.close()
+
+    def with_pip(self, pip: PipResolver) -> "Downloader":
+        """One that shares what this has loaded. Use it inside this one's `with` block."""
+        self._use_cache()
+        other = copy(self)
+        other.pip = pip
+        return other
 
     def load(
         self, candidates: Sequence[Candidate], state: InstalledState, *, binaries: bool

@@ -1,5 +1,6 @@
 """Find a package's best wheel on the channels, at the least cost: by name, then metadata, then binaries."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
+from cuwheel.environment.requirements import may_belong_to_torch
 from cuwheel.fetch.errors import SourceError
 from cuwheel.fit.choose import choose
 from cuwheel.machine.model import Machine
@@ -19,6 +21,8 @@ from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.channel import Channel
 from cuwheel.sources.channels import Channels
+from cuwheel.variants.names import normalize_name
+from cuwheel.wheel.facts import WheelFacts
 
 _AT_ONCE = 12
 
@@ -107,10 +111,14 @@ class Finder:
         for ranking, channels in wanted:
             ranking.add(self.channels.search(ranking.name, channels))
 
-    def is_ordinary(self, candidate: Candidate) -> bool:
-        """Whether pip may choose another version: it uses neither CUDA nor torch, and is the index's."""
+    def is_ordinary(self, candidate: Candidate, *, presume: bool) -> bool:
+        """Whether pip may choose another version: it uses neither CUDA nor torch, and is the index's.
+
+        With `presume`, a wheel whose binaries are unread is taken at the word of its name and metadata.
+        """
         facts = candidate.facts
-        if not (facts.knows_binaries or facts.is_pure) or self.ranking(candidate.name).hashes:
+        is_known = facts.knows_binaries or facts.is_pure or (presume and not _mentions_torch_or_cuda(facts))
+        if not is_known or self.ranking(candidate.name).hashes:
             return False
         if any(library.uses_cuda_or_torch for library in facts.libraries) or self._state.is_pinned(candidate):
             return False
@@ -190,6 +198,11 @@ class Finder:
                 raise outcome
             else:
                 ranking.update(old, outcome)
+
+
+def _mentions_torch_or_cuda(facts: WheelFacts) -> bool:
+    names = (re.split(r"[^\w.-]", line)[0] for line in facts.requirements if "extra" not in line)
+    return bool(facts.torch or facts.cuda) or any(may_belong_to_torch(normalize_name(each)) for each in names)
 
 
 def _has_equal(one: Judged, others: Iterable[Judged]) -> bool:

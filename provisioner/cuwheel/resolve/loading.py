@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cuwheel.cancellation import POLL_SECONDS, checkpoint, stop_on
+from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.fetcher import Fetcher
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.files import sha256_of
@@ -48,7 +49,7 @@ class WheelLoader:
         pool = ThreadPoolExecutor(_AT_ONCE, initializer=stop_on, initargs=(stop,))
         try:
             with Fetcher(self._listener, offline=self._offline) as fetcher:
-                for candidate, file in _verified(candidates, fetcher):
+                for candidate, file in _verified(self._located(candidates), fetcher):
                     directory = self._new_directory() if self._new_directory else None
                     # A repair hashes every file, in case the "damage" was a wrong line in the wheel's RECORD.
                     trust_record = not state.has_copy(candidate)
@@ -59,6 +60,14 @@ class WheelLoader:
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)
+
+    def _located(self, candidates: Sequence[Candidate]) -> Sequence[Candidate]:
+        if self._offline or not any(each.download.on_index for each in candidates):
+            return candidates
+        from cuwheel.sources.locate import located_on_index
+
+        with Connection(self._listener) as connection:
+            return located_on_index(candidates, connection)
 
     def _read(
         self, candidate: Candidate, file: Path, directory: Path | None, binaries: bool, trust_record: bool

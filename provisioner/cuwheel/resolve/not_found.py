@@ -32,15 +32,18 @@ def not_found(finder: Finder, names: Sequence[str], downloader: Downloader | Non
     lines: list[str] = []
     fixes: list[str] = []
     offers = []
+    codes = []
     for ranking in rankings:
         offers.append(list(_offers(finder, ranking, downloader)))
         nearest = _nearest(ranking)
         lines += [_headline(finder, ranking), *(f"  {line}" for line in _details(ranking, nearest))]
+        codes.append(nearest[1].problems[0].code if nearest and nearest[1].problems else "not-found")
         fixes += _fixes(finder, ranking, nearest and nearest[1])
     lines += [f"... and {len(names) - _SHOWN} more."] if len(names) > _SHOWN else []
     # To ask is pointless unless every package has a way on.
     may_ask = all(any(offer.question for offer in each) for each in offers)
     error = _kind(finder, rankings, is_offered=may_ask)("\n".join(lines), "\n".join(dict.fromkeys(fixes)))
+    error.about(names[0], codes[0] if isinstance(error, MisfitError) else None)
     error.offers = tuple(
         each if may_ask else each._replace(question=None) for some in offers for each in some
     )

@@ -53,7 +53,7 @@ class InstallPlan:
     refusal: CuwheelError | None
     """Why the plan cannot be carried out. It then lacks packages."""
     removals: tuple[str, ...] = ()
-    """The installed packages that go. Only a repair has any."""
+    """The installed packages that go. Only a repair and a sync have any."""
 
     @property
     def changes(self) -> list[PlannedWheel]:

@@ -19,8 +19,8 @@ def nothing_offered(selector: Selector) -> MisfitError:
     if not source.names:
         return MisfitError(f"{source.title} lists no wheel.", "Add some with `cuwheel pin`.")
     refusal = unavailable(selector, list(source.names), [], [])
-    opening = f"{source.title} has nothing for {selector.machine.platform}."
-    return MisfitError(f"{opening}\n{refusal.message}", refusal.fix)
+    refusal.message = f"{source.title} has nothing for {selector.machine.platform}.\n{refusal.message}"
+    return refusal
 
 
 def refuse(
@@ -70,6 +70,13 @@ def unavailable(
     if misfits and not selector.request.is_manifest_alone:
         fixes.append(f"To look for one that fits: cuwheel search {shell_command(*misfits[:1])}")
     error = MisfitError("\n".join(reasons), "\n".join(fixes))
+    if misfits:
+        problem = next((each for one in selector.choice(misfits[0]).nearest for each in one.problems), None)
+        is_unbuilt = selector.is_unbuilt_here(misfits[0])
+        error.about(misfits[0], problem.code if problem and not is_unbuilt else "unbuilt")
+        error.fix_in_message = problem.fix if problem else ""
+    elif unpublished:
+        error.about(unpublished[0].name, "unpublished")
     error.offers = tuple(
         _channel_offers(selector, [name for name in misfits if selector.is_unbuilt_here(name)])
     )

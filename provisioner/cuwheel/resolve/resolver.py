@@ -1,6 +1,6 @@
 """The one resolver: from a request, a machine and what is installed to an InstallPlan."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from cuwheel.errors import CuwheelError, MisfitError
@@ -10,12 +10,15 @@ from cuwheel.machine.packages import Unmet
 from cuwheel.machine.read import with_packages
 from cuwheel.resolve.dependencies import DependencyGraph
 from cuwheel.resolve.downloader import Downloader
+from cuwheel.resolve.pip import PipRequest
 from cuwheel.resolve.plan import InstallPlan, PlannedWheel, Selected
 from cuwheel.resolve.recheck import machine_after, overwriting_torch
 from cuwheel.resolve.request import Request
 from cuwheel.resolve.selection import Selector
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate
+
+AskPip = Callable[[PipRequest], list[Candidate]]
 
 
 def resolve(
@@ -24,11 +27,16 @@ def resolve(
     state: InstalledState,
     *,
     downloader: Downloader | None = None,
+    pip: AskPip | None = None,
     dependencies: bool = False,
     force: bool = False,
 ) -> InstallPlan:
-    """Plan for what is requested. Without a downloader it goes by what the sources say."""
-    is_complete = bool(downloader and dependencies)
+    """Plan for what is requested. Without a downloader it goes by what the sources say.
+
+    It can then still be complete, if it is given a `pip` to choose the dependencies.
+    """
+    pip = downloader.ask_pip if downloader else pip
+    is_complete = bool(pip and dependencies)
     if machine.loader:
         requested = {*request.source.names, *(each.name for each in request.requirements or ())}
         unmet: Unmet = "resolved later" if is_complete else "unknown"
@@ -36,7 +44,7 @@ def resolve(
         machine = with_packages(machine, packages)
     selector = Selector(request, machine, state, force=force)
     while True:
-        resolver = _Resolver(selector, state, downloader, force)
+        resolver = _Resolver(selector, state, downloader, pip, force)
         resolver.add_requested()
         if dependencies:
             resolver.add_dependencies()
@@ -46,11 +54,17 @@ def resolve(
 
 class _Resolver:
     def __init__(
-        self, selector: Selector, state: InstalledState, downloader: Downloader | None, force: bool
+        self,
+        selector: Selector,
+        state: InstalledState,
+        downloader: Downloader | None,
+        pip: AskPip | None,
+        force: bool,
     ) -> None:
         self._selector = selector
         self._state = state
         self._downloader = downloader
+        self._pip = pip
         self._force = force
         self._from_source: dict[str, Selected | None] = {}
         """None for a package that has no fitting variant."""
@@ -115,7 +129,8 @@ class _Resolver:
             cause = f"it would overwrite {path}, which torch has from {owner}"
             if name in requested:
                 fix = f"Leave it out, since {owner} has that library. --force installs regardless."
-                raise MisfitError(f"library-conflict: {name} cannot be installed: {cause}.", fix)
+                error = MisfitError(f"library-conflict: {name} cannot be installed: {cause}.", fix)
+                raise error.about(name, "library-conflict")
             if self._from_pip.pop(name, None):
                 self._warnings.append(f"The dependency {name} was left out: {cause}.")
 
@@ -154,7 +169,8 @@ class _Resolver:
         for name in names:
             self._ordinary.pop(name, None)
             self._from_pip.pop(name, None)
-            if (selected := self._from_source[name]) and self._selector.is_ordinary(selected.candidate):
+            selected, presume = self._from_source[name], bool(self._pip and not self._downloader)
+            if selected and self._selector.is_ordinary(selected.candidate, presume=presume):
                 self._ordinary[name] = selected.candidate
                 del self._from_source[name]
 
@@ -175,7 +191,7 @@ class _Resolver:
         if not self._downloader:
             return False
         records = filter(None, map(self._state.dependency_to_repair, graph.relied_on))
-        return self._add_unjudged(self._downloader, list(map(self._downloader.pip.candidate_for, records)))
+        return self._add_unjudged(list(map(self._downloader.pip.candidate_for, records)))
 
     def _add_from_pip(self, graph: DependencyGraph) -> bool:
         """Add what pip chooses, and return whether that changed anything.
@@ -183,29 +199,28 @@ class _Resolver:
         It is started only if a requirement is unmet. It then chooses the ordinary packages too, since it can
         go back on a choice that conflicts.
         """
-        if not (self._downloader and graph.unmet_for_pip):
+        if not (self._pip and graph.unmet_for_pip):
             return False
-        ours = {each.sha256: each for each in self._ordinary.values() if each.file}
-        found = self._downloader.ask_pip(graph.pip_request(list(ours.values())))
+        free = [each for each in self._ordinary.values() if not each.is_installed]
+        ours = {each.sha256: each for each in free if each.file}
+        found = self._pip(graph.pip_request(free))
         self._ordinary = {name: each for name, each in self._ordinary.items() if each.is_installed}
         self._from_pip |= {each.name: ours[each.sha256] for each in found if each.sha256 in ours}
         new = [each for each in found if each.sha256 not in self._offered_by_pip]
         self._offered_by_pip |= {each.sha256 for each in new}
         # What a channel has is taken from there in the next round, whichever wheel of it pip came upon.
         offered = self._selector.offered({each.name for each in new})
-        self._add_unjudged(
-            self._downloader, [e for e in new if e.sha256 not in ours and e.name not in offered]
-        )
-        return bool(new or ours)
+        self._add_unjudged([each for each in new if each.sha256 not in ours and each.name not in offered])
+        return bool(new or free)
 
-    def _add_unjudged(self, downloader: Downloader, candidates: Sequence[Candidate]) -> bool:
-        self._from_pip |= {
-            each.name: each for each in downloader.load(candidates, self._state, binaries=False)
-        }
+    def _add_unjudged(self, candidates: Sequence[Candidate]) -> bool:
+        if self._downloader:
+            candidates = self._downloader.load(candidates, self._state, binaries=False)
+        self._from_pip |= {each.name: each for each in candidates}
         return bool(candidates)
 
     def _finish(self, graph: DependencyGraph, warnings: list[str]) -> None:
-        if self._downloader:
+        if self._pip:
             warnings += [f"{each.by} needs {each}, which pip did not find." for each in graph.unmet_for_pip]
         else:
             self._unresolved += dict.fromkeys(map(str, graph.unmet_for_pip))

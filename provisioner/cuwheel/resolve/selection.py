@@ -86,9 +86,9 @@ class Selector:
             best |= self.finder.select(to_search, force=self._force)
         return best
 
-    def is_ordinary(self, candidate: Candidate) -> bool:
+    def is_ordinary(self, candidate: Candidate, *, presume: bool) -> bool:
         is_searched = candidate.name in self.searched and candidate.name not in self.source.names
-        return is_searched and self.finder.is_ordinary(candidate)
+        return is_searched and self.finder.is_ordinary(candidate, presume=presume)
 
     def warnings(self, planned: Iterable[Candidate]) -> Iterator[str]:
         if self.searched:

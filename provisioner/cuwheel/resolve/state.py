@@ -6,7 +6,7 @@ from functools import cache
 
 from packaging.version import Version
 
-from cuwheel.environment.damage import find_damage
+from cuwheel.environment.damage import find_damage, has_recorded_sizes
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.install_record import InstallRecord
 from cuwheel.environment.model import Environment
@@ -29,7 +29,9 @@ class InstalledState:
         reinstall: bool = False,
         *,
         holds_torchs_libraries: bool = True,
+        holds_pins: bool = True,
     ) -> None:
+        self.holds_pins = holds_pins
         self.holds_torchs_libraries = holds_torchs_libraries
         self.packages = packages or {}
         self.markers = markers or {}
@@ -56,6 +58,13 @@ class InstalledState:
         """Whether this very wheel is installed, and can be kept."""
         return candidate.is_installed or (
             self.is_pinned(candidate) and not self._needs_rewriting(candidate.name)
+        )
+
+    def is_whole(self, candidate: Candidate) -> bool:
+        """Whether this very wheel is installed and undamaged, be it pinned or a dependency."""
+        record = self.record_of(candidate.name)
+        return bool(record and record.sha256 == candidate.facts.sha256) and not self._needs_rewriting(
+            candidate.name
         )
 
     def is_pinned(self, candidate: Candidate) -> bool:
@@ -115,4 +124,7 @@ class InstalledState:
 
     def _is_damaged_or_reinstalled(self, name: str) -> bool:
         others = self._environment.own if self._environment else []
-        return self._reinstall or any(find_damage(self._copies(name)[0], others, hashes=False))
+        copy = self._copies(name)[0]
+        return self._reinstall or (
+            not has_recorded_sizes(copy) and any(find_damage(copy, others, hashes=False))
+        )

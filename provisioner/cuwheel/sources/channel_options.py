@@ -20,7 +20,7 @@ def choose_channels(
     named += [_given("index", url) for url in indexes]
     named += [_given("find-links", url) for url in find_links]
     others = [each for each in known.values() if replace(each, is_named=True) not in named]
-    return list(dict.fromkeys([*named, *others, *(() if no_index else _package_index())]))
+    return list(dict.fromkeys([*named, *others, *(() if no_index else package_index())]))
 
 
 def _by_name(given: str, known: dict[str, Channel]) -> Channel:
@@ -53,7 +53,7 @@ def _given(kind: Kind, given: str) -> Channel:
     return Channel(name=redacted(place), kind=kind, url=url, is_named=True)
 
 
-def _package_index() -> Iterator[Channel]:
+def package_index() -> Iterator[Channel]:
     settings = pip_settings()
     if settings.get("no-index", "0").lower() in ("0", "no", "false", "off", "n", "f"):
         for url in [index_url(settings), *settings.get("extra-index-url", "").split()]:

@@ -1,9 +1,11 @@
 """The wheels that a manifest pins."""
 
 from collections.abc import Collection, Sequence
+from copy import copy
+from dataclasses import replace
 from pathlib import Path
 
-from cuwheel.fetch.locations import join_location, parent_location, parse_location, public_url
+from cuwheel.fetch.locations import Location, join_location, parent_location, parse_location, public_url
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.manifest.load import load_manifest
 from cuwheel.manifest.model import Manifest, ManifestEntry, Unbuilt
@@ -14,6 +16,7 @@ from cuwheel.sources.candidate import Candidate
 class ManifestSource:
     def __init__(self, manifest: Manifest, first: Sequence[str | Path] = ()) -> None:
         """`first` are the user's own locations, which are tried before the manifest's."""
+        self.manifest = manifest
         self.title = manifest.given
         place = manifest.location
         self._location = public_url(place) if isinstance(place, str) else str(place.absolute())
@@ -21,6 +24,7 @@ class ManifestSource:
         self._first = [parse_location(str(each)) for each in first]
         self._listed = [parse_location(each, self._base) for each in manifest.sources]
         self.directories = tuple(each for each in self._first + self._listed if isinstance(each, Path))
+        self._learnt: dict[str, Candidate] = {}
         self._entries: dict[str, list[ManifestEntry]] = {}
         for entry in manifest.wheels:
             self._entries.setdefault(entry.wheel.name, []).append(entry)
@@ -45,19 +49,37 @@ class ManifestSource:
         return self._entries.keys()
 
     def candidates(self, name: str) -> list[Candidate]:
-        entries = self._entries.get(name, [])
-        return [
-            Candidate(each.wheel, self.download_of(each), each.file, each.recipe, self._location)
-            for each in entries
-        ]
+        return [self._learnt.get(each.file) or self._candidate(each) for each in self._entries.get(name, [])]
+
+    def learn(self, candidate: Candidate) -> None:
+        """From now on offer this copy of a candidate, which has more facts."""
+        self._learnt[candidate.path_in_source] = candidate
+
+    def without(self, name: str) -> "ManifestSource":
+        rest = copy(self)
+        rest._entries = {other: entries for other, entries in self._entries.items() if other != name}
+        return rest
+
+    def locked(self, entry: ManifestEntry) -> Candidate:
+        """The candidate of a lock's entry. Only the manifest's own wheels are looked for in its sources."""
+        for own in self._entries.get(entry.wheel.name, []):
+            if own.sha256 == entry.sha256:
+                return replace(self._candidate(own), facts=entry.wheel if entry.facts else own.wheel)
+        return Candidate(entry.wheel, self._download(entry, ()), entry.file)
+
+    def _candidate(self, entry: ManifestEntry) -> Candidate:
+        return Candidate(entry.wheel, self.download_of(entry), entry.file, entry.recipe, self._location)
 
     def unbuilt(self, name: str) -> list[Unbuilt]:
         return self._unbuilt.get(name, [])
 
     def download_of(self, entry: ManifestEntry) -> DownloadRequest:
+        return self._download(entry, self._listed)
+
+    def _download(self, entry: ManifestEntry, sources: Sequence[Location]) -> DownloadRequest:
         own = [parse_location(entry.url, self._base)] if entry.url else []
         first = [join_location(each, entry.file) for each in self._first]
-        listed = [join_location(each, entry.file) for each in self._listed]
+        listed = [join_location(each, entry.file) for each in sources]
         locations = tuple(dict.fromkeys([*first, *own, *listed]))
         return DownloadRequest(
             entry.wheel.file, entry.sha256, entry.size, locations, entry.index, self.directories

@@ -46,7 +46,8 @@ def with_binaries(candidate: Candidate, path: Path) -> Candidate:
 
 
 def _read(candidate: Candidate, connection: Connection) -> bytes | None:
-    location = candidate.download.local_copy() or candidate.download.locations[0]
+    if (location := candidate.download.local_copy() or candidate.download.server) is None:
+        return None
     if isinstance(location, Path):
         return _from_zip(location)
     link = candidate.listed.link if candidate.listed else None

@@ -63,6 +63,10 @@ class Requirements:
         except ValueError as failure:
             raise InputError(*failure.args) from None
 
+    def add_requirement(self, valid: str) -> None:
+        """One of a manifest, which is never a path."""
+        self.requested.append(UserRequirement(Requirement(valid)))
+
     def add_file(self, path: Path, *, constraints: bool = False) -> None:
         """A file that is included twice, or includes itself, is read once."""
         if path.resolve() in self._files:

@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from cuwheel.errors import InputError, IntegrityError
+from cuwheel.variants.wheel_names import project_of_wheel
 from cuwheel.wheel.facts import NON_COMMERCIAL, BuildRecord, Contents, WheelFacts, facts_from_name
 from cuwheel.wheel.headers import Headers
 
@@ -108,7 +109,8 @@ def renamed_from(file: str, named: WheelFacts, contents: Contents, *, uses_pytho
 
 
 def invalid_wheel(origin: str, cause: str) -> IntegrityError:
-    return IntegrityError(f"{origin} is an invalid wheel: {cause}.", "Download or build it again.")
+    error = IntegrityError(f"{origin} is an invalid wheel: {cause}.", "Download or build it again.")
+    return error.about(project_of_wheel(origin), "invalid-wheel")
 
 
 def _restriction(metadata: Headers, license_field: str) -> str | None:

@@ -58,7 +58,9 @@ def test_a_kill_at_any_step_leaves_all_or_nothing(two, install, env):
     whole, states = env.snapshot(), []
 
     def remove():
-        uninstall(["one", "two"], interpreter, null_listener, dry_run=False, break_system_packages=False)
+        uninstall(
+            ["one", "two"], interpreter, null_listener, None, dry_run=False, break_system_packages=False
+        )
 
     for step in itertools.count(1):
         if not killed_at(step, remove):

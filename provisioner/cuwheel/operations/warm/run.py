@@ -1,17 +1,19 @@
 """Warm the packages of an environment."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from cuwheel.environment.extensions import Extension, find_extensions
-from cuwheel.environment.interpreter import Interpreter
-from cuwheel.errors import InputError, IntegrityError
+from cuwheel.environment.interpreter import Interpreter, read_interpreter
+from cuwheel.errors import CancelledError, CuwheelError, InputError, IntegrityError
 from cuwheel.machine import resources
 from cuwheel.machine.model import Machine
 from cuwheel.machine.read import read_machine
 from cuwheel.operations.warm.cache import JitCache, usable_cache
 from cuwheel.operations.warm.jobs import find_jobs
 from cuwheel.operations.warm.pool import JitResult, run_jobs
+from cuwheel.outcome import Outcome
 from cuwheel.progress import Listener, Progress, null_listener
 
 _NEARLY_FULL = 0.8
@@ -33,6 +35,22 @@ class WarmReport:
         # Compiled code is about as large as its PTX.
         expected = sum(result.job.ptx_size for result in self.results)
         return max(self.cache.size(), expected) > _NEARLY_FULL * self.cache.limit
+
+    @property
+    def compiled(self) -> int:
+        return sum(not each.error for each in self.results)
+
+    @property
+    def failures(self) -> list[str]:
+        return [f"{each.job.library}: {each.error}" for each in self.results if each.error]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "compiled": self.compiled,
+            "failures": self.failures,
+            "cache": str(self.cache.directory) if self.cache else None,
+            "cache_is_too_small": self.cache_is_too_small,
+        }
 
 
 def warm(
@@ -61,6 +79,25 @@ def warm(
             done += result.job.ptx_size
             listener(Progress("warm", "PTX", done, total))
     return WarmReport(machine, extensions, tuple(results), cache)
+
+
+def warm_outcome(outcome: Outcome, listener: Listener) -> Outcome:
+    """Warm what an install found to need it. The packages work without, so a failure is only a warning."""
+    slow = [
+        e.wheel.name
+        for e in outcome.steps
+        if e.verdict and any(level in ("jit", "partial") for _, level in e.verdict.gpus)
+    ]
+    try:
+        report = warm(read_interpreter(outcome.place), slow, listener=listener) if slow else None
+    except CancelledError:
+        raise
+    except CuwheelError as error:
+        return replace(outcome, warnings=(*outcome.warnings, f"Nothing was warmed. {error}"))
+    warnings = [f"The driver did not compile {each}." for each in report.failures[:1]] if report else []
+    if report and report.cache_is_too_small:
+        warnings.append("The driver's cache is too small to keep all that was warmed. See `cuwheel warm`.")
+    return replace(outcome, warnings=(*outcome.warnings, *warnings))
 
 
 def _extensions(interpreter: Interpreter, names: Collection[str]) -> tuple[Extension, ...]:

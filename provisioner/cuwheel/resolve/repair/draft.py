@@ -14,14 +14,14 @@ from cuwheel.environment.requirements import Dependency, Package, find_dependenc
 from cuwheel.errors import CuwheelError, InputError, MisfitError, TransferError
 from cuwheel.fit.judge import fit
 from cuwheel.fit.loader_rules import torch_load_problems
-from cuwheel.fit.torch_builds import TorchBuild
+from cuwheel.fit.torch_builds import TorchBuild, assuming
 from cuwheel.machine.loader import Loader
 from cuwheel.machine.model import Machine
 from cuwheel.resolve.downloader import Downloader
+from cuwheel.resolve.exact import ExactFinder
 from cuwheel.resolve.finder import Finder
 from cuwheel.resolve.plan import InstallPlan, PlannedWheel
 from cuwheel.resolve.recheck import machine_after
-from cuwheel.resolve.repair.exact import ExactFinder
 from cuwheel.resolve.repair.plan import Repair
 from cuwheel.resolve.request import Request
 from cuwheel.resolve.resolver import resolve
@@ -29,7 +29,6 @@ from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate, Source
 from cuwheel.sources.files import FileSource
 from cuwheel.sources.requirements_file import UserRequirement
-from cuwheel.variants import releases
 
 
 @dataclass(frozen=True)
@@ -141,11 +140,7 @@ class Draft:
 
     def assume_torch_loads(self, build: TorchBuild | None = None) -> None:
         """Before any download, take it that torch will load, and be this build if one is given."""
-        machine = self.machine
-        if build:
-            abi = releases.has_cxx11abi(build.version, build.cuda) if build.cuda and machine.glibc else None
-            unknown = replace(machine, torch_code=None, torch_exports=None, cxx11abi=abi)
-            machine = replace(unknown, torch=str(build), torch_cuda=build.cuda)
+        machine = assuming(self.machine, build) if build else self.machine
         loader = machine.loader and Loader(machine.loader.packages, None, machine.torch_cuda_major or 0)
         self.machine = replace(machine, loader=loader)
 

@@ -8,12 +8,13 @@ from packaging.version import Version
 
 from cuwheel.environment.distributions import Distribution
 from cuwheel.fit.torch_builds import TorchBuild
-from cuwheel.machine.model import Machine
+from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.resolve.finder import Finder
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.installed import repair_candidate
 from cuwheel.variants import releases
+from cuwheel.wheel.label import other_processor
 
 _OF_THE_SYSTEM = ("platform", "python-tag", "glibc")
 
@@ -62,6 +63,8 @@ class ExactFinder:
         facts, release = wheel.facts, releases.torch_release(build.version)
         if Version(facts.version.public) != Version(build.version):
             return False
+        if build.cuda == ABSENT:
+            return other_processor(facts.version.local) == "cpu"
         if facts.version.local or facts.cuda:
             return facts.cuda == build.cuda if build.cuda else facts.cuda is not None
         is_default = not build.cuda or bool(release and release.default == build.cuda)

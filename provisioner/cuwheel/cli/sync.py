@@ -1,0 +1,69 @@
+"""Make or update the whole environment of a pipeline: Python, torch, the wheels and the requirements.
+
+It chooses the build of torch that the wheels, the GPU and the driver all allow, before it downloads anything.
+Run again, it goes to whatever the manifest says now, and back to an earlier state from the cache. It removes
+packages only from an environment that it made. With nothing to do it asks no server.
+"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from cuwheel.cli.events import add_json_argument, emit, reporting
+from cuwheel.cli.output import echo
+from cuwheel.cli.searching import add_search_arguments, search_options
+from cuwheel.cli.selection import IN_A_DRY_RUN, MANIFEST_HELP, add_source_arguments, show_outcome
+from cuwheel.formatting import counted
+from cuwheel.operations.api import sync_pipeline
+from cuwheel.operations.options import SyncOptions
+
+EXAMPLE = "cuwheel sync pipeline.yaml --env envs/pipeline"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("manifest", metavar="MANIFEST", help=MANIFEST_HELP)
+    add("--env", metavar="DIR", type=Path, required=True, help="the environment to make or update")
+    add("--python", metavar="EXE", help="make it with this interpreter (default: one that the wheels allow)")
+    add("--machine", metavar="FILE", type=Path, help="take the GPUs and the driver from FILE")
+    add_source_arguments(parser)
+    add("-U", "--upgrade", action="store_true", help="choose the newest that the manifest allows, torch too")
+    add("--dry-run", action="store_true", help="say what would change, and download no wheel")
+    add("--warm", action="store_true", help="then precompile PTX into the driver's cache")
+    add_json_argument(parser)
+    add_search_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    options = SyncOptions(
+        python=args.python,
+        machine=args.machine,
+        sources=args.source,
+        search=search_options(args),
+        offline=args.offline,
+        dry_run=args.dry_run,
+        warm=args.warm,
+    )
+    with reporting(as_json=args.json) as reporter:
+        outcome = sync_pipeline(args.manifest, args.env, options, *reporter)
+    if args.json:
+        emit("result", outcome.as_json())
+        return 0
+    shown = tuple(
+        each for each in outcome.steps if each.action != "kept" or (each.verdict and outcome.changed)
+    )
+    show_outcome(replace(outcome, steps=shown), IN_A_DRY_RUN if args.dry_run else None, chosen_by_pip=None)
+    has = [
+        f"Python {outcome.python}",
+        outcome.torch and f"torch {outcome.torch}",
+        counted(len(outcome.steps), "package"),
+    ]
+    state = (
+        "Dry run: nothing was changed in"
+        if args.dry_run
+        else "Done for"
+        if outcome.changed
+        else "Nothing to do for"
+    )
+    echo(f"{state} {outcome.place} ({', '.join(filter(None, has))}).")
+    return 0

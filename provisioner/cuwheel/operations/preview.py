@@ -1,0 +1,43 @@
+"""Say what an install or a download will do, with its dependencies and sizes, before it downloads."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from cuwheel.errors import CancelledError, CuwheelError
+from cuwheel.fetch.connection import Connection
+from cuwheel.machine.model import Machine
+from cuwheel.operations.options import Selection
+from cuwheel.outcome import Outcome
+from cuwheel.resolve.pip import PipResolver
+from cuwheel.resolve.request import Request
+from cuwheel.resolve.resolver import resolve
+from cuwheel.resolve.state import InstalledState
+from cuwheel.sources.locate import download_sizes
+
+
+def preview(
+    selection: Selection,
+    request: Request,
+    machine: Machine,
+    state: InstalledState,
+    pip: PipResolver,
+    connection: Connection,
+    place: Path,
+) -> Outcome | None:
+    """It goes by names and metadata. None for a refusal, which the real attempt can explain better."""
+    try:
+        plan = resolve(
+            request,
+            machine,
+            state,
+            pip=pip.resolve,
+            dependencies=selection.dependencies,
+            force=selection.force,
+        )
+        plan.require_complete()
+    except CancelledError:
+        raise
+    except CuwheelError:
+        return None
+    sizes = download_sizes([each.candidate for each in plan.changes], connection, offline=selection.offline)
+    return replace(plan.outcome(place), downloads=sizes)

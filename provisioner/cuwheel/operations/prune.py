@@ -1,0 +1,76 @@
+"""Remove the downloads that were used longest ago, but none that a synced environment may need."""
+
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from cuwheel.errors import UnchangeableError
+from cuwheel.leases import cleaning
+from cuwheel.operations import cache
+from cuwheel.operations.sync.record import SYNC_RECORD, read_sync_record, registered
+
+
+class Pruning(NamedTuple):
+    removed: int
+    freed: int
+    left: int
+    protected: int
+    """Of the bytes left, those that environments need."""
+
+
+class _Download(NamedTuple):
+    used_at: float
+    directory: Path
+    files: list[Path]
+    size: int
+
+
+def prune(*, older_than: float | None, max_size: int | None, dry_run: bool) -> Pruning:
+    """`older_than` is in seconds."""
+    with cleaning() as leased:
+        if "downloads" in leased:
+            raise UnchangeableError("Another cuwheel is using the downloads.", "Prune when it has finished.")
+        needed, downloads = _needed(forget=not dry_run), _downloads()
+        oldest_kept = time.time() - older_than if older_than is not None else 0
+        total = left = sum(each.size for each in downloads)
+        removed = 0
+        for each in (each for each in downloads if each.directory.name not in needed):
+            if each.used_at < oldest_kept or (max_size is not None and left > max_size):
+                removed, left = removed + 1, left - each.size
+                if not dry_run:
+                    _remove(each)
+    protected = sum(each.size for each in downloads if each.directory.name in needed)
+    return Pruning(removed, total - left, left, protected)
+
+
+def _needed(*, forget: bool) -> set[str]:
+    """The hashes of each environment's present state and of those that it can go back to."""
+    hashes: set[str] = set()
+    for note, directory in registered():
+        hashes |= read_sync_record(directory).hashes
+        # Without its parent, the environment may only be on a disk that is not mounted.
+        if forget and directory.parent.is_dir() and not (directory / SYNC_RECORD).exists():
+            note.unlink()
+    return hashes
+
+
+def _downloads() -> list[_Download]:
+    """The one that was used longest ago is first."""
+    files: dict[Path, list[Path]] = {}
+    for path in cache.entries("downloads"):
+        if re.fullmatch(cache.HASH, path.parent.name):
+            files.setdefault(path.parent, []).append(path)
+    return sorted(
+        _Download(directory.stat().st_mtime, directory, paths, sum(each.stat().st_size for each in paths))
+        for directory, paths in files.items()
+    )
+
+
+def _remove(download: _Download) -> None:
+    for path in download.files:
+        path.unlink()
+    with suppress(OSError):
+        download.directory.rmdir()
+        download.directory.with_suffix(".lock").unlink()

@@ -1,0 +1,1 @@
+"""Make or update the whole environment of a pipeline."""

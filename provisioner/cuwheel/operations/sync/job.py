@@ -1,0 +1,80 @@
+"""What one sync was asked for, and what it found at its start."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from cuwheel.environment.interpreter import Interpreter
+from cuwheel.errors import InputError, MisfitError
+from cuwheel.machine.driver import Driver
+from cuwheel.machine.model import Machine
+from cuwheel.machine.read import bare_machine, with_driver
+from cuwheel.machine.torch import read_torch
+from cuwheel.manifest.model import Lock, specifier_of
+from cuwheel.operations.options import SyncOptions
+from cuwheel.operations.sync.record import SyncRecord
+from cuwheel.outcome import PlanListener
+from cuwheel.progress import Listener
+from cuwheel.resolve.pipeline.locks import is_for, misfit
+from cuwheel.sources.manifest import ManifestSource
+
+
+@dataclass(frozen=True)
+class Job:
+    directory: Path
+    source: ManifestSource
+    record: SyncRecord
+    present: Interpreter | None
+    """The environment's, if there is one that works."""
+    asked: Interpreter | None
+    """The one that the user named."""
+    driver: Driver
+    options: SyncOptions
+    listener: Listener
+    on_plan: PlanListener | None
+
+    @cached_property
+    def inputs(self) -> str:
+        return self.source.manifest.digest(with_locks=True)
+
+    @property
+    def earlier(self) -> list[Lock]:
+        """The states that this very manifest has led to here, newest first."""
+        return [
+            each for each in self.record.history if each.inputs == self.inputs and not self.options.upgrade
+        ]
+
+    def machine_of(self, interpreter: Interpreter) -> Machine:
+        return with_driver(bare_machine(interpreter), self.driver)
+
+    def remembered(self, machine: Machine, environment: Interpreter | None) -> Lock | None:
+        """The newest of them that will still run. The GPU or the driver may have changed since."""
+        locks = (
+            each for each in self.earlier if is_for(each, machine) and _can_have_torch(each, environment)
+        )
+        return next((each for each in locks if not misfit(each, self.source, machine)), None)
+
+
+def _can_have_torch(lock: Lock, environment: Interpreter | None) -> bool:
+    """A lock has no wheel of a torch that another tool installed."""
+    if not lock.torch or any(each.wheel.name == "torch" for each in lock.wheels):
+        return True
+    try:
+        torch = environment and read_torch(environment)
+    except InputError:
+        return False
+    return bool(torch and torch.version == lock.torch)
+
+
+def is_allowed(interpreter: Interpreter, source: ManifestSource) -> bool:
+    version = interpreter.markers["python_full_version"].rstrip("+")
+    return specifier_of(source.manifest.python).contains(version, prereleases=True)
+
+
+def require_allowed(interpreter: Interpreter, source: ManifestSource) -> None:
+    if not is_allowed(interpreter, source):
+        raise MisfitError(
+            f"{source.title} needs Python {source.manifest.python}, and {interpreter.executable} is "
+            f"{interpreter.markers['python_full_version']}.",
+            "Give --env a new directory and leave --python out. sync then finds or fetches a Python.",
+        ).about("python", "python-tag")

@@ -1,0 +1,113 @@
+"""Choose the Python of a pipeline's environment."""
+
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from packaging.specifiers import SpecifierSet
+
+from cuwheel.environment.interpreter import Interpreter, read_interpreter
+from cuwheel.errors import InputError
+from cuwheel.fetch.connection import Connection
+from cuwheel.fit.system_rules import accepts_tags_of, allows_python
+from cuwheel.machine.model import Machine
+from cuwheel.manifest.model import specifier_of
+from cuwheel.operations.sync import uv
+from cuwheel.operations.sync.job import is_allowed
+from cuwheel.resolve.pipeline.builds import TorchOptions
+from cuwheel.resolve.pipeline.entries import inspect_entries
+from cuwheel.resolve.pipeline.locks import is_for, misfit
+from cuwheel.sources.manifest import ManifestSource
+from cuwheel.variants import releases
+from cuwheel.variants.versions import version_tuple
+
+_OLDEST = (3, 10)
+"""The oldest that today's pip runs on."""
+
+
+class PythonChooser:
+    def __init__(
+        self, source: ManifestSource, system: Machine, connection: Connection, *, offline: bool
+    ) -> None:
+        """`system` is this computer, with any Python and no packages."""
+        self._source = source
+        self._system = system
+        self._connection = connection
+        self._offline = offline
+        self._may_work = cache(self._has_an_option)
+
+    def choose(self, present: Interpreter | None, remembered: str | None) -> Interpreter | str:
+        """An interpreter, or else the version that has to be fetched.
+
+        `remembered` served this manifest before. If none can work, the choice is the one whose refusal says
+        most.
+        """
+        known = known_pythons(specifier_of(self._source.manifest.python))
+        tests: list[Callable[[str], bool]] = [self._may_work, self._has_wheels, lambda _: True]
+        for test in [lambda minor: minor == remembered, *tests] if remembered else tests:
+            if present and is_allowed(present, self._source) and test(present.python):
+                return present
+            minors = filter(test, known)
+            if first := next(minors, None):
+                return next(self._installed(test, known), None) or first
+        message = (
+            f"{self._source.title} needs Python {self._source.manifest.python}, and none is known to match."
+        )
+        raise InputError(message, "Correct `python` in the manifest, or name one with --python.")
+
+    def machine_with(self, minor: str) -> Machine:
+        return replace(self._system, python=minor, implementation=None, executable=None)
+
+    def _has_an_option(self, minor: str) -> bool:
+        machine, locks = self.machine_with(minor), self._source.manifest.locks
+        if locks:
+            return any(is_for(each, machine) and not misfit(each, self._source, machine) for each in locks)
+        if not self._has_wheels(minor):
+            return False
+        inspect_entries(self._source, machine, self._connection, offline=self._offline)
+        return next(iter(TorchOptions(self._source, machine)), None) is not None
+
+    def _has_wheels(self, minor: str) -> bool:
+        """Whether each package that has a wheel for this platform has one for this Python."""
+        machine, source = self.machine_with(minor), self._source
+        if source.manifest.locks:
+            return any(is_for(each, machine) for each in source.manifest.locks)
+
+        def has_wheel(name: str, target: Machine) -> bool:
+            return any(accepts_tags_of(each.facts.file, target) for each in source.candidates(name))
+
+        anywhere = replace(machine, python=None)
+        return all(has_wheel(name, machine) for name in source.names if has_wheel(name, anywhere))
+
+    def _installed(self, test: Callable[[str], bool], known: list[str]) -> Iterator[Interpreter]:
+        def paths() -> Iterator[str | Path | None]:
+            yield sys.executable
+            yield from (shutil.which(f"python{each}") for each in known if test(each))
+            yield from map(shutil.which, ("python3", "python"))
+            yield from (path for version, path in uv.installed_pythons() if test(version.rpartition(".")[0]))
+
+        for path in filter(None, paths()):
+            with suppress(InputError):  # A version manager's shim, or the Windows Store's.
+                found = read_interpreter(path)
+                is_usable = (
+                    found.platform == self._system.platform and (found.paths["stdlib"] / "venv").is_dir()
+                )
+                is_usable &= found.markers["implementation_name"] == "cpython" and found.python in known
+                if is_usable and is_allowed(found, self._source) and test(found.python):
+                    yield found
+
+
+def known_pythons(specifier: SpecifierSet) -> list[str]:
+    """Those that a release of torch is for, the nearest to cuwheel's own first."""
+    minors = {
+        e for release in releases.TORCH_RELEASES for e in releases.nearest_torch_release(release).pythons
+    }
+    allowed = (
+        each for each in minors if version_tuple(each) >= _OLDEST and allows_python(str(specifier), each)
+    )
+    own = sys.version_info.minor
+    return sorted(allowed, key=lambda each: (abs(version_tuple(each)[1] - own), -version_tuple(each)[1]))

@@ -1,0 +1,77 @@
+"""Find and fetch Pythons with uv."""
+
+import json
+import os
+import shutil
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from cuwheel import process
+from cuwheel.environment.interpreter import Interpreter, read_interpreter
+from cuwheel.errors import TransferError
+from cuwheel.fetch.pip import download_release, scratch_directory
+from cuwheel.progress import Listener, Progress
+
+_FILE = "uv.exe" if os.name == "nt" else "uv"
+_FIND = ("python", "find", "--no-config", "--no-project", "--system", "--no-python-downloads")
+
+
+def installed_pythons() -> list[tuple[str, Path]]:
+    """The version and path of each CPython that uv knows, if there is a uv."""
+    if not (uv := _installed_uv()):
+        return []
+    argv = [uv, "python", "list", "--no-config", "--only-installed", "--output-format=json"]
+    with suppress(TransferError, ValueError, LookupError, TypeError):
+        listed = json.loads(process.run(argv, error=TransferError, doing="list the Pythons", timeout=60))
+        return [
+            (each["version"], Path(each["path"])) for each in listed if each["implementation"] == "cpython"
+        ]
+    return []
+
+
+def fetch_python(minor: str, specifier: str, listener: Listener) -> Interpreter:
+    """uv checks its hash, and keeps it in its own directory. Nothing is put on PATH."""
+    request = "cpython" + ",".join(filter(None, [f"=={minor}.*", specifier]))
+    fix = f"Check the connection and uv's settings, or install Python {minor} and name it with --python."
+
+    def uv_says(*words: str | Path) -> str:
+        try:
+            return process.run(
+                [*words, request], error=TransferError, doing=f"get Python {minor}", fix=fix
+            ).strip()
+        except TransferError as error:
+            raise error.about("python") from None
+
+    listener(Progress("python", f"Python {minor}"))
+    with _any_uv() as uv:
+        with suppress(TransferError):
+            return read_interpreter(uv_says(uv, *_FIND))
+        listener(Progress("note", f"No Python {minor} is installed, so uv fetches one."))
+        uv_says(uv, "python", "install", "--no-bin", "--no-registry")
+        return read_interpreter(uv_says(uv, *_FIND))
+
+
+def _installed_uv() -> str | None:
+    if found := shutil.which("uv"):
+        return found
+    with suppress(ImportError, FileNotFoundError):
+        from uv import find_uv_bin
+
+        return find_uv_bin()
+    return None
+
+
+@contextmanager
+def _any_uv() -> Iterator[str | Path]:
+    """The user's, or else the package index's, which stays in the cache."""
+    if uv := _installed_uv():
+        yield uv
+        return
+    with scratch_directory() as directory:
+        with zipfile.ZipFile(download_release("uv", [])) as wheel:
+            member = next(name for name in wheel.namelist() if name.endswith(f".data/scripts/{_FILE}"))
+            (directory / _FILE).write_bytes(wheel.read(member))
+        (directory / _FILE).chmod(0o755)
+        yield directory / _FILE
