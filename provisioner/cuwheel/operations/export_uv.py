@@ -97,17 +97,21 @@ def _add(document: _Table, pins: list[_Pin], index: dict[str, Any]) -> None:
         marker = f"; {pin.marker}" if pin.marker else ""
         if not any(each in ("", pin.marker) for _, each in _lines_on(pin.name, required)):
             required.append(pin.name + marker)
-        limits = uv.setdefault("constraint-dependencies", tomlkit.array().multiline(True))
-        for place in reversed([place for place, each in _lines_on(pin.name, limits) if each == pin.marker]):
-            del limits[place]
-        if pin.source.keys() <= {"index"}:
-            limits.append(f"{pin.name}=={pin.version}{marker}")
-        if not limits:
-            del uv["constraint-dependencies"]
+        _set_constraint(uv, pin, f"{pin.name}=={pin.version}{marker}")
     for pin in pins:
         _set_source(uv, pin)
     if index and all(each.get("name") != index["name"] for each in uv.get("index", ())):
         uv.setdefault("index", tomlkit.aot()).append(index)
+
+
+def _set_constraint(uv: _Table, pin: _Pin, line: str) -> None:
+    """A wheel that is named by its URL or path needs none."""
+    key, is_needed = "constraint-dependencies", pin.source.keys() <= {"index"}
+    if is_needed and line not in uv.setdefault(key, tomlkit.array().multiline(True)):
+        uv[key].append(line)
+    for place, marker in reversed(list(_lines_on(pin.name, uv.get(key, [])))):
+        if marker == pin.marker and not (is_needed and uv[key][place] == line):
+            del uv[key][place]
 
 
 def _set_source(uv: _Table, pin: _Pin) -> None:
@@ -129,9 +133,9 @@ def _set_source(uv: _Table, pin: _Pin) -> None:
     ]:
         new.append(line := tomlkit.inline_table())
         line.update(source)
-    if new:
+    if new and new != old:
         sources[key] = new
-    elif key in sources:
+    elif key in sources and not new:
         del sources[key]
 
 
