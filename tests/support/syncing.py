@@ -1,11 +1,12 @@
 """A pipeline whose manifest changes, with stand-ins for torch and PyTorch's index, for the tests of sync."""
 
 import json
-import os
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
+
+import jsonschema
 
 from cuwheel.files import sha256_of
 from tests.support.channels import Publisher
@@ -49,15 +50,13 @@ class PyTorchIndex(Publisher):
 
 @cache
 def _validator():
-    import jsonschema
-
     return jsonschema.Draft7Validator(json.loads((ROOT / "docs/schemas/events.json").read_bytes()))
 
 
 def events_in(text):
     """Each line must match the published schema, and only the last may end the stream."""
     events = [json.loads(line) for line in text.splitlines()]
-    for event in events if os.name != "nt" else ():  # Wine's Python has no jsonschema.
+    for event in events:
         _validator().validate(event)
     assert [each["event"] in ("result", "error") for each in events] == [False] * (len(events) - 1) + [True]
     return events

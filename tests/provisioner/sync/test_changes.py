@@ -91,6 +91,7 @@ def test_what_is_installed_stays_until_an_upgrade_is_asked_for(pipeline, pytorch
     assert not pipeline.sync().changed
 
 
+@pytest.mark.slow
 def test_a_requirement_is_dropped_offline_and_so_is_a_torch_that_nothing_needs(
     pipeline, pytorch, package_index, wheels
 ):
@@ -105,6 +106,7 @@ def test_a_requirement_is_dropped_offline_and_so_is_a_torch_that_nothing_needs(
     assert not pipeline.sync().changed
 
 
+@pytest.mark.slow
 def test_a_missing_file_is_repaired_from_the_cache(pipeline, pytorch, wheels):
     pytorch.offer(plain_torch(wheels.with_name("torch"), "2.11.0+cu128"))
     pipeline.write(pure_wheel(wheels), torch="*")
@@ -116,6 +118,7 @@ def test_a_missing_file_is_repaired_from_the_cache(pipeline, pytorch, wheels):
     assert pipeline.env.snapshot() == before
 
 
+@pytest.mark.slow
 def test_the_users_own_packages_stay_with_what_they_need(pipeline, wheels):
     pipeline.write(pure_wheel(wheels), pure_wheel(wheels, "shared"), pure_wheel(wheels, "unused"))
     pipeline.sync()
@@ -125,6 +128,7 @@ def test_the_users_own_packages_stay_with_what_they_need(pipeline, wheels):
     assert set(pipeline.env.installed()) == {"demo", "shared", "theirs"}
 
 
+@pytest.mark.slow
 def test_nothing_is_removed_from_an_environment_that_it_did_not_make(pipeline, pytorch, wheels):
     unpack(make_env(pipeline.env.root), plain_torch(wheels, "2.9.1+cu128"))
     pytorch.offer(plain_torch(wheels, "2.11.0+cu128"))
@@ -138,6 +142,7 @@ def test_nothing_is_removed_from_an_environment_that_it_did_not_make(pipeline, p
     assert "other" in pipeline.env.installed()
 
 
+@pytest.mark.slow
 def test_a_failed_download_leaves_the_previous_state_and_is_resumed(pipeline, package_index, server, dist):
     pipeline.write(dist.add(), source=server.url)
     pipeline.sync()
@@ -197,6 +202,7 @@ def test_two_at_once_take_turns(pipeline, wheels):
     assert sorted(each["changed"] for each in results) == [False, True]
 
 
+@pytest.mark.slow
 def test_a_manifest_on_a_server_that_is_down_is_taken_from_the_cache(pipeline, server, dist, cli):
     dist.add()
     words = ["sync", server.url, *pipeline.words[2:]]
@@ -217,6 +223,7 @@ def test_a_place_that_holds_something_else_is_left_alone(pipeline, wheels, is_fi
 
 
 @pytest.mark.parametrize("text", ["", "{", '{"format": 2}', '{"format": 1, "history": [3]}'])
+@pytest.mark.slow
 def test_a_damaged_record_is_named(pipeline, wheels, text):
     pipeline.write(pure_wheel(wheels))
     pipeline.sync()
@@ -224,6 +231,7 @@ def test_a_damaged_record_is_named(pipeline, wheels, text):
     assert "cuwheel-sync.json" in pipeline.sync(status=2).message
 
 
+@pytest.mark.slow
 def test_freeze_of_a_synced_environment_syncs_to_the_same(pipeline, pytorch, wheels):
     pytorch.offer(plain_torch(wheels, "2.9.1+cu128"))
     pipeline.write(kernel_wheel(wheels), torch="*")
@@ -236,6 +244,7 @@ def test_freeze_of_a_synced_environment_syncs_to_the_same(pipeline, pytorch, whe
     assert pipeline.env.installed() == before
 
 
+@pytest.mark.slow
 def test_install_takes_the_requirements_and_ignores_python_and_torch(
     pipeline, install, env, package_index, wheels
 ):

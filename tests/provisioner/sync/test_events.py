@@ -16,6 +16,7 @@ from tests.support.pipelines import linux_only, noise, pure_wheel
 from tests.support.programs import require
 from tests.support.server import Reply
 from tests.support.syncing import ROOT, events_in, plain_torch
+from tests.support.wheels import make_wheel
 
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
 
@@ -71,6 +72,7 @@ def test_a_refusal_has_its_package_code_and_fix(install, dist):
     assert (error["package"], error["code"], bool(error["fix"])) == ("demo", "python-tag", True)
 
 
+@pytest.mark.slow
 def test_an_index_password_is_used_for_dependencies_and_never_shown(
     install, dist, package_index, monkeypatch, env
 ):
@@ -163,8 +165,6 @@ def test_a_token_cancels_from_another_thread(pipeline, stalled, server, is_early
 
 
 def test_warming_without_a_gpu_does_not_fail_a_sync(pipeline, wheels):
-    from tests.support.wheels import make_wheel
-
     pipeline.write(make_wheel(wheels), pure_wheel(wheels, "other"))
     pipeline.machine = {"gpus": "9.0", "driver_cuda": "13.0"}
     assert pipeline.sync("--warm").packages[0]["verdict"]["gpus"] == {"9.0": "jit"}

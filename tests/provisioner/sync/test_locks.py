@@ -12,6 +12,8 @@ from tests.support.pipelines import linux_only, pure_wheel
 from tests.support.syncing import plain_torch
 from tests.support.wheels import THIS_TAG, kernel_wheel
 
+pytestmark = pytest.mark.slow
+
 OWN = f"3.{sys.version_info.minor}"
 WINDOWS_TAG = "cp312-cp312-win_amd64"
 
@@ -44,7 +46,6 @@ def pinned(pipeline, pin, pytorch, package_index, wheels):
     return pipeline
 
 
-@pytest.mark.slow
 def test_sync_installs_exactly_those_bytes_for_each_kind_of_machine(pinned, pytorch, package_index, wheels):
     text = pinned.manifest.read_text()
     assert ("# Ours." in text, "# for a reason" in text, package_index.url in text) == (True, True, False)
@@ -63,7 +64,6 @@ def test_sync_installs_exactly_those_bytes_for_each_kind_of_machine(pinned, pyto
     assert (error.code, "needs a driver for CUDA 13.0" in error.message) == ("driver", True)
 
 
-@pytest.mark.slow
 def test_other_bytes_under_a_locked_name_are_refused(pinned, package_index, cache):
     package_index.add("sympy", files={"sympy/evil.py": ""})
     shutil.rmtree(cache)
@@ -71,7 +71,6 @@ def test_other_bytes_under_a_locked_name_are_refused(pinned, package_index, cach
 
 
 @linux_only
-@pytest.mark.slow
 def test_each_platform_gets_its_own_dependencies(pinned, pin, pytorch, wheels):
     pytorch.offer(plain_torch(wheels, "2.11.0+cu128", tag=WINDOWS_TAG))
     done = pin("--all", "--platform", "windows", "--python-version", "3.12", "--refresh")

@@ -10,6 +10,8 @@ from cuwheel.files import sha256_of
 from cuwheel.leases import lease
 from tests.support.pipelines import fetch_file, noise, pure_wheel
 
+pytestmark = pytest.mark.slow
+
 
 def cached(cache):
     return sorted("-".join(path.name.split("-")[:2]) for path in cache.rglob("*.whl"))

@@ -10,6 +10,8 @@ from tests.support.server import Reply
 from tests.support.syncing import plain_torch
 from tests.support.wheels import THIS_TAG, kernel_wheel, make_wheel
 
+pytestmark = pytest.mark.slow
+
 GTX_10 = {"gpus": ["6.1"], "driver_cuda": "13.0"}
 RTX_30 = {"gpus": ["8.6"], "driver_cuda": "13.0"}
 RTX_30_ON_12_4 = {"gpus": ["8.6"], "driver_cuda": "12.4"}
@@ -114,7 +116,6 @@ def test_a_requirement_that_needs_torch_brings_one_that_it_allows(pipeline, ever
     assert pipeline.sync().torch.startswith("2.8.0+")
 
 
-@pytest.mark.slow
 def test_so_does_a_dependency(pipeline, every_torch, package_index, wheels):
     package_index.add("models", requires=["torch<2.11"])
     pipeline.write(pure_wheel(wheels, requires=["models"]), torch="*")
@@ -167,7 +168,6 @@ def test_requirements_that_a_server_does_not_show_are_met_after_the_download(
 
 
 @linux_only
-@pytest.mark.slow
 def test_libraries_load_after_a_change_of_cuda_and_the_old_ones_go(pipeline, pytorch, package_index, wheels):
     package_index.directory.mkdir(exist_ok=True)
     for build, major in (("2.11.0+cu130", 13), ("2.11.0+cu128", 12)):

@@ -24,6 +24,7 @@ _SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 _OF_A_VENV = ("lib", "lib64", "include", _SCRIPTS.lower())
 """The directories that a new environment replaces. Any other may hold the user's files too."""
 _LITTER = (_NEW, _READY, _OLD, LOCK_NAME, ".DS_Store", "desktop.ini", "Thumbs.db", "lost+found")
+_FIX = "Check that you may write there and that the disk has space, or name another Python with --python."
 
 
 def python_in(directory: Path) -> Path:
@@ -33,6 +34,7 @@ def python_in(directory: Path) -> Path:
 @contextmanager
 def locked_directory(directory: Path, listener: Listener) -> Iterator[None]:
     """Hold its lock, and settle what a killed sync left. If it is made here, a failure removes it again."""
+    _require_directory(directory)
     with ExitStack() as held:
         with _errors(directory):
             for missing in reversed([each for each in (directory, *directory.parents) if not each.exists()]):
@@ -47,8 +49,7 @@ def locked_directory(directory: Path, listener: Listener) -> Iterator[None]:
 
 def interpreter_of(directory: Path, *, is_own: bool) -> Interpreter | None:
     """None where an environment has to be made: there is none, or its Python is gone."""
-    if directory.exists() and not directory.is_dir():
-        raise InputError(f"{directory} is not a directory.", "Give --env the environment's directory.")
+    _require_directory(directory)
     if not directory.exists() or all(each.name in _LITTER for each in directory.iterdir()):
         return None
     try:
@@ -82,7 +83,10 @@ def new_environment(directory: Path, base: Interpreter) -> Iterator[Interpreter]
             _settle(directory)
 
 
-_FIX = "Check that you may write there and that the disk has space, or name another Python with --python."
+def _require_directory(directory: Path) -> None:
+    for path in (directory, *directory.parents):
+        if path.is_file():
+            raise InputError(f"{path} is not a directory.", "Give --env the environment's directory.")
 
 
 def _point_to_parent(new: Path) -> None:
@@ -132,10 +136,6 @@ def _remove_if_empty(directory: Path) -> None:
 def _errors(directory: Path) -> Iterator[None]:
     try:
         yield
-    except (FileExistsError, NotADirectoryError):
-        raise InputError(
-            f"{directory} is not a directory.", "Give --env the environment's directory."
-        ) from None
     except OSError as failure:
         cause = f"{failure.filename or directory}: {failure.strerror or failure}."
         raise UnchangeableError(
