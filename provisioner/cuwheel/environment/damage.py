@@ -1,14 +1,15 @@
 """Hold installed files against their RECORD."""
 
+import csv
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.record import RecordEntry, has_digest
 from cuwheel.paths import extended_length_path
-from cuwheel.wheel.record import parse_record
 
 Mismatch = Literal["missing", "resized", "changed", "unreadable"]
 
@@ -39,18 +40,22 @@ def find_damage(
 def has_recorded_sizes(package: Distribution) -> bool:
     """A quick look that finds most packages whole. After False, only `find_damage` can tell.
 
-    It makes no Path of a line, which for torch would take longer than all the rest of a sync.
+    For torch's 17,000 files, an object for each line and a walk from the root to each file would take
+    longer than all the rest of a sync.
     """
-    site = f"{package.directory.parent}{os.sep}"
-    try:
-        lines = parse_record((package.directory / "RECORD").read_bytes())
+    site = package.directory.parent
+    with suppress(OSError, ValueError, csv.Error), ExitStack() as held:
+        prefix, descriptor = f"{site}{os.sep}", None
+        if os.stat in os.supports_dir_fd:
+            prefix, descriptor = "", os.open(site, os.O_RDONLY)
+            held.callback(os.close, descriptor)
+        lines = (package.directory / "RECORD").read_text("utf-8").splitlines()
         return bool(lines) and all(
-            os.path.getsize(site + path) == size  # noqa: PTH202
-            for path, digest, size in lines
+            os.stat(prefix + path, dir_fd=descriptor).st_size == int(size)
+            for path, digest, size in csv.reader(lines)
             if digest
         )
-    except (OSError, ValueError):
-        return False
+    return False
 
 
 def _mismatch(entry: RecordEntry, hashes: bool) -> Mismatch | None:
