@@ -12,6 +12,8 @@ import shutil
 import subprocess
 import sys
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -32,12 +34,22 @@ def main() -> int:
     key = hashlib.sha256(repr([PYTHON, requirements, TEST_TOOLS]).encode()).hexdigest()[:8]
     home = TEST_CACHE / f"wine-{key}"
     install_wine()
+    with running_wine(home, [*requirements, *TEST_TOOLS]) as env:
+        words = sys.argv[1:] or ["-m", "not index", "tests/provisioner", "tests/windows"]
+        return wine([home / "python/python.exe", "-m", "pytest", "-q", "-p", "no:cacheprovider", *words], env)
+
+
+@contextmanager
+def running_wine(
+    home: Path, requirements: list[str], set_up: Callable[[Path], None] = lambda home: None
+) -> Iterator[dict[str, str]]:
+    """Yield the variables of a Wine in `home` that has a Python. It is made once, and `set_up` adds to it."""
     home.parent.mkdir(parents=True, exist_ok=True)
     # Held to the end: runs share Wine's server, which each stops when it is done.
     fcntl.flock(os.open(f"{home}.lock", os.O_CREAT | os.O_RDWR), fcntl.LOCK_EX)
     if not (home / "ready").exists():
         shutil.rmtree(home, ignore_errors=True)
-        make_python(home / "python", [*requirements, *TEST_TOOLS])
+        make_python(home / "python", requirements)
         (home / "prefix").mkdir()
     env = wine_environment(home)
     # With no server that stays, each process would start its own, which takes seconds.
@@ -45,9 +57,9 @@ def main() -> int:
     try:
         if not (home / "ready").exists():
             wine(["wineboot", "--init"], env | {"WINEDLLOVERRIDES": "mscoree=;mshtml="})
+            set_up(home)
             (home / "ready").touch()
-        words = sys.argv[1:] or ["-m", "not index", "tests/provisioner", "tests/windows"]
-        return wine([home / "python/python.exe", "-m", "pytest", "-q", "-p", "no:cacheprovider", *words], env)
+        yield env
     finally:
         subprocess.run(["wineserver", "--kill"], env=env)
 

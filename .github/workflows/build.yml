@@ -80,6 +80,13 @@ jobs:
           compression-level: 0
           retention-days: 7
           overwrite: true
+      - name: Keep the log and the launcher's plan
+        if: failure()
+        uses: actions/upload-artifact@cf430e030ddbb5b0abf93d22962f4752f3646cd9 # v7.0.2
+        with:
+          name: logs-${{ matrix.id }}-${{ matrix.shard }}
+          path: ${{ runner.temp }}/cw/build/logs
+          overwrite: true
 
   # Compiles whatever the shards did not, so a failed shard only costs time.
   link:
@@ -125,6 +132,13 @@ jobs:
           path: ${{ runner.temp }}/cw/build/ccache
           compression-level: 0
           retention-days: 7
+          overwrite: true
+      - name: Keep the log and the launcher's plan
+        if: failure()
+        uses: actions/upload-artifact@cf430e030ddbb5b0abf93d22962f4752f3646cd9 # v7.0.2
+        with:
+          name: logs-${{ matrix.id }}-link
+          path: ${{ runner.temp }}/cw/build/logs
           overwrite: true
 
   # The jobs above run upstream's code, and so hold no secret and no right to write.
@@ -199,10 +213,15 @@ jobs:
         with:
           name: pins
           path: .
-      - run: |
+      # On today's main, since this token may not push a branch whose workflows differ from those there.
+      - env:
+          MAIN: ${{ github.ref }}
+        run: |
           git config user.name "$GITHUB_ACTOR"
           git config user.email "$GITHUB_ACTOR_ID+$GITHUB_ACTOR@users.noreply.github.com"
           git commit --allow-empty --message "Pin the published wheels" -- manifests SHA256SUMS.txt
+          git fetch origin "$MAIN"
+          git rebase --strategy-option theirs --onto FETCH_HEAD HEAD~1
           git push --force origin HEAD:refs/heads/pins
 
   pages:

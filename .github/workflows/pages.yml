@@ -13,6 +13,8 @@ concurrency:
 jobs:
   write:
     name: Write the site
+    # Without a condition, a job that was skipped anywhere before it in the calling workflow skips this too.
+    if: ${{ !cancelled() }}
     runs-on: ubuntu-24.04
     timeout-minutes: 30
     permissions:
@@ -32,6 +34,7 @@ jobs:
   deploy:
     name: Deploy
     needs: write
+    if: ${{ !cancelled() && needs.write.result == 'success' }}
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     environment:

@@ -66,3 +66,37 @@ jobs:
         with:
           python-version: "3.12"
       - run: python scripts/check.py tests/provisioner
+
+  windows-build:
+    name: Build ${{ matrix.recipe }} with MSVC
+    runs-on: windows-2022
+    timeout-minutes: 60
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {recipe: tridiag, options: --python 3.12 --cuda 13.0}
+          - {recipe: torch_saxpy, options: --python 3.11 --torch 2.7.0 --cuda 12.8}
+          - {recipe: torch_saxpy, options: --python 3.12 --torch 2.11.0 --cuda 13.0}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+      - shell: bash
+        env:
+          CUWHEEL_CACHE_DIR: ${{ runner.temp }}/cw
+          RECIPE: ${{ matrix.recipe }}
+          OPTIONS: ${{ matrix.options }}
+        run: |
+          # shellcheck disable=SC2086
+          cuwheel build "$RECIPE" $OPTIONS --time-limit 45m
+      - name: Keep the log and the launcher's plan
+        if: failure()
+        uses: actions/upload-artifact@cf430e030ddbb5b0abf93d22962f4752f3646cd9 # v7.0.2
+        with:
+          name: logs-windows-${{ strategy.job-index }}
+          path: ${{ runner.temp }}/cw/build/logs
+          overwrite: true

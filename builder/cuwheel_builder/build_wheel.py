@@ -1,6 +1,8 @@
 """Build one target, step by step."""
 
-from dataclasses import replace
+import json
+from contextlib import suppress
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +20,7 @@ from cuwheel_builder.compile.options import BuildOptions
 from cuwheel_builder.compile.passes import BackendRunner
 from cuwheel_builder.compile.probe import check_toolchain
 from cuwheel_builder.compile.report import BuildReport
+from cuwheel_builder.compile.roots import usual_short_root
 from cuwheel_builder.compile.settings import plain_variables
 from cuwheel_builder.compile.shards import Shard
 from cuwheel_builder.compile.supervise import OutOfTimeError, Supervisor
@@ -27,7 +30,7 @@ from cuwheel_builder.finish.dist import add_to_dist
 from cuwheel_builder.finish.steps import finish
 from cuwheel_builder.gate.check import gate
 from cuwheel_builder.gate.rules import units_by_fatbin
-from cuwheel_builder.launcher.config import read_units
+from cuwheel_builder.launcher.config import LauncherConfig, read_units
 from cuwheel_builder.recipe.targets import Target, needed_targets
 from cuwheel_builder.source.prepare import prepare_source
 from cuwheel_builder.toolchain.install import ensure_toolchain
@@ -40,6 +43,9 @@ def build_wheel(target: Target, options: BuildOptions, listener: Listener) -> Bu
         require_cibuildwheel(target)
     supervisor = Supervisor(_fresh_log(target, options.shard), options.deadline)
     with build_directory(ensure_toolchain(target, listener), options.keep) as root:
+        if target.windows and root.path != (usual := usual_short_root(build_cache("work"))):
+            note = f"{usual} is taken or cannot be made, so this wheel may differ from one built there."
+            listener(Progress("warning", note))
         for needed in needed_targets(target):
             unpack(options.out / needed.file, root.path / "needed" / needed.recipe.name)
         jobs = options.jobs or job_count(target.recipe.build.memory_per_job)
@@ -63,6 +69,7 @@ def build_wheel(target: Target, options: BuildOptions, listener: Listener) -> Bu
                 _compile_and_finish(runner, found.units, options)
                 report = replace(report, finished=runner.units())
         except BuildError as failure:
+            _keep_plan(root, supervisor.log)
             is_corrected = target.recipe.is_draft and isinstance(failure, MisnamedError)
             if options.on_failure and not (is_corrected or isinstance(failure, OutOfTimeError)):
                 options.on_failure(failure, root.path, runner.variables())
@@ -94,7 +101,15 @@ def _compile_and_finish(runner: BackendRunner, names: list[str], options: BuildO
 def _fresh_log(target: Target, shard: Shard | None) -> Path:
     log = build_cache("logs") / f"{target.slug}{f'-shard{shard.number}' if shard else ''}.log"
     log.write_bytes(b"")
+    log.with_suffix(".plan.json").unlink(missing_ok=True)
     return log
+
+
+def _keep_plan(root: BuildDir, log: Path) -> None:
+    """What the launcher was told, beside the log. ccache's variables may hold a password."""
+    with suppress(OSError):
+        plan = asdict(replace(LauncherConfig.read(root.path), ccache_variables={}))
+        log.with_suffix(".plan.json").write_text(json.dumps(plan, indent=1))
 
 
 def _fatbin_units(root: BuildDir) -> dict[str, str]:

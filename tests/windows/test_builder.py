@@ -42,12 +42,13 @@ def note_taker(directory, name):
 
 @pytest.fixture
 def install_studio(tmp_path, monkeypatch):
-    def install(*versions):
+    def install(*versions, has_sdk=True):
         studio, programs = tmp_path / "Visual Studio (2026)", tmp_path / "programs"
         for version in versions:
             for tool in ("cl", "link"):
                 note_taker(studio / "VC/Tools/MSVC" / version / "bin/Hostx64/x64", tool)
         write_files(studio, {"VC/Auxiliary/Build/vcvarsall.bat": VCVARSALL})
+        write_files(studio, {"VC/Auxiliary/Build/include/corecrt.h": ""} if has_sdk else {})
         listing = json.dumps([{"installationPath": str(studio)}])
         write_files(programs, {"Microsoft Visual Studio/Installer/vswhere.bat": f"@echo {listing}\n"})
         monkeypatch.setenv("PROGRAMFILES(X86)", str(programs))
@@ -74,7 +75,16 @@ def test_a_visual_studio_that_is_too_new_is_refused_naming_both(install_studio):
 
 def test_no_visual_studio(tmp_path, monkeypatch):
     monkeypatch.setenv("PROGRAMFILES(X86)", str(tmp_path))
-    with pytest.raises(BuildError, match="Found: none"):
+    with pytest.raises(BuildError, match=r"(?s)not installed.*winget install .*Workload\.VCTools"):
+        msvc.activate("13.0")
+
+
+@pytest.mark.parametrize(
+    ("versions", "lack"), [((), r"no C\+\+ compiler"), (["14.44.35207"], "no Windows SDK")]
+)
+def test_a_missing_part_of_visual_studio_comes_with_its_command(install_studio, versions, lack):
+    install_studio(*versions, has_sdk=False)
+    with pytest.raises(BuildError, match=rf'(?s){lack}.*setup\.exe" modify --installPath ".*\(2026\)"'):
         msvc.activate("13.0")
 
 
@@ -83,8 +93,9 @@ def test_the_calls_that_torch_makes_reach_the_compilers_rewritten(install_studio
     headers = "tc/Library/include/cuda.h", "env/Lib/site-packages/torch/include/t.h", "py/include/Python.h"
     write_files(tmp_path, dict.fromkeys(headers, ""))
     monkeypatch.setattr(Toolchain, "bare_python", Path(sys.executable))
-    note_taker(tmp_path / "tc/Library/bin", "ccache")
-    target = Target(load_recipe("gsplat"), "win_amd64", "3.11", "2.7.0", "12.8")
+    for program in ("ccache", "ninja"):
+        note_taker(tmp_path / "tc/Library/bin", program)
+    target = Target(load_recipe("gsplat"), "win_amd64", "3.11", "2.9.1", "12.8")
     directories = tmp_path / "tc", tmp_path / "py", tmp_path / "env"
     chain = Toolchain(target, *directories, {"compilers": {}}, msvc.activate("12.8"))
     with build_directory(chain) as root:
@@ -101,7 +112,8 @@ def test_the_calls_that_torch_makes_reach_the_compilers_rewritten(install_studio
             root.source, {"build.bat": "".join(f"@{call}\n@if errorlevel 1 exit /b 1\n" for call in calls)}
         )
         subprocess.run([root.source / "build.bat"], cwd=root.source, env=env, check=True)
-        assert len(str(root.path)) <= len("C:\\cw-123456")
+        assert str(root.path) == "C:\\cw-000000"
+        subprocess.run([sys.executable, "-c", "import getpass; getpass.getuser()"], env=env, check=True)
         assert (root.path / "site/torch/include/t.h").is_file()
         assert (root.cuda_home / "include/cuda.h").is_file()
         assert (root.source / "a.obj").read_text() == (root.source / "b.obj").read_text() == "an object"
@@ -119,12 +131,16 @@ def test_the_calls_that_torch_makes_reach_the_compilers_rewritten(install_studio
         "-Ipython",
     ]
     assert [word for word in nvcc if "gencode" in word] == target.recipe.arch.nvcc_flags()
+    # cl would not find the forced include by the current directory. clang-cl does, so no build shows this.
+    assert nvcc[nvcc.index("-include") + 1] == "tools/cuwheel_launcher/anchor.h"
+    assert {"-I.", "-DUSE_CUDA"} <= set(nvcc)
     assert cl[2:-1] == [
         "-O2",
         "-MD",
         "-Isite/torch/include",
         "-Ipython",
         "-Icuda/include",
+        "-I.",
         "-Brepro",
         "-c",
         "src/b.cpp",

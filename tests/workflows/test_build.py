@@ -56,6 +56,8 @@ def dispatch(fork, toolchain, scratch, recipes):
     def share_downloads(env):
         if (cache := Path(env["CUWHEEL_CACHE_DIR"])).is_relative_to(scratch):
             toolchain.share(cache)
+        if "MAIN" in env:  # The job has its checkout, and main moves on.
+            git(fork, "commit", "--allow-empty", "--message", "Change a workflow")
 
     context = {
         "github": {"event_name": "workflow_dispatch", "ref": "refs/heads/main"},
@@ -82,6 +84,8 @@ def test_from_a_recipe_to_an_installed_wheel(toolchain, hub, fork, cli, tmp_path
     # The broken recipe fails its own job and holds nothing back.
     assert [each.matrix.get("recipe") for each in runner.ran if each.failed] == ["recipes/broken.yaml"]
     assert "skipped" not in results.values()
+    (logs,) = runner.artifacts.glob("logs-*")
+    assert sorted("".join(each.suffixes[-2:]) for each in logs.iterdir()) == [".log", ".plan.json"]
 
     # The shards share the compiling, and the link job finds all of it in their artifacts.
     *shards, link = (units(each.log) for each in runner.ran if "tridiag" in each.matrix.get("id", ""))
@@ -90,6 +94,7 @@ def test_from_a_recipe_to_an_installed_wheel(toolchain, hub, fork, cli, tmp_path
 
     # The branch `pins` names the published commit, and its manifest installs on an empty cache.
     git(fork, "switch", "pins")
+    assert git(fork, "rev-parse", "pins~1") == git(fork, "rev-parse", "main")
     manifest = load_manifest(fork / "manifests/example.yaml")
     assert manifest.sources == (f"hf://datasets/{REPO}@{hub.head().id}",)
     assert manifest.sums == read_sums(fork / "SHA256SUMS.txt")

@@ -63,3 +63,10 @@ def test_steps_are_plain_commands(file):
     assert not [
         script for script in scripts if re.search(r"\b(if|for|while|case)\s|[|&;`]|\$\(|\$\{\{", script)
     ]
+
+
+def test_a_job_that_was_skipped_in_the_build_does_not_skip_the_index():
+    context = {"needs": {"write": {"result": "success"}}}
+    jobs = load_workflow("pages.yml")["jobs"]
+    assert [should_run(each, context, skipped=True) for each in jobs.values()] == [True, True]
+    assert not should_run(jobs["deploy"], {"needs": {"write": {"result": "failure"}}}, failed=True)

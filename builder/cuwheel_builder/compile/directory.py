@@ -5,26 +5,24 @@ cuda/   CUDA_HOME             obj/    each unit's object and record
 tc, env, site, py, python     links to the toolchain, and to Python's headers
 """
 
-import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from installer.scripts import Script
 
 from cuwheel.files import remove_tree
 from cuwheel.install.scripts import generate_script
 from cuwheel_builder import launcher
+from cuwheel_builder.compile.roots import KEEP, claim_root
 from cuwheel_builder.filesystem.cache import build_cache
 from cuwheel_builder.filesystem.links import link, link_missing
 from cuwheel_builder.launcher.config import PACKAGE
 from cuwheel_builder.toolchain.layout import Toolchain
 
-_KEEP = ".keep"
 _BINUTILS = ("ar", "as", "ld", "nm", "objcopy", "objdump", "ranlib", "readelf")
 
 
@@ -72,46 +70,13 @@ class BuildDir:
 @contextmanager
 def build_directory(toolchain: Toolchain, keep: bool = False) -> Iterator[BuildDir]:
     """A failed build's root stays until the next build begins, or with `keep` until the cache is cleaned."""
-    work = build_cache("work")
-    name = os.urandom(3).hex()
-    with FileLock(work / f"{name}.lock"):
-        _sweep(work, but=name)
-        root = BuildDir(_make_directory(work, name, toolchain.target.windows), toolchain)
+    with claim_root(build_cache("work"), windows=toolchain.target.windows) as path:
+        root = BuildDir(path, toolchain)
         _populate(root)
         if keep:
-            (root.path / _KEEP).touch()
+            (root.path / KEEP).touch()
         yield root
         remove_tree(root.path)
-
-
-def _places(work: Path, name: str) -> tuple[Path, Path]:
-    """The two paths that a build directory may have.
-
-    Windows paths end at 260 characters, and CUTLASS alone takes 150: there the root is C:\\cw-NAME.
-    """
-    return Path(work.anchor) / f"cw-{name}", work / name
-
-
-def _make_directory(work: Path, name: str, windows: bool) -> Path:
-    short, usual = _places(work, name)
-    if windows:
-        with suppress(OSError):
-            short.mkdir(mode=0o700)
-            return short
-    usual.mkdir()
-    return usual
-
-
-def _sweep(work: Path, but: str) -> None:
-    for lock in work.glob("*.lock"):
-        if lock.stem != but and re.fullmatch(r"[0-9a-f]{6}", lock.stem):
-            if any((directory / _KEEP).exists() for directory in _places(work, lock.stem)):
-                continue
-            with suppress(Timeout, OSError):
-                with FileLock(lock, timeout=0):
-                    for directory in _places(work, lock.stem)[os.name != "nt" :]:
-                        remove_tree(directory)
-                lock.unlink()
 
 
 def _populate(root: BuildDir) -> None:
@@ -126,6 +91,9 @@ def _populate(root: BuildDir) -> None:
         _write_launcher(root.path / "bin", tool, chain)
     for tool in () if chain.target.windows else _BINUTILS:
         link(root.path / "bin" / tool, chain.programs / f"{chain.triplet}-{tool}")
+    if chain.target.windows:
+        # Windows looks for a program beside its caller first, and conda's ninja lies beside the real nvcc.
+        link(root.path / "bin/ninja.exe", chain.programs / "ninja.exe")
     _populate_cuda_home(root)
 
 
@@ -135,6 +103,8 @@ def _populate_cuda_home(root: BuildDir) -> None:
     _write_launcher(root.cuda_home / "bin", "nvcc", chain)
     for part in (chain.cuda, *sorted(chain.site.glob("nvidia/*"))):
         link_missing(root.cuda_home / "include", part / "include")
+        # On Windows conda keeps nv/, cub/ and thrust/ here, where only nvcc would look.
+        link_missing(root.cuda_home / "include", part / "include/targets/x64")
         link_missing(libraries / "stubs", part / "lib/stubs")
         link_missing(libraries, part / "lib/x64")
         link_missing(libraries, part / "lib")

@@ -32,6 +32,8 @@ _FOR_TORCH = "#include <cublas_v2.h>\n#include <cusolverDn.h>\n#include <cuspars
 
 def check_toolchain(root: BuildDir, supervisor: Supervisor) -> None:
     too_new = _what_is_too_new(root, supervisor)
+    if root.toolchain.target.windows:
+        _check_host_compiler(root, supervisor)
     if too_new and root.toolchain.target.torch:
         libstdcxx.make_archive(root)
         too_new = _what_is_too_new(root, supervisor)
@@ -39,6 +41,17 @@ def check_toolchain(root: BuildDir, supervisor: Supervisor) -> None:
         raise BuildError(
             too_new, "Its lock names too new a gcc or sysroot. Write it again with `cuwheel lock --renew`."
         )
+
+
+def _check_host_compiler(root: BuildDir, supervisor: Supervisor) -> None:
+    """cl does not know the include directories that nvcc adds for itself."""
+    directory = root.fresh("probe")
+    (directory / "probe.cpp").write_text(
+        "#include <cuda_fp16.h>\n" + _FOR_TORCH * bool(root.toolchain.target.torch)
+    )
+    command = [str(root.path / "bin/cl.exe"), "/nologo", "/EHsc", "/std:c++17", "-c", "probe.cpp"]
+    if (output := supervisor.run(command, directory, configure(root, jobs=1))) is not None:
+        raise supervisor.failure("MSVC cannot compile CUDA's headers", output)
 
 
 def _what_is_too_new(root: BuildDir, supervisor: Supervisor) -> str | None:

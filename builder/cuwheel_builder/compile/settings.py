@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cuwheel.variants.releases import cxx_standard
+from cuwheel.variants.versions import version_tuple
 from cuwheel_builder.compile import libstdcxx
 from cuwheel_builder.compile.cmake import toolchain_file
 from cuwheel_builder.compile.directory import BuildDir
@@ -27,6 +28,8 @@ _USERS_CCACHE = ("CCACHE_REMOTE_STORAGE", "CCACHE_REMOTE_ONLY", "CCACHE_RESHARE"
 _NO_OUTER_CACHE = dict.fromkeys(
     ("TORCH_NO_COMPILER_WRAPPER", "CCACHE_DISABLE", "SCCACHE_RECACHE", "BUILDCACHE_DISABLE"), "1"
 )
+_LONGEST_FOR_CCACHE = 7000
+"""Its limit is 8,192 characters, with the compiler's whole path and a few flags of its own."""
 _RELATIVE_HEADERS = ["-no-canonical-prefixes", "-fno-canonical-system-headers"]
 _SETUPTOOLS = "[build]\nbuild_temp = build/temp\nbuild_lib = build/lib\n"
 # Nothing listens on this port. Windows has no simple way to take the network from one program.
@@ -51,6 +54,13 @@ def plain_variables(root: BuildDir) -> dict[str, str]:
     system = {**system_variables(), **chain.msvc.variables} if chain.msvc else {"PATH": "/usr/bin:/bin"}
     if chain.target.installed_torch and "LD_LIBRARY_PATH" in os.environ:  # A container's torch may need it.
         system["LD_LIBRARY_PATH"] = os.environ["LD_LIBRARY_PATH"]
+    if chain.msvc:
+        # getpass.getuser() has nothing else to go by on Windows, and torch calls it.
+        system |= {
+            "USERNAME": "cuwheel",
+            **dict.fromkeys(("APPDATA", "LOCALAPPDATA"), str(root.path / "home")),
+        }
+        system["PYTHONPATH"] = str(root.path / "tools")  # The gate compiles too.
     directories = [root.path / "bin", root.cuda_home / "bin", chain.python.parent, chain.programs]
     return system | {
         "PATH": os.pathsep.join([*map(str, directories), system["PATH"]]),
@@ -122,6 +132,8 @@ def _ccache_variables(root: BuildDir) -> dict[str, str]:
         for directory, _, names in os.walk(root.source)
         for name in filter(_HEADERS.search, names)
     )
+    # nvcc gives cl absolute paths, which __FILE__ puts into the object.
+    place = [str(root.path)] if root.toolchain.target.windows else []
     return {
         "CCACHE_MAXSIZE": "20G",
         **{name: os.environ[name] for name in _USERS_CCACHE if name in os.environ},
@@ -129,7 +141,7 @@ def _ccache_variables(root: BuildDir) -> dict[str, str]:
         "CCACHE_CONFIGPATH": str(root.path / "ccache.conf"),
         "CCACHE_TEMPDIR": str(root.path / "tmp"),
         "CCACHE_BASEDIR": str(root.path),
-        "CCACHE_COMPILERCHECK": f"string:{digest(root.toolchain.identity, headers)}",
+        "CCACHE_COMPILERCHECK": f"string:{digest(root.toolchain.identity, headers, *place)}",
         "CCACHE_DEPEND": "1",
         "CCACHE_NOHASHDIR": "1",
         # The inode cache would know a file by its times, and sdists give every version the same ones.
@@ -152,6 +164,8 @@ def _plan(root: BuildDir, jobs: int, only: Sequence[str] | None) -> LauncherConf
         jobs=jobs,
         only=None if only is None else list(only),
         cxx_standard=cxx_standard(chain.target.torch) if chain.target.torch else None,
+        first_on_path=str(chain.msvc.programs) if chain.msvc else None,
+        longest_command=_LONGEST_FOR_CCACHE if chain.msvc else None,
     )
 
 
@@ -180,13 +194,18 @@ def _linux_tools(root: BuildDir) -> dict[str, Tool]:
 
 def _windows_tools(root: BuildDir, programs: Path) -> dict[str, Tool]:
     host = ["-ccbin", str(programs), "--use-local-env"]
+    # cl looks for a forced include, such as anchor.h, on the include path and not in the current directory.
+    includes = ["-Icuda/include", "-I."]
+    # Without it, torch/extension.h has a `std` that nvcc finds ambiguous (C2872).
+    torch = root.toolchain.target.torch
+    defines = ["-DUSE_CUDA"] if torch and version_tuple(torch) >= (2, 9) else []
     return {
         "nvcc": Tool(
             "tc/Library/bin/nvcc.exe",
-            compile=["-Icuda/include", *host, "-Xcompiler=/Brepro"],
+            compile=[*includes, *defines, *host, "-Xcompiler=/Brepro"],
             link=[f"-L{root.cuda_libraries}", *host, "-Xlinker=/Brepro"],
             probe=host,
         ),
-        "cl": Tool(str(programs / "cl.exe"), compile=["-Icuda/include", "-Brepro"]),
+        "cl": Tool(str(programs / "cl.exe"), compile=[*includes, "-Brepro"]),
         "link": Tool(str(programs / "link.exe"), link=[f"/LIBPATH:{root.cuda_libraries}", "/Brepro"]),
     }

@@ -1,5 +1,6 @@
 """Link files and directories, on Windows too."""
 
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -16,12 +17,16 @@ def link(path: Path, to: Path) -> None:
         try:
             _winapi.CreateJunction(str(to), str(path))
         except OSError:  # exFAT and network drives have no junctions
-            link_missing(path, to)
+            shutil.copytree(to, path, copy_function=_link_or_copy, dirs_exist_ok=True)
     else:
-        try:
-            path.hardlink_to(to)
-        except OSError:
-            shutil.copy2(to, path)
+        _link_or_copy(to, path)
+
+
+def _link_or_copy(file: str | Path, path: str | Path) -> None:
+    try:
+        os.link(file, path)
+    except OSError:
+        shutil.copy2(file, path)
 
 
 def link_missing(into: Path, directory: Path) -> None:

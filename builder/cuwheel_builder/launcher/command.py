@@ -88,6 +88,21 @@ def render(tool: str, args: Iterable[Argument]) -> list[str]:
     return arguments
 
 
+def split_off_options(arguments: Sequence[str], cwd: Path) -> tuple[str, list[str]]:
+    """The text of a file for nvcc's -optf, and the arguments that stay on the command line.
+
+    The file takes the include directories and the macros, except where nvcc would unescape something in it.
+    """
+    moved, staying = [], []
+    for arg in parse("nvcc", arguments, cwd):
+        value = str(arg.value).replace("\\", "/") if arg.flag == "-I" and os.name == "nt" else str(arg.value)
+        if arg.flag == "-I" or (arg.flag == "-D" and not {'"', "\\"} & set(value)):
+            moved.append(f'"{arg.flag}{value}"')
+        else:
+            staying.append(arg)
+    return " ".join(moved), render("nvcc", staying)
+
+
 def value_of(args: Iterable[Argument], *flags: str) -> str | None:
     return next((arg.value for arg in args if arg.flag in flags), None)
 

@@ -43,6 +43,10 @@ class LauncherConfig:
     """The units to compile, if not all. The others get placeholders."""
     cxx_standard: int | None = None
     """The oldest that torch's headers allow."""
+    first_on_path: str | None = None
+    """The directory of MSVC. nvcc refuses to work if the first cl.exe on PATH is another, such as ours."""
+    longest_command: int | None = None
+    """On Windows ccache moves a longer one into an `@file`, which nvcc does not read."""
 
     def write(self, root: Path) -> None:
         (root / "plan.json").write_text(json.dumps(asdict(self), indent=1))

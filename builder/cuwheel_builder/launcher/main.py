@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import rewrite
-from .command import Argument, parse, render, value_of
+from .command import Argument, parse, render, split_off_options, value_of
 from .config import PLACEHOLDER, LauncherConfig, Unit, UnitStatus, short_hash
 from .running import ProcessResult, lock_any, run_measured
 
@@ -39,6 +39,12 @@ class _Call:
 
     def has(self, *flags: str) -> bool:
         return any(arg.flag in flags for arg in self.args)
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """For the real tools."""
+        path = os.pathsep.join(filter(None, [self.config.first_on_path, os.environ.get("PATH")]))
+        return {**os.environ, "PATH": path, _NESTED: "1"}
 
 
 def main() -> int:
@@ -113,12 +119,18 @@ def _through_ccache(call: _Call, flags: list[str], source: str, key: str) -> tup
     mode = [] if call.has("-dc") else ["-c"]
     command = [call.config.ccache, tool.path, *flags, *tool.compile, *mode, source, *outputs]
     statistics = call.root / f"{stem}.stats"
-    env = {name: value for name, value in os.environ.items() if not name.startswith("CCACHE_")}
-    env |= call.config.ccache_variables | {
-        _NESTED: "1",
-        "CCACHE_STATSLOG": str(statistics),
-        "PWD": str(call.root),
-    }
+    env = {name: value for name, value in call.variables.items() if not name.startswith("CCACHE_")}
+    env |= call.config.ccache_variables | {"CCACHE_STATSLOG": str(statistics), "PWD": str(call.root)}
+    limit = call.config.longest_command
+    if call.tool == "nvcc" and limit and len(subprocess.list2cmdline(command)) > limit:
+        # ccache would expand an -optf on the command line. This one it only hashes.
+        options, command[2 : 2 + len(flags)] = split_off_options(flags, call.root)
+        (call.root / f"{stem}.options").write_bytes(os.fsencode(options))
+        earlier = env.get("NVCC_PREPEND_FLAGS", "")
+        env |= {
+            "NVCC_PREPEND_FLAGS": f"{earlier} -optf {stem}.options",
+            "CCACHE_EXTRAFILES": f"{stem}.options",
+        }
     with lock_any([call.root / "obj" / f"slot{number}.lock" for number in range(call.config.jobs)]):
         # A cache that gives a placeholder is made to compile again, and to keep the real object.
         for healing in ({}, {"CCACHE_RECACHE": "1"}):
@@ -173,4 +185,4 @@ def _is_placeholder(file: Path) -> bool:
 
 def _run_in_place(call: _Call, arguments: Sequence[str]) -> int:
     program = call.root / call.config.tools[call.tool].path
-    return subprocess.call([str(program), *arguments], env={**os.environ, _NESTED: "1"})
+    return subprocess.call([str(program), *arguments], env=call.variables)

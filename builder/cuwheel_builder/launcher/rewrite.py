@@ -15,7 +15,7 @@ from .config import PACKAGE, LauncherConfig, short_hash
 
 _ARCH = {"-gencode", "-arch", "-code"}
 _PATHS = {"", "-I", "-isystem", "-iquote", "-idirafter", "-external:I", "-include", "-imacros", "-FI"}
-_OURS = {"-c", "-o", "-Fo", "-MF", "-MT", "-MQ", "-MMD", "-MP", "-showIncludes", "-ccbin"}
+_OURS = {"-c", "-o", "-Fo", "-MF", "-MQ", "-MMD", "-MP", "-showIncludes", "-ccbin"}
 _FOR_THE_LINKER = {"-l", "-L", "-shared", "-Xlinker"}
 # Debug information holds absolute paths, --threads multiplies a unit's memory, and `native` means
 # the build machine's processor.
@@ -108,8 +108,8 @@ def _anchor(name: str, flags: Sequence[Argument]) -> list[Argument]:
 
 
 def _shapes_the_object(tool: str, arg: Argument) -> bool:
-    # To cl, -MD names the C runtime; to the others it asks for a dependency file.
-    ours = arg.flag in _OURS or (arg.flag == "-MD" and tool != "cl")
+    # To cl, -MD and -MT name the C runtime; to the others they are about a dependency file.
+    ours = arg.flag in _OURS or (arg.flag in ("-MD", "-MT") and tool != "cl")
     linking = arg.flag in _FOR_THE_LINKER or arg.flag.startswith("-Wl,") or arg.is_object
     return not (ours or linking or arg.is_source or _is_unwanted(arg))
 

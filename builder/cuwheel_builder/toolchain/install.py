@@ -1,8 +1,11 @@
 """Put a target's compilers, Python and build requirements on this machine, once."""
 
+import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
-from cuwheel.errors import BuildError
+from cuwheel.errors import BuildError, UnchangeableError
+from cuwheel.formatting import size_text
 from cuwheel.progress import Listener, Progress
 from cuwheel.quoting import shell_command
 from cuwheel.variants.releases import toolkits
@@ -14,6 +17,9 @@ from cuwheel_builder.toolchain.layout import Toolchain, python_in, site_in
 from cuwheel_builder.toolchain.locks import Layer, Role
 from cuwheel_builder.toolchain.msvc import activate
 from cuwheel_builder.toolchain.solve import toolchain_files
+
+_COMPILERS_TAKE, _TORCH_TAKES = 2 * 10**9, 4 * 10**9
+"""Estimates for Windows, on the low side so that no build that would fit is refused."""
 
 
 def ensure_toolchain(target: Target, listener: Listener) -> Toolchain:
@@ -31,7 +37,7 @@ def ensure_toolchain(target: Target, listener: Listener) -> Toolchain:
         return create_once(build_cache("toolchains") / digest(files[role]), make)
 
     def make_environment(directory: Path) -> None:
-        torch = f"torch {target.torch} and " if target.torch and not target.installed_torch else ""
+        torch = f"torch {target.torch} and " if _fetches_torch(target) else ""
         listener(Progress("note", f"fetching {torch}the build requirements"))
         wheels.create_environment(directory, python_in(python_home, target), packages, target)
         if target.installed_torch:
@@ -43,15 +49,35 @@ def ensure_toolchain(target: Target, listener: Listener) -> Toolchain:
     unlocked: dict[str, object] = {role: files[role] for role in solved}
     unlocked |= {"msvc": visual_studio.version} if visual_studio else {}
     packages = wheels.merged(files["base"], files.get("recipe", {}))
-    compilers = install("compilers", f"the compilers for CUDA {target.cuda}")
-    python_home = install("python", f"Python {target.python}")
     name = digest(
         files["python"], packages, *([repr(target.installed_torch)] if target.installed_torch else [])
     )
+    if target.windows:
+        _require_space(
+            {digest(files["compilers"]): _COMPILERS_TAKE, name: _TORCH_TAKES * _fetches_torch(target)}
+        )
+    compilers = install("compilers", f"the compilers for CUDA {target.cuda}")
+    python_home = install("python", f"Python {target.python}")
     environment = create_once(build_cache("toolchains") / name, make_environment)
     toolchain = Toolchain(target, compilers, python_home, environment, files, visual_studio, unlocked)
     require_accepted_gcc(toolchain)
     return toolchain
+
+
+def _fetches_torch(target: Target) -> bool:
+    return bool(target.torch and not target.installed_torch)
+
+
+def _require_space(parts: Mapping[str, int]) -> None:
+    """`parts` has the size of each directory of the toolchain, by its name."""
+    directory = build_cache("toolchains")
+    needed = sum(size for name, size in parts.items() if not (directory / name / ".complete").exists())
+    if (free := shutil.disk_usage(directory).free) < needed:
+        raise UnchangeableError(
+            f"The toolchain needs at least {size_text(needed)}, and {directory} has {size_text(free)}.",
+            "Free some space, as with `cuwheel cache clean`, or use another disk:\n"
+            "  setx CUWHEEL_CACHE_DIR D:\\cuwheel",
+        )
 
 
 def require_accepted_gcc(toolchain: Toolchain) -> None:

@@ -12,7 +12,11 @@ from cuwheel.errors import BuildError
 from cuwheel.process import run
 from cuwheel.variants.releases import toolkits
 
-_FIX = "Install the Visual Studio 2022 Build Tools with the workload 'Desktop development with C++'."
+_FIX = (
+    "Install the Visual Studio 2022 Build Tools with the C++ workload:\n"
+    "  winget install --id Microsoft.VisualStudio.2022.BuildTools --override "
+    '"--passive --wait --add Microsoft.VisualStudio.Workload.VCTools --includeRecommended"'
+)
 _KEPT = ("PATH", "INCLUDE", "LIB", "LIBPATH", "WINDOWSSDK", "UCRT", "UNIVERSALCRT", "VC", "VS")
 
 
@@ -37,11 +41,18 @@ class Msvc:
 
 
 def activate(cuda: str) -> Msvc:
-    toolset = choose(installed_toolsets(_studios()), cuda)
+    """Each part that is missing is named, with the command that installs it."""
+    if not (studios := _studios()):
+        raise BuildError("Visual Studio is not installed, and nvcc needs its compiler.", _FIX)
+    if not (toolsets := installed_toolsets(studios)):
+        raise BuildError(f"{studios[0]} has no C++ compiler for x64.", _adding_the_workload(studios[0]))
+    toolset = choose(toolsets, cuda)
     variables = _variables(toolset)
     compiler = shutil.which("cl.exe", path=variables.get("PATH", ""))
     if compiler is None:
         raise BuildError(f"Activating {toolset.studio} put no cl.exe on PATH.", _FIX)
+    if not any(Path(each, "corecrt.h").is_file() for each in variables.get("INCLUDE", "").split(";")):
+        raise BuildError(f"{toolset.studio} has no Windows SDK.", _adding_the_workload(toolset.studio))
     return Msvc(toolset.version, Path(compiler).parent, variables)
 
 
@@ -76,9 +87,23 @@ def system_variables() -> dict[str, str]:
     return variables | {"PATH": os.pathsep.join(map(str, directories))}
 
 
+def _installer() -> Path:
+    return Path(
+        os.environ.get("PROGRAMFILES(X86)", "C:/Program Files (x86)"), "Microsoft Visual Studio/Installer"
+    )
+
+
+def _adding_the_workload(studio: Path) -> str:
+    workload = "VCTools" if studio.name.lower() == "buildtools" else "NativeDesktop"
+    return (
+        "Add the C++ workload, in a Command Prompt that runs as administrator:\n"
+        f'  "{_installer() / "setup.exe"}" modify --installPath "{studio}" --passive '
+        f"--add Microsoft.VisualStudio.Workload.{workload} --includeRecommended"
+    )
+
+
 def _studios() -> list[Path]:
-    programs = Path(os.environ.get("PROGRAMFILES(X86)", "C:/Program Files (x86)"))
-    vswhere = shutil.which("vswhere", path=programs / "Microsoft Visual Studio/Installer")
+    vswhere = shutil.which("vswhere", path=_installer())
     if vswhere is None:
         return []
     query = [vswhere, "-products", "*", "-format", "json", "-utf8"]

@@ -111,7 +111,8 @@ def python_specs(target: Target) -> list[str]:
 
 def base_requirements(target: Target) -> list[str]:
     torch = [] if target.installed_torch else [f"torch=={target.torch}"]
-    return [*_DATA["build_requirements"], *([*torch, *_DATA["with_torch"]] if target.torch else [])]
+    with_torch = [*torch, *_DATA["with_torch"], *(_DATA["with_torch_on_windows"] if target.windows else [])]
+    return [*_DATA["build_requirements"], *(with_torch if target.torch else [])]
 
 
 def recipe_requirements(target: Target) -> list[str]:

@@ -25,6 +25,8 @@ linux_only: [cuda-driver-dev]
 
 build_requirements: [setuptools, wheel, packaging]
 with_torch: [numpy]
+# Later ones no longer call the `spawn` that torch replaces with use_ninja=False, so cl would get the .cu files.
+with_torch_on_windows: [setuptools<84]
 
 # Names that `build.libraries` takes. `wheel` may have -cu12 or -cu13 after it. `link` follows -l; without
 # one, only the build needs the wheel. The version comes from the cuda-toolkit package's extra of this name,

@@ -14,6 +14,11 @@ from packaging.utils import parse_wheel_filename
 from uv import find_uv_bin
 
 from cuwheel.errors import TransferError
+from cuwheel.fetch.fetcher import Fetcher
+from cuwheel.fetch.locations import parse_location
+from cuwheel.fetch.request import DownloadRequest
+from cuwheel.files import sha256_of
+from cuwheel.leases import lease
 from cuwheel.process import run
 from cuwheel.variants.tags import platform_tags
 from cuwheel_builder.filesystem.cache import build_cache
@@ -123,9 +128,21 @@ def _best_wheel(
 ) -> tuple[str, str]:
     fitting = []
     for wheel in wheels:
-        file = wheel.get("name") or unquote((wheel.get("url") or wheel["path"]).rpartition("/")[2])
-        if sha256 := wheel.get("hashes", {}).get("sha256"):
-            fitting += [(rank[tag], file, sha256) for tag in parse_wheel_filename(file)[3] if tag in rank]
+        place, sha256 = wheel.get("url") or wheel["path"], wheel.get("hashes", {}).get("sha256", "")
+        file = wheel.get("name") or unquote(place.rpartition("/")[2])
+        fitting += [
+            (not sha256, rank[tag], file, sha256, place)
+            for tag in parse_wheel_filename(file)[3]
+            if tag in rank
+        ]
     if not fitting:
-        raise TransferError(f"The index lists no wheel of {name} with a SHA-256 for this target.", _FIX)
-    return min(fitting)[1:]
+        raise TransferError(f"The index lists no wheel of {name} for this target.", _FIX)
+    *_, file, sha256, place = min(fitting)
+    return file, sha256 or _hash_by_downloading(file, place)
+
+
+def _hash_by_downloading(file: str, place: str) -> str:
+    """PyTorch's index lists none for some wheels. A relative path is from where uv ran."""
+    location = parse_location(place, build_cache("packages"))
+    with lease("downloads"), Fetcher() as fetcher:
+        return sha256_of(fetcher.fetch(DownloadRequest(file, None, None, (location,))))

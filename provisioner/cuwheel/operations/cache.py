@@ -80,7 +80,7 @@ _LAYOUT: dict[Part, dict[str, tuple[_Kind, ...]]] = {
         ),
         "build/wheels": _made_under_lock("[0-9a-f]{12}"),
         "build/work": _made_under_lock("[0-9a-f]{6}"),
-        "build/logs": (_Kind(rf"{_TARGET}(-shard\d+)?\.(log|json|lock)"),),
+        "build/logs": (_Kind(rf"{_TARGET}(-shard\d+)?\.(log|json|plan\.json|lock)"),),
     },
     "compile cache": {"build/ccache": (_Kind("[0-9a-f]", _holds("CACHEDIR.TAG", "stats", "?/stats")),)},
 }

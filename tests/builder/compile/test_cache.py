@@ -6,6 +6,7 @@ from unittest.mock import Mock
 
 import pytest
 
+from cuwheel_builder.compile import settings
 from cuwheel_builder.compile.directory import build_directory
 from cuwheel_builder.compile.settings import configure
 from cuwheel_builder.launcher.config import read_units
@@ -112,3 +113,14 @@ def test_a_second_machine_hits_through_remote_storage(toolchain, tmp_path, monke
         monkeypatch.setenv("CUWHEEL_CACHE_DIR", str(toolchain.share(tmp_path / machine)))
         outcomes.append(compile_unit(toolchain.provided)[0])
     assert outcomes == ["compiled", "cached"]
+
+
+def test_a_command_too_long_for_ccache_on_windows_gives_the_same_object(toolchain, first, monkeypatch):
+    flags = ['-DTEXT="a b"', "-Ia b", "-DPAIR=1", "-Xcompiler=-O1,-w"]
+    files = {"late/host.h": "const char *text = TEXT;\n#define HOST PAIR\n"}
+    _, usual = compile_unit(toolchain.provided, files, flags)
+    plan = settings._plan
+    monkeypatch.setattr(settings, "_plan", lambda *given: replace(plan(*given), longest_command=10))
+    outcomes = [compile_unit(toolchain.provided, files, [*flags, *more]) for more in ([], [], ["-DMORE"])]
+    assert [outcome for outcome, _ in outcomes] == ["compiled", "cached", "compiled"]
+    assert outcomes[0][1] == usual

@@ -137,3 +137,8 @@ def test_the_hosts_directories_are_not_searched():
         == "-Icuda/include"
     )
     assert linked("g++", "-L/usr/lib/x86_64-linux-gnu -L/usr/lib64/ -Lmine -lz") == "-Lmine -lz"
+
+
+@pytest.mark.parametrize("runtime", ["MD", "MT", "MTd"])
+def test_cl_keeps_its_choice_of_c_runtime(runtime):
+    assert compiled("cl", f"/{runtime} /O2 /showIncludes -c a.cpp /Foa.obj", "a.cpp") == f"-{runtime} -O2"
