@@ -44,7 +44,7 @@ def gpus_needed(wheel: WheelFacts) -> str:
 
 
 def machine_text(machine: Machine) -> str:
-    names = machine.gpu_names if len(machine.gpu_names) == len(machine.gpus) else ()
+    names = machine.gpu_names if len(list(filter(None, machine.gpu_names))) == len(machine.gpus) else ()
     gpus = [f"{name} ({gpu.dotted})" for name, gpu in zip(names, machine.gpus, strict=False)]
     parts = [
         machine.python

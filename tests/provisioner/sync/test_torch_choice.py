@@ -75,6 +75,7 @@ def test_a_machine_that_nothing_serves_is_told_why_before_any_request(
     error = pipeline.sync(status=3)
     assert (error.code, error.plan) == (code, None)
     assert cause in error.message
+    assert ",  (" not in error.message
     assert error.fix
     assert every_torch.requests == package_index.requests == []
     assert not pipeline.env.root.parent.exists()

@@ -6,6 +6,8 @@ source: {path: with_torch}
 arch: 8.6+PTX
 targets:
   - {platform: win_amd64, python: [3.11], cuda: 13.0}
-build: {memory_per_job: 512 MiB, requires: [torch, numpy]}  # The script adds a version.
+build:
+  memory_per_job: 512 MiB
+  requires: [torch, numpy, setuptools<82]  # The script adds torch's version.
 check:
   modules: [with_torch]

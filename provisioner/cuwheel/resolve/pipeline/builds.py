@@ -69,7 +69,7 @@ class TorchOptions:
         self._source = source
         self._present = machine
         self._upgrade = upgrade
-        self.bare = replace(machine.without_torch(), loader=None, numpy=None)
+        self.bare = replace(machine.without_torch(), executable=None, loader=None, numpy=None)
         self.wheels: Source = source.without("torch")
         markers = marker_environment(machine.python, str(machine.platform)) | {"extra": ""}
         named = [
