@@ -18,13 +18,13 @@ RTX_30 = {"gpus": ["8.6"], "driver_cuda": "13.0"}
 ROOT = Path(__file__).parents[2]
 
 
-def plain_torch(directory, build, *, named=None, tag=THIS_TAG, requires=()):
-    """It has no libraries, so no compiler is needed. `named` is the version that its file gives."""
+def plain_torch(directory, build, *, named=None, tag=THIS_TAG, requires=(), libraries=()):
+    """It has no real libraries, so no compiler is needed. `named` is the version that its file gives."""
     digits = build.partition("+cu")[2]
     cuda = f"{digits[:2]}.{digits[2]}" if digits else None
     files = {"torch/version.py": f"__version__ = {build!r}\ncuda = {cuda!r}\n"}
     return make_wheel(
-        directory, "torch", named or build, tag=tag, libraries={}, files=files, requires=requires
+        directory, "torch", named or build, tag=tag, libraries=dict(libraries), files=files, requires=requires
     )
 
 

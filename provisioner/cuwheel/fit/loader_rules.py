@@ -61,11 +61,12 @@ def torch_loads(context: RuleContext) -> Iterator[Finding]:
             yield replace(problem, message=message, refuses=not loader.is_torch_without_cuda_libraries)
 
 
-def torch_load_problems(machine: Machine) -> Iterator[Problem]:
-    """Why `import torch` fails in the loader."""
+def torch_load_problems(machine: Machine, fix: str = "") -> Iterator[Problem]:
+    """Why `import torch` fails in the loader. Give a `fix` where `doctor --fix` is none."""
     if not machine.loader:
         return
-    load, fix = machine.loader.checked_torch, f"To restore torch's libraries: {advice.doctor_fix(machine)}"
+    load = machine.loader.checked_torch
+    fix = fix or f"To restore torch's libraries: {advice.doctor_fix(machine)}"
     names = tuple(each.name for each in load.missing)
     if load.missing:
         cause = f"{load.missing[0].by.name} needs {_listed(names)}, which the loader will not find"

@@ -19,6 +19,7 @@ from cuwheel.wheel import linked
 
 _DRIVER_SYMBOL = re.compile(r"cu[A-Z]|cuvid|nvml|NvEnc|NvOF|NvAPI|nvapi|optix")
 _PYTHON_SYMBOL = re.compile(r"_?Py")
+_TORCH_MODULE = re.compile(r"_C(\..+)?\.(so|pyd)")
 _TORCH_FIRST = "libtorch_global_deps.so"
 """torch loads this before its module, with RTLD_GLOBAL."""
 
@@ -231,7 +232,8 @@ class Loader:
         planned = self.packages.libraries_of("torch") if "torch" in self.packages.planned else None
         files = sorted(planned or [*torch.glob("_C.*"), *torch.glob("lib/*")])
         first = [each for each in files if each.parent == torch / "lib" and self._is_loaded_first(each)]
-        module = [each for each in files if each.parent == torch and each.suffix in (".so", ".pyd")]
+        # Its other modules, such as 2.16's _nccl_ep, are optional.
+        module = [each for each in files if each.parent == torch and _TORCH_MODULE.fullmatch(each.name)]
         own = module or [each for each in files if linked.is_torch(each.name)]
         return list(filter(None, map(self.open, [*first, *own])))
 

@@ -194,3 +194,21 @@ def test_a_wheel_whose_symbols_torch_lacks_is_refused_after_the_download(pipelin
     error = pipeline.sync(status=3)
     assert (error.code, error.package) == ("torch-symbol", "demo")
     assert not pipeline.env.root.parent.exists()
+
+
+@linux_only
+def test_only_the_module_that_torch_imports_has_to_load(pipeline, wheels):
+    def write(lacking):
+        modules = {
+            f"torch/{name}.abi3.so": elf(needed=["libnccl_ep.so.0"] * (name == lacking))
+            for name in ("_C", "_nccl_ep")
+        }
+        pipeline.write(plain_torch(wheels / lacking, "2.11.0+cu130", libraries=modules), torch=">=2.8")
+
+    write(lacking="_C")
+    error = pipeline.sync(status=3)
+    assert (error.package, error.code) == ("torch", "library-missing")
+    assert "_C.abi3.so needs libnccl_ep.so.0" in error.message
+    assert "under `torch` in the manifest" in error.fix
+    write(lacking="_nccl_ep")
+    assert pipeline.sync().did == {"torch": "installed"}

@@ -44,6 +44,9 @@ if TYPE_CHECKING:
 
 _MANIFEST = "The manifest"
 """Stands among the packages for the one that has the requirements."""
+_OTHER_TORCH = (
+    "Install that library on this machine, or allow only another release under `torch` in the manifest."
+)
 
 
 @dataclass(frozen=True)
@@ -153,12 +156,9 @@ class Changes:
         return next((_refusal(name, problem) for name, problem in self._problems() if problem.refuses), None)
 
     def _problems(self) -> Iterator[tuple[str, Problem]]:
-        for problem in (
-            (*torch_load_problems(self.machine), *torch_problems(self.machine))
-            if self.machine.has_torch
-            else ()
-        ):
-            yield "torch", problem
+        if self.machine.has_torch:
+            for problem in (*torch_load_problems(self.machine, _OTHER_TORCH), *torch_problems(self.machine)):
+                yield "torch", problem
         for wheel in self.plan.wheels:
             yield from (
                 (wheel.candidate.name, each) for each in (wheel.verdict.problems if wheel.verdict else ())
