@@ -1,4 +1,4 @@
-"""Hash files, write them so that no reader meets half of one, and remove trees."""
+"""Hash and copy files, write them so that no reader meets half of one, and remove trees."""
 
 import hashlib
 import os
@@ -7,10 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from shutil import rmtree
+from typing import BinaryIO, Literal
 
 from cuwheel.cancellation import checkpoint
 
 CHUNK = 1 << 20
+
+LinkMode = Literal["copy", "hardlink"]
 
 
 def sha256_of(path: Path) -> str:
@@ -20,6 +23,22 @@ def sha256_of(path: Path) -> str:
             digest.update(chunk)
             checkpoint()
     return digest.hexdigest()
+
+
+def create_file(path: str | Path, executable: bool) -> BinaryIO:
+    """Open a file for writing, with the mode that the umask allows."""
+    return open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o777 if executable else 0o666))
+
+
+def copy_file(source: str | Path, target: str | Path, executable: bool) -> None:
+    """Copy a file. On Linux it becomes a reflink where the file system has them, as Btrfs and XFS do."""
+    with open(source, "rb", buffering=0) as original, create_file(target, executable) as copy:  # noqa: PTH123
+        with suppress(AttributeError, OSError):  # Not on Windows, and not between all file systems.
+            while os.copy_file_range(original.fileno(), copy.fileno(), 64 * CHUNK):
+                checkpoint()
+        while chunk := original.read(CHUNK // 16):
+            copy.write(chunk)
+            checkpoint()
 
 
 @contextmanager

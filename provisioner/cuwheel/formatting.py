@@ -1,4 +1,6 @@
-"""Write sizes and counts for people."""
+"""Sizes and counts as people read and write them."""
+
+import re
 
 
 def size_text(count: int) -> str:
@@ -6,6 +8,13 @@ def size_text(count: int) -> str:
         if count >= size:
             return f"{count / size:.1f} {unit}"
     return f"{count} B"
+
+
+def parse_size(text: str) -> int:
+    if match := re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmgt])(i?)b?|b)|0", text.strip().lower()):
+        power = "kmgt".index(match[2]) + 1 if match[2] else 0
+        return int(float(match[1] or 0) * (1024 if match[3] else 1000) ** power)
+    raise ValueError(f"{text!r} is not a size with its unit; write one like 500MB or 20GB")
 
 
 def counted(count: int, noun: str) -> str:

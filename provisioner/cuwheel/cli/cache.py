@@ -1,7 +1,7 @@
 """Show, prune or empty the cache. CUWHEEL_CACHE_DIR moves it.
 
 `prune` removes the downloads that were used longest ago: by default, over 30 days ago. It keeps those that an
-environment of `cuwheel sync` has, or can go back to.
+environment of `cuwheel sync` has, or can go back to. Unpacked wheels go first, whoever has them.
 
 `clean` removes downloads, and the builder's toolchains, sources and logs, unless a running cuwheel is
 using them. It spares the compile cache, which may stand for hours of work, and all that cuwheel did not make.
@@ -15,7 +15,7 @@ from cuwheel.cache_dir import cache_dir, cache_errors
 from cuwheel.cli.arguments import checked
 from cuwheel.cli.output import echo
 from cuwheel.errors import InputError
-from cuwheel.formatting import counted, size_text
+from cuwheel.formatting import counted, parse_size, size_text
 from cuwheel.leases import cleaning
 from cuwheel.operations import cache
 
@@ -36,7 +36,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=checked(_age),
         help="remove what was last used before: 12h, 30d, 8w",
     )
-    add("--max-size", metavar="SIZE", type=checked(_size), help="remove until the downloads take this: 20GB")
+    add(
+        "--max-size",
+        metavar="SIZE",
+        type=checked(parse_size),
+        help="remove until the downloads take this: 20GB",
+    )
     add("--dry-run", action="store_true", help="only say how much would go")
 
 
@@ -66,7 +71,8 @@ def _prune(args: argparse.Namespace) -> int:
     with cache_errors():
         done = prune(older_than=age, max_size=args.max_size, dry_run=args.dry_run)
     verb = "Would remove" if args.dry_run else "Removed"
-    echo(f"{verb} {counted(done.removed, 'download')}, {size_text(done.freed)}.")
+    trees = f" and {counted(done.unpacked, 'unpacked wheel')}" if done.unpacked else ""
+    echo(f"{verb} {counted(done.removed, 'download')}{trees}, {size_text(done.freed)}.")
     echo(f"That leaves {size_text(done.left)}, of which environments need {size_text(done.protected)}.")
     return 0
 
@@ -75,13 +81,6 @@ def _age(text: str) -> float:
     if match := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?(|h|hours?|d|days?|w|weeks?)", text.strip().lower()):
         return float(match[1]) * _SECONDS[match[2][:1]]
     raise ValueError(f"{text!r} is not an age; write one like 12h, 30d or 8w")
-
-
-def _size(text: str) -> int:
-    if match := re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmgt])(i?)b?|b)|0", text.strip().lower()):
-        power = "kmgt".index(match[2]) + 1 if match[2] else 0
-        return int(float(match[1] or 0) * (1024 if match[3] else 1000) ** power)
-    raise ValueError(f"{text!r} is not a size with its unit; write one like 500MB or 20GB")
 
 
 def _clean(part: cache.Part) -> tuple[int, str]:

@@ -13,7 +13,13 @@ from pathlib import Path
 
 from cuwheel.cli.events import Reporter, emit, reporting
 from cuwheel.cli.output import echo, echo_err
-from cuwheel.cli.selection import IN_A_DRY_RUN, add_request_arguments, selection_of, show_outcome
+from cuwheel.cli.selection import (
+    IN_A_DRY_RUN,
+    add_link_mode_argument,
+    add_request_arguments,
+    selection_of,
+    show_outcome,
+)
 from cuwheel.cli.target import confirm_target, is_in_doubt, target_python
 from cuwheel.errors import CuwheelError
 from cuwheel.operations.options import InstallOptions, Selection
@@ -37,6 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--break-system-packages": "install into an externally managed Python",
     }.items():
         parser.add_argument(flag, action="store_true", help=meaning)
+    add_link_mode_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -49,6 +56,7 @@ def run(args: argparse.Namespace) -> int:
         bytecode=args.compile,
         break_system_packages=args.break_system_packages,
         machine=args.machine,
+        link_mode=args.link_mode,
     )
     if args.json:
         with reporting(as_json=True) as reporter:

@@ -3,11 +3,13 @@
 import argparse
 from collections.abc import Mapping
 from pathlib import Path
+from typing import get_args
 
 from cuwheel.cli.events import add_json_argument
 from cuwheel.cli.output import echo, warn
 from cuwheel.cli.searching import add_search_arguments, search_options
 from cuwheel.cli.target import add_python_argument
+from cuwheel.files import LinkMode
 from cuwheel.operations.options import Selection
 from cuwheel.outcome import Outcome, Step
 
@@ -81,6 +83,13 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
         help="a directory or URL to try first for a manifest",
     )
     add("--offline", action="store_true", help="use only the cache and local directories")
+
+
+def add_link_mode_argument(parser: argparse.ArgumentParser) -> None:
+    meaning = (
+        "hardlink shares files with the cache and other environments (default: CUWHEEL_LINK_MODE, or copy)"
+    )
+    parser.add_argument("--link-mode", choices=get_args(LinkMode), help=meaning)
 
 
 def add_machine_argument(parser: argparse.ArgumentParser) -> None:

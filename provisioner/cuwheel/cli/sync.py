@@ -12,7 +12,13 @@ from pathlib import Path
 from cuwheel.cli.events import add_json_argument, emit, reporting
 from cuwheel.cli.output import echo
 from cuwheel.cli.searching import add_search_arguments, search_options
-from cuwheel.cli.selection import IN_A_DRY_RUN, MANIFEST_HELP, add_source_arguments, show_outcome
+from cuwheel.cli.selection import (
+    IN_A_DRY_RUN,
+    MANIFEST_HELP,
+    add_link_mode_argument,
+    add_source_arguments,
+    show_outcome,
+)
 from cuwheel.formatting import counted
 from cuwheel.operations.api import sync_pipeline
 from cuwheel.operations.options import SyncOptions
@@ -30,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-U", "--upgrade", action="store_true", help="choose the newest that the manifest allows, torch too")
     add("--dry-run", action="store_true", help="say what would change, and download no wheel")
     add("--warm", action="store_true", help="then precompile PTX into the driver's cache")
+    add_link_mode_argument(parser)
     add_json_argument(parser)
     add_search_arguments(parser)
 
@@ -43,6 +50,7 @@ def run(args: argparse.Namespace) -> int:
         offline=args.offline,
         dry_run=args.dry_run,
         warm=args.warm,
+        link_mode=args.link_mode,
     )
     with reporting(as_json=args.json) as reporter:
         outcome = sync_pipeline(args.manifest, args.env, options, *reporter)

@@ -9,18 +9,27 @@ from cuwheel.files import replacing
 
 
 def load_copy(key: str) -> str | None:
+    return read_checked(_path(key))
+
+
+def save_copy(key: str, text: str) -> None:
+    """Keep `text`, unless the cache cannot be written."""
+    with suppress(OSError):
+        write_checked(_path(key), text)
+
+
+def read_checked(path: Path) -> str | None:
     """None if there is none or it is damaged. The file's first line is the hash of the rest."""
     with suppress(OSError, ValueError):
-        digest, _, data = _path(key).read_bytes().partition(b"\n")
+        digest, _, data = path.read_bytes().partition(b"\n")
         if digest.decode() == hashlib.sha256(data).hexdigest():
             return data.decode()
     return None
 
 
-def save_copy(key: str, text: str) -> None:
-    """Keep `text`, unless the cache cannot be written."""
+def write_checked(path: Path, text: str) -> None:
     data = text.encode()
-    with suppress(OSError), replacing(_path(key)) as draft:
+    with replacing(path) as draft:
         draft.write_bytes(hashlib.sha256(data).hexdigest().encode() + b"\n" + data)
 
 

@@ -6,6 +6,7 @@ import zipfile
 
 import requests
 
+from cuwheel.fetch.arriving import Follower
 from cuwheel.fetch.client import CONNECTIONS, Client
 from cuwheel.fetch.errors import (
     HEAD_BYTES,
@@ -34,7 +35,9 @@ class Download:
         name: str,
         size: int | None,
         listener: Listener,
+        follower: Follower | None = None,
     ) -> None:
+        self._follower = follower
         self._client = client
         self._url = url
         self._partial = partial
@@ -80,6 +83,13 @@ class Download:
         self._total = size
 
     def _ranges(self) -> str:
+        order = list(range(len(self._partial.pieces)))
+        if self._follower and order[1:]:
+            # The last comes first, since a zip lists its members there.
+            return self._follower.beside(self._partial, lambda: self._pieces([order[-1], *order[:-1]]))
+        return self._pieces(order)
+
+    def _pieces(self, order: list[int]) -> str:
         """Hash each piece as soon as those before it are in, so that little is left for the end."""
         pieces = self._partial.pieces
         digest, hashed, arrived = hashlib.sha256(), 0, set()
@@ -88,7 +98,7 @@ class Download:
         workers = Workers(lambda: self._client.hang_up(self._url))
         with workers, self._partial.path.open("rb", buffering=0) as data:
             # The loop runs to its end after a failure too: no thread may write once the next source begins.
-            for index, failure in workers.as_done(self._piece, range(len(pieces)), CONNECTIONS):
+            for index, failure in workers.as_done(self._piece, order, CONNECTIONS):
                 if failure is not None:
                     failures.append(failure)
                     workers.stop()

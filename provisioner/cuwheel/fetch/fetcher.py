@@ -1,9 +1,10 @@
 """Get pinned files from the store, or else from the first of their sources that has the right bytes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from cuwheel.errors import TransferError
+from cuwheel.fetch.arriving import Follower
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.errors import (
     HEAD_BYTES,
@@ -32,7 +33,14 @@ class Fetcher:
     Leaving the `with` block stops the downloads that are still running, and keeps what they have.
     """
 
-    def __init__(self, listener: Listener = null_listener, *, offline: bool = False) -> None:
+    def __init__(
+        self,
+        listener: Listener = null_listener,
+        *,
+        offline: bool = False,
+        follow: Callable[[DownloadRequest], Follower | None] = lambda _: None,
+    ) -> None:
+        self._follow = follow
         self._listener = listener
         self._offline = offline
         self._connection = Connection(listener)
@@ -66,7 +74,9 @@ class Fetcher:
             if isinstance(location, Path):
                 return location
             if not self._offline:
-                return download_unhashed(self._connection.client, location, request.name, self._listener)
+                return download_unhashed(
+                    self._connection.client, location, request.name, self._listener, self._follow(request)
+                )
             if (last := last_download(location)) and (path := Store.pinned().find(last.parent.name)):
                 return path
             raise _not_cached()
@@ -121,7 +131,13 @@ class Fetcher:
 
         def download() -> str:
             return Download(
-                self._connection.client, url, partial, request.name, request.size, self._listener
+                self._connection.client,
+                url,
+                partial,
+                request.name,
+                request.size,
+                self._listener,
+                self._follow(request),
             ).run()
 
         resumed = partial.received > 0

@@ -11,6 +11,7 @@ from cuwheel.cache_dir import cache_dir, cache_errors
 from cuwheel.cancellation import checkpoint
 from cuwheel.files import CHUNK, remove_tree, sha256_of
 from cuwheel.locking import is_locked, lock_file
+from cuwheel.paths import extended_length_path
 from cuwheel.progress import Listener, Progress, null_listener
 
 
@@ -41,7 +42,7 @@ class Store:
         for path in self.files(sha256):
             with suppress(OSError):
                 if sha256_of(path) == sha256:
-                    _mark_used(path.parent)
+                    mark_used(path.parent)
                     return path
         return None
 
@@ -92,7 +93,7 @@ class Store:
         """A directory on the store's disk, because the system's temporary directory may be small."""
         for stale in self.root.glob("scratch-*"):
             if re.fullmatch(r"scratch-[0-9a-f]{12}", stale.name) and not is_locked(Path(f"{stale}.lock")):
-                remove_tree(stale)
+                remove_tree(extended_length_path(stale))
         name = f"scratch-{os.urandom(6).hex()}"
         try:
             with self.claim(name) as top:
@@ -101,13 +102,13 @@ class Store:
                 try:
                     yield top / ".in"
                 finally:
-                    remove_tree(top)
+                    remove_tree(extended_length_path(top))
         finally:
             with suppress(OSError):
                 (self.root / f"{name}.lock").unlink()
 
 
-def _mark_used(directory: Path) -> None:
+def mark_used(directory: Path) -> None:
     """`cache prune` goes by this time. The cache may be read-only."""
     with suppress(OSError):
         os.utime(directory)

@@ -17,6 +17,7 @@ from cuwheel.fetch.store import Store
 from cuwheel.progress import Listener
 
 if TYPE_CHECKING:
+    from cuwheel.fetch.arriving import Follower
     from cuwheel.fetch.client import Client
 
 
@@ -26,7 +27,9 @@ def last_download(url: str) -> Path | None:
     return next(iter(Store.pinned().files(sha256)), None) if sha256 else None
 
 
-def download_unhashed(client: "Client", url: str, name: str, listener: Listener) -> Path:
+def download_unhashed(
+    client: "Client", url: str, name: str, listener: Listener, follower: "Follower | None"
+) -> Path:
     """What the URL serves now, in the store."""
     from cuwheel.fetch.download import Download
 
@@ -38,7 +41,7 @@ def download_unhashed(client: "Client", url: str, name: str, listener: Listener)
         partial = PartialDownload(directory)
         if not ending:
             partial.discard()
-        sha256 = Download(client, url, partial, name, None, listener).run()
+        sha256 = Download(client, url, partial, name, None, listener, follower).run()
         with store.claim(sha256, listener):
             path = store.find(sha256) or store.put(partial.path, sha256, name.lstrip("."))
         partial.discard()

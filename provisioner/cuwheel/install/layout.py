@@ -21,9 +21,9 @@ from cuwheel.environment.work import WorkDirectories
 from cuwheel.errors import IntegrityError, UnchangeableError
 from cuwheel.install.scripts import generate_script, with_shebang
 from cuwheel.paths import extended_length_path, relative_path
-from cuwheel.wheel.archive import MAX_METADATA
 from cuwheel.wheel.metadata import invalid_wheel
 from cuwheel.wheel.record import RecordLine, format_record
+from cuwheel.wheel.sources import MAX_METADATA
 from cuwheel.wheel.unpack import UnpackedWheel, check_path, write_file
 
 # What an installer writes for itself is never taken from a wheel.

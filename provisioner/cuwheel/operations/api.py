@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from cuwheel.cancellation import CancelToken, cancellable_by, checkpoint
 from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.environment.target import named_python
+from cuwheel.files import LinkMode
 from cuwheel.install.recovery import recover
 from cuwheel.machine.driver import probing_driver
 from cuwheel.operations.options import InstallOptions, SearchOptions, Selection, SyncOptions
@@ -38,6 +39,7 @@ def install_manifest(
     reinstall: bool = False,
     bytecode: bool = False,
     break_system_packages: bool = False,
+    link_mode: LinkMode | None = None,
     listener: Listener = null_listener,
 ) -> Outcome:
     """Install the best variant of each package into the environment of `python`: all of them, or none.
@@ -53,7 +55,11 @@ def install_manifest(
         force=force,
     )
     options = InstallOptions(
-        dry_run=dry_run, reinstall=reinstall, bytecode=bytecode, break_system_packages=break_system_packages
+        dry_run=dry_run,
+        reinstall=reinstall,
+        bytecode=bytecode,
+        break_system_packages=break_system_packages,
+        link_mode=link_mode,
     )
     return install_selection(selection, python, options, listener)
 
@@ -120,6 +126,7 @@ def sync(
     upgrade: bool = False,
     dry_run: bool = False,
     warm: bool = False,
+    link_mode: LinkMode | None = None,
     listener: Listener = null_listener,
     on_plan: PlanListener | None = None,
     cancel: CancelToken | None = None,
@@ -141,6 +148,7 @@ def sync(
         offline=offline,
         dry_run=dry_run,
         warm=warm,
+        link_mode=link_mode,
     )
     return sync_pipeline(manifest, Path(env), options, listener, on_plan, cancel)
 

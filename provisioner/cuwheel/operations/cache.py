@@ -15,6 +15,7 @@ from cuwheel.cache_dir import cache_dir
 from cuwheel.files import remove_tree, sha256_of
 from cuwheel.leases import Use
 from cuwheel.locking import is_locked
+from cuwheel.paths import extended_length_path
 
 Part = Literal["downloads", "toolchains", "compile cache"]
 
@@ -64,9 +65,15 @@ def _lock(pattern: str) -> _Kind:
 HASH = "[0-9a-f]{64}"
 _TARGET = r"\w+-cu\d+(-torch[\d.]+)?-cp\d+t?-(linux|win)_\w+"
 _EVERYWHERE = (_Kind(r"\.[0-9a-f]{12}\.tmp"),)
-_STORE = (*_made_under_lock("scratch-[0-9a-f]{12}"), _Kind(HASH, Path.is_dir), _lock(HASH))
+_SCRATCH = "scratch-[0-9a-f]{12}"
+_STORE = (*_made_under_lock(_SCRATCH), _Kind(HASH, Path.is_dir), _lock(HASH))
 _LAYOUT: dict[Part, dict[str, tuple[_Kind, ...]]] = {
-    "downloads": {"store": _STORE, "dependencies": _STORE, "documents": (_Kind(HASH, _is_document),)},
+    "downloads": {
+        "store": _STORE,
+        "dependencies": _STORE,
+        "documents": (_Kind(HASH, _is_document),),
+        "unpacked": (*_made_under_lock(_SCRATCH), _Kind(f"{HASH}|{_SCRATCH}", _holds("listing", "size"))),
+    },
     "toolchains": {
         "build/toolchains": _made_under_lock("[0-9a-f]{12}"),
         "build/packages": (
@@ -107,7 +114,7 @@ def empty(part: Part) -> None:
             continue
         if entry.is_dir() and not entry.is_symlink():
             # Renamed first, so that Ctrl-C never leaves half a toolchain that looks whole.
-            remove_tree(entry.rename(entry.with_name(f".{os.urandom(6).hex()}.tmp")))
+            remove_tree(extended_length_path(entry.rename(entry.with_name(f".{os.urandom(6).hex()}.tmp"))))
         else:
             entry.unlink(missing_ok=True)
     for directory, kinds in _directories(part):

@@ -86,7 +86,10 @@ def _with_dependencies(wheel: Candidate, machine: Machine, listener: Listener, o
     with tempfile.TemporaryDirectory() as directory:
         numbers = count()
         loader = WheelLoader(
-            listener, offline=offline, new_directory=lambda: Path(directory, str(next(numbers)))
+            listener,
+            offline=offline,
+            new_directory=lambda: Path(directory, str(next(numbers))),
+            link_mode="copy",
         )
         with Downloader(loader, pip) as downloader:
             request = Request(FileSource([wheel]), [wheel.name])

@@ -53,7 +53,9 @@ def install(
             return plan.outcome(python, tuple(interruption_warnings(interpreter)))
 
         work = WorkDirectories(Scheme.of(interpreter), listener)
-        loader = WheelLoader(listener, offline=offline, new_directory=work.new_path)
+        loader = WheelLoader(
+            listener, offline=offline, new_directory=work.new_path, link_mode=options.link_mode
+        )
         with environment_errors(interpreter), work, Downloader(loader, pip) as downloader:
             while True:
                 target = _Target(interpreter, driver)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cuwheel.files import LinkMode
 from cuwheel.resolve.policy import Policy
 
 
@@ -52,6 +53,7 @@ class SyncOptions:
     offline: bool = False
     dry_run: bool = False
     warm: bool = False
+    link_mode: LinkMode | None = None
 
     @property
     def upgrade(self) -> bool:
@@ -66,5 +68,6 @@ class InstallOptions:
     reinstall: bool = False
     bytecode: bool = False
     break_system_packages: bool = False
+    link_mode: LinkMode | None = None
     machine: Path | None = None
     """A file whose GPUs and driver stand for this computer's."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cuwheel.errors import UnchangeableError
+from cuwheel.fetch import trees
 from cuwheel.leases import cleaning
 from cuwheel.operations import cache
 from cuwheel.operations.sync.record import SYNC_RECORD, read_sync_record, registered
@@ -14,6 +15,8 @@ from cuwheel.operations.sync.record import SYNC_RECORD, read_sync_record, regist
 
 class Pruning(NamedTuple):
     removed: int
+    unpacked: int
+    """How many trees went."""
     freed: int
     left: int
     protected: int
@@ -34,15 +37,26 @@ def prune(*, older_than: float | None, max_size: int | None, dry_run: bool) -> P
             raise UnchangeableError("Another cuwheel is using the downloads.", "Prune when it has finished.")
         needed, downloads = _needed(forget=not dry_run), _downloads()
         oldest_kept = time.time() - older_than if older_than is not None else 0
-        total = left = sum(each.size for each in downloads)
-        removed = 0
+        unpacked = trees.TreeStore().sizes()
+        total = left = sum(each.size for each in downloads) + sum(unpacked.values())
+
+        def must_go(used_at: float) -> bool:
+            return used_at < oldest_kept or (max_size is not None and left > max_size)
+
+        # These go first, since they can be made again with no server.
+        removed = removed_trees = 0
+        for directory, size in unpacked.items():
+            if must_go(directory.stat().st_mtime):
+                removed_trees, left = removed_trees + 1, left - size
+                if not dry_run:
+                    trees.remove(directory)
         for each in (each for each in downloads if each.directory.name not in needed):
-            if each.used_at < oldest_kept or (max_size is not None and left > max_size):
+            if must_go(each.used_at):
                 removed, left = removed + 1, left - each.size
                 if not dry_run:
                     _remove(each)
     protected = sum(each.size for each in downloads if each.directory.name in needed)
-    return Pruning(removed, total - left, left, protected)
+    return Pruning(removed, removed_trees, total - left, left, protected)
 
 
 def _needed(*, forget: bool) -> set[str]:

@@ -28,7 +28,7 @@ class Candidate:
     manifest: str | None = None
     """The path or URL of the manifest that lists it."""
     file: Path | None = None
-    """A copy on this machine whose hash has been checked."""
+    """A copy on this machine whose hash has been checked, unless `unpacked` was linked without reading it."""
     unpacked: "UnpackedWheel | None" = None
     listed: "ListedWheel | None" = None
     """Where a channel lists it."""

@@ -1,22 +1,23 @@
 """Open a wheel's zip within stated limits, and inflate its members fast."""
 
+import io
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from cuwheel.errors import InputError, IntegrityError
 from cuwheel.files import CHUNK
 from cuwheel.wheel.binary import BoundedReader
+from cuwheel.wheel.sources import MAX_METADATA
 
 MAX_MEMBERS = 100_000
 """torch has 12,000."""
 MAX_UNPACKED = 16 << 30
 MAX_DIRECTORY = 16 << 20
 """The zip's list of members, which has to be read before they can be counted."""
-MAX_METADATA = 16 << 20
 MAX_DEPTH = 100
 MAX_PATH = 2048
 MAX_NAME = 255
@@ -32,8 +33,9 @@ _LFS_POINTER = b"version https://git-lfs"
 class Archive:
     """A wheel's zip. It holds no file open, so that threads may read members at once."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, opener: Callable[[], BinaryIO] | None = None) -> None:
         self.path = path
+        self._open = opener or (lambda: path.open("rb", buffering=0))
         self.members = {info.filename: info for info in self._list() if not info.filename.endswith("/")}
 
     def read(self, name: str) -> bytes:
@@ -47,7 +49,7 @@ class Archive:
         info, codec = self.members[name], _codec()
         size = crc = 0
         try:
-            with self.path.open("rb", buffering=0) as stream:
+            with self._open() as stream:
                 stored = self._stored(stream, info)
                 for chunk in _inflated(stored) if info.compress_type == zipfile.ZIP_DEFLATED else stored:
                     size += len(chunk)
@@ -78,8 +80,8 @@ class Archive:
         crowded = self._too_large(
             f"its list of files passes the limit of {MAX_MEMBERS:,} or {MAX_DIRECTORY >> 20} MiB"
         )
-        with self.path.open("rb") as stream:
-            start = stream.read(256)
+        with self._open() as stream:
+            start, size = stream.read(256), stream.seek(0, io.SEEK_END)
             try:
                 infos = zipfile.ZipFile(
                     cast(BinaryIO, BoundedReader(stream, MAX_DIRECTORY, crowded))
@@ -95,11 +97,10 @@ class Archive:
                 raise self._invalid(_what_instead(start)) from None
         if len(infos) > MAX_MEMBERS:
             raise crowded
-        self._check(infos)
+        self._check(infos, size)
         return infos
 
-    def _check(self, infos: list[zipfile.ZipInfo]) -> None:
-        size = self.path.stat().st_size
+    def _check(self, infos: list[zipfile.ZipInfo], size: int) -> None:
         if sum(info.file_size for info in infos) > MAX_UNPACKED:
             raise self._too_large(f"it unpacks to more than the limit of {MAX_UNPACKED >> 30} GiB")
         if sum(info.compress_size for info in infos) > size:

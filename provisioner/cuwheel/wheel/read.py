@@ -14,7 +14,7 @@ from typing import BinaryIO, NamedTuple
 
 from cuwheel.files import CHUNK, sha256_of
 from cuwheel.wheel import fatbin, linked, metadata, symbols
-from cuwheel.wheel.archive import MAX_METADATA, Archive
+from cuwheel.wheel.archive import Archive
 from cuwheel.wheel.binary import Span
 from cuwheel.wheel.facts import Contents, Fatbins, Library, WheelFacts, facts_from_name
 from cuwheel.wheel.library import (
@@ -26,7 +26,7 @@ from cuwheel.wheel.library import (
 )
 from cuwheel.wheel.linked import is_library_name
 from cuwheel.wheel.record import parse_record
-from cuwheel.wheel.sources import PythonSources
+from cuwheel.wheel.sources import PythonSources, read_start
 
 _IN_MEMORY = 4 << 20
 """A larger library is inflated to a temporary file, so that memory does not grow with the wheel."""
@@ -99,13 +99,12 @@ def read_unpacked(
     `files` maps the wheel's paths to where they lie. By default they are those of RECORD, beside `dist_info`.
     """
     places = recorded_files(dist_info) if files is None else files
-
-    def read(name: str) -> bytes:
-        with places[name].open("rb") as stream:
-            return stream.read(MAX_METADATA)
-
     source = _Files(
-        file or dist_info.name, dist_info.name, places, read, lambda name: places[name].open("rb")
+        file or dist_info.name,
+        dist_info.name,
+        places,
+        lambda name: read_start(places[name]),
+        lambda name: places[name].open("rb"),
     )
     with _threads(1) as pool:
         return replace(_read(source, file or "", pool), sha256=sha256, size=size)

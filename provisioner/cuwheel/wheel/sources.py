@@ -10,6 +10,9 @@ from cuwheel.errors import CuwheelError
 
 if TYPE_CHECKING:
     import ast
+    from pathlib import Path
+
+MAX_METADATA = 16 << 20
 
 _DATA_DIRECTORY = re.compile(r"[^/]*\.data/(?:purelib|platlib)/")
 _MODULE = re.compile(r"((?:\w+/)*?\w+?)(?:/__init__)?(?:\.py|(?:\.[\w-]+)?\.(?:so|pyd))")
@@ -19,6 +22,12 @@ _LOADS_LIBRARIES = re.compile(rb"[CN]DLL|LoadLibrary|load_library|add_dll_direct
 def installed_path(path: str) -> str:
     """The path of a wheel's member below site-packages."""
     return path[match.end() :] if (match := _DATA_DIRECTORY.match(path)) else path
+
+
+def read_start(path: "Path") -> bytes:
+    """An unpacked member, up to the limit for those that are read whole."""
+    with path.open("rb") as stream:
+        return stream.read(MAX_METADATA)
 
 
 class PythonSources:

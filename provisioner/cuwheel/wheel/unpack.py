@@ -8,8 +8,10 @@ import zipfile
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from cuwheel.cancellation import checkpoint
+from cuwheel.files import create_file
 from cuwheel.paths import extended_length_path
 from cuwheel.progress import Listener, Progress
 from cuwheel.variants.names import normalize_name
@@ -33,25 +35,73 @@ class UnpackedWheel:
         return extended_length_path(self.directory / member)
 
 
-def unpack_wheel(
-    wheel: Path, directory: Path, *, file: str, trust_record: bool, listener: Listener
-) -> UnpackedWheel:
-    """Unpack `wheel`, whose own name is `file`, into the new `directory`.
+class Member(NamedTuple):
+    name: str
+    size: int
+    is_executable: bool
+    claimed: str
+    """The hash that the wheel's RECORD gives it, or empty."""
 
-    With `trust_record`, a large member gets the hash that the wheel's RECORD gives it, since hashing those
-    again would be an eighth of an install's work.
-    """
-    archive = Archive(wheel)
-    _check_members(archive, file)
-    dist_info = find_dist_info(archive.members, file)
-    if normalize_name(held := dist_info.removesuffix(".dist-info").partition("-")[0]) != normalize_name(
-        file.partition("-")[0]
-    ):
-        raise invalid_wheel(file, f"it holds another package, {held}")
-    claims = _claimed_digests(archive, dist_info) if trust_record else {}
-    # Python would run shipped bytecode in place of the source that people can read.
-    members = {name: info for name, info in archive.members.items() if "/__pycache__/" not in f"/{name}"}
-    total, done = sum(info.file_size for info in members.values()), 0
+
+class WheelContents:
+    """The members that an install takes from the wheel whose own name is `file`."""
+
+    def __init__(self, archive: Archive, file: str) -> None:
+        _check_members(archive, file)
+        self._archive, self.file = archive, file
+        self.dist_info = find_dist_info(archive.members, file)
+        require_package(self.dist_info, file)
+        claims = _claimed_digests(archive, self.dist_info)
+        self.members = [
+            Member(name, info.file_size, bool(_mode(info) & 0o111), claims.get((name, info.file_size), ""))
+            for name, info in archive.members.items()
+            # Python would run shipped bytecode in place of the source that people can read.
+            if "/__pycache__/" not in f"/{name}"
+        ]
+        self.size = sum(each.size for each in self.members)
+
+    def unpack(self, directory: Path, advance: Callable[[int], None], trust_record: bool) -> UnpackedWheel:
+        """Unpack into the new `directory`.
+
+        With `trust_record`, a large member gets the hash that RECORD gives it, since hashing those again
+        would be an eighth of an install's work.
+        """
+        top, files = extended_length_path(directory), {}
+        try:
+            make_parents(top, (each.name for each in self.members))
+            for member in self.members:
+                known = member.claimed if trust_record and member.size > _LARGE else None
+                digest = self.write(member, top / member.name, advance, known)
+                files[member.name] = RecordLine(member.name, digest, member.size)
+        except (FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError) as failure:
+            # Windows denies permission to open a directory.
+            if isinstance(failure, PermissionError) and not (
+                failure.filename and Path(failure.filename).is_dir()
+            ):
+                raise
+            cause = "its paths are malformed: one is both a file and a directory"
+            raise invalid_wheel(self.file, cause) from failure
+        return UnpackedWheel(directory, self.dist_info, files)
+
+    def write(
+        self, member: Member, path: Path, advance: Callable[[int], None], known_digest: str | None = None
+    ) -> str:
+        return write_file(
+            path, self._archive.chunks(member.name), member.is_executable, known_digest, advance
+        )
+
+    def digest(self, member: Member) -> str:
+        """The true hash of a member, as RECORD would have it."""
+        digest = hashlib.sha256()
+        for chunk in self._archive.chunks(member.name):
+            digest.update(chunk)
+            checkpoint()
+        return as_in_record(digest.digest())
+
+
+def reporting(file: str, total: int, listener: Listener) -> Callable[[int], None]:
+    """A function to call with each count of bytes. The end is the caller's to report."""
+    done = 0
 
     def advance(count: int) -> None:
         nonlocal done
@@ -60,24 +110,12 @@ def unpack_wheel(
         if done < total:
             listener(Progress("unpack", file, done, total))
 
-    top, files = extended_length_path(directory), {}
-    try:
-        for parent in sorted({name.rpartition("/")[0] for name in members}):
-            (top / parent).mkdir(parents=True, exist_ok=True)
-        for name, info in members.items():
-            claimed = claims.get((name, info.file_size))
-            executable = bool(_mode(info) & 0o111)
-            digest = write_file(top / name, archive.chunks(name), executable, claimed, advance)
-            files[name] = RecordLine(name, digest, info.file_size)
-    except (FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError) as failure:
-        # Windows denies permission to open a directory.
-        if isinstance(failure, PermissionError) and not (
-            failure.filename and Path(failure.filename).is_dir()
-        ):
-            raise
-        raise invalid_wheel(file, "its paths are malformed: one is both a file and a directory") from failure
-    listener(Progress("unpack", file, total, total))
-    return UnpackedWheel(directory, dist_info, files)
+    return advance
+
+
+def make_parents(top: Path, names: Iterable[str]) -> None:
+    for parent in sorted({name.rpartition("/")[0] for name in names}):
+        (top / parent).mkdir(parents=True, exist_ok=True)
 
 
 def write_file(
@@ -87,15 +125,25 @@ def write_file(
     known_digest: str | None = None,
     advance: Callable[[int], None] = lambda _: None,
 ) -> str:
-    """Write a new file with the mode that the umask allows, and return its hash as RECORD has it."""
-    digest, mode = hashlib.sha256(), 0o777 if executable else 0o666
-    with open(path, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
+    """Write a new file, and return its hash as RECORD has it."""
+    digest = hashlib.sha256()
+    with create_file(path, executable) as stream:
         for chunk in chunks:
             stream.write(chunk)
             if not known_digest:
                 digest.update(chunk)
             advance(len(chunk))
-    return known_digest or f"sha256={record_digest(digest.digest())}"
+    return known_digest or as_in_record(digest.digest())
+
+
+def as_in_record(sha256: bytes) -> str:
+    return f"sha256={record_digest(sha256)}"
+
+
+def require_package(dist_info: str, file: str) -> None:
+    held = dist_info.removesuffix(".dist-info").partition("-")[0]
+    if normalize_name(held) != normalize_name(file.partition("-")[0]):
+        raise invalid_wheel(file, f"it holds another package, {held}")
 
 
 def check_path(name: str, file: str) -> None:
@@ -114,15 +162,13 @@ def _check_members(archive: Archive, file: str) -> None:
 
 
 def _claimed_digests(archive: Archive, dist_info: str) -> dict[tuple[str, int], str]:
-    """The hashes of the large members, by name and size."""
+    """The hashes that RECORD gives, by name and size."""
     try:
         lines = parse_record(archive.read(f"{dist_info}/RECORD"))
     except (KeyError, ValueError):
         return {}
     return {
-        (name, size): digest
-        for name, digest, size in lines
-        if size and size > _LARGE and _DIGEST.fullmatch(digest)
+        (name, size): digest for name, digest, size in lines if size is not None and _DIGEST.fullmatch(digest)
     }
 
 

@@ -167,7 +167,9 @@ class _Update:
         """As in an install, the environment's lock is held only for the swap."""
         listener, offline = self._job.listener, self._job.options.offline
         work = WorkDirectories(Scheme.of(interpreter), listener)
-        loader = WheelLoader(listener, offline=offline, new_directory=work.new_path)
+        loader = WheelLoader(
+            listener, offline=offline, new_directory=work.new_path, link_mode=self._job.options.link_mode
+        )
         with environment_errors(interpreter), work, Downloader(loader, PipResolver(listener)) as downloader:
             work.new_path()  # The first takes the lock itself.
             while True:
