@@ -16,6 +16,7 @@ from cuwheel_builder.toolchain import conda, wheels
 from cuwheel_builder.toolchain.layout import Toolchain, python_in, site_in
 from cuwheel_builder.toolchain.locks import Layer, Role
 from cuwheel_builder.toolchain.msvc import activate
+from cuwheel_builder.toolchain.sharing import share_files
 from cuwheel_builder.toolchain.solve import toolchain_files
 
 _COMPILERS_TAKE, _TORCH_TAKES = 2 * 10**9, 4 * 10**9
@@ -40,6 +41,8 @@ def ensure_toolchain(target: Target, listener: Listener) -> Toolchain:
         torch = f"torch {target.torch} and " if _fetches_torch(target) else ""
         listener(Progress("note", f"fetching {torch}the build requirements"))
         wheels.create_environment(directory, python_in(python_home, target), packages, target)
+        strip = next(compilers.glob("bin/*-conda-linux-gnu-strip"), None)
+        share_files(site_in(directory, target), _complete_sites(), wheels.unpacked_wheels(), strip)
         if target.installed_torch:
             _link_torch(target.installed_torch, site_in(directory, target))
 
@@ -62,6 +65,16 @@ def ensure_toolchain(target: Target, listener: Listener) -> Toolchain:
     toolchain = Toolchain(target, compilers, python_home, environment, files, visual_studio, unlocked)
     require_accepted_gcc(toolchain)
     return toolchain
+
+
+def _complete_sites() -> list[Path]:
+    environments = (each.parent for each in build_cache("toolchains").glob("*/pyvenv.cfg"))
+    return [
+        site
+        for each in environments
+        if (each / ".complete").exists()
+        for site in (*each.glob("lib/*/site-packages"), *each.glob("Lib/site-packages"))
+    ]
 
 
 def _fetches_torch(target: Target) -> bool:

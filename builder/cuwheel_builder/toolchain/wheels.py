@@ -86,6 +86,11 @@ def create_environment(directory: Path, python: Path, files: Files, target: Targ
     )
 
 
+def unpacked_wheels() -> list[Path]:
+    """The directories from which uv links files into the environments."""
+    return list(build_cache("packages").glob("uv/archive-*/*"))
+
+
 def _name(file: str) -> str:
     return parse_wheel_filename(file)[0]
 
