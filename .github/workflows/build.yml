@@ -47,7 +47,8 @@ jobs:
           RECIPES: ${{ inputs.recipes }}
         run: |
           # shellcheck disable=SC2086
-          cuwheel matrix --repo "$DATASET" --since "$BASE" --github-output "$GITHUB_OUTPUT" -- $RECIPES
+          cuwheel matrix --group-torches --repo "$DATASET" --since "$BASE" \
+            --github-output "$GITHUB_OUTPUT" -- $RECIPES
 
   shard:
     name: Compile ${{ matrix.id }} ${{ matrix.shard }}/${{ matrix.shards }}

@@ -48,7 +48,8 @@ def build_targets(
             # Even a plan or a shard needs these wheels whole, as its configure step uses them.
             for needed in needed_targets(target):
                 _build_one(needed, replace(options, shard=None, plan=False, rebuild=False), listener)
-            result = _build_one(target, options, listener)
+            several = len({each.torch for each in targets if each.shares_device_code(target)}) > 1
+            result = _build_one(target, replace(options, several_torches=several), listener)
         except CuwheelError as error:
             if len(targets) == 1 or (options.deadline and time.monotonic() >= options.deadline):
                 raise

@@ -56,7 +56,7 @@ def build_wheel(target: Target, options: BuildOptions, listener: Listener) -> Bu
             listener(Progress("note", "checking the toolchain"))
             check_toolchain(root, supervisor)
             found = discover(runner)
-            runner = replace(runner, pretend_gpu=found.pretend_gpu)
+            runner = replace(runner, pretend_gpu=found.pretend_gpu, several_torches=options.several_torches)
             report = BuildReport(
                 found.units,
                 found.cuda_units,

@@ -42,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--manifest", metavar="M", help="build the targets that it lists, or those of the recipes named")
     add("--draft", action="store_true", help="draft a recipe even if cuwheel ships one")
-    add_version_arguments(parser)
+    add_version_arguments(parser, several_torches=True)
     add_machine_arguments(parser)
     add("--out", type=Path, default=Path("dist"), metavar="DIR", help="default: dist")
     add(
@@ -162,6 +162,22 @@ def _plan(result: BuildResult) -> dict[str, Any]:
 
 
 def _targets(args: argparse.Namespace, manifest: Manifest | None) -> list[Target]:
+    first, *others = (
+        _targets_for_one_torch(argparse.Namespace(**vars(args) | {"torch": torch}), manifest)
+        for torch in args.torch or [None]
+    )
+    for target in (target for each in others for target in each):
+        if (twin := next((each for each in first if each.file == target.file), None)) is None:
+            first.append(target)
+        elif twin.torch != target.torch:
+            raise InputError(
+                f"The wheels for torch {twin.torch} and {target.torch} would both be {target.file}.",
+                "Give one release of each torch minor.",
+            )
+    return first
+
+
+def _targets_for_one_torch(args: argparse.Namespace, manifest: Manifest | None) -> list[Target]:
     chosen = TargetArguments(args)
     if manifest and args.environment is not None:
         raise InputError("A manifest names its own targets.", "Leave out --for or --manifest.")

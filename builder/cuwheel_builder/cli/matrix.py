@@ -39,6 +39,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--since", metavar="COMMIT", help="only targets whose files changed since this commit"
     )
+    parser.add_argument(
+        "--group-torches",
+        action="store_true",
+        help="give a job several torches of one CUDA, which share kernels",
+    )
     parser.add_argument("--json", action="store_true", help='print {"include": [...]}, a row for each job')
     parser.add_argument(
         "--github-output", type=Path, metavar="FILE", help="append the matrices `shards` and `links` to FILE"
@@ -48,7 +53,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from cuwheel_builder.matrix.jobs import MOST_JOBS, make_matrix
 
-    planned = make_matrix(_pending(args))
+    planned = make_matrix(_pending(args), group_torches=args.group_torches)
     if planned.deferred:
         warn(
             f"GitHub runs {MOST_JOBS} jobs at most, so {len(planned.deferred)} are left out. "
@@ -101,7 +106,7 @@ def _show(planned: "Matrix") -> None:
         (
             row["recipe"],
             row["platform"],
-            row["torch"] or "-",
+            " ".join(row.get("torches", ())) or row["torch"] or "-",
             row["cuda"],
             str(row["shards"]),
             " ".join(row["python"]),

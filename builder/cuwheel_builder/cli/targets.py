@@ -20,10 +20,16 @@ from cuwheel_builder.recipe.targets import Target, completed, select_targets, th
 NATIVE = "native"
 
 
-def add_version_arguments(parser: argparse.ArgumentParser) -> None:
+def add_version_arguments(parser: argparse.ArgumentParser, *, several_torches: bool = False) -> None:
     add = parser.add_argument
     add("--python", action="append", default=[], type=checked(PYTHON.parse), metavar="V", help="repeatable")
-    add("--torch", type=checked(parse_torch), metavar="V", help="like 2.12 or 2.7.0")
+    add(
+        "--torch",
+        action="append" if several_torches else "store",
+        type=checked(parse_torch),
+        metavar="V",
+        help="like 2.12 or 2.7.0" + "; repeatable" * several_torches,
+    )
     add(
         "--cuda", type=checked(CUDA.parse), metavar="V", help="like 12.8 (default: that of the index's torch)"
     )

@@ -46,7 +46,7 @@ def read_costs(target: Target) -> Costs:
 
 def record_cost(target: Target, names: Sequence[str], unit: Unit) -> None:
     """Units that the source no longer has are forgotten."""
-    if unit.outcome == "compiled":
+    if unit.outcome == "compiled" and not unit.cached_stages:
         with FileLock(_file(target).with_suffix(".lock")):  # shards may run side by side
             compiled = {name: cost for name, cost in read_costs(target).compiled.items() if name in names}
             compiled[unit.name] = Cost(round(unit.cpu_seconds, 1), unit.peak_bytes)

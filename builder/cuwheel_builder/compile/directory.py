@@ -2,6 +2,7 @@
 
 src/    the source            bin/    the launcher, under every compiler's name
 cuda/   CUDA_HOME             obj/    each unit's object and record
+stages/ an nvcc whose ptxas and cicc are the launcher
 tc, env, site, py, python     links to the toolchain, and to Python's headers
 """
 
@@ -94,7 +95,22 @@ def _populate(root: BuildDir) -> None:
     if chain.target.windows:
         # Windows looks for a program beside its caller first, and conda's ninja lies beside the real nvcc.
         link(root.path / "bin/ninja.exe", chain.programs / "ninja.exe")
+    else:
+        _populate_stages(root)
     _populate_cuda_home(root)
+
+
+def _populate_stages(root: BuildDir) -> None:
+    """nvcc finds its stages by the profile beside it. Its other paths stay the real one's, to the letter."""
+    chain, directory = root.toolchain, root.path / "stages"
+    link(directory / "nvcc", chain.programs / "nvcc")
+    profile = (chain.programs / "nvcc.profile").read_text().replace("$(_HERE_)", "tc/bin")
+    profile = profile.replace("$(_TARGET_DIR_)", f"targets/{chain.cuda.name}")
+    (directory / "nvcc.profile").write_text(f"{profile}\nCICC_PATH = stages\nPATH += stages:\n")
+    for stage in ("ptxas", "cicc"):
+        _write_launcher(directory, stage, chain)
+    (directory / "run").write_text('#!/bin/sh\neval "$CUWHEEL_STAGE"\n')
+    (directory / "run").chmod(0o755)
 
 
 def _populate_cuda_home(root: BuildDir) -> None:

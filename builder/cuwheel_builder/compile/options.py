@@ -25,3 +25,5 @@ class BuildOptions:
     keep: bool = False
     """Keep a failed build's directory from later builds' cleaning."""
     on_failure: OnFailure | None = None
+    several_torches: bool = False
+    """The same recipe is also built for another torch with this CUDA."""

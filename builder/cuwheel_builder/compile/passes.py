@@ -25,6 +25,7 @@ class BackendRunner:
     backend: Callable[[BackendCall], None] = native
     on_done: Callable[[Unit], None] = lambda unit: None
     pretend_gpu: bool = False
+    several_torches: bool = False
 
     def list_units(self) -> Path:
         """Run the pass in which all units get placeholders, and return the wheel that is made of them."""
@@ -55,7 +56,8 @@ class BackendRunner:
         return [unit for unit in read_units(self.root.path) if not unit.probe]
 
     def variables(self, only: Sequence[str] | None = None) -> dict[str, str]:
-        variables = configure(self.root, self.jobs, only) | recipe_variables(self.root, self.jobs)
+        variables = configure(self.root, self.jobs, only, several_torches=self.several_torches)
+        variables |= recipe_variables(self.root, self.jobs)
         return variables | (pretend_gpu_variables(self.root, variables) if self.pretend_gpu else {})
 
     def _raw_wheel(self) -> Path:
@@ -118,4 +120,5 @@ def _described(unit: Unit) -> str:
         return f"{unit.name} (cached)"
     if not unit.peak_bytes:  # It is not known on Windows.
         return unit.name
-    return f"{unit.name} ({unit.cpu_seconds:.0f} s, {size_text(unit.peak_bytes)})"
+    reused = "".join(f", {stage} cached" for stage in unit.cached_stages)
+    return f"{unit.name} ({unit.cpu_seconds:.0f} s, {size_text(unit.peak_bytes)}{reused})"

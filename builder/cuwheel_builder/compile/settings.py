@@ -38,9 +38,11 @@ _DEAD_PROXY = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"), "http://
 _UNKNOWN_PROXY = dict.fromkeys(("http_proxy", "https_proxy"), "http://network-is-forbidden.invalid")
 
 
-def configure(root: BuildDir, jobs: int, only: Sequence[str] | None = None) -> dict[str, str]:
+def configure(
+    root: BuildDir, jobs: int, only: Sequence[str] | None = None, *, several_torches: bool = False
+) -> dict[str, str]:
     """Write the launcher's plan for the source that is laid out, and return the build's variables."""
-    _plan(root, jobs, only).write(root.path)
+    _plan(root, jobs, only, several_torches).write(root.path)
     (root.path / "setuptools.cfg").write_text(_SETUPTOOLS)
     (root.path / "toolchain.cmake").write_bytes(toolchain_file(root, jobs).encode())
     target = root.toolchain.target
@@ -150,7 +152,7 @@ def _ccache_variables(root: BuildDir) -> dict[str, str]:
     }
 
 
-def _plan(root: BuildDir, jobs: int, only: Sequence[str] | None) -> LauncherConfig:
+def _plan(root: BuildDir, jobs: int, only: Sequence[str] | None, several_torches: bool) -> LauncherConfig:
     chain, recipe = root.toolchain, root.toolchain.target.recipe
     return LauncherConfig(
         tools=_windows_tools(root, chain.msvc.programs) if chain.msvc else _linux_tools(root),
@@ -166,6 +168,10 @@ def _plan(root: BuildDir, jobs: int, only: Sequence[str] | None) -> LauncherConf
         cxx_standard=cxx_standard(chain.target.torch) if chain.target.torch else None,
         first_on_path=str(chain.msvc.programs) if chain.msvc else None,
         longest_command=_LONGEST_FOR_CCACHE if chain.msvc else None,
+        compilers=chain.identity,
+        staged_nvcc=None if chain.msvc else "stages/nvcc",
+        # Before CUDA 13 the anchor's name, and so the PTX, changes with the flags.
+        several_torches=several_torches and takes_a_seed(chain.target.cuda),
     )
 
 

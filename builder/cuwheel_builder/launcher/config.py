@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -47,6 +48,16 @@ class LauncherConfig:
     """The directory of MSVC. nvcc refuses to work if the first cl.exe on PATH is another, such as ours."""
     longest_command: int | None = None
     """On Windows ccache moves a longer one into an `@file`, which nvcc does not read."""
+    compilers: str = ""
+    """Changes whenever a compiler does."""
+    staged_nvcc: str | None = None
+    """An nvcc that calls the launcher for its stages."""
+    several_torches: bool = False
+    """Whether to spend time on a key for the whole device side, which only another torch gains from."""
+
+    def for_ccache(self, variables: Mapping[str, str], statistics: Path) -> dict[str, str]:
+        others = {name: value for name, value in variables.items() if not name.startswith("CCACHE_")}
+        return others | self.ccache_variables | {"CCACHE_STATSLOG": str(statistics)}
 
     def write(self, root: Path) -> None:
         (root / "plan.json").write_text(json.dumps(asdict(self), indent=1))
@@ -72,6 +83,8 @@ class Unit:
     output: str = ""
     """The compiler's output, if it failed."""
     is_cuda: bool = False
+    cached_stages: Sequence[str] = ()
+    """Those of nvcc's stages that came from the cache although the unit did not."""
 
     def object(self, root: Path) -> Path:
         return root / "obj" / f"{self.key}.o"

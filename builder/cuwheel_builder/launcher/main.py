@@ -9,16 +9,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import rewrite
+from . import rewrite, stages
 from .command import Argument, parse, render, split_off_options, value_of
 from .config import PLACEHOLDER, LauncherConfig, Unit, UnitStatus, short_hash
-from .running import ProcessResult, lock_any, run_measured
+from .running import KILLED, ProcessResult, has_hit, lock_any, run_measured
 
 _NESTED = "CUWHEEL_LAUNCHED"
 _NO_OBJECT = {"-E", "-EP", "-P", "-S", "-M", "-MM", "-ptx", "-cubin", "-fatbin", "-dryrun", "-fsyntax-only"}
 _CHECK_DIRECTORIES = {"CMakeFiles", "meson-private"}
 _OUT = ("-o", "-Fo", "-OUT:", "-out:")
-_KILLED = (-9, 137)
 _OUT_OF_MEMORY = re.compile(
     rb"^Killed\s*$|Killed signal terminated|died due to signal 9|memory exhausted|: out of memory"
     rb"|LLVM ERROR: out of memory|Memory allocation failure|error C1060|std::bad_alloc'$",
@@ -50,6 +49,8 @@ class _Call:
 def main() -> int:
     root, cwd, tool = Path(__file__).parents[2], Path.cwd(), Path(sys.argv[0]).stem.lower()
     config = LauncherConfig.read(root)
+    if tool in ("ptxas", "cicc"):
+        return stages.run_stage(tool, sys.argv[1:], config)
     if tool == "strip":  # pybind11 and scikit-build-core strip what they link, which may be a placeholder
         is_skipped = config.only is not None and any(_is_placeholder(cwd / each) for each in sys.argv[1:])
         return 0 if is_skipped else subprocess.call([root / config.tools[tool].path, *sys.argv[1:]])
@@ -104,7 +105,8 @@ def _compile(call: _Call, source: str, output: Path) -> int:
     with lock_any([call.root / "obj" / f"{key}.lock"]):
         ended, outcome = _through_ccache(call, flags, relative, key)
         diagnostics = ended.output.decode(errors="replace") if ended.status else ""
-        unit = Unit(name, key, outcome, probe, ended.cpu_seconds, ended.peak_bytes, diagnostics, is_cuda)
+        cost, reused = (ended.cpu_seconds, ended.peak_bytes), stages.cached_stages(call.root / "obj" / key)
+        unit = Unit(name, key, outcome, probe, *cost, diagnostics, is_cuda, reused)
         if not ended.status:
             shutil.copyfile(unit.object(call.root), output)
         unit.write(call.root)
@@ -117,10 +119,12 @@ def _through_ccache(call: _Call, flags: list[str], source: str, key: str) -> tup
     # ccache notices changes in nvcc's host-only code only in depend mode, and that needs -MD.
     outputs = [f"-Fo{stem}.o"] if call.tool == "cl" else ["-MD", "-MF", f"{stem}.d", "-o", f"{stem}.o"]
     mode = [] if call.has("-dc") else ["-c"]
-    command = [call.config.ccache, tool.path, *flags, *tool.compile, *mode, source, *outputs]
+    compiler = (call.tool == "nvcc" and call.config.staged_nvcc) or tool.path
+    command = [call.config.ccache, compiler, *flags, *tool.compile, *mode, source, *outputs]
     statistics = call.root / f"{stem}.stats"
-    env = {name: value for name, value in call.variables.items() if not name.startswith("CCACHE_")}
-    env |= call.config.ccache_variables | {"CCACHE_STATSLOG": str(statistics), "PWD": str(call.root)}
+    defines = short_hash(*(each for each in flags if each.startswith(("-D", "-U"))))
+    env = call.config.for_ccache(call.variables, statistics)
+    env |= {"PWD": str(call.root), stages.UNIT: stem, stages.DEFINES: defines}
     limit = call.config.longest_command
     if call.tool == "nvcc" and limit and len(subprocess.list2cmdline(command)) > limit:
         # ccache would expand an -optf on the command line. This one it only hashes.
@@ -139,11 +143,9 @@ def _through_ccache(call: _Call, flags: list[str], source: str, key: str) -> tup
             if not _is_placeholder(call.root / f"{stem}.o"):
                 break
     if ended.status:
-        starved = ended.status in _KILLED or _OUT_OF_MEMORY.search(ended.output)
+        starved = ended.status in KILLED or _OUT_OF_MEMORY.search(ended.output)
         return ended, "out-of-memory" if starved else "failed"
-    return ended, "cached" if re.search(
-        rb"_cache_hit$", statistics.read_bytes(), re.MULTILINE
-    ) else "compiled"
+    return ended, "cached" if has_hit(statistics) else "compiled"
 
 
 def _link(call: _Call) -> int:

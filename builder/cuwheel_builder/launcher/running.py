@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+KILLED = (-9, 137)
+
 _POLL_SECONDS = 0.1
 
 
@@ -44,6 +46,11 @@ def run_measured(command: Sequence[str], cwd: Path, env: dict[str, str]) -> Proc
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)
     return ProcessResult(child.returncode, output, usage.ru_utime + usage.ru_stime, usage.ru_maxrss << 10)
+
+
+def has_hit(statistics: Path) -> bool:
+    """Whether the log of one ccache call shows a hit."""
+    return any(line.endswith(b"_cache_hit") for line in statistics.read_bytes().splitlines())
 
 
 def _take(file: BinaryIO) -> bool:

@@ -11,6 +11,8 @@ from cuwheel_builder.recipe.targets import Target
 
 MOST_JOBS = 256
 """GitHub's limit for one matrix."""
+MOST_TORCHES = 2
+"""In one job. Each takes over 4 GB of the 14 that a runner promises."""
 
 RUNNERS = {
     "linux_x86_64": "ubuntu-24.04",
@@ -24,7 +26,7 @@ MatrixRow = dict[str, Any]
 
 @dataclass(frozen=True)
 class CiJob:
-    """Targets that differ only in their Python, and so share one compile."""
+    """Targets that differ only in their Python, or also in their torch, and so share a compile."""
 
     targets: tuple[Target, ...]
     shards: int
@@ -35,17 +37,25 @@ class CiJob:
         first = self.targets[0]
         return f"{first.recipe.name}-{first.variant}-{first.platform}"
 
+    @property
+    def pythons(self) -> list[str]:
+        return list(dict.fromkeys(target.python for target in self.targets))
+
+    @property
+    def torches(self) -> list[str]:
+        return list(dict.fromkeys(target.torch for target in self.targets if target.torch))
+
     def link_row(self) -> MatrixRow:
         first = self.targets[0]
-        options = [f"--python {target.python}" for target in self.targets]
-        options += [f"--torch {first.torch}"] if first.torch else []
+        options = [f"--python {each}" for each in self.pythons] + [f"--torch {each}" for each in self.torches]
         return {
             "id": self.id,
             "recipe": _as_argument(first.recipe.file),
             "platform": first.platform,
             "torch": first.torch,
+            **({"torches": self.torches} if self.torches[1:] else {}),
             "cuda": first.cuda,
-            "python": [target.python for target in self.targets],
+            "python": self.pythons,
             "shards": self.shards,
             "runner": RUNNERS[first.platform],
             "options": " ".join([*options, f"--cuda {first.cuda}"]),
@@ -72,7 +82,7 @@ class Matrix:
         return [row for job in self.jobs for row in job.shard_rows()]
 
 
-def make_matrix(targets: Iterable[Target]) -> Matrix:
+def make_matrix(targets: Iterable[Target], *, group_torches: bool = False) -> Matrix:
     """Group targets into jobs.
 
     The costliest jobs come first, since GitHub starts them in order and they end last.
@@ -83,12 +93,28 @@ def make_matrix(targets: Iterable[Target]) -> Matrix:
         groups.setdefault(key, {})[target.python] = target
     jobs = [_job(tuple(group.values())) for group in groups.values()]
     _require_distinct(jobs)
+    jobs = _with_torches_grouped(jobs) if group_torches else jobs
     jobs.sort(key=lambda job: -job.shards)
     return Matrix(_within_limit(jobs[:MOST_JOBS]), tuple(jobs[MOST_JOBS:]))
 
 
 def _job(targets: tuple[Target, ...]) -> CiJob:
     return CiJob(targets, targets[0].recipe.build.shards)
+
+
+def _with_torches_grouped(jobs: Iterable[CiJob]) -> list[CiJob]:
+    """Join the jobs that would compile the same device code. Only Linux has the stage cache."""
+    grouped: list[CiJob] = []
+    for job in jobs:
+        first = job.targets[0]
+        for place, other in enumerate(grouped):
+            is_alike = first.shares_device_code(other.targets[0]) and set(job.pythons) == set(other.pythons)
+            if is_alike and not first.windows and len(other.torches) < MOST_TORCHES:
+                grouped[place] = replace(other, targets=(*other.targets, *job.targets))
+                break
+        else:
+            grouped.append(job)
+    return grouped
 
 
 def _require_distinct(jobs: Sequence[CiJob]) -> None:

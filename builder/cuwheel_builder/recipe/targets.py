@@ -78,6 +78,10 @@ class Target:
     def slug(self) -> str:
         return f"{self.recipe.name}-{self.variant}-{self.abi_tag}-{self.platform}"
 
+    def shares_device_code(self, other: "Target") -> bool:
+        """Whether the two differ at most in their Python and torch."""
+        return (self.recipe.name, self.platform, self.cuda) == (other.recipe.name, other.platform, other.cuda)
+
     def __str__(self) -> str:
         torch = f", torch {self.torch}" if self.torch else ""
         system = f"{self.platform}, {self.abi_tag}{torch}, CUDA {self.cuda}"

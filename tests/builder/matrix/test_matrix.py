@@ -202,3 +202,15 @@ def test_since_keeps_the_targets_that_a_change_touches(cli, changed, platforms):
     assert [(row["recipe"], row["platform"]) for row in found] == [("demo.yaml", each) for each in platforms]
     assert cli("matrix", *recipes, "--since=--output=written").status == 2
     assert not Path("written").exists()
+
+
+def test_torches_of_one_cuda_can_share_a_job(cli):
+    grouped, apart = (rows(cli, "torch_saxpy", *flags) for flags in (["--group-torches"], []))
+    assert [row.get("torches", [row["torch"]]) for row in grouped if row["cuda"] == "13.0"] == [
+        ["2.11.0", "2.12.1"],
+        ["2.13.0", "2.14.1"],
+    ]
+    assert "--python 3.12 --torch 2.11.0 --torch 2.12.1 --cuda 13.0" in [e["options"] for e in grouped]
+    assert sorted(each for row in grouped for each in row.get("torches", [row["torch"]])) == sorted(
+        row["torch"] for row in apart
+    )
