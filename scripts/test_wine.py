@@ -35,7 +35,7 @@ def main() -> int:
     home = TEST_CACHE / f"wine-{key}"
     install_wine()
     with running_wine(home, [*requirements, *TEST_TOOLS]) as env:
-        words = sys.argv[1:] or ["-m", "not index", "tests/provisioner", "tests/windows"]
+        words = sys.argv[1:] or ["-m", "not index and not toolchain", "tests/provisioner", "tests/windows"]
         return wine([home / "python/python.exe", "-m", "pytest", "-q", "-p", "no:cacheprovider", *words], env)
 
 

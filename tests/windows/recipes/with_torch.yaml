@@ -9,5 +9,6 @@ targets:
 build:
   memory_per_job: 512 MiB
   requires: [torch, numpy, setuptools<82]  # The script adds torch's version.
+  env: {KMP_AFFINITY: disabled}  # Wine 8 lacks a call that torch's OpenMP would make.
 check:
   modules: [with_torch]
