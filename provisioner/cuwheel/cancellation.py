@@ -55,8 +55,13 @@ def sleep(seconds: float) -> None:
         checkpoint()
 
 
-def wait_for(blocking: Callable[[], T], timeout: float | None = None) -> T:
-    """Run a call that cannot be interrupted in a thread, which is abandoned on a cancel or a TimeoutError."""
+def wait_for(
+    blocking: Callable[[], T], timeout: float | None = None, meanwhile: Callable[[], None] | None = None
+) -> T:
+    """Run a call that cannot be interrupted in a thread, which is abandoned on a cancel or a TimeoutError.
+
+    This thread calls `meanwhile` before it waits.
+    """
     results: list[T] = []
     failures: list[BaseException] = []
     done = threading.Event()
@@ -69,6 +74,8 @@ def wait_for(blocking: Callable[[], T], timeout: float | None = None) -> T:
         done.set()
 
     threading.Thread(target=call, daemon=True).start()
+    if meanwhile:
+        meanwhile()
     start = time.monotonic()
     while not done.wait(POLL_SECONDS):
         checkpoint()

@@ -1,7 +1,7 @@
 """The one way to run another program to its end."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from subprocess import PIPE
@@ -25,6 +25,7 @@ def run(
     stdin: str = "",
     timeout: float | None = None,
     needs_terminal: bool = False,
+    meanwhile: Callable[[], None] | None = None,
 ) -> str:
     """Return standard output, or raise `error`: "Could not <doing>", the command and its last lines."""
     argv = [str(word) for word in command]
@@ -37,7 +38,7 @@ def run(
         except OSError as failure:
             raise error(f"Could not {doing}: {argv[0]} did not start ({failure.strerror}).", fix) from failure
         try:
-            stdout, stderr = wait_for(lambda: child.communicate(stdin.encode()), timeout)
+            stdout, stderr = wait_for(lambda: child.communicate(stdin.encode()), timeout, meanwhile)
         except TimeoutError as failure:
             raise error(f"Could not {doing}: {argv[0]} gave no answer in {timeout} s.", fix) from failure
     if child.returncode:

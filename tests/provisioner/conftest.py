@@ -43,7 +43,7 @@ def install(cli, env, monkeypatch):
 def probed_once(env, monkeypatch):
     """The same answers about `env` each time, and two processes fewer for each of a thousand installs."""
     interpreter = read_interpreter(env.python)
-    monkeypatch.setattr("cuwheel.operations.api.read_interpreter", lambda _: interpreter)
+    monkeypatch.setattr("cuwheel.operations.api.read_interpreter", lambda *_, **__: interpreter)
     monkeypatch.setattr("cuwheel.operations.api.probing_driver", lambda: nullcontext(Driver))
 
 

@@ -133,7 +133,7 @@ def _with_flags(arguments: Sequence[str], flags: Sequence[str]) -> list[str]:
 
 
 def parser_for(chosen: str) -> argparse.ArgumentParser:
-    """A parser that lists every command and knows the arguments of `chosen`."""
+    """A parser that knows the arguments of the command `chosen`, or else lists every command."""
     parser = _Parser(
         prog="cuwheel",
         description="Build CUDA extensions into wheels once, and install only the wheels that will run.",
@@ -141,7 +141,8 @@ def parser_for(chosen: str) -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"cuwheel {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, command in COMMANDS.items():
+    # Making the others' parsers would only add to each command's start.
+    for name, command in ({chosen: COMMANDS[chosen]} if chosen in COMMANDS else COMMANDS).items():
         # An abbreviated flag would break as soon as a later release adds one like it.
         subparser = commands.add_parser(
             name,

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -53,7 +53,9 @@ class Interpreter:
         return f"3.4.{max(map(int, levels))}" if levels else None
 
 
-def read_interpreter(python: str | Path | None = None) -> Interpreter:
+def read_interpreter(
+    python: str | Path | None = None, *, meanwhile: Callable[[], None] | None = None
+) -> Interpreter:
     """Ask an interpreter to describe itself.
 
     `python` is an executable, a name on PATH or an environment's directory. By default it is our own.
@@ -66,6 +68,7 @@ def read_interpreter(python: str | Path | None = None) -> Interpreter:
         doing=f"ask {executable} which Python it is",
         fix=_FIX,
         timeout=_TIMEOUT,
+        meanwhile=meanwhile,
     )
     try:
         return _from_answer(ast.literal_eval(output.rpartition("\ncuwheel ")[2].splitlines()[0]))

@@ -1,13 +1,10 @@
 """The settings by which pip finds packages. They are read here, since starting pip takes half a second."""
 
-import configparser
 import os
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
-
-import platformdirs
 
 from cuwheel.documents.text import read_text
 from cuwheel.errors import InputError
@@ -18,6 +15,8 @@ _FILE = "pip.ini" if os.name == "nt" else "pip.conf"
 
 def pip_settings() -> Mapping[str, str]:
     """What `pip install` would use, by names like `index-url`. Variables win over files."""
+    import configparser
+
     parser = configparser.RawConfigParser()
     for path in _files():
         try:
@@ -56,6 +55,8 @@ def _files() -> Iterator[Path]:
     chosen = os.environ.get("PIP_CONFIG_FILE")
     if chosen == os.devnull:
         return
+    import platformdirs
+
     directories = platformdirs.PlatformDirs("pip", appauthor=False, roaming=True, multipath=True)
     yield from (Path(each, _FILE) for each in directories.site_config_dir.split(os.pathsep))
     yield from [] if os.name == "nt" else [Path("/etc", _FILE)]

@@ -42,19 +42,18 @@ class SearchPath:
         return cls(_listed("LD_LIBRARY_PATH"), tuple(map(Path, defaults)), _CACHE)
 
     def system(self, name: str) -> Iterator[Path]:
-        yield from self._cached.get(name, ())
+        yield from (Path(os.fsdecode(each)) for each in self._cached.get(os.fsencode(name), ()))
         yield from (directory / name for directory in self.last)
 
     @cached_property
-    def _cached(self) -> dict[str, list[Path]]:
+    def _cached(self) -> dict[bytes, list[bytes]]:
         """In each format of ldconfig's cache, a path is a C string that ends in the library's soname."""
-        found: dict[str, list[Path]] = {}
+        found: dict[bytes, list[bytes]] = {}
         with suppress(OSError):
             for raw in re.findall(
                 rb"/[^\0]+\.so[^\0/]*(?=\0)", self.cache.read_bytes() if self.cache else b""
             ):
-                path = Path(os.fsdecode(raw))
-                found.setdefault(path.name, []).append(path)
+                found.setdefault(raw.rpartition(b"/")[2], []).append(raw)
         return found
 
 

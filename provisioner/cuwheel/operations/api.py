@@ -6,6 +6,7 @@ library, and `install_manifest` recovers before it imports more.
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ from cuwheel.cancellation import CancelToken, cancellable_by, checkpoint
 from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.environment.target import named_python
 from cuwheel.files import LinkMode
-from cuwheel.install.recovery import recover
+from cuwheel.install.recovery import is_own_environment_interrupted, recover
 from cuwheel.machine.driver import probing_driver
 from cuwheel.operations.options import InstallOptions, SearchOptions, Selection, SyncOptions
 from cuwheel.outcome import Outcome, PlanListener
@@ -72,14 +73,19 @@ def install_selection(
     on_plan: PlanListener | None = None,
 ) -> Outcome:
     """What `cuwheel install` calls. It is not public."""
-    # The driver wakes while the rest is imported.
+    # The driver wakes and the interpreter answers while the rest is imported.
     with cancellable_by(listener, _WAITING) as listener, probing_driver() as driver:
-        interpreter = read_interpreter(named_python(python))
+        interpreter = read_interpreter(named_python(python), meanwhile=_import_install)
         if not options.dry_run:
             recover(interpreter, listener)
         from cuwheel.operations.install import install
 
         return install(selection, interpreter, driver, options, listener, on_plan)
+
+
+def _import_install() -> None:
+    if not is_own_environment_interrupted():
+        import_module("cuwheel.operations.install")
 
 
 def download_manifest(

@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cuwheel.cancellation import POLL_SECONDS, checkpoint, stop_on
-from cuwheel.fetch.arriving import Follower
 from cuwheel.fetch.connection import Connection
-from cuwheel.fetch.fetcher import Fetcher
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.files import LinkMode, sha256_of
 from cuwheel.progress import Listener
@@ -21,6 +19,8 @@ from cuwheel.wheel.facts import WheelFacts
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
+    from cuwheel.fetch.arriving import Follower
+    from cuwheel.fetch.fetcher import Fetcher
     from cuwheel.fetch.unpacker import Unpacker
     from cuwheel.wheel.unpack import UnpackedWheel
 
@@ -63,6 +63,8 @@ class WheelLoader:
         """Each is read while the others still download. No reader outlives the call, however it ends."""
         from concurrent.futures import ThreadPoolExecutor
 
+        from cuwheel.fetch.fetcher import Fetcher
+
         unpacker = self._unpacker if self._new_directory else None
         # A repair hashes every file, in case the "damage" was a wrong line in the wheel's RECORD.
         repairs = {each.download for each in candidates if state.has_copy(each)}
@@ -95,7 +97,9 @@ class WheelLoader:
         unpacked = self._unpacker.link(request.sha256, self._new_directory, file=request.name)
         return self._with_facts(candidate, file, request.sha256, unpacked, binaries) if unpacked else None
 
-    def _follower(self, request: DownloadRequest) -> Follower | None:
+    def _follower(self, request: DownloadRequest) -> "Follower | None":
+        from cuwheel.fetch.arriving import Follower
+
         if not self._new_directory or (request.sha256 and self._unpacker.store.find(request.sha256)):
             return None
         return Follower(lambda download: self._unpacker.unpack_early(download, request.name), request.sha256)
@@ -143,7 +147,7 @@ class WheelLoader:
         )
 
 
-def _verified(candidates: Sequence[Candidate], fetcher: Fetcher) -> Iterator[tuple[Candidate, Path]]:
+def _verified(candidates: Sequence[Candidate], fetcher: "Fetcher") -> Iterator[tuple[Candidate, Path]]:
     yield from ((each, each.file) for each in candidates if each.file)
     to_fetch = {each.download: each for each in candidates if not each.file}
     yield from ((to_fetch[request], path) for request, path in fetcher.fetch_all(list(to_fetch)))

@@ -191,7 +191,7 @@ def test_another_python_in_the_prefix_leaves_what_was_set_aside(env, releases, m
     first, site = api.read_interpreter(env.python), env.root / "lib/python3.99/site-packages"
     second = replace(first, paths={**first.paths, "purelib": site, "platlib": site})
     with monkeypatch.context() as patch:
-        patch.setattr(api, "read_interpreter", lambda _: second)
+        patch.setattr(api, "read_interpreter", lambda *_, **__: second)
         cuwheel.install_manifest(releases["other"], python=sys.executable)
     assert (site / "other").is_dir()
     cuwheel.install_manifest(releases["other"], python=env.python)

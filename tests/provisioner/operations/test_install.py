@@ -236,7 +236,7 @@ def test_an_externally_managed_python_is_refused_with_advice(env, dist, install,
     (tmp_path / "EXTERNALLY-MANAGED").write_text("[externally-managed]\n")
     real = api.read_interpreter(env.python)
     system = replace(real, is_venv=False, paths={**real.paths, "stdlib": tmp_path})
-    monkeypatch.setattr(api, "read_interpreter", lambda _: system)
+    monkeypatch.setattr(api, "read_interpreter", lambda *_, **__: system)
     dist.add()
     assert "-m venv" in install(dist, status=7).err
     assert env.installed() == {}
