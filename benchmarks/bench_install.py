@@ -1,9 +1,9 @@
 """Time `cuwheel install` beside pip and uv, on Linux, against a server on loopback.
 
-    .venv/bin/python -m benchmarks.bench_install cold capped cached installed     # five real wheels, 497 MB
-    .venv/bin/python -m benchmarks.bench_install entries files huge limits        # made-up inputs
+    .venv/bin/python -m benchmarks.bench_install cold capped cached linked installed  # five real wheels
+    .venv/bin/python -m benchmarks.bench_install entries files huge limits            # made-up inputs
 
-The real wheels come from the package index, once, into --wheels. They are for two different torches and
+The real wheels, 497 MB, come from the package index, once, into --wheels. They are for two different torches and
 the environments have none, so cuwheel gets --force: it still reads and judges every binary.
 """
 
@@ -93,6 +93,7 @@ class Bench:
         pinned = ["--no-deps", "--require-hashes", "-r", self.work / "pins.txt"]
         # pip starts once, as if the environment had its own. It caches plain HTTP only from a trusted host.
         own_pip = [python, Path(pip.__file__).with_name("__pip-runner__.py"), "--disable-pip-version-check"]
+        from_files = ["--no-deps", "--no-index", *self.server.files.values()]
         commands = {
             "cuwheel": [
                 *CUWHEEL,
@@ -104,7 +105,12 @@ class Bench:
                 "--force",
             ],
             "uv": [uv.find_uv_bin(), "pip", "install", "--no-config", "--python", python, *pinned],
-            "pip": [*own_pip, "install", "--trusted-host=127.0.0.1", *pinned],
+            "pip": [
+                *own_pip,
+                "install",
+                "--trusted-host=127.0.0.1",
+                *(from_files if list(drop) == ["env"] else pinned),
+            ],
         }
         return measure(commands[tool], self.env)
 
@@ -145,6 +151,12 @@ def capped(bench: Bench) -> None:
     bench.server.rate = 20e6
     bench.compare("Cold, 20 MB/s a connection", drop=["env", "cache"], tools=["cuwheel", "uv"])
     bench.server.rate = None
+
+
+def linked(bench: Bench) -> None:
+    bench.env["CUWHEEL_LINK_MODE"] = "hardlink"
+    bench.compare("Cached, new environment, hard links", drop=["env"], tools=["cuwheel", "uv"])
+    del bench.env["CUWHEEL_LINK_MODE"]
 
 
 def entries(bench: Bench) -> None:
@@ -202,7 +214,8 @@ def limits(bench: Bench) -> None:
 REAL = {
     "cold": lambda bench: bench.compare("Cold", drop=["env", "cache"]),
     "capped": capped,
-    "cached": lambda bench: bench.compare("Cached, new environment", drop=["env"]),
+    "cached": lambda bench: bench.compare("Cached, new environment (pip: from local files)", drop=["env"]),
+    "linked": linked,
     "installed": lambda bench: bench.compare("Already installed", drop=[]),
 }
 MADE_UP = {"entries": entries, "files": files, "huge": huge, "limits": limits}
