@@ -3,8 +3,8 @@
     .venv/bin/python -m benchmarks.bench_install cold capped cached linked installed  # five real wheels
     .venv/bin/python -m benchmarks.bench_install entries files huge limits            # made-up inputs
 
-The real wheels, 497 MB, come from the package index, once, into --wheels. They are for two different torches and
-the environments have none, so cuwheel gets --force: it still reads and judges every binary.
+The real wheels, 497 MB, come from the package index, once, into --wheels. They are for two different
+torches and the environments have none, so cuwheel gets --force: it still judges every binary.
 """
 
 import argparse

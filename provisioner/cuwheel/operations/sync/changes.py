@@ -137,7 +137,7 @@ class Changes:
         others = [each.candidate for each in self.plan.changes if each.candidate.name not in self._of_torch]
         needed = {*self._requested, *self.target.source.names}
         left_out = {
-            name: f"{name} was left out: it would overwrite {path}, which torch has from {owner}."
+            name: f"{name} was left out: it would overwrite {path.name}, which torch has from {owner}."
             for name, owner, path in overwriting_torch(machine, others)
             if name not in needed
         }
