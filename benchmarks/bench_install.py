@@ -155,6 +155,7 @@ def capped(bench: Bench) -> None:
 
 def linked(bench: Bench) -> None:
     bench.env["CUWHEEL_LINK_MODE"] = "hardlink"
+    bench.compare("Cold, hard links", drop=["env", "cache"], tools=["cuwheel", "uv"])
     bench.compare("Cached, new environment, hard links", drop=["env"], tools=["cuwheel", "uv"])
     del bench.env["CUWHEEL_LINK_MODE"]
 

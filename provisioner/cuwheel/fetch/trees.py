@@ -133,9 +133,14 @@ class TreeStore:
                 left -= size
 
 
+def is_tree(directory: Path) -> bool:
+    """Whether it holds any part of one."""
+    return any(any(directory.glob(name)) for name in ("listing", "size", "files", "facts-*"))
+
+
 def remove(directory: Path) -> None:
     """Remove a tree. It first gets the name of an abandoned quarantine, which is cleared after a kill."""
     with suppress(OSError):
-        if (directory / "size").exists() or (directory / "listing").exists():
+        if is_tree(directory):
             aside = directory.rename(directory.with_name(f"scratch-{os.urandom(6).hex()}"))
             remove_tree(extended_length_path(aside))

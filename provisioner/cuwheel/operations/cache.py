@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from cuwheel.cache_dir import cache_dir
+from cuwheel.fetch.trees import is_tree
 from cuwheel.files import remove_tree, sha256_of
 from cuwheel.leases import Use
 from cuwheel.locking import is_locked
@@ -72,7 +73,7 @@ _LAYOUT: dict[Part, dict[str, tuple[_Kind, ...]]] = {
         "store": _STORE,
         "dependencies": _STORE,
         "documents": (_Kind(HASH, _is_document),),
-        "unpacked": (*_made_under_lock(_SCRATCH), _Kind(f"{HASH}|{_SCRATCH}", _holds("listing", "size"))),
+        "unpacked": (*_made_under_lock(_SCRATCH), _Kind(f"{HASH}|{_SCRATCH}", is_tree)),
     },
     "toolchains": {
         "build/toolchains": _made_under_lock("[0-9a-f]{12}"),

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from cuwheel.cancellation import POLL_SECONDS, checkpoint, stop_on
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.request import DownloadRequest
+from cuwheel.fetch.store import mark_used
 from cuwheel.files import LinkMode, sha256_of
 from cuwheel.progress import Listener
 from cuwheel.resolve.state import InstalledState
@@ -94,6 +95,8 @@ class WheelLoader:
         request = candidate.download
         if not (self._new_directory and request.sha256 and (file := candidate.file or request.local_copy())):
             return None
+        if file.parent.name == request.sha256:
+            mark_used(file.parent)
         unpacked = self._unpacker.link(request.sha256, self._new_directory, file=request.name)
         return self._with_facts(candidate, file, request.sha256, unpacked, binaries) if unpacked else None
 

@@ -145,10 +145,12 @@ DAMAGE = {
     "a directory": lambda tree: ((tree / "files" / DATA).unlink(), (tree / "files" / DATA).mkdir()),
     "an added file": lambda tree: (tree / "files/added.pth").write_text("import sys"),
     "listing": lambda tree: rewrite(tree / "listing"),
+    "no listing": lambda tree: ((tree / "listing").unlink(), (tree / "size").unlink()),
     "facts": lambda tree: rewrite(next(tree.glob("facts-*"))),
 }
 
 
+@pytest.mark.slow
 @MODES
 @pytest.mark.parametrize("damage", DAMAGE)
 def test_a_damaged_tree_reaches_no_environment_and_is_healed(into, dist, cache, mode, damage):
@@ -158,7 +160,9 @@ def test_a_damaged_tree_reaches_no_environment_and_is_healed(into, dist, cache, 
     second = into("b", dist, "--link-mode", mode)
     assert second.data.read_bytes() == (tree / "files" / DATA).read_bytes() == LARGE[DATA]
     assert not (second.env.site / "added.pth").exists()
-    assert ("had changed" in second.err) == (damage not in ("an added file", "listing", "facts"))
+    assert ("had changed" in second.err) == (
+        damage not in ("an added file", "listing", "no listing", "facts")
+    )
     assert "had changed" not in into("c", dist, "--link-mode", mode).err
 
 
