@@ -66,8 +66,8 @@ def measure(command: Sequence[object], env: dict[str, str], status: int = 0) -> 
 
 
 class Bench:
-    def __init__(self, work: Path, server: Server, runs: int) -> None:
-        self.work, self.server, self.runs = work, server, runs
+    def __init__(self, work: Path, server: Server, runs: int, touch_memory: bool) -> None:
+        self.work, self.server, self.runs, self.touch_memory = work, server, runs, touch_memory
         plain = {name: value for name, value in os.environ.items() if not name.startswith(("PIP_", "UV_"))}
         caches = {f"{tool.upper()}_CACHE_DIR": str(work / tool / "cache") for tool in TOOLS}
         self.env = plain | caches | {"PIP_CONFIG_FILE": os.devnull}
@@ -90,6 +90,9 @@ class Bench:
         python = self.work / tool / "env/bin/python"
         if not python.exists():
             make_env(self.work / tool / "env")
+        if self.touch_memory:
+            with tempfile.TemporaryFile(dir=self.work) as file:
+                file.writelines(itertools.repeat(bytes(1 << 20), 3500))
         pinned = ["--no-deps", "--require-hashes", "-r", self.work / "pins.txt"]
         # pip starts once, as if the environment had its own. It caches plain HTTP only from a trusted host.
         own_pip = [python, Path(pip.__file__).with_name("__pip-runner__.py"), "--disable-pip-version-check"]
@@ -147,15 +150,16 @@ def made_up_wheel(directory: Path, fill: Callable[[zipfile.ZipFile], None]) -> P
     return path
 
 
-def capped(bench: Bench) -> None:
+def capped(bench: Bench, remark: str = "") -> None:
     bench.server.rate = 20e6
-    bench.compare("Cold, 20 MB/s a connection", drop=["env", "cache"], tools=["cuwheel", "uv"])
+    bench.compare(f"Cold, 20 MB/s a connection{remark}", drop=["env", "cache"], tools=["cuwheel", "uv"])
     bench.server.rate = None
 
 
 def linked(bench: Bench) -> None:
     bench.env["CUWHEEL_LINK_MODE"] = "hardlink"
     bench.compare("Cold, hard links", drop=["env", "cache"], tools=["cuwheel", "uv"])
+    capped(bench, ", hard links")
     bench.compare("Cached, new environment, hard links", drop=["env"], tools=["cuwheel", "uv"])
     del bench.env["CUWHEEL_LINK_MODE"]
 
@@ -229,12 +233,17 @@ def main() -> None:
     parser.add_argument("cases", nargs="+", choices=[*REAL, *MADE_UP])
     parser.add_argument("--wheels", type=Path, default=Path(tempfile.gettempdir(), "cuwheel-bench-wheels"))
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument(
+        "--touch-memory",
+        action="store_true",
+        help="write and delete 3.5 GB before each install, for a virtual machine that gives free memory back",
+    )
     args = parser.parse_args()
     # An environment made by uv has no bytecode, which would slow both pip and cuwheel.
     for directory in (Path(cuwheel.__file__).parent, Path(pip.__file__).parent.parent):
         compileall.compile_dir(directory, quiet=2)
     with tempfile.TemporaryDirectory() as work, Server() as server:
-        bench = Bench(Path(work), server, args.runs)
+        bench = Bench(Path(work), server, args.runs, args.touch_memory)
         if REAL.keys() & args.cases:
             if len(list(args.wheels.glob("*.whl"))) != len(RELEASES):
                 download = ["download", "--no-deps", "--only-binary=:all:", "--dest", args.wheels, *RELEASES]
