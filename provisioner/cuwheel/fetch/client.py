@@ -3,7 +3,6 @@
 import functools
 import os
 import ssl
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -14,11 +13,12 @@ import requests
 import urllib3
 from requests.adapters import HTTPAdapter
 
-from cuwheel.cancellation import POLL_SECONDS, checkpoint, sleep, wait_for
+from cuwheel.cancellation import checkpoint, sleep, wait_for
 from cuwheel.errors import InputError
 from cuwheel.fetch import http_errors
 from cuwheel.fetch.errors import TooSlowError, TransientError
 from cuwheel.fetch.locations import is_hub, origin_of
+from cuwheel.fetch.slots import Rank, Slots
 from cuwheel.progress import Listener, Progress
 from cuwheel.version import __version__
 
@@ -50,7 +50,7 @@ class Client:
 
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
-        self._slots = threading.Semaphore(CONNECTIONS)
+        self._slots = Slots(CONNECTIONS)
         self._not_before: dict[object, float] = {}
         self._open: dict[requests.Response, str] = {}
         self._session = requests.Session()
@@ -76,13 +76,12 @@ class Client:
         headers: Mapping[str, str] | None = None,
         *,
         brief: bool = False,
+        rank: Rank = (),
     ) -> Iterator[requests.Response]:
         """A good answer to one request, or SourceError. Redirects are followed anew each time."""
         sent = {**(headers or {}), **({"Range": f"bytes={span.start}-{span.stop - 1}"} if span else {})}
         good = (200, 206, 304) if any(name.startswith("If-") for name in sent) else (200, 206)
-        while not self._slots.acquire(timeout=POLL_SECONDS):
-            checkpoint()
-        try:
+        with self._slots.one(rank):
             sleep(self._not_before.get(origin_of(url), 0) - time.monotonic())
             with self._request(url, sent, BRIEF_TIMEOUT if brief else TIMEOUT) as response:
                 if response.status_code not in good:
@@ -93,8 +92,6 @@ class Client:
                     yield response
                 finally:
                     del self._open[response]
-        finally:
-            self._slots.release()
 
     def body(self, response: requests.Response) -> Iterator[bytes]:
         """Chunks of a useful size. What has come is yielded before a failure is raised, so none is lost."""

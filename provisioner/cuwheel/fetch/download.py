@@ -7,7 +7,7 @@ import zipfile
 import requests
 
 from cuwheel.fetch.arriving import Follower
-from cuwheel.fetch.client import CONNECTIONS, Client
+from cuwheel.fetch.client import Client
 from cuwheel.fetch.errors import (
     HEAD_BYTES,
     MismatchError,
@@ -46,6 +46,8 @@ class Download:
         self._listener = listener
         self._total = size
         self._streamed = 0
+        self._order: list[int] = []
+        """The pieces, in the order in which they get connections."""
 
     def run(self) -> str:
         """Complete the partial file and return its SHA-256."""
@@ -83,13 +85,13 @@ class Download:
         self._total = size
 
     def _ranges(self) -> str:
-        order = list(range(len(self._partial.pieces)))
-        if self._follower and order[1:]:
-            # The last comes first, since a zip lists its members there.
-            return self._follower.beside(self._partial, lambda: self._pieces([order[-1], *order[:-1]]))
-        return self._pieces(order)
+        self._order = list(range(len(self._partial.pieces)))
+        if self._follower and self._order[1:]:
+            self._order.insert(0, self._order.pop())  # A zip lists its members at its end.
+            return self._follower.beside(self._partial, self._pieces)
+        return self._pieces()
 
-    def _pieces(self, order: list[int]) -> str:
+    def _pieces(self) -> str:
         """Hash each piece as soon as those before it are in, so that little is left for the end."""
         pieces = self._partial.pieces
         digest, hashed, arrived = hashlib.sha256(), 0, set()
@@ -98,7 +100,7 @@ class Download:
         workers = Workers(lambda: self._client.hang_up(self._url))
         with workers, self._partial.path.open("rb", buffering=0) as data:
             # The loop runs to its end after a failure too: no thread may write once the next source begins.
-            for index, failure in workers.as_done(self._piece, order, CONNECTIONS):
+            for index, failure in workers.as_done(self._piece, self._order, len(pieces)):
                 if failure is not None:
                     failures.append(failure)
                     workers.stop()
@@ -115,7 +117,10 @@ class Download:
         def attempt() -> None:
             if not (span := self._partial.missing(index)):
                 return
-            with self._client.get(self._url, span) as response:
+            # The largest file first, since it takes longest to unpack.
+            with self._client.get(
+                self._url, span, rank=(-self._partial.size, self._order.index(index))
+            ) as response:
                 if size_if_from(span.start, response) != self._partial.size:
                     raise NoRangesError
                 for _ in self._partial.fill(index, self._client.body(response)):
