@@ -19,11 +19,11 @@ from cuwheel.fetch.http_errors import check_head
 from cuwheel.fetch.partial import PartialDownload
 from cuwheel.fetch.ranges import NoRangesError, size_if_from
 from cuwheel.fetch.threads import Workers
-from cuwheel.files import CHUNK
 from cuwheel.progress import Listener, Progress
 
 MAX_BYTES = 32 << 30
 """For a file whose size is not pinned."""
+_HASHED_AT_ONCE = 256 << 10
 
 
 class Download:
@@ -106,8 +106,8 @@ class Download:
                     workers.stop()
                 arrived.add(index)
                 while hashed in arrived and not failures:
-                    for start in pieces[hashed][::CHUNK]:
-                        digest.update(data.read(min(CHUNK, pieces[hashed].stop - start)))
+                    for start in pieces[hashed][::_HASHED_AT_ONCE]:
+                        digest.update(data.read(min(_HASHED_AT_ONCE, pieces[hashed].stop - start)))
                     hashed += 1
         if failures:
             raise failures[0]

@@ -70,7 +70,7 @@ class Archive:
             raise self._invalid(f"{info.filename} is not where the zip says")
         stream.seek(name_size + extra_size, 1)
         left = info.compress_size
-        while left and (chunk := stream.read(min(left, CHUNK // 4))):
+        while left and (chunk := stream.read(min(left, CHUNK // 8))):
             left -= len(chunk)
             yield chunk
 
@@ -161,7 +161,7 @@ def _inflated(stored: Iterator[bytes]) -> Iterator[bytes]:
     inflater = _codec().decompressobj(-zlib.MAX_WBITS)
     for data in stored:
         # A full chunk may leave output behind although all the input was taken.
-        while chunk := inflater.decompress(data, CHUNK):
+        while chunk := inflater.decompress(data, CHUNK // 2):
             yield chunk
             data = inflater.unconsumed_tail
             if inflater.eof:
