@@ -256,3 +256,10 @@ def test_install_takes_the_requirements_and_ignores_python_and_torch(
     assert set(env.installed()) == {"demo"}
     install(pipeline.manifest)
     assert set(env.installed()) == {"demo", "image"}
+
+
+def test_two_pipelines_share_their_files_by_hard_links(pipeline, wheels, tmp_path):
+    pipeline.write(pure_wheel(wheels))
+    pipeline.sync("--link-mode", "hardlink")
+    cuwheel.sync(pipeline.manifest, tmp_path / "b", machine=tmp_path / "machine.json", link_mode="hardlink")
+    assert next((tmp_path / "b").rglob("demo/__init__.py")).samefile(pipeline.env.site / "demo/__init__.py")
