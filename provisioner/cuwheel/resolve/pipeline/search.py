@@ -116,7 +116,7 @@ class PipelineResolver:
         return torch
 
     def _may_depend_on_torch(self, error: CuwheelError, option: TorchOption) -> bool:
-        """A server that fails is no reason for an older torch, and no torch mends a misspelt name."""
+        """A server that fails is no reason for an older torch, and no torch fixes a misspelt name."""
         if isinstance(error, TransferError):
             return self.pip.offline or self.pip.no_index
         if error.code == "conflict":
