@@ -57,8 +57,12 @@ class Tree:
         files = {name: StoredFile.of(str(top / name), digest) for name, digest in digests.items()}
         return cls(directory, dist_info, files)
 
+    @property
+    def size(self) -> int:
+        return sum(each.size for each in self.files.values())
+
     def save(self) -> None:
-        (self.directory / "size").write_text(str(sum(each.size for each in self.files.values())))
+        (self.directory / "size").write_text(str(self.size))
         write_checked(
             self.directory / "listing", json.dumps({"dist_info": self.dist_info, "files": self.files})
         )

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from cuwheel.fetch.arriving import ArrivingFile
 
 _MOST_EARLY_GROWTH = 20
-"""Bytes that are not verified may unpack to this many times their number. torch's give four times."""
+"""Bytes that are not verified may unpack to this many times their number."""
 
 
 class Unpacker:
@@ -98,8 +98,7 @@ class Unpacker:
                 link(source, target)
             else:
                 copy_file(source, target, executable=bool(stored.mode & 0o111))
-        size = sum(each.size for each in tree.files.values())
-        self._listener(Progress("unpack", file, size, size))
+        self._listener(Progress("unpack", file, tree.size, tree.size))
         lines = {name: RecordLine(name, each.digest, each.size) for name, each in tree.files.items()}
         return UnpackedWheel(directory, tree.dist_info, lines)
 
