@@ -23,6 +23,8 @@ class CuwheelError(Exception):
     package: str | None = None
     fix_in_message = ""
     """For a program, where the message has a fix beside each cause and `fix` is empty."""
+    details: str = ""
+    """Each cause by itself, where the message sums them up. --verbose prints it."""
     offers: tuple[Offer, ...] = ()
     unpublished: tuple[str, ...] = ()
     """The requirements for which no wheel was found, and which a build might meet."""
@@ -48,6 +50,7 @@ class CuwheelError(Exception):
             "message": self.message,
             "fix": "\n".join(filter(None, [*offers, self.fix or self.fix_in_message])),
             "exit_code": self.exit_code,
+            **({"details": self.details} if self.details else {}),
         }
 
 

@@ -1,6 +1,7 @@
-"""Sizes and counts as people read and write them."""
+"""Sizes, counts and lists as people read and write them."""
 
 import re
+from collections.abc import Iterable, Sequence
 
 
 def size_text(count: int) -> str:
@@ -26,3 +27,15 @@ def duration_text(seconds: float) -> str:
     if seconds >= 5400:
         return f"{seconds / 3600:.1f} hours"
     return counted(max(1, round(seconds / 60)), "minute")
+
+
+def join_names(words: Sequence[str], joint: str = "and") -> str:
+    return f"{', '.join(words[:-1])} {joint} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def name_list(names: Iterable[str], joint: str = "and", most: int = 5) -> str:
+    """Like `a, b and c`, or `a, b, c, d and 16 more`."""
+    names = list(dict.fromkeys(names))
+    if len(names) > most:
+        names[most - 1 :] = [f"{len(names) - most + 1} more"]
+    return join_names(names, joint)

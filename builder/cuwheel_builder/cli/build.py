@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cuwheel.cache_dir import cache_dir
 from cuwheel.cli.arguments import checked
 from cuwheel.cli.output import echo, echo_err, echo_json, warn
 from cuwheel.errors import BuildError, InputError
@@ -44,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--draft", action="store_true", help="draft a recipe even if cuwheel ships one")
     add_version_arguments(parser, several_torches=True)
     add_machine_arguments(parser)
-    add("--out", type=Path, default=Path("dist"), metavar="DIR", help="default: dist")
+    add("--out", type=Path, default=Path("dist"), metavar="DIR", help="where the wheels go (default: dist)")
     add(
         "--shard",
         type=checked(Shard.parse),
@@ -135,6 +136,9 @@ def _show_totals(results: list[BuildResult], manifest: Manifest | None, options:
     if manifest and not options.shard:
         for file in missed_pins(manifest, [result.target for result in results], options.out):
             warn(f"{file} is not the wheel that {manifest.given} pins: a recipe, lock or cuwheel differs.")
+    # `install --build` builds into the cache, and installs from there itself.
+    is_built = not options.shard and any(not each.error for each in results)
+    if is_built and not options.out.resolve().is_relative_to(cache_dir().resolve()):
         echo_err(f"To install what was built: cuwheel install {shell_command(options.out)}")
     outcomes = Counter(unit.outcome for result in results for unit in result.units)
     echo(f"{outcomes['compiled']} compiled, {outcomes['cached']} from the cache")

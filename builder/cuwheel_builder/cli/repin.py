@@ -18,7 +18,11 @@ EXAMPLE = "cuwheel repin dist"
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("dist", nargs="?", metavar="DIST", help="a build's output directory")
     parser.add_argument(
-        "--manifests", type=Path, default=Path("manifests"), metavar="DIR", help="default: manifests"
+        "--manifests",
+        type=Path,
+        default=Path("manifests"),
+        metavar="DIR",
+        help="those to renew (default: manifests)",
     )
 
 

@@ -11,6 +11,7 @@ import shutil
 import sys
 from contextlib import suppress
 
+from cuwheel.environment.own import advice_for_extra
 from cuwheel.errors import BuildError, InputError
 from cuwheel.process import run
 from cuwheel_builder.compile.backends import BackendCall
@@ -25,7 +26,7 @@ def require_cibuildwheel(target: Target) -> None:
     if importlib.util.find_spec("cibuildwheel") is None:
         raise InputError(
             "cibuildwheel is not installed.",
-            'On Python 3.11 or later, run pip install ".[cibuildwheel]" in cuwheel\'s directory.',
+            f"It needs Python 3.11 or later. {advice_for_extra('cibuildwheel')}",
         )
 
 

@@ -7,6 +7,10 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
+def add_verbose_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-v", "--verbose", action="store_true", help="show each wheel, and not a summary")
+
+
 def checked(parse: Callable[[str], T]) -> Callable[[str], T]:
     """An argparse `type` that shows the parser's own message, where argparse would say "invalid value"."""
 

@@ -27,7 +27,7 @@ _SECONDS = {"h": 3600, "d": _DAY, "": _DAY, "w": 7 * _DAY}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", choices=["info", "prune", "clean"])
+    parser.add_argument("action", choices=["info", "prune", "clean"], help="what to do")
     parser.add_argument("--compile-cache", action="store_true", help="clean the compile cache too")
     add = parser.add_argument_group("pruning").add_argument
     add(

@@ -129,7 +129,7 @@ def _finish(report: "Report", args: argparse.Namespace) -> int:
     if args.json:
         echo_json(report.as_json())
     else:
-        show_report(report)
+        show_report(report, args.verbose)
     if report.repair and not args.json:
         from cuwheel.cli.fix import show_preview
 

@@ -19,7 +19,12 @@ EXAMPLE = "cuwheel export cuequivariance --format pylock --out pylock.toml\n  cu
 def configure(parser: argparse.ArgumentParser) -> None:
     add_manifest_arguments(parser)
     add_machine_argument(parser)
-    parser.add_argument("--format", choices=["requirements", "pylock", "uv"], default="requirements")
+    parser.add_argument(
+        "--format",
+        choices=["requirements", "pylock", "uv"],
+        default="requirements",
+        help="what to write (default: requirements)",
+    )
     parser.add_argument("--out", metavar="FILE", type=Path, help="where to write (default: standard output)")
 
 

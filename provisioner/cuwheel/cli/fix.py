@@ -28,14 +28,14 @@ def fix(interpreter: Interpreter, args: argparse.Namespace) -> tuple[Report, boo
         report = examine(interpreter, args)
         assert report.diagnosis
         if not (report.needs_plan or args.torch):
-            show_report(report)
+            show_report(report, args.verbose)
             echo("\nThere is nothing to repair.")
             return report, report.fits
         repairer = Repairer(report.diagnosis, search_options(args), args.offline, args.torch)
         with progress_display() as listener:
             preview = repairer.preview(listener)
         report = report.with_repair(preview)
-        show_report(report)
+        show_report(report, args.verbose)
         _show(preview, "The plan:")
         if args.dry_run or preview.is_empty:
             opening = "Dry run: nothing" if args.dry_run else "Nothing"
@@ -45,7 +45,7 @@ def fix(interpreter: Interpreter, args: argparse.Namespace) -> tuple[Report, boo
         repair = _apply(repairer, preview, args)
         echo("\nChecking again.")
         report = examine(interpreter, args).with_repair(replace(repair, is_applied=True))
-        show_report(report)
+        show_report(report, args.verbose)
         return report, report.fits and not (
             report.unreadable or (args.torch and "torch" in repair.unrepaired)
         )

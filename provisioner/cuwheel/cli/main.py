@@ -16,7 +16,7 @@ from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
 from cuwheel.cli.events import emit, wants_events
-from cuwheel.cli.output import confirm, echo_err
+from cuwheel.cli.output import MORE_WITH_VERBOSE, confirm, echo_err
 from cuwheel.cli.signals import Ended, unwinding_on_signals
 from cuwheel.errors import CancelledError, CuwheelError, InputError, UnchangeableError
 from cuwheel.quoting import shell_command
@@ -112,7 +112,7 @@ def _run(arguments: list[str]) -> int:
             offers = () if wants_events(arguments) else error.offers
             accepted = (offer for offer in offers if offer.question and confirm(offer.question))
             if not (offer := next(accepted, None)):
-                return _report(error, arguments)
+                return _report(error, arguments, getattr(args, "verbose", None))
             arguments = _with_flags(arguments, offer.flags)
 
 
@@ -170,8 +170,12 @@ def _explain_import(failure: ImportError, command: str) -> CuwheelError:
         )
     if COMMANDS[command].package == "cuwheel" or not isinstance(failure, ModuleNotFoundError):
         raise failure
-    fix = 'Install cuwheel again with its build extra: pip install ".[build]" in its directory.'
-    return InputError(f"`cuwheel {command}` needs {failure.name}, which is not installed.", fix)
+    from cuwheel.environment.own import advice_for_extra
+
+    return InputError(
+        f"`cuwheel {command}` needs its build extra, which is not installed (no module {failure.name}).",
+        advice_for_extra("build"),
+    )
 
 
 def _emit_error(error: CuwheelError, arguments: Sequence[str]) -> None:
@@ -180,13 +184,19 @@ def _emit_error(error: CuwheelError, arguments: Sequence[str]) -> None:
             emit("error", error.as_json())
 
 
-def _report(error: CuwheelError, arguments: Sequence[str]) -> int:
+def _report(error: CuwheelError, arguments: Sequence[str], verbose: bool | None = None) -> int:
+    """`verbose` is None for a command without that flag."""
     _emit_error(error, arguments)
+    if error.details and verbose:
+        echo_err(f"{error.details}\n")
     echo_err(f"error: {error.message}", "red")
     for flags in dict.fromkeys(offer.flags for offer in error.offers):
-        for text in (offer.text for offer in error.offers if offer.flags == flags):
+        texts = [offer.text for offer in error.offers if offer.flags == flags]
+        for text in texts if verbose or not texts[2:] else [f"{texts[0]}, and {len(texts) - 1} more"]:
             echo_err(f"{text}:")
         echo_err(f"  {shell_command('cuwheel', *_with_flags(arguments, flags))}")
     if error.fix:
         echo_err(error.fix)
+    if error.details and verbose is False:
+        echo_err(MORE_WITH_VERBOSE)
     return error.exit_code

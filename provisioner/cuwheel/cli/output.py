@@ -11,6 +11,8 @@ _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+@")
 _COLOURS = {"red": 31, "green": 32, "yellow": 33}
 
+MORE_WITH_VERBOSE = "Add --verbose to see more."
+
 
 def sanitize(text: str) -> str:
     """Escape control characters, and hide any password in a URL."""

@@ -33,7 +33,12 @@ _ANY_GLIBC = "2.60"
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("sources", metavar="SOURCE", nargs="*")
+    add(
+        "sources",
+        metavar="SOURCE",
+        nargs="*",
+        help="a wheel, a directory, a URL, an hf:// name or a requirement",
+    )
     add("--manifest", metavar="FILE", type=Path, required=True, help="the manifest to make or add to")
     add("--replace", action="store_true", help="let a pinned name take another hash")
     add(
@@ -47,8 +52,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for_releases = parser.add_argument_group(
         "for requirements and --all (each may be repeated; default: as here)"
     )
-    for_releases.add_argument("--platform", action="append", type=checked(PLATFORM.parse))
-    for_releases.add_argument("--python-version", metavar="V", action="append", type=checked(PYTHON.parse))
+    for_releases.add_argument(
+        "--platform",
+        action="append",
+        type=checked(PLATFORM.parse),
+        help="pin for this platform, like linux (may be repeated)",
+    )
+    for_releases.add_argument(
+        "--python-version",
+        metavar="V",
+        action="append",
+        type=checked(PYTHON.parse),
+        help="pin for this Python (may be repeated)",
+    )
 
 
 def run(args: argparse.Namespace) -> int:

@@ -8,7 +8,7 @@ or 5 if a channel could not be read.
 import argparse
 from typing import TYPE_CHECKING
 
-from cuwheel.cli.output import echo, echo_json, echo_table, warn
+from cuwheel.cli.output import MORE_WITH_VERBOSE, echo, echo_json, echo_table, warn
 from cuwheel.cli.searching import add_search_arguments, search_options
 from cuwheel.cli.selection import add_machine_argument
 from cuwheel.cli.target import add_python_argument, python_unless_machine
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from cuwheel.operations.search import SearchHit, SearchReport
 
 EXAMPLE = "cuwheel search flash-attn"
+
+_SHOWN = 15
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         echo_json(report.as_json())
         return report.refusal.exit_code if report.refusal else 0
-    _show(report)
+    _show(report, None if args.verbose or args.all else _SHOWN)
     if report.refusal:
         report.refusal.offers = ()
         raise report.refusal
@@ -54,13 +56,15 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _show(report: "SearchReport") -> None:
+def _show(report: "SearchReport", most: int | None) -> None:
     from cuwheel.fit.format import machine_text
 
     echo(machine_text(report.machine))
     if report.hits:
         echo()
-        echo_table([("verdict", "channel", "trust", "wheel"), *map(_row, report.hits)])
+        echo_table([("verdict", "channel", "trust", "wheel"), *map(_row, report.hits[:most])])
+    if most and report.hits[most:]:
+        echo(f"... and {len(report.hits) - most} more. {MORE_WITH_VERBOSE}")
     if any(hit.verdict.fits and not hit.listed.channel.is_trusted for hit in report.hits):
         echo("\nTo install from a third party, add --channel with its name to `cuwheel install`.")
 

@@ -2,12 +2,13 @@
 
 import argparse
 
-from cuwheel.cli.arguments import checked
+from cuwheel.cli.arguments import add_verbose_argument, checked
 from cuwheel.operations.options import SearchOptions
 from cuwheel.resolve.policy import MAX_DOWNLOADS, Policy
 
 
 def add_search_arguments(parser: argparse.ArgumentParser, *, downloads: bool = True) -> None:
+    add_verbose_argument(parser)
     add = parser.add_argument_group("finding packages by name").add_argument
     for flag, metavar, meaning in (
         ("--channel", "C", "search and trust a channel: its name, github:OWNER/REPO[@TAG] or hf://..."),

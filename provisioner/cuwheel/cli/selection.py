@@ -1,15 +1,18 @@
 """The arguments and the report that `install`, `sync`, `download` and `export` share."""
 
 import argparse
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import get_args
 
+from cuwheel.cache_dir import cache_dir
+from cuwheel.cli.arguments import add_verbose_argument
 from cuwheel.cli.events import add_json_argument
 from cuwheel.cli.output import echo, warn
 from cuwheel.cli.searching import add_search_arguments, search_options
 from cuwheel.cli.target import add_python_argument
 from cuwheel.files import LinkMode
+from cuwheel.formatting import name_list
 from cuwheel.operations.options import Selection
 from cuwheel.outcome import Outcome, Step
 
@@ -28,6 +31,7 @@ def add_manifest_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("manifest", metavar="MANIFEST", nargs="?", help=MANIFEST_HELP)
     add("names", metavar="NAME", nargs="*", default=[], help="only these packages")
+    add_verbose_argument(parser)
     _add_shared_arguments(parser)
 
 
@@ -112,8 +116,7 @@ def show_outcome(
     for name in outcome.skipped:
         echo(f"{'skipped':<10} {name}: listed only for other platforms")
     fresh = [step for step in outcome.steps if step.action != "kept"]
-    for gap in dict.fromkeys(gap for step in fresh if step.verdict for gap in step.verdict.unchecked):
-        echo(f"Not checked: {gap}")
+    _show_unchecked({step.wheel.name: step.verdict.unchecked for step in fresh if step.verdict})
     for step in fresh:
         _remark_on(step)
     for step in outcome.steps:
@@ -122,9 +125,18 @@ def show_outcome(
         warn(warning)
 
 
+def _show_unchecked(gaps: Mapping[str, Sequence[str]]) -> None:
+    """A line names its packages unless it holds for all."""
+    for gap in dict.fromkeys(gap for some in gaps.values() for gap in some):
+        names = [name for name, some in gaps.items() if gap in some]
+        echo(
+            f"Not checked for {name_list(names)}: {gap}" if len(names) < len(gaps) else f"Not checked: {gap}"
+        )
+
+
 def _described(step: Step, chosen_by_pip: str | None) -> str:
     level = step.verdict.level if step.verdict else None
-    origin = f"from {step.channel}" if step.channel else None if step.pinned else chosen_by_pip
+    origin = _origin(step.channel) if step.channel else None if step.pinned else chosen_by_pip
     remarks = [
         step.previous and f"was {step.previous}",
         None if step.action == "kept" else origin,
@@ -132,6 +144,10 @@ def _described(step: Step, chosen_by_pip: str | None) -> str:
     ]
     remark = "; ".join(filter(None, remarks))
     return f"{step.wheel.name} {step.wheel.version}" + (f" ({remark})" if remark else "")
+
+
+def _origin(channel: str) -> str:
+    return "built from source" if Path(channel).is_relative_to(cache_dir() / "build") else f"from {channel}"
 
 
 def _remark_on(step: Step) -> None:

@@ -11,7 +11,7 @@ EXAMPLE = "cuwheel uninstall gsplat"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("names", metavar="NAME", nargs="+")
+    parser.add_argument("names", metavar="NAME", nargs="+", help="a package that cuwheel installed")
     add_python_argument(parser)
     parser.add_argument("--dry-run", action="store_true", help="say what would be removed")
     parser.add_argument(

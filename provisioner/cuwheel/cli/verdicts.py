@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from cuwheel.cli.output import echo
-from cuwheel.fit.advice import build_command
+from cuwheel.cli.output import MORE_WITH_VERBOSE, echo
+from cuwheel.fit.advice import PLAN_REPAIRS, build_command
 from cuwheel.fit.choose import Choice
 from cuwheel.fit.format import details, headline, machine_text, problem_text
-from cuwheel.fit.verdict import Verdict
+from cuwheel.fit.summary import remedy_lines
+from cuwheel.fit.verdict import TORCHS_FAULT, Verdict
 
 if TYPE_CHECKING:
     from cuwheel.operations.doctor import Report
@@ -19,18 +20,24 @@ _COLOURS = {"native": "green", "jit": "green", "ok": "green", "partial": "yellow
 
 def show_verdict(verdict: Verdict) -> None:
     echo(headline(verdict), _COLOURS[verdict.level])
-    if text := details(verdict):
+    if text := details(_unplanned(verdict)):
         echo(text)
 
 
-def show_report(report: "Report") -> None:
+def _unplanned(verdict: Verdict) -> Verdict:
+    """Without the fixes that only point to the plan, which is printed below with its command."""
+    problems = (replace(e, fix="") if e.fix.startswith(PLAN_REPAIRS) else e for e in verdict.problems)
+    return replace(verdict, problems=tuple(problems))
+
+
+def show_report(report: "Report", verbose: bool) -> None:
     echo(machine_text(report.machine))
     for problem in report.machine_problems:
         echo(textwrap.indent(problem_text(problem), "  "), "red" if problem.refuses else "yellow")
     for warning in report.warnings:
         echo(f"  warning: {warning}", "yellow")
     echo()
-    _show_choices(report.choices, every_wheel=not report.from_manifest)
+    _show_choices(report.choices, every_wheel=not report.from_manifest, verbose=verbose)
     for wheel in (choice.best.wheel for choice in report.choices.values() if choice.best):
         if wheel.file in report.unpublished:
             build = f", or build it: {build_command(wheel.build)}" if wheel.build else "."
@@ -49,22 +56,39 @@ def show_report(report: "Report") -> None:
         echo(f"There is no {other}package here that uses CUDA or torch.")
 
 
-def _show_choices(choices: Mapping[str, Choice], *, every_wheel: bool) -> None:
-    """What was not checked for any wheel, such as the GPU where there is none, is said once."""
+def _show_choices(choices: Mapping[str, Choice], *, every_wheel: bool, verbose: bool) -> None:
+    """What several packages share is said once: a remedy, or what was not checked, such as the GPU."""
     gaps = [set(choice.best.unchecked) for choice in choices.values() if choice.best]
     common = sorted(set.intersection(*gaps)) if len(gaps) > 1 else []
+    misfits = {name: each.nearest[0] for name, each in choices.items() if each.nearest and not each.best}
+    is_brief = len(misfits) > 1 and not verbose
     for name, choice in choices.items():
         if not choice.best and len(choice.ranked) > 1:
             echo(f"None of the {len(choice.ranked)} wheels of {name} fits. The nearest:")
-        for verdict in choice.relevant if every_wheel else _of_each_version(choice):
-            show_verdict(replace(verdict, unchecked=tuple(g for g in verdict.unchecked if g not in common)))
+        for verdict in choice.relevant if every_wheel else _of_each_version(choice, 1 if is_brief else None):
+            if is_brief and name in misfits:
+                _show_causes(verdict)
+            else:
+                show_verdict(
+                    replace(verdict, unchecked=tuple(g for g in verdict.unchecked if g not in common))
+                )
     for gap in common:
         echo(f"Not checked for any: {gap}")
+    if is_brief:
+        fixes = {name: [each.fix for each in _unplanned(one).problems] for name, one in misfits.items()}
+        if remedies := remedy_lines(fixes):
+            echo("\n".join(["", *remedies, MORE_WITH_VERBOSE]))
 
 
-def _of_each_version(choice: Choice) -> list[Verdict]:
+def _show_causes(verdict: Verdict) -> None:
+    echo(headline(verdict), _COLOURS[verdict.level])
+    for problem in verdict.problems:
+        echo(f"  {problem.code}: {TORCHS_FAULT if problem.is_torchs_fault else problem.message}")
+
+
+def _of_each_version(choice: Choice, misfits: int | None) -> list[Verdict]:
     """Pick one variant to show for each version, since a manifest has many."""
-    shown = [choice.best] if choice.best else list(choice.nearest)
+    shown = [choice.best] if choice.best else list(choice.nearest[:misfits])
     for verdict in choice.relevant:
         if all(verdict.wheel.version.public != each.wheel.version.public for each in shown):
             shown.append(verdict)

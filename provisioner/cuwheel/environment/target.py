@@ -1,15 +1,15 @@
 """Decide which environment a command is for, when --python does not say."""
 
 import os
-import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from cuwheel.environment.own import managing_tool
 from cuwheel.errors import InputError
 
-_TOOL_FILES = ("uv-receipt.toml", "pipx_metadata.json")
-_IN_UVS_CACHE = re.compile(r"(archive|builds|environments)-v\d+")
+_NEARBY = ("python_embeded", "../python_embeded", "venv")
+"""Environments that are worth a hint, but too uncertain to change unasked."""
 
 
 def named_python(given: str | Path | None) -> str | Path | None:
@@ -19,13 +19,15 @@ def named_python(given: str | Path | None) -> str | Path | None:
 
 def default_python() -> Path | None:
     """The user's environment if cuwheel runs from a tool's. Otherwise None, which stands for its own."""
-    if not _is_tool_environment(Path(sys.prefix)):
+    if not managing_tool(Path(sys.prefix)):
         return None
     if found := next(filter(_is_another, [*_activated(), *_project_environments()]), None):
         return found
+    fix = "Activate one, run it in a project that has a .venv, or name one with --python."
+    if nearby := next(filter(os.path.isdir, _NEARBY), None):
+        fix += f" Here, that may be: --python {nearby}"
     raise InputError(
-        "cuwheel runs from a tool environment, and found no environment of yours to work on.",
-        "Activate one, run it in a project that has a .venv, or name one with --python.",
+        "cuwheel runs from a tool environment, and found no environment of yours to work on.", fix
     )
 
 
@@ -33,14 +35,6 @@ def other_active_environment() -> Path | None:
     """The environment that is activated in this shell, unless cuwheel runs from it."""
     active = next(_activated(), None)
     return active if active and _is_another(active) else None
-
-
-def _is_tool_environment(prefix: Path) -> bool:
-    """Whether `uv tool`, uvx or pipx made it. uvx leaves no receipt, and keeps it in uv's cache."""
-    return any((prefix / name).is_file() for name in _TOOL_FILES) or any(
-        _IN_UVS_CACHE.fullmatch(each.name) and (each.parent / "CACHEDIR.TAG").is_file()
-        for each in prefix.parents[:2]
-    )
 
 
 def _activated() -> Iterator[Path]:

@@ -1,6 +1,10 @@
-"""The commands that fix a problem."""
+"""The commands that fix a problem.
+
+Two of them depend on all of the machine. They dispatch on its type, so that the picker tabulates them apart.
+"""
 
 from collections.abc import Sequence
+from functools import singledispatch
 from pathlib import Path
 
 from cuwheel.fit import torch_builds
@@ -10,9 +14,13 @@ from cuwheel.machine.model import Machine
 from cuwheel.quoting import shell_command
 from cuwheel.variants import releases
 from cuwheel.wheel import linked
-from cuwheel.wheel.facts import BuildRecord
+from cuwheel.wheel.facts import BuildRecord, Fatbins, WheelFacts
 
+USE_A_WHEEL = "Use a wheel built"
+OR_BUILD_ONE = "Or build one:"
 OR_CHANGE_TORCH = "Or change torch:"
+PLAN_REPAIRS = "The plan repairs this:"
+OTHER_INTERPRETER = "If you meant another interpreter, name it with --python."
 
 
 def other_wheel(context: RuleContext, kind: str, *, for_these_gpus: bool = False) -> str:
@@ -20,14 +28,27 @@ def other_wheel(context: RuleContext, kind: str, *, for_these_gpus: bool = False
 
     The command fixes all of the wheel's problems at once, since it may run for hours.
     """
-    wheel, machine = context.wheel, context.machine
-    with_torch = context.uses_torch and machine.has_torch
-    unserved = context.own_code and not any(
-        route(code, gpu) for code in context.own_code for gpu in machine.gpus
-    )
-    gpus = [gpu.dotted for gpu in sorted(set(machine.gpus))] if unserved or for_these_gpus else []
-    command = _build(wheel.build.recipe if wheel.build else wheel.name, machine, with_torch, gpus)
-    return f"Use a wheel built {kind}." + (f"\nOr build one: {command}" if command else "")
+    return f"{USE_A_WHEEL} {kind}." + or_build_one(context.machine, context, for_these_gpus)
+
+
+@singledispatch
+def or_build_one(machine: Machine, context: RuleContext, for_these_gpus: bool) -> str:
+    needs_arch = for_these_gpus or serves_no_gpu(context.own_code, machine)
+    gpus = [gpu.dotted for gpu in sorted(set(machine.gpus))] if needs_arch else []
+    return build_line(recipe_of(context.wheel), machine, context.uses_torch, gpus)
+
+
+def serves_no_gpu(code: Sequence[Fatbins], machine: Machine) -> bool:
+    return bool(code) and not any(route(each, gpu) for each in code for gpu in machine.gpus)
+
+
+def recipe_of(wheel: WheelFacts) -> str:
+    return wheel.build.recipe if wheel.build else wheel.name
+
+
+def build_line(recipe: str, machine: Machine, uses_torch: bool, gpus: list[str]) -> str:
+    command = _build(recipe, machine, uses_torch and machine.has_torch, gpus)
+    return f"\n{OR_BUILD_ONE} {command}" if command else ""
 
 
 def build_for(recipe: str, machine: Machine) -> str | None:
@@ -60,19 +81,36 @@ def build_command(build: BuildRecord) -> str:
 
 def get_torch(context: RuleContext, opening: str) -> str:
     """Advise the torch that a wheel needs, or say that none suits the machine."""
-    if command := torch_command(context):
-        return f"{opening}: {command}"
-    return "No build of torch that it takes is known to suit this Python, driver and GPU. Use another wheel."
+    builds = torch_builds.allowed_by_wheel(context, context.cuda_major)
+    otherwise = (
+        "No build of torch that it takes is known to suit this Python, driver and GPU. Use another wheel."
+    )
+    return best_torch(context.machine, builds, f"{opening}:", otherwise)
 
 
 def or_change_torch(context: RuleContext, cuda_major: int | None = None) -> str:
-    command = torch_command(context, cuda_major)
-    return f"\n{OR_CHANGE_TORCH} {command}" if command else ""
+    if not context.may_change_torch:
+        return ""
+    builds = torch_builds.allowed_by_wheel(context, cuda_major or context.cuda_major)
+    return best_torch(context.machine, builds, f"\n{OR_CHANGE_TORCH}", "")
 
 
-def torch_command(context: RuleContext, cuda_major: int | None = None) -> str | None:
+@singledispatch
+def best_torch(
+    machine: Machine, builds: Sequence[torch_builds.TorchBuild], opening: str, otherwise: str
+) -> str:
+    """`opening` and the command for the best of `builds`, if one suits the machine."""
+    build = next(torch_builds.best_first(machine, builds), None)
+    return f"{opening} {install_torch(machine, build)}" if build else otherwise
+
+
+def without_change_of_torch(fix: str) -> str:
+    return "\n".join(line for line in fix.split("\n") if not line.startswith(OR_CHANGE_TORCH))
+
+
+def torch_command(context: RuleContext) -> str | None:
     """The command for a torch beside which the wheel's label, requirements and CUDA all hold."""
-    builds = torch_builds.for_wheel(context, cuda_major or context.cuda_major)
+    builds = torch_builds.for_wheel(context, context.cuda_major)
     return next((install_torch(context.machine, each) for each in builds), None)
 
 
@@ -101,7 +139,7 @@ def bring_libraries(context: RuleContext, names: Sequence[str]) -> str:
     packages = {name: linked.requirement_for(name, major) for name in names}
     lines = []
     if others := [name for name, package in packages.items() if not package]:
-        where = "a directory that Python searches for DLLs" if _is_windows(machine) else "the loader's path"
+        where = "Python's search path for DLLs" if _is_windows(machine) else "the loader's path"
         lines.append(f"Install the system's package that has {others[0]}, or put its directory on {where}.")
     if wanted := list(dict.fromkeys(filter(None, packages.values()))):
         lines.append(f"NVIDIA's wheels have {'some' if others else 'it'}: {install(machine, *wanted)}")

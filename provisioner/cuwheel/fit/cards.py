@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from cuwheel.fit.coverage import route
+from cuwheel.formatting import join_names
 from cuwheel.variants import releases
 from cuwheel.variants.arch import Arch
 from cuwheel.wheel.facts import Fatbins
@@ -41,7 +42,3 @@ def requirement(code: Sequence[Fatbins]) -> str:
     if served == later and any(not arch.suffix for each in code for arch in each.ptx):
         return f"{card(archs[0])} or newer"
     return join_names([card(gpu) for gpu in sorted({*archs, *served})], "or")
-
-
-def join_names(words: Sequence[str], joint: str = "and") -> str:
-    return f"{', '.join(words[:-1])} {joint} {words[-1]}" if len(words) > 1 else "".join(words)

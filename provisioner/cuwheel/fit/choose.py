@@ -7,7 +7,7 @@ from typing import Any
 from packaging.version import Version
 
 from cuwheel.fit.judge import fit
-from cuwheel.fit.verdict import Verdict
+from cuwheel.fit.verdict import Problem, Verdict
 from cuwheel.machine.model import Machine
 from cuwheel.wheel.facts import WheelFacts
 
@@ -57,6 +57,10 @@ def rank(verdicts: Iterable[Verdict], machine: Machine) -> Choice:
     return Choice(tuple(sorted(verdicts, key=lambda verdict: _rank(verdict, machine), reverse=True)))
 
 
+def distance(problem: Problem) -> int:
+    return _DISTANCE.get(problem.code, 1)
+
+
 def _is_foreign(verdict: Verdict) -> bool:
     return any(problem.code == "platform" for problem in verdict.problems)
 
@@ -65,10 +69,11 @@ def _rank(verdict: Verdict, machine: Machine) -> tuple[Any, ...]:
     """The sort key of a variant.
 
     Higher is better. The local label never counts as a version, as it does for pip.
+    The picker's verdicts.js has the same order.
     """
     wheel = verdict.wheel
     return (
-        -sum(_DISTANCE.get(problem.code, 1) for problem in verdict.problems),
+        -sum(map(distance, verdict.problems)),
         verdict.level != "partial",
         not wheel.is_pure,
         Version(wheel.version.public),

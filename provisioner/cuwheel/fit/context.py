@@ -31,6 +31,8 @@ class RuleContext:
     only: Sequence[Part] | None = None
     whole: "RuleContext | None" = None
     """The context of all its parts, if this one is of some."""
+    may_change_torch: bool = True
+    """False where the wheel would fail beside any torch, so that to advise another would waste a download."""
 
     def of_parts(self, parts: Sequence[Part]) -> "RuleContext":
         return replace(self, only=parts, whole=self.whole or self)
@@ -121,7 +123,10 @@ class RuleContext:
     @cached_property
     def requirements(self) -> tuple[Requirement, ...]:
         """Those that apply to this machine without any extra."""
-        parsed = (_applying(line, self.machine.python, self._platform) for line in self.wheel.requirements)
+        parsed = (
+            _applying(line, self.machine.python, self._platform) if ";" in line else _applying(line, None, "")
+            for line in self.wheel.requirements
+        )
         return tuple(filter(None, parsed))
 
     @cached_property

@@ -8,7 +8,7 @@ from cuwheel.fit.cards import card, describe_code, requirement
 from cuwheel.fit.context import RuleContext
 from cuwheel.fit.coverage import level_of, route
 from cuwheel.fit.torch_rules import needs_torch_on_gpu
-from cuwheel.fit.verdict import Finding, Level, Problem
+from cuwheel.fit.verdict import TORCHS_FAULT, Finding, Level, Problem
 from cuwheel.machine.model import Machine
 from cuwheel.variants import releases
 from cuwheel.variants.arch import Arch
@@ -78,8 +78,11 @@ def driver(context: RuleContext) -> Iterator[Finding]:
 
 def torch_on_gpu(context: RuleContext) -> Iterator[Finding]:
     if needs_torch_on_gpu(context):
-        for problem in torch_problems(context.machine):
-            yield replace(problem, message=f"{problem.message} That is torch's fault, not this wheel's.")
+        yield from torchs_faults(context.machine)
+
+
+def torchs_faults(machine: Machine) -> list[Problem]:
+    return [replace(each, message=f"{each.message} {TORCHS_FAULT}") for each in torch_problems(machine)]
 
 
 def torch_problems(machine: Machine) -> Iterator[Problem]:
@@ -87,22 +90,24 @@ def torch_problems(machine: Machine) -> Iterator[Problem]:
     major, name = machine.torch_cuda_major, f"torch {machine.torch}"
     if major is None:
         return
-    other_build = next(torch_builds.suitable(machine), None)
-    command = other_build and advice.install_torch(machine, other_build)
+
+    def other_build(opening: str, otherwise: str) -> str:
+        return advice.best_torch(
+            machine, torch_builds.known(machine), f"{opening} another build of torch:", otherwise
+        )
+
     unserved = [gpu for gpu in dict.fromkeys(machine.gpus) if not _torch_serves(machine, gpu)]
     for gpu in unserved:
         message, everywhere = (
             f"{name} itself has no code for {card(gpu)}.",
             set(unserved) == set(machine.gpus),
         )
-        fix = f"Install another build of torch: {command}" if command else _NO_BUILD
-        yield Problem("gpu-arch", message, fix, refuses=everywhere)
+        yield Problem("gpu-arch", message, other_build("Install", _NO_BUILD), refuses=everywhere)
     if machine.driver_cuda and major > version_tuple(machine.driver_cuda)[0]:
         message = (
             f"{name} itself needs a driver for CUDA {major}.0, and this one is for {machine.driver_cuda}."
         )
-        way_round = f"\nOr install another build of torch: {command}" if command else ""
-        yield Problem("driver", message, advice.update_driver(f"{major}.0") + way_round)
+        yield Problem("driver", message, advice.update_driver(f"{major}.0") + other_build("\nOr install", ""))
 
 
 def broken_driver(cause: str) -> Problem:
@@ -116,7 +121,7 @@ def broken_driver(cause: str) -> Problem:
 
 def _may_run_on_jetson(context: RuleContext, gpu: Arch) -> bool:
     """Whether it has cubins that this Jetson takes with a newer driver, and may take with its own."""
-    newer = replace(context.machine, driver_cuda="99.0")
+    newer = Machine(driver_cuda="99.0", ptx_jit=context.machine.ptx_jit)
     return releases.is_embedded(gpu) and any(route(code, gpu, newer) for code in context.own_code)
 
 

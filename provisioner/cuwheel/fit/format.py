@@ -71,7 +71,7 @@ def details(verdict: Verdict) -> str:
     """Indented lines, or nothing. What was not checked matters only if the wheel may be installed."""
     texts = map(problem_text, verdict.problems + verdict.warnings)
     # Several problems often have one cure, which is given once.
-    lines = list(dict.fromkeys(line for text in texts for line in text.split("\n")))
+    lines = list(dict.fromkeys(line for text in texts for line in text.splitlines()))
     lines += [f"not checked: {gap}" for gap in verdict.unchecked if verdict.fits]
     return textwrap.indent("\n".join(lines), "  ")
 
@@ -81,9 +81,9 @@ def problem_text(problem: Problem) -> str:
     return f"{kind}{problem.code}: {problem.message}\n{textwrap.indent(problem.fix, '  ')}"
 
 
-def misfit_text(name: str, choice: Choice) -> str:
+def misfit_text(name: str, choice: Choice, shown: int | None = None) -> str:
     """Why no variant fits, and what would have to change for the nearest ones."""
     count = len(choice.ranked)
     opening = f"None of the {count} wheels of {name} fits this machine. The nearest:"
     lines = [f"The wheel of {name} does not fit this machine." if count == 1 else opening]
-    return "\n".join(lines + [f"{each.wheel.file}\n{details(each)}" for each in choice.nearest])
+    return "\n".join(lines + [f"{each.wheel.file}\n{details(each)}" for each in choice.nearest[:shown]])

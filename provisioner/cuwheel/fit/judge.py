@@ -1,4 +1,7 @@
-"""The one judge. Installing, `doctor` and the build's gate all ask it."""
+"""The one judge. Installing, `doctor` and the build's gate all ask it.
+
+Its three stages depend on different parts of a machine, which lets the picker page tabulate them apart.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -7,6 +10,7 @@ from cuwheel.fit import device_rules, label_rules, loader_rules, parts, system_r
 from cuwheel.fit.context import RuleContext
 from cuwheel.fit.verdict import Finding, Level, Problem, Verdict
 from cuwheel.machine.model import Machine
+from cuwheel.variants.arch import Arch
 from cuwheel.wheel.facts import WheelFacts
 
 _Rule = Callable[[RuleContext], Iterator[Finding]]
@@ -23,13 +27,8 @@ _LOAD_RULES = (
     loader_rules.numpy,
 )
 """These say whether a library loads, so they can be asked about each part of a package."""
-_RUN_RULES = (
-    label_rules.claims,
-    loader_rules.families,
-    device_rules.gpus,
-    device_rules.driver,
-    device_rules.torch_on_gpu,
-)
+_WARNING_RULES = (label_rules.claims, loader_rules.families)
+_DEVICE_RULES = (device_rules.gpus, device_rules.driver)
 
 
 def fit(wheel: WheelFacts, machine: Machine, *, optional_parts: bool = True) -> Verdict:
@@ -37,38 +36,67 @@ def fit(wheel: WheelFacts, machine: Machine, *, optional_parts: bool = True) -> 
 
     Without `optional_parts`, any library that fails refuses the wheel.
     """
-    context = RuleContext(wheel, machine)
-    findings = _apply(_WHEEL_RULES, context)
-    if foreign := [each for each in _refusals(findings) if each.code == "platform"]:
-        # Nothing else of another platform's binaries can be compared with this machine.
-        return Verdict(wheel, "no", (foreign[0],))
-    loading, optional = _apply(_LOAD_RULES, context), list[Problem]()
-    if optional_parts and _refusals(loading) and context.libraries:
-        context, optional = _without_optional_failures(context)
-        loading = loading if context.only is None else _apply(_LOAD_RULES, context)
-    findings += [*loading, *_apply(_RUN_RULES, context), *optional]
-    problems, gpus = _refusals(findings), device_rules.gpu_levels(context)
-    unchecked = tuple(each for each in findings if isinstance(each, str))
-    level = "no" if problems else "partial" if optional else _worst(gpus.values())
-    if level in ("native", "jit") and any(
-        each.startswith(loader_rules.LIBRARIES_UNCHECKED) for each in unchecked
-    ):
-        level = "ok"
+    context, findings = judge_names(RuleContext(wheel, machine))
+    if not context:
+        return Verdict(wheel, "no", tuple(_refusals(findings)))
+    context, loading, optional = judge_loading(context, optional_parts)
+    on_device, gpus = judge_device(context)
+    findings += [*loading, *on_device, *device_rules.torch_on_gpu(context), *optional]
     return Verdict(
         wheel,
-        level,
-        tuple(problems),
+        overall_level(findings, optional, worst(gpus.values())),
+        tuple(_refusals(findings)),
         tuple(each for each in findings if isinstance(each, Problem) and not each.refuses),
-        unchecked,
+        tuple(each for each in findings if isinstance(each, str)),
         tuple(gpus.items()),
     )
 
 
+def judge_names(context: RuleContext) -> tuple[RuleContext | None, list[Finding]]:
+    """Check the platform and the Python. Of another platform's wheel, nothing more can be compared."""
+    findings = _apply(_WHEEL_RULES, context)
+    refusals = _refusals(findings)
+    if foreign := [each for each in refusals if each.code == "platform"]:
+        return None, [foreign[0]]
+    return replace(context, may_change_torch=False) if refusals else context, findings
+
+
+def judge_loading(
+    context: RuleContext, optional_parts: bool = True
+) -> tuple[RuleContext, list[Finding], list[Problem]]:
+    """Return the context of the parts in use, their findings, and warnings for optional parts that fail."""
+    loading, optional = _apply(_LOAD_RULES, context), list[Problem]()
+    if optional_parts and _refusals(loading) and context.libraries:
+        context, optional = _without_optional_failures(context)
+        loading = loading if context.only is None else _apply(_LOAD_RULES, context)
+    return context, [*loading, *_apply(_WARNING_RULES, context)], optional
+
+
+def judge_device(context: RuleContext) -> tuple[list[Finding], dict[Arch, Level]]:
+    return _apply(_DEVICE_RULES, context), device_rules.gpu_levels(context)
+
+
+def overall_level(findings: Sequence[Finding], optional: Sequence[Problem], on_gpus: Level) -> Level:
+    if _refusals(findings):
+        return "no"
+    if optional or on_gpus == "partial":
+        return "partial"
+    unchecked = (each for each in findings if isinstance(each, str))
+    may_not_load = any(each.startswith(loader_rules.LIBRARIES_UNCHECKED) for each in unchecked)
+    return "ok" if may_not_load else on_gpus
+
+
 def _without_optional_failures(context: RuleContext) -> tuple[RuleContext, list[Problem]]:
     """Leave out the parts that fail and that the package can do without. Return warnings for them."""
-    if _refusals(_apply(_LOAD_RULES, context.of_parts([]))):
+
+    def refusals(some: Sequence[parts.Part]) -> list[Problem]:
+        return _refusals(_apply(_LOAD_RULES, context.of_parts(some)))
+
+    # What fails with no part at all refuses the wheel, but an optional part's own failure is still no cause.
+    of_wheel = {each.message for each in refusals([])}
+    if of_wheel and not context.parts[1:]:
         return context, []
-    failures = {part: _refusals(_apply(_LOAD_RULES, context.of_parts([part]))) for part in context.parts}
+    failures = {part: [e for e in refusals([part]) if e.message not in of_wheel] for part in context.parts}
     unused = parts.unused(failures, context.wheel)
     used = [part for part in failures if part not in unused]
     failing = {part: failures[part] for part in used if failures[part]}
@@ -99,7 +127,7 @@ def _refusals(findings: Sequence[Finding]) -> list[Problem]:
     return [each for each in findings if isinstance(each, Problem) and each.refuses]
 
 
-def _worst(levels: Collection[Level]) -> Level:
+def worst(levels: Collection[Level]) -> Level:
     """Of a wheel that serves at least one of the GPUs."""
     if "no" in levels or "partial" in levels:
         return "partial"

@@ -9,7 +9,7 @@ from cuwheel.fit import advice
 from cuwheel.fit.alternatives import unserved_families
 from cuwheel.fit.context import RuleContext
 from cuwheel.fit.torch_rules import other_cuda_libraries, waits_for_torch
-from cuwheel.fit.verdict import Finding, Problem
+from cuwheel.fit.verdict import TORCHS_FAULT, Finding, Problem
 from cuwheel.machine.loader import Wanted
 from cuwheel.machine.model import Machine
 from cuwheel.variants.versions import version_tuple
@@ -57,7 +57,7 @@ def torch_loads(context: RuleContext) -> Iterator[Finding]:
     loader = context.machine.loader
     if loader and context.uses_torch and context.wheel.sources:
         for problem in torch_load_problems(context.machine):
-            message = f"{problem.message} That is torch's fault, not this wheel's."
+            message = f"{problem.message} {TORCHS_FAULT}"
             yield replace(problem, message=message, refuses=not loader.is_torch_without_cuda_libraries)
 
 
@@ -174,7 +174,7 @@ def _off_path(context: RuleContext) -> Iterator[Finding]:
 
 def _symbols_text(undefined: Sequence[Wanted], library: str | Path) -> str:
     symbol, others = undefined[0].name, len({each.name for each in undefined}) - 1
-    named = symbol if (readable := symbols.readable(symbol)) == symbol else f"{readable} ({symbol})"
+    named = symbols.described(symbol)
     return f"{library} imports {named}" + (f" and {others} more" if others else "")
 
 

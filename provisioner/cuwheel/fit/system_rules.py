@@ -11,7 +11,7 @@ from cuwheel.fit import advice
 from cuwheel.fit.context import RuleContext
 from cuwheel.fit.verdict import Finding, Problem
 from cuwheel.machine.model import Machine
-from cuwheel.variants.tags import glibc_of, plain_platform
+from cuwheel.variants.tags import PLATFORM_NAMES, glibc_of, plain_platform
 from cuwheel.variants.versions import highest, version_tuple
 
 _LIBC = re.compile(r"libc\.so\.6|(?:libc\.|ld-)musl-\w+\.so\.1")
@@ -23,10 +23,11 @@ def platform(context: RuleContext) -> Iterator[Finding]:
     if not machine.platform:
         yield from [] if claimed == ["any"] else ["the platform: the machine's is not given"]
     elif not any(_runs_on(each, machine) for each in claimed):
-        here = machine.platform + (" with musl" if machine.musl else "")
+        here = _platform_text(machine.platform) + (" with musl" if machine.musl else "")
+        there = " or ".join(dict.fromkeys(map(_platform_text, claimed)))
         yield Problem(
             "platform",
-            f"It is built for {' or '.join(claimed)}, and this machine is {here}.",
+            f"It is built for {there}, and this machine is {here}.",
             f"Use a wheel built for {here}.",
         )
     elif (machine.glibc or machine.musl) and (culprit := _for_other_libc(context)):
@@ -52,8 +53,7 @@ def python(context: RuleContext) -> Iterator[Finding]:
     yield Problem(
         "python-tag",
         f"It is for {wanted}, and {machine.executable or 'this machine'} is {here}.",
-        advice.other_wheel(context, f"for {here}")
-        + "\nIf you meant another interpreter, name it with --python.",
+        advice.other_wheel(context, f"for {here}") + f"\n{advice.OTHER_INTERPRETER}",
     )
 
 
@@ -111,6 +111,11 @@ def glibcxx(context: RuleContext) -> Iterator[Finding]:
             f"{culprit} needs GLIBCXX_{needed}, and the libstdc++ that this Python loads stops at {here}.",
             "Update libstdc++ (with conda: conda install libstdcxx-ng), or use a manylinux wheel.",
         )
+
+
+def _platform_text(tag: str) -> str:
+    name = PLATFORM_NAMES.get(plain_platform(tag), tag)
+    return f"{name} with musl" if tag.startswith("musllinux") and name != tag else name
 
 
 def _for_other_libc(context: RuleContext) -> str | None:

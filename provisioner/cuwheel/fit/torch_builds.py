@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
@@ -29,20 +30,35 @@ class TorchBuild(NamedTuple):
 
 def suitable(machine: Machine) -> Iterator[TorchBuild]:
     """Those of the installed release, and then of the newer ones before the older."""
-    for version in _versions(machine):
-        yield from of_release(machine, version)
+    return best_first(machine, known(machine))
 
 
-def of_release(machine: Machine, version: str, cuda_major: int | None = None) -> list[TorchBuild]:
+def known(machine: Machine) -> tuple[TorchBuild, ...]:
+    return _known(installed(machine), ())
+
+
+@lru_cache(maxsize=4096)
+def _known(own: TorchBuild | None, pins: tuple[str, ...]) -> tuple[TorchBuild, ...]:
+    """Every build of the installed version, of `pins`, and of the latest of each release, newest first."""
+    latest = (releases.nearest_torch_release(each).latest for each in reversed(releases.TORCH_RELEASES))
+    versions = dict.fromkeys([*([own.version] if own else []), *pins, *latest])
+    return tuple(TorchBuild(each, cuda) for each in versions for cuda in releases.torch_builds(each))
+
+
+def best_first(machine: Machine, builds: Sequence[TorchBuild]) -> Iterator[TorchBuild]:
+    """Those of `builds` that suit the machine. Their versions stay in order."""
+    for version in dict.fromkeys(each.version for each in builds):
+        yield from (
+            each for each in [*of_release(machine, version), TorchBuild(version, None)] if each in builds
+        )
+
+
+def of_release(machine: Machine, version: str) -> list[TorchBuild]:
     """The package index's own comes first, and then the newest that needs nothing newer than the driver."""
     release, driver = releases.torch_release(version), version_tuple(machine.driver_cuda or "99")
     if not release or (machine.python and machine.python.rstrip("t") not in release.pythons):
         return []
-    allowed = [
-        cuda
-        for cuda in release.builds
-        if cuda_major in (None, version_tuple(cuda)[0]) and not obstacle(machine, TorchBuild(version, cuda))
-    ]
+    allowed = [cuda for cuda in release.builds if not obstacle(machine, TorchBuild(version, cuda))]
 
     def rank(cuda: str) -> tuple[object, ...]:
         is_default = cuda == release.default and machine.platform == "linux_x86_64"
@@ -74,38 +90,48 @@ def assuming(machine: Machine, build: TorchBuild) -> Machine:
 
 
 def for_wheel(context: RuleContext, cuda_major: int | None) -> Iterator[TorchBuild]:
-    """Those that the wheel's label, requirements and string ABI allow too, other than the one installed."""
+    return best_first(context.machine, allowed_by_wheel(context, cuda_major))
+
+
+def allowed_by_wheel(context: RuleContext, cuda_major: int | None) -> list[TorchBuild]:
+    """Those that the wheel's label, requirements and string ABI allow, other than the one installed."""
     machine, built_for = context.machine, context.built_for
     specifiers = [str(each).partition("+")[0] for one in context.torch_requirements for each in one.specifier]
-    allowed = SpecifierSet(",".join(specifiers))
     if built_for and Version(built_for).is_prerelease:
-        return
+        return []
     if built_for:
         minor = ".".join(map(str, Version(built_for).release[:2]))
-        allowed &= f">={minor}" if context.wheel.label.torch_or_later else f"=={minor}.*"
-    pins = [each.version for each in allowed if each.operator == "==" and "*" not in each.version]
-    versions = list(allowed.filter(_versions(machine, pins)))
+        specifiers.append(f">={minor}" if context.wheel.label.torch_or_later else f"=={minor}.*")
     abis = {each.cxx11abi for each in context.torch_libraries if each.torch_abi == "full"} - {None}
-    for version in versions:
-        builds = of_release(machine, version, cuda_major)
-        is_new = (each for each in builds if each != installed(machine))
-        yield from (
-            each for each in is_new if not abis or releases.has_cxx11abi(version, str(each.cuda)) in abis
-        )
+    pins = tuple(each[2:] for each in specifiers if re.fullmatch(r"==[^=*]+", each))
+    builds = list(_allowed(",".join(specifiers), pins, cuda_major, frozenset(abis), installed(machine)))
     if built_for and not releases.torch_release(built_for) and not machine.gpus:
-        yield TorchBuild(next(iter(pins), Version(built_for).base_version), None)
+        builds.append(TorchBuild(next(iter(pins), Version(built_for).base_version), None))
+    return builds
+
+
+@lru_cache(maxsize=4096)
+def _allowed(
+    specifiers: str,
+    pins: tuple[str, ...],
+    cuda_major: int | None,
+    abis: frozenset[bool],
+    own: TorchBuild | None,
+) -> tuple[TorchBuild, ...]:
+    allowed = SpecifierSet(specifiers)
+    return tuple(
+        each
+        for each in _known(own, pins)
+        if allowed.contains(each.version)
+        and each != own
+        and cuda_major in (None, version_tuple(str(each.cuda))[0])
+        and (not abis or releases.has_cxx11abi(each.version, str(each.cuda)) in abis)
+    )
 
 
 def installed(machine: Machine) -> TorchBuild | None:
     torch = machine.installed_torch
     return TorchBuild(Version(torch).base_version, machine.torch_cuda) if torch else None
-
-
-def _versions(machine: Machine, pins: Sequence[str] = ()) -> list[str]:
-    """The installed one, then `pins`, then the latest of each release from the newest down."""
-    own = [build.version] if (build := installed(machine)) else []
-    latest = (releases.nearest_torch_release(each).latest for each in reversed(releases.TORCH_RELEASES))
-    return list(dict.fromkeys([*own, *pins, *latest]))
 
 
 def leaves_gpu_idle(machine: Machine) -> bool:

@@ -162,7 +162,7 @@ def _symbols(context: RuleContext) -> Iterator[Finding]:
             others = len(dict(missing)) - 1
             yield Problem(
                 "torch-symbol",
-                f"{library} imports {symbols.readable(symbol)} ({symbol})"
+                f"{library} imports {symbols.described(symbol)}"
                 + (f" and {others} more" if others else "")
                 + f", which torch {context.machine.torch} does not export. It was built for another torch.",
                 advice.other_wheel(context, f"for torch {context.machine.torch}"),

@@ -31,6 +31,8 @@ Code = Literal[
     "import-error",
 ]
 
+TORCHS_FAULT = "That is torch's fault, not this wheel's."
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -42,6 +44,10 @@ class Problem:
     """False for a warning."""
     missing: tuple[str, ...] = ()
     """The libraries that were not found."""
+
+    @property
+    def is_torchs_fault(self) -> bool:
+        return self.message.endswith(TORCHS_FAULT)
 
     def as_json(self) -> dict[str, Any]:
         return {"code": self.code, "message": self.message, "fix": self.fix, "refuses": self.refuses}

@@ -1,5 +1,6 @@
 """Find a manifest by a path, a URL or a shipped name, and read it."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
@@ -74,10 +75,15 @@ def _entry(file: str, sha256: str) -> ManifestEntry:
 
 
 def _missing(location: Location) -> NoReturn:
+    directory = location.parent if isinstance(location, Path) and location.name == MANIFEST_NAME else Path()
+    is_name = re.fullmatch(r"[A-Za-z0-9][\w.-]*", str(directory)) and directory.is_dir()
+    as_package = (
+        f'\nIf you mean the package and not this directory, write "{directory}>=0".' if is_name else ""
+    )
     raise InputError(
         f"There is no manifest at {redacted(location)}.",
         f"Check the path or URL, or make one: cuwheel pin SOURCE --manifest {MANIFEST_NAME}\n"
-        "To choose among the wheels there, give a package's name and --find-links.",
+        "To choose among the wheels there, give a package's name and --find-links." + as_package,
     )
 
 

@@ -42,12 +42,14 @@ class Report:
     def machine_problems(self) -> list[Problem]:
         """Those that no choice of extension would fix."""
         broken, of_import = self.machine.driver_problem, self.imports.get("torch")
-        return [
+        problems = [
             *([broken_driver(broken)] if broken else []),
             *torch_problems(self.machine),
             *(self.diagnosis.problems if self.diagnosis else []),
             *([of_import] if of_import else []),
         ]
+        is_beyond_repair = self.repair and "torch" in self.repair.unrepaired
+        return [replace(e, fix=self._without_doctor_fix(e.fix)) if is_beyond_repair else e for e in problems]
 
     @property
     def unreadable(self) -> list[str]:
@@ -94,15 +96,17 @@ class Report:
 
         def fix(problem: Problem) -> str:
             if is_planned:
-                return f"The plan repairs this: {advice.doctor_fix(self.machine)}"
+                return f"{advice.PLAN_REPAIRS} {advice.doctor_fix(self.machine)}"
             # Another torch for one package may be the wrong one for the next.
-            is_alone = len(self.choices) == 1
-            lines = problem.fix.split("\n")
-            return "\n".join(
-                each for each in lines if is_alone or not each.startswith(advice.OR_CHANGE_TORCH)
-            )
+            own = problem.fix if len(self.choices) == 1 else advice.without_change_of_torch(problem.fix)
+            return self._without_doctor_fix(own) if {name, "torch"} & repair.unrepaired.keys() else own
 
         return replace(verdict, problems=tuple(replace(each, fix=fix(each)) for each in verdict.problems))
+
+    def _without_doctor_fix(self, fix: str) -> str:
+        """For what the plan leaves broken, since that advice would go round in a circle."""
+        lines = [line for line in fix.split("\n") if not line.endswith(advice.doctor_fix(self.machine))]
+        return "\n".join(lines) or "`cuwheel doctor --fix` cannot repair this."
 
     def as_json(self) -> dict[str, Any]:
         return {

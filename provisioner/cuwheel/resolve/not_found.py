@@ -1,7 +1,7 @@
 """Explain why no channel has a wheel that fits, and find the ways on."""
 
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from cuwheel.errors import CuwheelError, IntegrityError, MisfitError, Offer, TransferError
@@ -9,8 +9,9 @@ from cuwheel.fit import advice
 from cuwheel.fit.choose import rank
 from cuwheel.fit.context import RuleContext
 from cuwheel.fit.judge import fit
-from cuwheel.fit.verdict import Verdict
-from cuwheel.formatting import counted
+from cuwheel.fit.summary import cause_lines
+from cuwheel.fit.verdict import Problem, Verdict
+from cuwheel.formatting import counted, name_list
 from cuwheel.manifest.shipped import find_shipped, shipped_files
 from cuwheel.progress import Progress
 from cuwheel.resolve.downloader import Downloader
@@ -21,6 +22,7 @@ from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.published import candidate_of
 
 _SHOWN = 10
+_FAILURES_SHOWN = 3
 _FIXED_BY_TORCH = {"torch-version", "torch-symbol", "cuda-major", "torch-missing", "torch-cpu"}
 _FIXED_BY_A_PACKAGE = {"library-missing", "numpy-abi"}
 
@@ -32,27 +34,32 @@ def not_found(finder: Finder, names: Sequence[str], downloader: Downloader | Non
     lines: list[str] = []
     fixes: list[str] = []
     offers = []
-    codes = []
+    problems: dict[str, Sequence[Problem]] = {}
     for ranking in rankings:
         offers.append(list(_offers(finder, ranking, downloader)))
         nearest = _nearest(ranking)
-        lines += [_headline(finder, ranking), *(f"  {line}" for line in _details(ranking, nearest))]
-        codes.append(nearest[1].problems[0].code if nearest and nearest[1].problems else "not-found")
+        lines.append(_headline(finder, ranking).format(_wanted(ranking)))
+        lines += (f"  {line}" for line in _details(finder, ranking, nearest))
+        problems[ranking.name] = nearest[1].problems if nearest else ()
         fixes += _fixes(finder, ranking, nearest and nearest[1])
-    lines += [f"... and {len(names) - _SHOWN} more."] if len(names) > _SHOWN else []
+    message = _summary(finder, rankings, problems) if rankings[1:] else lines
+    message += [f"... and {len(names) - _SHOWN} more."] if len(names) > _SHOWN else []
     # To ask is pointless unless every package has a way on.
     may_ask = all(any(offer.question for offer in each) for each in offers)
-    error = _kind(finder, rankings, is_offered=may_ask)("\n".join(lines), "\n".join(dict.fromkeys(fixes)))
-    error.about(names[0], codes[0] if isinstance(error, MisfitError) else None)
+    error = _kind(finder, rankings, is_offered=may_ask)("\n".join(message), "\n".join(dict.fromkeys(fixes)))
+    error.details = "\n".join(lines) if rankings[1:] else ""
+    code = next((each.code for each in problems[rankings[0].name]), "not-found")
+    error.about(names[0], code if isinstance(error, MisfitError) else None)
     error.offers = tuple(
         each if may_ask else each._replace(question=None) for some in offers for each in some
     )
-    if not isinstance(error, IntegrityError) and not finder.policy.offline:
-        error.unpublished = tuple(f"{each.name}{each.specifier}" for each in rankings if not each.hashes)
+    is_torch_broken = any(each.is_torchs_fault for some in problems.values() for each in some)
+    if not (isinstance(error, IntegrityError) or finder.policy.offline or is_torch_broken):
+        error.unpublished = tuple(_wanted(each) for each in rankings if not each.hashes)
     if (
         finder.policy.offer_build
         and error.unpublished
-        and all(_may_be_built(finder, each.name) for each in rankings)
+        and all(_may_be_built(finder, each) for each in rankings)
     ):
         wanted = ", ".join(error.unpublished)
         question = f"Build {wanted} from source? That runs its setup code, and may take minutes or hours."
@@ -80,20 +87,42 @@ def _is_incomplete(finder: Finder, ranking: Ranking) -> bool:
     return any(failures) or _is_uncached(finder, ranking)
 
 
+def _wanted(ranking: Ranking) -> str:
+    return f"{ranking.name}{ranking.specifier}"
+
+
+def _summary(
+    finder: Finder, rankings: Sequence[Ranking], problems: Mapping[str, Sequence[Problem]]
+) -> list[str]:
+    headlines: dict[str, list[str]] = {}
+    for ranking in rankings:
+        headlines.setdefault(_headline(finder, ranking), []).append(_wanted(ranking))
+    causes = [*dict.fromkeys(line for each in rankings for line in _failures(each))][:_FAILURES_SHOWN]
+    causes += cause_lines(problems)
+    if pure := [each.name for each in rankings if _fits_without_kernels(finder, each)]:
+        causes.append(f"The wheels of {name_list(pure)} that fit have no kernels.")
+    lines = [headline.format(name_list(wanted, "or")) for headline, wanted in headlines.items()]
+    return [*lines, *(f"  {line}" for line in causes)]
+
+
+def _fits_without_kernels(finder: Finder, ranking: Ranking) -> bool:
+    return bool(ranking.viable(replace(finder.policy, no_kernels=True)))
+
+
 def _headline(finder: Finder, ranking: Ranking) -> str:
-    wanted = f"{ranking.name}{ranking.specifier}"
+    """It has a place for the packages' names."""
     if _has_other_hash(finder, ranking):
-        return f"The wheels of {wanted} that fit do not have a hash that the requirements give."
+        return "The wheels of {} that fit do not have a hash that the requirements give."
     if _is_uncached(finder, ranking):
-        return f"The cache has none of the wheels of {wanted} that fit."
+        return "The cache has none of the wheels of {} that fit."
     if _is_incomplete(finder, ranking):
-        return f"The search for {wanted} is incomplete, and what could be read does not serve this machine."
+        return "The search for {} is incomplete, and what could be read does not serve this machine."
     if not any(each.wheels for each in ranking.results):
-        return f"No channel lists a wheel of {wanted}."
-    return f"No trusted channel has a wheel of {wanted} that fits this machine."
+        return "No channel lists a wheel of {}."
+    return "No trusted channel has a wheel of {} that fits this machine."
 
 
-def _details(ranking: Ranking, nearest: tuple[Candidate, Verdict] | None) -> Iterator[str]:
+def _details(finder: Finder, ranking: Ranking, nearest: tuple[Candidate, Verdict] | None) -> Iterator[str]:
     counts: dict[str, int] = {}
     for result in ranking.results:
         if result.wheels or not (result.failure or result.remark):
@@ -106,9 +135,9 @@ def _details(ranking: Ranking, nearest: tuple[Candidate, Verdict] | None) -> Ite
         if result.remark and not result.wheels:
             remarks.setdefault(result.remark, []).append(result.channel.name)
     yield from (f"Nothing from {', '.join(names)}: {remark}." for remark, names in remarks.items())
-    yield from dict.fromkeys(each.failure_text() for each in ranking.results if each.failure)
-    for each in [each for each in ranking.judged if each.failure][:3]:
-        yield f"{each.candidate.url}: {each.failure and each.failure.cause}."
+    yield from _failures(ranking)
+    if _fits_without_kernels(finder, ranking):
+        yield "Those that fit have no kernels."
     if nearest:
         yield f"Nearest: {_described(nearest[0])}"
         yield from (f"  {problem.code}: {problem.message}" for problem in nearest[1].problems)
@@ -116,10 +145,24 @@ def _details(ranking: Ranking, nearest: tuple[Candidate, Verdict] | None) -> Ite
         versions = sorted({each.candidate.facts.version for each in ranking.judged}, reverse=True)
         if shown := list(dict.fromkeys(each.public for each in versions))[:_SHOWN]:
             yield f"Versions for this Python and platform: {', '.join(shown)}."
+        else:
+            yield "None is for this Python and platform."
+
+
+def _failures(ranking: Ranking) -> Iterator[str]:
+    yield from dict.fromkeys(each.failure_text() for each in ranking.results if each.failure)
+    for each in [each for each in ranking.judged if each.failure][:_FAILURES_SHOWN]:
+        yield f"{each.candidate.url}: {each.failure and each.failure.cause}."
 
 
 def _nearest(ranking: Ranking) -> tuple[Candidate, Verdict] | None:
     """The misfit that needs the least change. A trusted one is preferred, and one for this Python."""
+    # Only binaries show that a wheel needs torch's GPU code, so the others merely seem to be nearer.
+    for each in ranking.judged:
+        problems = each.verdict.problems
+        is_alone = all(one.is_torchs_fault or one.code == "driver" for one in problems)
+        if is_alone and any(one.is_torchs_fault for one in problems) and ranking.matching(each.candidate):
+            return each.candidate, each.verdict
     misfits = [each.candidate for each in ranking.judged if not each.verdict.fits]
     misfits = [each for each in misfits if ranking.matching(each) and not each.is_installed]
     if not misfits:
@@ -183,6 +226,9 @@ def _fixes(finder: Finder, ranking: Ranking, nearest: Verdict | None) -> Iterato
         if is_fixed_by_torch and (command := advice.torch_command(context)):
             yield f"To get the torch that the nearest needs:\n  {command}"
         yield from (each.fix.partition("\n")[0] for each in nearest.problems if each.code == "driver")
+        if of_torch := [each for each in nearest.problems if each.is_torchs_fault]:
+            yield from (line for each in of_torch for line in each.fix.splitlines())
+            return
         yield from (each.fix for each in nearest.problems if each.code in _FIXED_BY_A_PACKAGE)
     if find_shipped("recipes", ranking.name):
         if not finder.policy.offer_build and (build := advice.build_for(ranking.name, machine)):
@@ -193,8 +239,13 @@ def _fixes(finder: Finder, ranking: Ranking, nearest: Verdict | None) -> Iterato
         yield f"The package index was left out: its {ranking.name} is somebody else's project."
 
 
-def _may_be_built(finder: Finder, name: str) -> bool:
-    is_doubtful = name in finder.channels.strangers or _likely_meant(finder, name)
+def _may_be_built(finder: Finder, ranking: Ranking) -> bool:
+    name = ranking.name
+    indexes = [
+        each for each in ranking.results if each.channel.is_package_index and each.channel.kind == "index"
+    ]
+    is_unknown = indexes and not any(each.has_page or each.failure for each in indexes)
+    is_doubtful = is_unknown or name in finder.channels.strangers or _likely_meant(finder, name)
     return bool(find_shipped("recipes", name)) or not is_doubtful
 
 

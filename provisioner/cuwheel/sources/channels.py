@@ -42,6 +42,8 @@ class ChannelResult:
     """In spite of the failure there was a listing: from the cache, or some of its pages."""
     remark: str | None = None
     """Why there was no listing to read."""
+    has_page: bool = False
+    """On an index, this means that there is such a project, though it may have no wheel."""
 
     def failure_text(self) -> str:
         assert self.failure is not None
@@ -97,6 +99,7 @@ class Channels:
         )
         for page, projects, failure, remark in answers:
             result.wheels += (ListedWheel(link, channel, page) for link in projects.get(name, ()))
+            result.has_page |= bool(page)
             result.is_partial |= bool(projects)
             result.failure, result.remark = result.failure or failure, result.remark or remark
         return result

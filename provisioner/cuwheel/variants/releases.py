@@ -19,7 +19,8 @@ _BLACKWELL = 10
 CARDS: dict[Arch, str] = {Arch.parse(arch): name for arch, name in _TABLES["cards"].items()}
 CARDS_IN_SUMMARIES = tuple(map(Arch.parse, _TABLES["cards_in_summaries"]))
 TORCH_RELEASES: tuple[str, ...] = tuple(_TABLES["torch"])
-NEWEST_DRIVER: str = max(_TABLES["driver_branches"], key=version_tuple)
+DRIVERS: tuple[str, ...] = tuple(sorted(_TABLES["driver_branches"], key=version_tuple))
+NEWEST_DRIVER = DRIVERS[-1]
 CUDA_FOR_ZSTD: str = _TABLES["cuda_for_zstd"]
 
 

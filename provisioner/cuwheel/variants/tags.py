@@ -4,6 +4,8 @@ import re
 
 from cuwheel.variants.versions import version_tuple
 
+PLATFORM_NAMES = {"linux_x86_64": "Linux x86-64", "linux_aarch64": "Linux Arm64", "win_amd64": "Windows x64"}
+
 _LINUX_TAG = re.compile(r"(?:manylinux(?:_(\d{1,4})_(\d{1,4})|(1|2010|2014))|musllinux_\d+_\d+)_(.+)")
 _LEGACY_GLIBC = {"2014": "2.17", "2010": "2.12", "1": "2.5"}
 

@@ -56,6 +56,11 @@ def readable(symbol: str) -> str:
     return "::".join(parts) or symbol
 
 
+def described(symbol: str) -> str:
+    """Its readable name, and the symbol as the loader's error has it."""
+    return symbol if (name := readable(symbol)) == symbol else f"{name} ({symbol})"
+
+
 def _has_old_string(symbol: str) -> bool:
     """Whether `Ss` stands in it as a type, and not as two letters of a name such as `7useSse2`."""
     at = 0 if symbol.startswith("_Z") and "Ss" in symbol else len(symbol)

@@ -54,6 +54,8 @@ def test_a_tool_never_installs_into_itself(place, mark, own, run, dist, tmp_path
     dist.add()
     refusal = run(tool, "install", dist, VIRTUAL_ENV=tool.root)
     assert (refusal.returncode, "runs from a tool environment" in refusal.stderr) == (2, True)
+    (tmp_path / "project/python_embeded").mkdir()
+    assert "--python ../python_embeded" in run(tool, "doctor").stderr
     project = make_env(tmp_path / "project/.venv")
     assert run(tool, "install", dist).returncode == 0
     assert (tool.installed(), project.installed()) == ({}, {"demo": "1.0"})

@@ -200,3 +200,9 @@ def test_every_library_is_in_a_part(needs):
 def test_any_source_can_be_read(source):
     sources = PythonSources("demo", ["demo/__init__.py", "demo/_C.so"], lambda _: source)
     assert not sources.is_imported("demo/_C.so")
+
+
+def test_an_optional_part_is_no_cause_where_the_wheel_is_for_another_torch(tmp_path):
+    libraries = {"demo/_C.so": KERNELS, "demo/plugins/libextra.so": FOR_OTHER_TORCH}
+    wheel = make_wheel(tmp_path, tag="py3-none-linux_x86_64", libraries=libraries, requires=["torch==2.7.1"])
+    assert [each.code for each in fit(read_wheel(wheel), MACHINE).problems] == ["torch-version"]

@@ -73,6 +73,14 @@ def test_a_packages_source_directory_does_not_hide_its_name(package_index, insta
     assert env.installed() == {"demo": "1.0"}
 
 
+def test_another_directory_of_that_name_is_told_from_the_package(package_index, install, env):
+    package_index.add("demo")
+    Path("demo").mkdir()
+    assert 'write "demo>=0"' in install("demo", status=2).err
+    install("demo>=0")
+    assert env.installed() == {"demo": "1.0"}
+
+
 def test_a_requirements_file_needs_its_flag(install):
     Path("requirements.txt").write_text("demo")
     assert "-r requirements.txt" in install("requirements.txt", status=2).err

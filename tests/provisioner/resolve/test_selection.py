@@ -44,7 +44,7 @@ def test_an_unbuilt_package_stops_all_unless_names_choose_the_rest(env, install,
     manifest = write_manifest(tmp_path / "m.yaml", wheels, ["."], unbuilt=[unbuilt("fused-ssim")])
     error = install(manifest, status=3).err
     assert f"fused_ssim is not built yet for {HERE}, Python 3.11, torch 2.7.0, CUDA 12.8" in error
-    assert f"cuwheel build --manifest {manifest} fused_ssim, then" in error
+    assert f"cuwheel build --manifest {manifest} fused_ssim\n" in error
     assert env.installed() == {}
     assert "Did you mean flash_attn?" in install(manifest, "flash-atn", status=2).err
     install(manifest, "Flash-Attn")
@@ -53,8 +53,8 @@ def test_an_unbuilt_package_stops_all_unless_names_choose_the_rest(env, install,
 
 def test_the_advice_builds_no_more_than_was_asked_for(install, tmp_path):
     manifest = write_manifest(tmp_path / "m.yaml", [], unbuilt=[unbuilt("quick"), unbuilt("slow")])
-    assert f"cuwheel build --manifest {manifest} quick, then" in install(manifest, "quick", status=3).err
-    assert f"cuwheel build --manifest {manifest}, then" in install(manifest, status=3).err
+    assert f"cuwheel build --manifest {manifest} quick\n" in install(manifest, "quick", status=3).err
+    assert f"cuwheel build --manifest {manifest}\n" in install(manifest, status=3).err
 
 
 @pytest.mark.parametrize("sources", [[], ["../dist"]])

@@ -1,0 +1,54 @@
+"""How cuwheel itself was installed."""
+
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Literal
+
+from cuwheel.quoting import shell_command
+from cuwheel.version import __version__
+
+Tool = Literal["uv tool", "pipx", "uvx"]
+
+_RECEIPTS: dict[str, Tool] = {"uv-receipt.toml": "uv tool", "pipx_metadata.json": "pipx"}
+_IN_UVS_CACHE = re.compile(r"(archive|builds|environments)-v\d+")
+
+
+def managing_tool(prefix: Path) -> Tool | None:
+    """The tool that made this environment, if any. uvx leaves no receipt, and keeps it in uv's cache."""
+    for name, tool in _RECEIPTS.items():
+        if (prefix / name).is_file():
+            return tool
+    is_cached = any(
+        _IN_UVS_CACHE.fullmatch(each.name) and (each.parent / "CACHEDIR.TAG").is_file()
+        for each in prefix.parents[:2]
+    )
+    return "uvx" if is_cached else None
+
+
+def advice_for_extra(extra: str) -> str:
+    """Say how to add one of cuwheel's extras. No command looks cuwheel's name up on an index."""
+    tool, url = managing_tool(Path(sys.prefix)), _origin()
+    requirement = f"cuwheel[{extra}] @ {url}"
+    if url and tool == "uvx":
+        return f"Run it with: {shell_command('uvx', '--from', requirement, 'cuwheel')}"
+    if url and tool:
+        return f"To add it: {shell_command(*tool.split(), 'install', '--force', requirement)}"
+    # pip is one of cuwheel's dependencies, and takes the installed cuwheel for this requirement.
+    command = shell_command(sys.executable, "-m", "pip", "install", f"cuwheel[{extra}]=={__version__}")
+    return f"To add it: {command}"
+
+
+def _origin() -> str | None:
+    """The URL that cuwheel was installed from (PEP 610), unless that is a file which is gone."""
+    from importlib.metadata import distributions
+    from urllib.parse import urlsplit
+    from urllib.request import url2pathname
+
+    texts = (each.read_text("direct_url.json") for each in distributions(name="cuwheel"))
+    origin = json.loads(next(texts, None) or "{}")
+    url, vcs = origin.get("url"), origin.get("vcs_info")
+    if not url or (url.startswith("file:") and not Path(url2pathname(urlsplit(url).path)).exists()):
+        return None
+    return f"{vcs['vcs']}+{url}@{vcs['commit_id']}" if vcs else str(url)
