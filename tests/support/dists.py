@@ -21,6 +21,8 @@ def add_wheel(
     licensed=True,
     metadata=None,
     files=None,
+    libraries=None,
+    requires=(),
 ):
     """Write and pin a wheel, and return its path below `dist`."""
     variant = f"cu{cuda.replace('.', '')}" + (f"-torch{torch.rpartition('.')[0]}" if torch else "")
@@ -28,9 +30,9 @@ def add_wheel(
     python, _, platform = tag.split("-")
     code = fatbin(cubin, ptx)
     if platform.startswith("win"):
-        libraries = {f"{name}/_C.pyd": pe(code)}
+        usual = {f"{name}/_C.pyd": pe(code)}
     else:
-        libraries = {f"{name}/_C.so": torch_extension(code, cuda=int(cuda[:2])) if torch else elf(code)}
+        usual = {f"{name}/_C.so": torch_extension(code, cuda=int(cuda[:2])) if torch else elf(code)}
     record = {
         "recipe": name,
         "platform": platform.replace("manylinux_2_28", "linux"),
@@ -45,7 +47,8 @@ def add_wheel(
         name,
         version,
         tag=tag,
-        libraries=libraries,
+        libraries=usual if libraries is None else libraries,
+        requires=requires,
         files=text | (files or {}),
         metadata={"License-Expression": "MIT"} | (metadata or {}),
         build=record,

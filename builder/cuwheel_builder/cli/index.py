@@ -5,6 +5,7 @@ The site of a dataset links to the dataset's files. The site of a directory hold
 
 import argparse
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 from cuwheel.cli.output import echo, echo_err
@@ -23,6 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, default=Path("site"), metavar="SITE", help="replaced as a whole (default: site)"
     )
+    parser.add_argument("--title", metavar="TEXT", help="the page's heading (default: the dataset's name)")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -35,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"{args.out} lies inside {args.source}.", "Give --out a directory beside it.")
     else:
         catalog = from_directory(Path(args.source))
-    write_site(catalog, args.out)
+    write_site(replace(catalog, title=args.title or catalog.title), args.out)
     for index, count in sorted(Counter(offer.index for offer in catalog.offers).items()):
         echo(f"{args.out / index}: {counted(count, 'wheel')}")
     echo(f"The page is {args.out / 'index.html'}")

@@ -51,8 +51,6 @@ class SiteWheel:
 @dataclass(frozen=True)
 class Site:
     title: str
-    manifest: str
-    """What to give `cuwheel install`: an `hf://` name, or a path relative to the top of the site."""
     offers: tuple[SiteWheel, ...]
 
 
@@ -64,7 +62,7 @@ def from_directory(directory: Path) -> Site:
         SiteWheel(wheel.entry, f"{COPIES}/{quote(wheel.entry.file)}", wheel.metadata, wheel.path)
         for wheel in built.wheels
     )
-    return Site(directory.resolve().name, f"{COPIES}/{MANIFEST_NAME}", tuple(offers))
+    return Site("Prebuilt CUDA wheels", tuple(offers))
 
 
 def from_dataset(repo: str, revision: str | None, listener: Listener) -> Site:
@@ -88,7 +86,7 @@ def from_dataset(repo: str, revision: str | None, listener: Listener) -> Site:
         raise InputError(
             f"The dataset {repo} lists no wheel.", f"Publish some: cuwheel publish dist --repo {repo}"
         )
-    return Site(repo, name, tuple(map(offer, snapshot.wheels)))
+    return Site(repo, tuple(map(offer, snapshot.wheels)))
 
 
 def copy_wheels(catalog: Site, site: Path) -> None:
@@ -100,8 +98,6 @@ def copy_wheels(catalog: Site, site: Path) -> None:
         shutil.copyfile(path, copy)
         copy.with_name(f"{copy.name}.metadata").write_bytes(offer.metadata or b"")
     if copies:
-        manifest = Manifest(
-            name=catalog.title, sources=(".",), wheels=tuple(offer.entry for offer, _ in copies)
-        )
+        manifest = Manifest(sources=(".",), wheels=tuple(offer.entry for offer, _ in copies))
         (site / COPIES / MANIFEST_NAME).write_bytes(format_manifest(manifest).encode())
         (site / COPIES / SUMS_NAME).write_bytes(format_sums(manifest.sums).encode())

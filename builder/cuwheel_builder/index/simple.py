@@ -28,7 +28,8 @@ def index_pages(offers: Iterable[SiteWheel]) -> Iterator[Page]:
 
 def _both_forms(directory: str, page: dict[str, Any]) -> Iterator[Page]:
     yield f"{directory}/index.json", json.dumps(page, indent=1) + "\n"
-    yield f"{directory}/index.html", render("index", "simple.html", title=directory, page=page)
+    top = "../" * len(directory.split("/"))
+    yield f"{directory}/index.html", render("index", "simple.html", title=directory, top=top, page=page)
 
 
 def _project(name: str, offers: Sequence[SiteWheel]) -> dict[str, Any]:

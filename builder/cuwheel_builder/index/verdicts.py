@@ -1,119 +1,113 @@
-"""Ask the judge about every machine that the page offers, so that the page needs no rules.
+"""Tabulate the judge's stages and its advice, so that the page gives `doctor`'s answers and holds no rule.
 
-The answers form a tree: interpreter, then torch, then GPU. A wheel that is refused at one level is
-not asked about below it, which keeps the time and the page's size in proportion to the wheels.
+A wheel's node is a nested list of findings and of the values that rank it, which verdicts.js puts together.
 """
 
-import re
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import Any, get_args
 
-from cuwheel.fit.choose import choose
-from cuwheel.fit.verdict import Verdict
-from cuwheel.machine.model import ABSENT, Machine
-from cuwheel.variants import releases
-from cuwheel.variants.arch import Arch
-from cuwheel.variants.versions import version_tuple
+from cuwheel.fit import advice, judge, torch_builds
+from cuwheel.fit.choose import closeness, distance
+from cuwheel.fit.context import RuleContext
+from cuwheel.fit.device_rules import torchs_faults
+from cuwheel.fit.torch_builds import TorchBuild
+from cuwheel.fit.torch_rules import needs_torch_on_gpu
+from cuwheel.fit.verdict import Finding, Level
+from cuwheel.machine.model import Machine
 from cuwheel.wheel.facts import WheelFacts
-from cuwheel_builder.publish.platforms import PLATFORM_NAMES, platforms_of
-
-_PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14")
-_CPYTHON_ABI = re.compile(r"cp3(\d{1,2}t?)")
-_COMMON_GPU = Arch(8, 6)
+from cuwheel_builder.index.table import PartialMachine, Ref, Table
 
 
-@dataclass(frozen=True)
-class MachineOptions:
-    systems: tuple[str, ...]
-    pythons: tuple[str, ...]
-    torches: tuple[str, ...]
-    gpus: tuple[Arch, ...]
+def tabulate_verdicts(table: Table, wheel: WheelFacts) -> Ref:
+    def names(machine: PartialMachine) -> list[Any]:
+        context, findings = judge.judge_names(RuleContext(wheel, machine))
+        return [_items(findings), _loading(machine, context) if context else []]
+
+    claims = wheel.torch, wheel.cuda, wheel.build_tag, wheel.tags
+    nearness = table.tabulate(claims, lambda machine: {"closeness": closeness(wheel, machine)})
+    return table.encode([table.tabulate(id(wheel), names), nearness], {})
 
 
-@dataclass(frozen=True)
-class VerdictNode:
-    settled: tuple[Verdict, ...]
-    """The misfits of this level, nearest first. At the last level, the wheels that fit come before them."""
-    below: Mapping[str, "VerdictNode"]
+def _loading(so_far: PartialMachine, earlier: RuleContext) -> Ref:
+    def loading(machine: PartialMachine) -> list[Any]:
+        context, findings, optional = judge.judge_loading(replace(earlier, machine=machine))
+        levels = {each: judge.overall_level(findings, optional, each) for each in get_args(Level)}
+        of_torch = _torchs_faults(machine.table) if needs_torch_on_gpu(context) else []
+        return [_items(findings), _device(machine, context), of_torch, _items(optional), {"levels": levels}]
+
+    key = "loading", id(earlier.wheel), earlier.may_change_torch
+    return so_far.table.tabulate(key, loading, system=so_far.answers["system"])
 
 
-def machine_options(wheels: Sequence[WheelFacts]) -> MachineOptions:
-    """List the machines that the page offers.
+def _device(so_far: PartialMachine, earlier: RuleContext) -> Ref:
+    """It depends on the rest of the machine only through the libraries that are used."""
 
-    They are more than the wheels serve, so that a misfit is explained.
-    """
-    pythons = {*_PYTHONS, *(python for wheel in wheels for python in _pythons(wheel))}
-    official = (
-        _torch(release, cuda)
-        for release in releases.TORCH_RELEASES
-        for cuda in releases.torch_builds(release)
-    )
-    served = sorted({_torch(wheel.torch, wheel.cuda) for wheel in wheels if wheel.torch}, key=_newest_first)
-    torches = dict.fromkeys([*served, *sorted(official, key=_newest_first)])
-    return MachineOptions(
-        systems=tuple(PLATFORM_NAMES),
-        pythons=tuple(sorted(pythons, key=lambda python: (version_tuple(python.rstrip("t")), python))),
-        torches=(*torches, f"{next(iter(torches)).partition('+')[0]}+cpu", ABSENT),
-        gpus=tuple(releases.CARDS),
-    )
+    def device(machine: PartialMachine) -> list[Any]:
+        findings, levels = judge.judge_device(RuleContext(earlier.wheel, machine, only=earlier.parts))
+        return [_items(findings), {"onGpu": judge.worst(levels.values())}]
+
+    key = "device", id(earlier.wheel), tuple(each.path for each in earlier.libraries)
+    return so_far.table.tabulate(key, device, system=so_far.answers["system"])
 
 
-def best_served(wheels: Sequence[WheelFacts], choices: MachineOptions) -> dict[str, str]:
-    """The machine that the page opens with: the one that most wheels are built for."""
-    votes = Counter(
-        (system, python, _torch(wheel.torch, wheel.cuda) if wheel.torch else choices.torches[0])
-        for wheel in wheels
-        for system in sorted(platforms_of(wheel).intersection(choices.systems)) or choices.systems
-        for python in sorted(_pythons(wheel)) or choices.pythons
-    )
-    system, python, torch = votes.most_common(1)[0][0]
-    return {"system": system, "python": python, "torch": torch, "gpu": _COMMON_GPU.dotted}
+def _torchs_faults(table: Table) -> Ref:
+    return table.tabulate("torch's faults", lambda machine: _items(torchs_faults(machine)))
 
 
-def verdict_tree(wheels: Sequence[WheelFacts], choices: MachineOptions) -> VerdictNode:
-    levels: list[Mapping[str, dict[str, Any]]] = [
-        {
-            f"{system} {python}": {"platform": system, "python": python}
-            for system in choices.systems
-            for python in choices.pythons
-        },
-        {torch: {"torch": torch} for torch in choices.torches},
-        {gpu.dotted: {"gpus": (gpu,)} for gpu in choices.gpus},
+def _items(findings: Sequence[Finding]) -> list[dict[str, Any]]:
+    return [
+        {"unchecked": each} if isinstance(each, str) else each.as_json() | {"distance": distance(each)}
+        for each in findings
     ]
-    return VerdictNode((), _branches(wheels, Machine(), levels))
 
 
-def _branches(
-    wheels: Sequence[WheelFacts], machine: Machine, levels: Sequence[Mapping[str, dict[str, Any]]]
-) -> dict[str, VerdictNode]:
-    if not wheels:
-        return {}
-    return {key: _node(wheels, replace(machine, **known), levels[1:]) for key, known in levels[0].items()}
+@advice.or_build_one.register
+def _or_build_one(so_far: PartialMachine, context: RuleContext, for_these_gpus: bool) -> str:
+    table, code, uses_torch = so_far.table, tuple(context.own_code), context.uses_torch
 
+    def line(needs_arch: bool) -> Ref:
+        recipe, python, gpus = table.say("recipe"), table.say("python"), [table.say("gpu")] * needs_arch
+        return table.tabulate(
+            ("build", uses_torch, needs_arch),
+            lambda machine: advice.build_line(
+                recipe, Machine(python=python, torch=machine.torch), uses_torch, gpus
+            ),
+        )
 
-def _node(
-    wheels: Sequence[WheelFacts], machine: Machine, levels: Sequence[Mapping[str, dict[str, Any]]]
-) -> VerdictNode:
-    ranked = choose(wheels, machine).ranked
-    if not levels:
-        return VerdictNode(ranked, {})
-    left = [verdict.wheel for verdict in ranked if verdict.fits]
-    return VerdictNode(
-        tuple(verdict for verdict in ranked if not verdict.fits), _branches(left, machine, levels)
+    key = "build", uses_torch, for_these_gpus, code
+    return table.mark(
+        table.tabulate(key, lambda each: line(for_these_gpus or advice.serves_no_gpu(code, each)))
     )
 
 
-def _pythons(wheel: WheelFacts) -> Iterator[str]:
-    return (f"3.{match[1]}" for tag in wheel.tags if (match := _CPYTHON_ABI.fullmatch(tag.abi)))
+@advice.best_torch.register
+def _best_torch(so_far: PartialMachine, builds: Sequence[TorchBuild], opening: str, otherwise: str) -> str:
+    """A node of one more kind, `["torch", FOUND, OTHERWISE, [[SUITABLE, BUILD...]...]]`.
+
+    For each version in turn, the first of its suitable builds that is listed is the value `build` in FOUND.
+    """
+    table = so_far.table
+
+    def choice(_: Machine) -> Ref:
+        found = f"{opening} {advice.install_torch(Machine(), TorchBuild(table.say('build'), None))}"
+        versions = groupby(builds, lambda each: each.version)
+        allowed = [[_suitable(table, version), *map(str, some)] for version, some in versions]
+        return table.node("torch", *(table.encode(each, {}).number for each in (found, otherwise, allowed)))
+
+    return table.mark(table.tabulate((tuple(builds), opening, otherwise), choice))
 
 
-def _torch(version: str, cuda: str | None) -> str:
-    """Write a torch build as `torch.__version__` does."""
-    whole = f"{version}.0" if re.fullmatch(r"\d+\.\d+", version) else version
-    return f"{whole}+cu{cuda.replace('.', '')}" if cuda and "." in cuda and "+" not in whole else whole
+def _suitable(table: Table, version: str) -> Ref:
+    """Python only decides whether there are any, so it is asked for apart."""
 
+    def ranked(machine: Machine) -> list[str]:
+        device = Machine(platform=machine.platform, gpus=machine.gpus, driver_cuda=machine.driver_cuda)
+        return list(map(str, torch_builds.of_release(device, version)))
 
-def _newest_first(torch: str) -> list[int]:
-    return [-int(number) for number in re.findall(r"\d+", torch)]
+    def for_python(machine: Machine) -> Ref | list[str]:
+        has_any = torch_builds.of_release(Machine(python=machine.python), version)
+        return table.tabulate(("ranked", version), ranked) if has_any else []
+
+    return table.tabulate(("suitable", version), for_python)

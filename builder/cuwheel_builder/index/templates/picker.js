@@ -1,41 +1,71 @@
-// Looks up answers that `cuwheel index` worked out beforehand; it holds no rule of its own.
-// Text from wheels only ever goes into textContent.
+// Shows the verdicts of verdicts.js. Text from wheels and from the URL only ever goes into textContent.
 "use strict";
 
-const data = JSON.parse(document.getElementById("answers").textContent);
-const form = document.getElementById("machine");
+const HEADLINES = { native: "runs natively", jit: "runs by JIT", partial: "runs in part", ok: "fits", no: "no wheel fits" };
+const JIT = "The driver compiles its kernels at first use. Add --warm to the cuwheel command to do that in advance.";
+// Without --no-deps, pip and uv replace torch whenever some requirement asks for another.
+const COMMANDS = {
+  cuwheel: "cuwheel install --python python",
+  pip: "python -m pip install --no-deps",
+  uv: "uv pip install --no-deps",
+};
+const MOST_OPEN = 5;
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const selects = [...document.getElementById("machine").elements];
+const filter = document.getElementById("filter");
+const toggled = new Map();
+let machine, projects;
 
 function stamp(template) {
   const element = document.getElementById(template).content.firstElementChild.cloneNode(true);
   return [element, (selector) => element.querySelector(selector)];
 }
 
-function absolute(url) {
-  return url.startsWith("hf://") ? url : new URL(url, location.href).href;
+function append(parent, tag, className, textContent) {
+  return parent.appendChild(Object.assign(document.createElement(tag), { className, textContent }));
 }
 
-// Every wheel with its verdict, best or nearest first.
-function judged({ system, python, torch, gpu }) {
-  let node = data.tree;
-  let settled = [];
-  for (const choice of [`${system} ${python}`, torch, gpu]) {
-    node = node?.below?.[choice];
-    settled = [...(node?.settled ?? []), ...settled];
-  }
-  return settled.map(([wheel, verdict]) => ({ wheel: data.wheels[wheel], verdict: data.verdicts[verdict] }));
+function normalized(name) {
+  return name.trim().toLowerCase().replace(/[-_.\s]+/g, "-");
 }
 
-function showWheel({ wheel, verdict }) {
+function judgeChosenMachine() {
+  const each = (property) => Object.fromEntries(selects.map((select) => [select.name, select[property]]));
+  machine = { values: each("value"), places: each("selectedIndex") };
+  projects = verdictsByProject(data, machine);
+}
+
+function fragment(name) {
+  return `#${new URLSearchParams({ ...machine.values, ...(name && { package: name }) })}`;
+}
+
+// In double quotes, which sh, cmd and PowerShell all read, and with nothing that they would expand there.
+function quotedUrl(link) {
+  const escaped = (character) => `%${character.charCodeAt(0).toString(16).toUpperCase()}`;
+  return `"${new URL(link, location.href).href.replace(/["$`!\\]/g, escaped)}"`;
+}
+
+function showWheel(verdict) {
   const [element, part] = stamp("wheel");
-  part(".file").textContent = wheel.file;
-  part(".file").href = wheel.link;
+  const { wheel, level } = verdict;
+  element.dataset.level = level;
+  Object.assign(part(".file"), { textContent: wheel.file, href: wheel.link });
+  part(".badge").textContent = verdict.fits ? `also ${HEADLINES[level]}` : "will not run";
   part(".about span").textContent = wheel.about;
-  part(".restricted").hidden = !wheel.non_commercial;
-  element.dataset.level = verdict.level;
-  part(".badge").textContent = verdict.fits ? `also ${verdict.headline}` : "will not run";
-  for (const reason of verdict.reasons) {
-    part(".reasons").appendChild(document.createElement("li")).textContent = reason;
+  part(".restricted").hidden = !wheel.nonCommercial;
+  const said = new Set();
+  for (const problem of [...verdict.problems, ...verdict.warnings]) {
+    const item = append(part(".reasons"), "li", problem.refuses ? "problem" : "warning", "");
+    append(item, "span", "cause", problem.message);
+    for (const line of problem.fix.split("\n").filter((each) => !said.has(each))) {
+      const [text, command] = line.split(/(?<=: )(?=cuwheel )/);
+      const remedy = append(item, "p", "remedy", text);
+      if (command) append(remedy, "code", "", command);
+      said.add(line);
+    }
   }
+  part(".jit").textContent = level === "jit" ? JIT : "";
   return element;
 }
 
@@ -59,52 +89,102 @@ function showCommand(tool, command) {
   return element;
 }
 
-function showPackage(name, [first, ...others]) {
-  const [element, part] = stamp("package");
-  element.dataset.level = first.verdict.level;
-  part(".name").textContent = name;
-  part(".badge").textContent = first.verdict.headline;
+// The wheel with the site's other wheels that it requires, and the requirements that are left.
+function withRequirements(wheel) {
+  const wheels = new Set([wheel]);
+  const others = new Set();
+  for (const each of wheels) {
+    for (const [project, requirement] of resolve(data.nodes, each.requires, machine)) {
+      const [best] = projects.get(project) ?? [];
+      if (best?.fits) wheels.add(best.wheel);
+      else others.add(requirement);
+    }
+  }
+  return [[...wheels], [...others]];
+}
+
+function fillPackage(part, [first, ...others]) {
+  part(".link").href = fragment(first.wheel.project);
   part(".summary").textContent = first.wheel.summary;
   part(".best").append(showWheel(first));
-  if (first.verdict.fits) {
-    part(".commands").append(
-      showCommand("cuwheel", `cuwheel install ${absolute(data.manifest)} ${name}`),
-      showCommand("pip", `python -m pip install "${absolute(first.wheel.link)}"`),
-    );
+  if (first.fits) {
+    const [wheels, requirements] = withRequirements(first.wheel);
+    const urls = wheels.map((each) => quotedUrl(each.link)).join(" ");
+    part(".commands").append(...Object.entries(COMMANDS).map(([tool, start]) => showCommand(tool, `${start} ${urls}`)));
+    part(".requires").textContent = requirements.length
+      ? `It also requires ${requirements.join(", ")}. cuwheel adds what is missing; with pip or uv, add it yourself.`
+      : "";
+    part(".unchecked").textContent = first.level === "ok" ? `Not checked: ${first.unchecked.join("; ")}.` : "";
   }
   part(".others").hidden = !others.length;
   part(".others summary").textContent = `${others.length} other wheel${others.length > 1 ? "s" : ""}`;
   part(".others div").append(...others.map(showWheel));
+}
+
+function showPackage(verdicts, isOpen) {
+  const [element, part] = stamp("package");
+  const [{ wheel, level }] = verdicts;
+  element.dataset.level = level;
+  element.open = toggled.get(wheel.project) ?? isOpen;
+  part("summary").addEventListener("click", () => toggled.set(wheel.project, !element.open));
+  part(".name").textContent = wheel.name;
+  part(".badge").textContent = HEADLINES[level];
+  fillPackage(part, verdicts);
   return element;
 }
 
+function tally(names) {
+  const verdicts = [...projects.values()].flat();
+  if (verdicts.every(({ problems }) => problems[0]?.code === "platform")) {
+    return `This site has no wheels for ${document.getElementById("system").selectedOptions[0].text}.`;
+  }
+  if (!names.length) return `No package here has "${filter.value.trim()}" in its name.`;
+  const served = names.filter((name) => projects.get(name)[0].fits);
+  return `Packages with a wheel for this machine: ${served.length} of ${names.length}`;
+}
+
 function show() {
-  const packages = new Map();
-  for (const each of judged(Object.fromEntries(new FormData(form)))) {
-    if (!packages.has(each.wheel.name)) packages.set(each.wheel.name, []);
-    packages.get(each.wheel.name).push(each);
-  }
-  const fits = (name) => packages.get(name)[0].verdict.fits;
-  const names = [...packages.keys()].sort((a, b) => fits(b) - fits(a) || a.localeCompare(b));
-  document.getElementById("packages").replaceChildren(...names.map((name) => showPackage(name, packages.get(name))));
-  document.getElementById("tally").textContent =
-    `Packages with a wheel for this machine: ${names.filter(fits).length} of ${names.length}`;
+  const wanted = normalized(filter.value);
+  const order = (name) => [name !== wanted, !projects.get(name)[0].fits, name];
+  const names = [...projects.keys()].filter((name) => name.includes(wanted));
+  names.sort((one, other) => compare(order(one), order(other)));
+  const isOpen = (name) => names.length <= MOST_OPEN || name === wanted;
+  const packages = names.map((name) => showPackage(projects.get(name), isOpen(name)));
+  document.getElementById("packages").replaceChildren(...packages);
+  document.getElementById("tally").textContent = tally(names);
 }
 
-// The choices live in the URL, so that a link reopens them.
+// The choices live in the URL, so that a link reopens them. A `+` in it is that of a torch, and no space.
 function restore() {
+  const asked = Object.fromEntries(new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")));
   const windows = navigator.userAgent.includes("Windows") ? { system: "win_amd64" } : {};
-  const asked = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-  for (const select of form.elements) {
+  const notices = [];
+  for (const select of selects) {
     const offered = [...select.options].map((option) => option.value);
-    select.value = [asked, windows, data.start].map((each) => each[select.name]).find((value) => offered.includes(value));
+    const given = asked[select.name];
+    select.value = [given, windows[select.name], data.start[select.name]].find((value) => offered.includes(value));
+    if (given !== undefined && given !== select.value) {
+      const shown = select.selectedOptions[0].text;
+      notices.push(`The link's ${select.labels[0].textContent} "${given}" is not offered, so this shows ${shown}.`);
+    }
   }
+  document.getElementById("notice").textContent = notices.join(" ");
+  filter.value = asked.package ?? "";
+  toggled.clear();
+  judgeChosenMachine();
   show();
 }
 
-form.addEventListener("change", () => {
-  history.replaceState(null, "", `#${new URLSearchParams(new FormData(form))}`);
+function update() {
+  history.replaceState(null, "", fragment(normalized(filter.value)));
   show();
+}
+
+document.getElementById("machine").addEventListener("change", () => {
+  document.getElementById("notice").textContent = "";
+  judgeChosenMachine();
+  update();
 });
+filter.addEventListener("input", update);
 addEventListener("hashchange", restore);
 restore();
