@@ -1,5 +1,7 @@
-"""cuwheel as a stranger installs it: from a wheel made of the sdist, or from a git URL."""
+"""cuwheel as a stranger installs it: as a tool, from a wheel made of the sdist or from a git URL."""
 
+import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,7 +11,9 @@ import pytest
 from uv import find_uv_bin
 
 from cuwheel_builder.source.package_index import configured_index
-from tests.support.environments import make_env, output_of
+from tests.support.environments import Env, make_env, output_of
+from tests.support.installed import companion_wheel, imports, torch_wheels, unpack
+from tests.support.recipes import make_recipe
 
 pytestmark = [pytest.mark.index, pytest.mark.toolchain]
 
@@ -24,11 +28,6 @@ BUILDERS = {
     "pypi_simple",
     "uv",
 }
-
-
-def uv(*words):
-    index = [f"--default-index={configured_index()}"] if configured_index() else []
-    return output_of(find_uv_bin(), "--system-certs", *words, *index)
 
 
 @pytest.fixture
@@ -46,32 +45,64 @@ def repository(tmp_path):
     return directory
 
 
-@pytest.mark.parametrize("way", ["sdist", "git"])
-def test_outside_the_checkout(way, repository, toolchain, cache, tmp_path):
-    def cuwheel(*words):
-        command = [tool.scripts / "cuwheel", *map(str, words)]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+@pytest.mark.parametrize(("tool", "way"), [("uv tool", "package"), ("pipx", "git")])
+def test_outside_the_checkout(tool, way, repository, toolchain, cache, tmp_path):
+    env, wheels = make_env(tmp_path / "env"), tmp_path / "wheels"
+    programs = [tmp_path / "bin", Path(sys.executable).parent, Path(find_uv_bin()).parent]
+    variables = os.environ | {
+        "PATH": os.pathsep.join([*map(str, programs), os.environ["PATH"]]),
+        **dict.fromkeys(["UV_TOOL_DIR", "PIPX_HOME", "PIPX_MAN_DIR"], str(tmp_path / "tools")),
+        **dict.fromkeys(["UV_TOOL_BIN_DIR", "PIPX_BIN_DIR"], str(tmp_path / "bin")),
+        **({"UV_DEFAULT_INDEX": configured_index()} if configured_index() else {}),
+        "UV_SYSTEM_CERTS": "1",
+        "UV_PYTHON": sys.executable,
+        "UV_PYTHON_DOWNLOADS": "never",
+    }
+
+    def run(command, status=0, **more):
+        done = subprocess.run(
+            command, shell=True, cwd=tmp_path, env=variables | more, capture_output=True, text=True
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stderr
+
+    def cuwheel(words, status=0):
+        return run(f"cuwheel {words}", status, VIRTUAL_ENV=str(env.root))
 
     toolchain.share(cache)
-    if way == "sdist":
-        uv("build", "--out-dir", tmp_path / "made", repository)  # the sdist, then the wheel from it
-        url = next(tmp_path.glob("made/*.whl")).as_uri()
-    else:
-        url = f"git+{repository.as_uri()}"
-    tool = make_env(tmp_path / "tool")
-    uv("pip", "install", "--python", tool.python, f"cuwheel @ {url}")
-    assert not BUILDERS & set(tool.installed())
-    refusal = cuwheel("build", "tridiag")
-    assert (refusal.returncode, "its build extra" in refusal.stderr) == (2, True), refusal.stderr
-    assert cuwheel("test", "--help").returncode == 0
-    assert "cuwheel build --manifest trellis2" in cuwheel("install", "trellis2").stderr
+    if way == "package":
+        run(f"uv build --out-dir made {repository}")  # the sdist, then the wheel from it
+    origin = next(tmp_path.glob("made/*.whl"), f"git+{repository.as_uri()}")
+    run(f"{tool} install {origin}")
+    assert not BUILDERS & {
+        each.stem.split("-")[0] for each in tmp_path.glob("tools/**/cuwheel/**/*.dist-info")
+    }
+    cuwheel("test --help")
 
-    uv("pip", "install", "--python", tool.python, f"cuwheel[build] @ {url}")
+    unpack(env, *torch_wheels(wheels))
+    companion_wheel(wheels, "vision", "2.0", "==2.11.0")
+    here = "--no-index --find-links wheels"
+    cuwheel(f"install vision {here}")
+    assert imports(env, "vision")
+
+    unpack(env, companion_wheel(wheels, "audio", "1.0", "==2.9.0"))
+    companion_wheel(wheels, "audio", "2.0", "==2.11.0")
+    cuwheel(f"doctor --fix --yes {here}")
+    assert env.installed()["audio"] == "2.0"
+
+    (tmp_path / "pipeline.yaml").write_text("requirements: [six]")
+    cuwheel("sync pipeline.yaml --env synced")
+    assert imports(Env(tmp_path / "synced"), "six")
+
+    run(re.search("To add it: (.*)", cuwheel("build tridiag", status=2))[1])
     shutil.rmtree(repository)
-    built = cuwheel("build", "tridiag", "--python", f"3.{sys.version_info.minor}", "--cuda", "13.0")
-    assert built.returncode == 0, built.stderr
-    env = make_env(tmp_path / "env")
-    # By the shipped pin: these are the bytes that the maintainers got.
-    installed = cuwheel("install", "tridiag", "--source", "dist", "--python", env.python, "--no-deps")
-    assert installed.returncode == 0, installed.stderr
-    assert env.installed() == {"tridiag": "1.0.0+cu130"}
+    python = f"--python 3.{sys.version_info.minor} --cuda 13.0"
+    if way == "package":
+        cuwheel(f"build tridiag {python}")
+        # By the shipped pin: these are the bytes that the maintainers got.
+        cuwheel("install tridiag --source dist --no-deps")
+        assert env.installed()["tridiag"] == "1.0.0+cu130"
+    make_recipe(tmp_path)
+    cuwheel(f"build ./source {python}")
+    cuwheel("install small --no-index --find-links dist")
+    assert imports(env, "small._native")
