@@ -1,4 +1,4 @@
-"""From a bare checkout: build tridiag, install it by its pin into a new environment, and import it.
+"""From a bare checkout: build tridiag, install it by its pin and then by its name, and import it.
 
 It needs Python 3.11 or later on Linux, and no compiler, CUDA or GPU.
 """
@@ -24,6 +24,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as directory:
         venv.create(directory, symlinks=sys.platform != "win32")
         show(python, "install", "dist", "tridiag", "--python", directory)
+        show(python, "uninstall", "tridiag", "--python", directory)
+        # With its version, since the bare name is that of a shipped manifest.
+        for command in ("search", "install"):
+            show(python, command, "tridiag==1.0.0", "--find-links", "dist", "--python", directory)
         print("\n>>> import tridiag", flush=True)
         call(python_of(Path(directory)), "-c", "import tridiag; print(tridiag._native, tridiag.__all__)")
     show(python, "inspect", str(next(ROOT.glob(f"dist/cu130/tridiag-*-cp3{minor}-*.whl")).relative_to(ROOT)))

@@ -3,7 +3,9 @@
 import json
 import re
 import shlex
+import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import jsonschema
@@ -12,6 +14,12 @@ import yaml
 from markdown_it import MarkdownIt
 
 from cuwheel.cli.main import COMMANDS, parser_for
+from cuwheel.documents import tree
+from cuwheel.machine.schema import MACHINE
+from cuwheel.manifest.schema import MANIFEST
+from cuwheel.sources.channel_file import CHANNELS
+from cuwheel_builder.recipe.format import RECIPE
+from tests.support.pipelines import pure_wheel, write_manifest
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -19,32 +27,92 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 sys.path.insert(0, str(ROOT / "scripts"))
 
 
-def commands_in(text):
-    """Those in code blocks: behind `$ ` where a block shows output, else at the start of a line."""
+def blocks_in(text):
     tokens = MarkdownIt().parse(text.replace("\\\n", " "))
-    for block in (token.content for token in tokens if token.type in ("fence", "code_block")):
-        prompt = r"\$ " if re.search(r"^ *\$ ", block, re.MULTILINE) else ""
-        for line in re.findall(rf"^ *{prompt}cuwheel (.*)", block, re.MULTILINE):
-            yield shlex.split(re.split(r" (?:[>|]|&&) ", line)[0], comments=True)
+    return [(token.info, token.content) for token in tokens if token.type in ("fence", "code_block")]
+
+
+def shell_lines(language, block):
+    """Behind `$ ` where a block shows output, and behind RUN or CMD in a Dockerfile."""
+    prompt = {"console": r"\$ ", "dockerfile": r"(?:RUN|CMD) (?:--\S+ )?"}.get(language, "")
+    prompt = r"\$ " if re.search(r"^ *\$ ", block, re.MULTILINE) else prompt
+    is_shell = language in ("", "sh", "console", "dockerfile")
+    return re.findall(rf"^ *{prompt}(.+)", block, re.MULTILINE) if is_shell else []
+
+
+def commands_in(text):
+    for line in (line for block in blocks_in(text) for line in shell_lines(*block)):
+        for command in re.split(r" (?:[>|]|&&) ", line):
+            if match := re.fullmatch(r"(?:srun \S+ |\w+=\S+ )?cuwheel (.*)", command):
+                yield shlex.split(match[1], comments=True)
+
+
+def anchors_of(page):
+    tokens = MarkdownIt().parse(page.read_text())
+    headings = (inline.content for token, inline in pairwise(tokens) if token.type == "heading_open")
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_commands_parse_and_paths_exist(page):
+def test_commands_parse(page):
     text = page.read_text()
     for words in commands_in(text):
         assert parser_for(words[0]).parse_args(words).run
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", text)
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for language, block in (each for each in blocks_in(text) if each[0]):
+        script = "\n".join(shell_lines(language, block))
+        assert subprocess.run(["sh", "-n"], input=script, text=True).returncode == 0
+    # One in running text may leave arguments out, but its flags exist.
+    for command, rest in re.findall(rf"`cuwheel ({'|'.join(COMMANDS)})\b([^`]*)`", text):
+        known = parser_for(command)._subparsers._group_actions[0].choices[command]._option_string_actions
+        assert set(re.findall(r"(?<= )--?[a-z][\w-]*", rest)) <= known.keys(), rest
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_scripts_exist(page):
+    text = page.read_text()
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors_of(target)
     assert [
-        script
-        for script in re.findall(r"(?:scripts|benchmarks)/\w+\.py", text)
-        if not (ROOT / script).exists()
+        each for each in re.findall(r"(?:scripts|benchmarks)/\w+\.py", text) if not (ROOT / each).exists()
+    ] == []
+
+
+def test_each_yaml_example_is_read_by_cuwheel():
+    schemas = {"targets": RECIPE, "channels": CHANNELS, "gpus": MACHINE}
+    blocks = [
+        block for page in PAGES for language, block in blocks_in(page.read_text()) if language == "yaml"
+    ]
+    assert len(blocks) > 5
+    for block in filter(yaml.safe_load, blocks):
+        schema = next((schemas[key] for key in yaml.safe_load(block) if key in schemas), MANIFEST)
+        assert schema.load(tree.parse(block.replace("THE_64_DIGITS", "0" * 64), "example"), "example")
+
+
+def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
+    (code,) = (
+        block for page in PAGES for language, block in blocks_in(page.read_text()) if language == "python"
+    )
+    monkeypatch.chdir(tmp_path)
+    write_manifest(tmp_path / "pipeline.yaml", [pure_wheel(tmp_path)], ["."])
+    exec(code, {})
+    assert f"Start the pipeline with {tmp_path / 'envs/pipeline'}" in capsys.readouterr().out
+
+
+def test_what_was_not_run_is_in_one_place():
+    others = [page for page in PAGES[1:] if page.name != "status.md"]
+    assert [
+        page.name for page in others if re.search(r"(?i)(?<!will )not (been )?run", page.read_text())
     ] == []
 
 
 def test_the_readme_shows_commands_and_lists_every_page():
     readme = PAGES[0].read_text()
-    assert {"build", "install", "doctor"} <= {words[0] for words in commands_in(readme)}
+    first_screen = "\n".join(readme.splitlines()[:40])
+    assert {"install", "--build", "doctor", "--fix"} <= {
+        word for each in commands_in(first_screen) for word in each
+    }
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
 
 
@@ -56,11 +124,14 @@ def test_the_examples_in_help_parse(cli, command):
 
 
 def test_generated_files_are_current():
+    import write_commands
     import write_schemas
     import write_status
 
     stale = [path.name for path, text in write_schemas.files() if path.read_text() != text]
     assert stale == [], "run scripts/write_schemas.py"
+    assert write_commands.PAGE.read_text() == write_commands.page(), "run scripts/write_commands.py"
+    assert "|  |" not in write_commands.page(), "an argument has no help"
     status = write_status.page(json.loads((ROOT / "docs/status.json").read_bytes()))
     assert (ROOT / "docs/status.md").read_text() == status, "run scripts/write_status.py"
 
