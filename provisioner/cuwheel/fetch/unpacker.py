@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -44,7 +45,7 @@ class Unpacker:
             )
         self.store = TreeStore()
         self._listener = listener
-        self._links = mode == "hardlink"
+        self.links = mode == "hardlink"
         self._may_note = threading.Lock()
         self._new: dict[str, Tree] = {}
         """The trees that were made from verified bytes in this run."""
@@ -56,8 +57,8 @@ class Unpacker:
             self._make(contents, download.sha256)
 
     def link(self, sha256: str, new_directory: Callable[[], Path], *, file: str) -> UnpackedWheel | None:
-        """Make hard links to a tree that looks unchanged, if they are wanted. Nothing is hashed then."""
-        if self._links and (tree := self.store.find(sha256)) and tree.looks_unchanged():
+        """Make hard links to a tree that looks unchanged. Nothing is hashed then."""
+        if (tree := self.store.find(sha256)) and tree.looks_unchanged():
             with suppress(OSError):
                 return self._place(tree, new_directory(), file, os.link)
         return None
@@ -66,14 +67,14 @@ class Unpacker:
         self, wheel: Path, sha256: str, directory: Path, *, file: str, trust_record: bool
     ) -> UnpackedWheel:
         """Put the files of a verified wheel into the new `directory`."""
-        unpacked = None
+        unpacked, listed = None, cache(lambda: WheelContents(Archive(wheel), file))
         with suppress(OSError, UnchangeableError):
             tree = self._new.get(sha256) if trust_record else None
-            if tree := tree or self._tree_of(WheelContents(Archive(wheel), file), sha256, trust_record):
-                unpacked = self._place(tree, directory, file, self._link_or_copy if self._links else None)
+            if tree := tree or self._tree_of(listed(), sha256, trust_record):
+                unpacked = self._place(tree, directory, file, self._link_or_copy if self.links else None)
         if not unpacked:
             remove_tree(extended_length_path(directory))
-            contents = WheelContents(Archive(wheel), file)
+            contents = listed()
             unpacked = contents.unpack(
                 directory, reporting(file, contents.size, self._listener), trust_record
             )
@@ -119,7 +120,7 @@ class Unpacker:
     def _make(
         self, contents: WheelContents, verified_sha256: Callable[[], str], trust_record: bool = True
     ) -> Tree | None:
-        if not self.store.has_room(contents.size, is_shared=self._links):
+        if not self.store.has_room(contents.size, is_shared=self.links):
             return None
         with self.store.quarantine() as directory:
             advance = reporting(contents.file, contents.size, self._listener)

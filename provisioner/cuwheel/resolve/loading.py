@@ -93,7 +93,9 @@ class WheelLoader:
     def _linked(self, candidate: Candidate, binaries: bool) -> Candidate | None:
         """Load it from its tree alone, if hard links are wanted and that looks unchanged."""
         request = candidate.download
-        if not (self._new_directory and request.sha256 and (file := candidate.file or request.local_copy())):
+        if not (self._new_directory and self._unpacker.links and request.sha256):
+            return None
+        if not (file := candidate.file or request.local_copy()):
             return None
         if file.parent.name == request.sha256:
             mark_used(file.parent)

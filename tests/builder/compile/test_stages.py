@@ -37,23 +37,42 @@ FILES = {
 NEXT_TORCH = {"site/torch/torch.h": TORCH.replace("11", "12")}
 
 
+def stand_in(directory, program, script):
+    """Put a script in the place of a program that lies behind links, and leave the real one as it is."""
+    real = (directory / program).resolve()
+    for part in program.split("/")[:-1]:
+        directory /= part
+        target = directory.resolve()
+        directory.unlink()
+        directory.mkdir()
+        for each in target.iterdir():
+            (directory / each.name).symlink_to(each)
+    (directory / real.name).unlink()
+    (directory / real.name).write_text(f"#!/bin/sh\nREAL='{real}'\n{script}\n")
+    (directory / real.name).chmod(0o755)
+
+
 @pytest.fixture
 def compile_on(toolchain, tmp_path, monkeypatch):
     """Compile in the cache of a named machine, or else an empty one. Gives cached stages and object."""
     numbers = itertools.count()
 
-    def run(machine=None, files=None, flags=(), *, several=True, chain=None, staged=True):
+    def run(machine=None, files=None, flags=(), *, several=True, chain=None, staged=True, scripts=None):
         cache = tmp_path / (machine or f"new-{next(numbers)}")
         monkeypatch.setenv("CUWHEEL_CACHE_DIR", str(cache if cache.exists() else toolchain.share(cache)))
         with build_directory(chain or toolchain.provided) as root:
             (root.path / "site").unlink()
             write_files(root.path, FILES | (files or {}))
             variables = configure(root, 1, several_torches=several)
+            for program, script in (scripts or {}).items():
+                stand_in(root.path, f"tc/{program}", script)
             if not staged:
                 replace(LauncherConfig.read(root.path), staged_nvcc=None).write(root.path)
             command = ["nvcc", "-I../site/torch", *flags, "-c", "unit.cu", "-o", "unit.o"]
-            subprocess.run(command, cwd=root.source, env=variables, check=True)
+            status = subprocess.run(command, cwd=root.source, env=variables).returncode
             (unit,) = read_units(root.path)
+            if status:
+                return unit.outcome, None
             assert unit.outcome == "compiled"
             return set(unit.cached_stages), (root.source / "unit.o").read_bytes()
 
@@ -106,6 +125,26 @@ def test_the_stages_travel_through_remote_storage(compile_on, tmp_path, monkeypa
 def test_an_error_of_ptxas_is_shown_each_time(compile_on, capfd):
     broken = {"src/device.cuh": '__device__ int f() { asm("nonsense;"); return 1; }\n#define DEVICE f()\n'}
     for _ in range(2):
-        with pytest.raises(subprocess.CalledProcessError):
-            compile_on("here", broken)
+        assert compile_on("here", broken) == ("failed", None)
         assert "nonsense" in capfd.readouterr().err
+
+
+def test_a_counter_that_reaches_the_result_is_part_of_the_key(compile_on):
+    """cicc numbers constants like this in CUTLASS's units, which are too slow for a test."""
+
+    def numbered(machine, files, number):
+        script = f"""
+            "$REAL" "$@" || exit
+            for each; do case $each in *.ptx) echo '.global .b8 constant${number}[1];' >> "$each";; esac; done
+        """
+        return compile_on(machine, files, scripts={"nvvm/bin/cicc": script})
+
+    numbered("here", {}, 7)
+    assert numbered("here", NEXT_TORCH, 8) == numbered(None, NEXT_TORCH, 8)
+    assert numbered("here", {"site/torch/torch.h": TORCH.replace("11", "13")}, 8)[0] == {"cicc", "ptxas"}
+
+
+@pytest.mark.parametrize("program", ["bin/ptxas", "nvvm/bin/cicc"])
+def test_a_stage_that_is_killed_counts_as_out_of_memory_and_is_not_cached(compile_on, program):
+    assert compile_on("here", scripts={program: "kill -9 $$"}) == ("out-of-memory", None)
+    assert compile_on("here")[1] == compile_on(staged=False)[1]
