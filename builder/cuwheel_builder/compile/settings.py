@@ -32,6 +32,7 @@ _LONGEST_FOR_CCACHE = 7000
 """Its limit is 8,192 characters, with the compiler's whole path and a few flags of its own."""
 _RELATIVE_HEADERS = ["-no-canonical-prefixes", "-fno-canonical-system-headers"]
 _SETUPTOOLS = "[build]\nbuild_temp = build/temp\nbuild_lib = build/lib\n"
+_USERS_NETWORK = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
 # Nothing listens on this port. Windows has no simple way to take the network from one program.
 _DEAD_PROXY = dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"), "http://127.0.0.1:9")
 # On Linux the build has no sockets. CMake tries a host again for 85 s, but gives up on a proxy at once.
@@ -46,8 +47,10 @@ def configure(
     (root.path / "setuptools.cfg").write_text(_SETUPTOOLS)
     (root.path / "toolchain.cmake").write_bytes(toolchain_file(root, jobs).encode())
     target = root.toolchain.target
-    offline = {} if target.recipe.build.network else _DEAD_PROXY if target.windows else _UNKNOWN_PROXY
-    return {**plain_variables(root), **_compiler_variables(root, jobs), **_NO_OUTER_CACHE, **offline}
+    proxy = _DEAD_PROXY if target.windows else _UNKNOWN_PROXY
+    if target.recipe.build.network:
+        proxy = {name: value for name, value in os.environ.items() if name.upper() in _USERS_NETWORK}
+    return {**plain_variables(root), **_compiler_variables(root, jobs), **_NO_OUTER_CACHE, **proxy}
 
 
 def plain_variables(root: BuildDir) -> dict[str, str]:

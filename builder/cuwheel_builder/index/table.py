@@ -1,6 +1,6 @@
 """Tabulate a function of a machine, for every machine that the picker page offers.
 
-There are some 400,000 of those, but a rule reads only a few of a machine's fields. So a function is called
+There are over 250,000 of those, but a rule reads only a few of a machine's fields. So a function is called
 with a machine that lacks them all. When it reads one, it is called again for each answer to that question.
 The results are nodes that refer to each other by number. Equal ones are kept once. verdicts.js reads them:
 

@@ -13,7 +13,7 @@ from cuwheel.manifest.load import load_manifest
 from cuwheel.wheel.read import kernel_fatbins
 from cuwheel_builder.publish.built import read_built
 from tests.support.recipes import MODULE, kernel, make_recipe, recipe_data, write_files
-from tests.support.server import Server
+from tests.support.server import Reply, Server
 
 pytestmark = pytest.mark.toolchain
 
@@ -141,6 +141,16 @@ def test_what_would_fail_late_fails_before_any_unit(quick_build, tmp_path, files
         result = quick_build(recipe)
         assert (result.status, message in result.err) == (6, True), result.err
         assert "compiling" not in result.err
+
+
+def test_a_build_that_may_use_the_network_goes_through_the_users_proxy(quick_build, tmp_path, monkeypatch):
+    with Server() as origin, Server() as proxy:
+        proxy.intercept = lambda _: Reply(200, body=kernel("one").encode())
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "")
+        fetch = f"import urllib.request as r; r.urlretrieve('{origin.url}/one.cu', 'one.cu')"
+        result = quick_build(make_recipe(tmp_path, {"prepare.py": fetch, "one.cu": None}), "--plan")
+    assert (result.status, "one.cu" in result.out, origin.requests) == (0, True, []), result.err
 
 
 def test_the_network_is_forbidden_and_a_pinned_download_supplied(quick_build, tmp_path):
