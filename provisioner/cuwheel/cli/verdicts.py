@@ -38,11 +38,7 @@ def show_report(report: "Report", verbose: bool) -> None:
         echo(f"  warning: {warning}", "yellow")
     echo()
     _show_choices(report.choices, every_wheel=not report.from_manifest, verbose=verbose)
-    for wheel in (choice.best.wheel for choice in report.choices.values() if choice.best):
-        if wheel.file in report.unpublished:
-            build = f", or build it: {build_command(wheel.build)}" if wheel.build else "."
-            echo(f"absent  {wheel.file} is not published: no source has it.", "yellow")
-            echo(f"  Give `cuwheel install` its directory or URL with --source{build}")
+    _show_unpublished(report)
     for recipe in report.unbuilt:
         echo(f"no      {recipe}: not built yet. To build it: cuwheel build {recipe}", "red")
     if imported := [name for name, problem in report.imports.items() if not problem]:
@@ -56,12 +52,22 @@ def show_report(report: "Report", verbose: bool) -> None:
         echo(f"There is no {other}package here that uses CUDA or torch.")
 
 
+def _show_unpublished(report: "Report") -> None:
+    chosen = (choice.best.wheel for choice in report.choices.values() if choice.best)
+    for wheel in (each for each in chosen if each.file in report.unpublished):
+        echo(f"absent  {wheel.file} is not published: no source has it.", "yellow")
+        if wheel.build:
+            echo(f"  To build it: {build_command(wheel.build)}")
+    if report.unpublished:
+        echo("If you have such a wheel, give `cuwheel install` its directory or URL with --source.")
+
+
 def _show_choices(choices: Mapping[str, Choice], *, every_wheel: bool, verbose: bool) -> None:
     """What several packages share is said once: a remedy, or what was not checked, such as the GPU."""
     gaps = [set(choice.best.unchecked) for choice in choices.values() if choice.best]
     common = sorted(set.intersection(*gaps)) if len(gaps) > 1 else []
     misfits = {name: each.nearest[0] for name, each in choices.items() if each.nearest and not each.best}
-    is_brief = len(misfits) > 1 and not verbose
+    is_brief = sum(len(choices[name].nearest) for name in misfits) > 1 and not verbose
     for name, choice in choices.items():
         if not choice.best and len(choice.ranked) > 1:
             echo(f"None of the {len(choice.ranked)} wheels of {name} fits. The nearest:")

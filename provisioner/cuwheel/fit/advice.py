@@ -47,16 +47,16 @@ def recipe_of(wheel: WheelFacts) -> str:
 
 
 def build_line(recipe: str, machine: Machine, uses_torch: bool, gpus: list[str]) -> str:
-    command = _build(recipe, machine, uses_torch and machine.has_torch, gpus)
+    command = _build([recipe], machine, uses_torch and machine.has_torch, gpus)
     return f"\n{OR_BUILD_ONE} {command}" if command else ""
 
 
-def build_for(recipe: str, machine: Machine) -> str | None:
-    """The command that builds a recipe for this machine's Python, torch and GPUs, if the builder can."""
-    return _build(recipe, machine, machine.has_torch, [gpu.dotted for gpu in sorted(set(machine.gpus))])
+def build_for(recipes: Sequence[str], machine: Machine) -> str | None:
+    """The command that builds recipes for this machine's Python, torch and GPUs, if the builder can."""
+    return _build(recipes, machine, machine.has_torch, [gpu.dotted for gpu in sorted(set(machine.gpus))])
 
 
-def _build(recipe: str, machine: Machine, with_torch: bool, gpus: list[str]) -> str | None:
+def _build(recipes: Sequence[str], machine: Machine, with_torch: bool, gpus: list[str]) -> str | None:
     torch_cuda = machine.torch_cuda if with_torch and machine.torch_cuda_major else None
     toolkit = torch_cuda and releases.toolkit_for(torch_cuda)
     if torch_cuda and not toolkit:
@@ -68,7 +68,7 @@ def _build(recipe: str, machine: Machine, with_torch: bool, gpus: list[str]) -> 
         "--arch": f"{';'.join(gpus)}+PTX" if gpus else None,
     }
     argv = [word for flag, value in flags.items() if value for word in (flag, value)]
-    return _command(["cuwheel", "build", recipe, *argv], machine)
+    return _command(["cuwheel", "build", *recipes, *argv], machine)
 
 
 def build_command(build: BuildRecord) -> str:

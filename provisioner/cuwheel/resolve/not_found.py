@@ -23,6 +23,7 @@ from cuwheel.sources.published import candidate_of
 
 _SHOWN = 10
 _FAILURES_SHOWN = 3
+_GET_TORCH = "To get the torch that the nearest needs:"
 _FIXED_BY_TORCH = {"torch-version", "torch-symbol", "cuda-major", "torch-missing", "torch-cpu"}
 _FIXED_BY_A_PACKAGE = {"library-missing", "numpy-abi"}
 
@@ -44,16 +45,17 @@ def not_found(finder: Finder, names: Sequence[str], downloader: Downloader | Non
         fixes += _fixes(finder, ranking, nearest and nearest[1])
     message = _summary(finder, rankings, problems) if rankings[1:] else lines
     message += [f"... and {len(names) - _SHOWN} more."] if len(names) > _SHOWN else []
+    is_torch_broken = any(each.is_torchs_fault for some in problems.values() for each in some)
+    fixes = _merged(fixes) + ([] if is_torch_broken else _builds(finder, rankings))
     # To ask is pointless unless every package has a way on.
     may_ask = all(any(offer.question for offer in each) for each in offers)
-    error = _kind(finder, rankings, is_offered=may_ask)("\n".join(message), "\n".join(dict.fromkeys(fixes)))
+    error = _kind(finder, rankings, is_offered=may_ask)("\n".join(message), "\n".join(fixes))
     error.details = "\n".join(lines) if rankings[1:] else ""
     code = next((each.code for each in problems[rankings[0].name]), "not-found")
     error.about(names[0], code if isinstance(error, MisfitError) else None)
     error.offers = tuple(
         each if may_ask else each._replace(question=None) for some in offers for each in some
     )
-    is_torch_broken = any(each.is_torchs_fault for some in problems.values() for each in some)
     if not (isinstance(error, IntegrityError) or finder.policy.offline or is_torch_broken):
         error.unpublished = tuple(_wanted(each) for each in rankings if not each.hashes)
     if (
@@ -224,19 +226,30 @@ def _fixes(finder: Finder, ranking: Ranking, nearest: Verdict | None) -> Iterato
         is_other_release = bool(codes & {"torch-version", "torch-symbol"})
         is_fixed_by_torch = codes <= _FIXED_BY_TORCH and (context.built_for or not is_other_release)
         if is_fixed_by_torch and (command := advice.torch_command(context)):
-            yield f"To get the torch that the nearest needs:\n  {command}"
+            yield f"{_GET_TORCH}\n  {command}"
         yield from (each.fix.partition("\n")[0] for each in nearest.problems if each.code == "driver")
-        if of_torch := [each for each in nearest.problems if each.is_torchs_fault]:
-            yield from (line for each in of_torch for line in each.fix.splitlines())
-            return
+        yield from (
+            line for each in nearest.problems if each.is_torchs_fault for line in each.fix.splitlines()
+        )
         yield from (each.fix for each in nearest.problems if each.code in _FIXED_BY_A_PACKAGE)
-    if find_shipped("recipes", ranking.name):
-        if not finder.policy.offer_build and (build := advice.build_for(ranking.name, machine)):
-            yield f"To build it, and then `cuwheel install dist`:\n  {build}"
-    elif not any(each.wheels or each.failure for each in ranking.results):
+    if not (find_shipped("recipes", ranking.name) or any(e.wheels or e.failure for e in ranking.results)):
         yield _name_advice(finder, ranking.name)
     if ranking.name in finder.channels.strangers:
         yield f"The package index was left out: its {ranking.name} is somebody else's project."
+
+
+def _merged(fixes: Sequence[str]) -> list[str]:
+    """Each once. Packages that need different torches cannot all have theirs."""
+    torches = {each for each in fixes if each.startswith(_GET_TORCH)}
+    return [each for each in dict.fromkeys(fixes) if len(torches) == 1 or each not in torches]
+
+
+def _builds(finder: Finder, rankings: Sequence[Ranking]) -> list[str]:
+    """Where --build cannot be offered, the command for the shipped recipes."""
+    recipes = [each.name for each in rankings if find_shipped("recipes", each.name)]
+    if recipes and not finder.policy.offer_build and (command := advice.build_for(recipes, finder.machine)):
+        return [f"To build {'them' if recipes[1:] else 'it'}, and then `cuwheel install dist`:\n  {command}"]
+    return []
 
 
 def _may_be_built(finder: Finder, ranking: Ranking) -> bool:

@@ -132,7 +132,9 @@ def _remedies(
     fixes = {name: [each.fix for each in problems] for name, problems in nearest.items() if len(nearest) > 1}
     for name in misfits:
         is_for_others = name not in nearest and not _is_unbuilt_for_machine(selector, name)
-        command = is_for_others and find_shipped("recipes", name) and advice.build_for(name, selector.machine)
+        command = (
+            is_for_others and find_shipped("recipes", name) and advice.build_for([name], selector.machine)
+        )
         fixes |= {name: [f"{advice.OR_BUILD_ONE} {command}"]} if command else {}
     return remedy_lines(fixes)
 

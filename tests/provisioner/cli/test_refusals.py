@@ -114,6 +114,19 @@ def test_a_torch_that_cannot_run_is_the_cause_and_no_build_is_offered(install, p
     assert ("--build" in error, "2.12" in error) == (False, False)
 
 
+@linux_only
+def test_packages_for_different_torches_get_one_build_and_no_change_of_torch(install, publish, env, tmp_path):
+    add_torch(env.python, "2.11.0+cu130")
+    versions = {"gsplat": "1.0+cu130torch2.9", "natten": "1.0+cu130torch2.10"}
+    flags = publish(FlatPage, *(kernel_wheel(tmp_path, *each) for each in versions.items())).flags
+
+    assert "doctor --fix --torch 2.9" in install("gsplat", *flags, "--dry-run", status=3).err
+    error = install(*versions, *flags, "--dry-run", status=3).err
+
+    assert (error.count("cuwheel build"), "cuwheel build gsplat natten " in error) == (1, True)
+    assert "doctor --fix" not in error
+
+
 def test_no_build_is_offered_of_a_name_that_the_index_lacks(install, package_index):
     package_index.add("known", tag=f"cp38-cp38-{HERE}")
     assert "--build" in install("known", status=3).err
