@@ -206,6 +206,6 @@ def test_install_builds_what_nobody_has_published(cache, toolchain, tmp_path, ca
     words += ["--machine", tmp_path / "machine.yaml"]
     assert main(list(map(str, words))) == 3
     assert main([*map(str, words), "--build"]) == 0
-    assert "installed  tridiag 1.0.0+cu130 (from" in capfd.readouterr().out
+    assert "installed  tridiag 1.0.0+cu130 (built from source)" in capfd.readouterr().out
     (library,) = tmp_path.glob("env/lib/*/site-packages/tridiag/*.so")
     assert {str(each.code.cubin[0]) for each in kernel_fatbins(library)} == {"sm_75"}
