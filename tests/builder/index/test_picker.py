@@ -97,7 +97,6 @@ def add_wheels_of_every_kind(dist):
     add(
         "marked",
         tag="cp310-abi3-linux_x86_64",
-        libraries={},
         requires=["torch>=2.10; python_version > '3.12'"],
     )
     add("old_abi", torch="2.6.0", libraries={"old_abi/_C.so": torch_extension(cxx11abi=False)})
