@@ -19,6 +19,7 @@ from cuwheel.sources.candidate import Candidate
 
 _SHOWN = 20
 _TARGETS_SHOWN = 2
+_OTHER_TARGET = "Use a machine that the manifest lists, or add this one under `unbuilt` and build it."
 
 
 def nothing_offered(selector: Selector) -> MisfitError:
@@ -131,11 +132,9 @@ def _remedies(
     """A single misfit has its own beside its causes."""
     fixes = {name: [each.fix for each in problems] for name, problems in nearest.items() if len(nearest) > 1}
     for name in misfits:
-        is_for_others = name not in nearest and not _is_unbuilt_for_machine(selector, name)
-        command = (
-            is_for_others and find_shipped("recipes", name) and advice.build_for([name], selector.machine)
-        )
-        fixes |= {name: [f"{advice.OR_BUILD_ONE} {command}"]} if command else {}
+        if name not in nearest and not _is_unbuilt_for_machine(selector, name):
+            command = find_shipped("recipes", name) and advice.build_for([name], selector.machine)
+            fixes[name] = [f"{advice.OR_BUILD_ONE} {command}" if command else _OTHER_TARGET]
     return remedy_lines(fixes)
 
 

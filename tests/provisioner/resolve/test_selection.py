@@ -1,6 +1,7 @@
 """Which entries `install` takes, and what it says of those that it cannot."""
 
 import json
+import sys
 import sysconfig
 
 import pytest
@@ -13,11 +14,12 @@ from tests.support.wheels import make_wheel
 
 HERE = sysconfig.get_platform().replace("-", "_")
 ELSEWHERE = "linux_x86_64" if HERE == "win_amd64" else "win_amd64"
+PYTHON = f"3.{sys.version_info.minor}"
 NEWER_SYMBOL = "_ZN2at5newerEv"
 
 
 def unbuilt(recipe, platform=HERE):
-    return {"recipe": recipe, "platform": platform, "python": "3.11", "torch": "2.7.0", "cuda": "12.8"}
+    return {"recipe": recipe, "platform": platform, "python": PYTHON, "torch": "2.7.0", "cuda": "12.8"}
 
 
 def extension(directory, version, **more):
@@ -35,7 +37,9 @@ def test_packages_for_other_platforms_are_skipped_and_named(env, install, tmp_pa
 
 def test_nothing_left_is_a_refusal(install, tmp_path):
     manifest = write_manifest(tmp_path / "m.yaml", [], unbuilt=[unbuilt("later", ELSEWHERE)])
-    assert f"has nothing for {HERE}" in install(manifest, status=3).err
+    error = install(manifest, status=3).err
+    assert f"has nothing for {HERE}" in error
+    assert ("add this one under `unbuilt`" in error, "cuwheel build" in error) == (True, False)
     assert "lists no wheel" in install(write_manifest(manifest, []), status=3).err
 
 
@@ -43,7 +47,7 @@ def test_an_unbuilt_package_stops_all_unless_names_choose_the_rest(env, install,
     wheels = [pure_wheel(tmp_path, "flash_attn")]
     manifest = write_manifest(tmp_path / "m.yaml", wheels, ["."], unbuilt=[unbuilt("fused-ssim")])
     error = install(manifest, status=3).err
-    assert f"fused_ssim is not built yet for {HERE}, Python 3.11, torch 2.7.0, CUDA 12.8" in error
+    assert f"fused_ssim is not built yet for {HERE}, Python {PYTHON}, torch 2.7.0, CUDA 12.8" in error
     assert f"cuwheel build --manifest {manifest} fused_ssim\n" in error
     assert env.installed() == {}
     assert "Did you mean flash_attn?" in install(manifest, "flash-atn", status=2).err
