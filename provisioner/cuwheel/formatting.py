@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+_NAMES_SHOWN = 5
+
 
 def size_text(count: int) -> str:
     for unit, size in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
@@ -33,9 +35,9 @@ def join_names(words: Sequence[str], joint: str = "and") -> str:
     return f"{', '.join(words[:-1])} {joint} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
-def name_list(names: Iterable[str], joint: str = "and", most: int = 5) -> str:
+def name_list(names: Iterable[str], joint: str = "and") -> str:
     """Like `a, b and c`, or `a, b, c, d and 16 more`."""
     names = list(dict.fromkeys(names))
-    if len(names) > most:
-        names[most - 1 :] = [f"{len(names) - most + 1} more"]
+    if len(names) > _NAMES_SHOWN:
+        names[_NAMES_SHOWN - 1 :] = [f"{len(names) - _NAMES_SHOWN + 1} more"]
     return join_names(names, joint)
