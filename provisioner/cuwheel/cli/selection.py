@@ -24,7 +24,7 @@ IN_A_DRY_RUN = {
     "kept": "keep",
     "removed": "remove",
 }
-_NOTES = {"jit": "runs by JIT; --warm precompiles its PTX", "partial": "runs in part"}
+_NOTES = {"jit": "runs by JIT; `cuwheel warm` precompiles its PTX", "partial": "runs in part"}
 
 
 def add_manifest_arguments(parser: argparse.ArgumentParser) -> None:

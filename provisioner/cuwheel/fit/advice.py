@@ -19,6 +19,7 @@ from cuwheel.wheel.facts import BuildRecord, Fatbins, WheelFacts
 USE_A_WHEEL = "Use a wheel built"
 OR_BUILD_ONE = "Or build one:"
 OR_CHANGE_TORCH = "Or change torch:"
+UPDATE_DRIVER = "Update the NVIDIA driver to"
 PLAN_REPAIRS = "The plan repairs this:"
 OTHER_INTERPRETER = "If you meant another interpreter, name it with --python."
 
@@ -159,7 +160,7 @@ def search_directory(machine: Machine, directory: Path, is_certain: bool) -> str
 def update_driver(cuda: str) -> str:
     branch = releases.driver_branch(cuda)
     series = f"{branch} or newer" if branch else f"one for which nvidia-smi shows CUDA Version {cuda} or more"
-    return f"Update the NVIDIA driver to {series}."
+    return f"{UPDATE_DRIVER} {series}."
 
 
 def _command(argv: list[str], machine: Machine) -> str:

@@ -14,6 +14,7 @@ _CAUSES_SHOWN = 7
 _REMEDIES_SHOWN = 5
 _USE = re.compile(f"{advice.USE_A_WHEEL} (.*)\\.")
 _BUILD = re.compile(f"{advice.OR_BUILD_ONE} cuwheel build (\\S+)(.*)")
+_DRIVER = re.compile(f"{advice.UPDATE_DRIVER} (\\d+) or newer\\.")
 
 
 def cause_lines(problems: Mapping[str, Sequence[Problem]]) -> list[str]:
@@ -28,9 +29,13 @@ def cause_lines(problems: Mapping[str, Sequence[Problem]]) -> list[str]:
 
 
 def remedy_lines(fixes: Mapping[str, Iterable[str]]) -> list[str]:
-    """Merge the packages' fixes. Those that build with the same flags become one command."""
+    """Merge the packages' fixes. Those that build with the same flags become one command.
+
+    Only the newest driver is asked for, since it serves them all.
+    """
     kinds: list[str] = []
     builds: dict[str, list[str]] = {}
+    drivers: dict[int, str] = {}
     others = []
     lines = {name: [line for fix in some for line in fix.splitlines()] for name, some in fixes.items()}
     for line, names in _sharing(lines).items():
@@ -38,11 +43,14 @@ def remedy_lines(fixes: Mapping[str, Iterable[str]]) -> list[str]:
             kinds.append(match[1])
         elif match := _BUILD.fullmatch(line):
             builds.setdefault(match[2], []).append(match[1])
+        elif match := _DRIVER.fullmatch(line):
+            drivers[int(match[1])] = line
         elif len(names) == len(fixes) or line == advice.OTHER_INTERPRETER:
             others.append(line)
         elif not line.startswith(advice.OR_CHANGE_TORCH):  # One's torch may be wrong for the next.
             others.append(f"{name_list(names)}: {line}")
-    merged = [f"Use wheels built {name_list(kinds)}."] if kinds else []
+    merged = [drivers[max(drivers)]] if drivers else []
+    merged += [f"Use wheels built {name_list(kinds)}."] if kinds else []
     merged += (
         f"To build for this machine: cuwheel build {' '.join(recipes)}{flags}"
         for flags, recipes in builds.items()

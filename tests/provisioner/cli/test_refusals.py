@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cuwheel.cli.main import parser_for
+from cuwheel.fit.advice import update_driver
 from cuwheel.fit.summary import cause_lines, remedy_lines
 from cuwheel.fit.verdict import Problem
 from tests.support.binaries import torch_extension
@@ -142,6 +143,11 @@ def test_search_shows_the_best_screenful(cli, publish, env, tmp_path):
     assert (brief.count("demo-"), verbose.count("demo-")) == (15, 40)
     assert "demo-39.0-" in brief
     assert "25 more" in brief
+
+
+def test_only_the_newest_driver_is_asked_for():
+    fixes = {"a": [update_driver("12.8")], "b": [update_driver("13.0")], "c": [update_driver("12.4")]}
+    assert remedy_lines(fixes) == ["Update the NVIDIA driver to 580 or newer."]
 
 
 _PROBLEMS = st.builds(
