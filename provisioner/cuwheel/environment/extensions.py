@@ -83,7 +83,8 @@ def find_extensions(interpreter: Interpreter, names: Collection[str] = ()) -> Ex
 def installed_facts(installed: Distribution) -> WheelFacts:
     facts, record = _facts(installed), installed.install_record
     facts = facts if facts.site else replace(facts, site=installed.directory.parent)
-    return facts.with_claims_of(record.label) if record and record.label else facts
+    # What an install left for later has to be there by now.
+    return facts.with_claims_of(replace(record.label, expects=())) if record and record.label else facts
 
 
 def _facts(installed: Distribution) -> WheelFacts:

@@ -55,7 +55,9 @@ def _label(data: object) -> Label | None:
     if not isinstance(data, dict):
         return None
     cuda, torch = _text(data.get("cuda"), r"\d\d(\.\d)?"), _text(data.get("torch"), r"\d+(\.\d+)+")
-    return Label(cuda, torch, data.get("torch_or_later") is True)
+    listed = data.get("expects")
+    expects = tuple(each for each in listed if _text(each, ".+")) if isinstance(listed, list) else ()
+    return Label(cuda, torch, data.get("torch_or_later") is True, expects=expects)
 
 
 def _text(value: object, pattern: str) -> str | None:

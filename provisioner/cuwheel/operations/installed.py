@@ -11,6 +11,7 @@ from cuwheel.environment.model import Environment
 from cuwheel.errors import IntegrityError
 from cuwheel.install.recovery import interruption_warnings
 from cuwheel.sources.channel import PACKAGE_INDEX
+from cuwheel.wheel.label import Label
 
 if TYPE_CHECKING:
     from cuwheel.manifest.model import Manifest
@@ -72,7 +73,8 @@ def manifest_of(wheels: list[InstalledWheel], interpreter: Interpreter) -> "Mani
     def entry(wheel: InstalledWheel) -> ManifestEntry:
         record, facts = wheel.record, None
         if record.pinned:
-            facts = ManifestEntry.of(replace(installed_facts(wheel.package), sha256=record.sha256)).facts
+            read = installed_facts(wheel.package).with_claims_of(record.label or Label())
+            facts = ManifestEntry.of(replace(read, sha256=record.sha256)).facts
         url = None if wheel.is_from_index else record.url
         return ManifestEntry(
             file=record.file, sha256=record.sha256, url=url, index=wheel.is_from_index, facts=facts

@@ -233,6 +233,9 @@ def test_a_manifest_can_leave_a_library_to_the_user(cli, env, wheels, install):
     assert cli("download", manifest, "--out", wheels / "copy", "--python", env.python).status == 0
     assert HELPER in install(wheels / "copy").out
     assert doctor(cli, env)["said"] == {"demo": "no library-missing"}
+    (wheels / "frozen.yaml").write_text(cli("freeze", "--python", env.python).out)
+    assert cli("uninstall", "demo", "--python", env.python).status == 0
+    assert HELPER in install(wheels / "frozen.yaml").out
 
 
 def test_an_older_copy_on_ld_library_path_that_breaks_torch(cli, env, wheels, tmp_path, monkeypatch):
