@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cuwheel.cli.events import Reporter, emit, reporting
-from cuwheel.cli.output import echo, echo_err
+from cuwheel.cli.output import echo, echo_err, echo_lines, transcribing
 from cuwheel.cli.selection import (
     IN_A_DRY_RUN,
     add_link_mode_argument,
@@ -22,7 +22,9 @@ from cuwheel.cli.selection import (
 )
 from cuwheel.cli.target import confirm_target, is_in_doubt, target_python
 from cuwheel.errors import CuwheelError
+from cuwheel.fingerprint import recording
 from cuwheel.operations.options import InstallOptions, Selection
+from cuwheel.operations.unchanged import store_report, stored_report
 from cuwheel.outcome import Outcome
 
 EXAMPLE = (
@@ -67,20 +69,43 @@ def run(args: argparse.Namespace) -> int:
                 outcome = warm_outcome(outcome, reporter.listener)
         emit("result", outcome.as_json())
         return 0
-    outcome = _install_or_build(args, python, options, None)
-    show_outcome(outcome, IN_A_DRY_RUN if args.dry_run else None)
     if args.dry_run:
+        outcome = _install_or_build(args, python, options, None)
+        show_outcome(outcome, IN_A_DRY_RUN)
         if outcome.unresolved:
             echo(f"pip would choose, unpinned: {', '.join(outcome.unresolved)}")
         echo(f"Dry run: nothing was changed in {outcome.place}.")
         return 0
-    echo(f"{'Done' if outcome.changed else 'Nothing to do'} for {outcome.place}.")
-    if args.warm and (names := [step.wheel.name for step in outcome.steps if step.pinned]):
+    if not args.warm:
+        _install_unless_unchanged(args, python, options)
+        return 0
+    _show_result(outcome := _install_or_build(args, python, options, None))
+    if names := [step.wheel.name for step in outcome.steps if step.pinned]:
         from cuwheel.cli.warm import warm_installed
         from cuwheel.environment.interpreter import read_interpreter
 
         return warm_installed(read_interpreter(outcome.place), names)
     return 0
+
+
+def _install_unless_unchanged(
+    args: argparse.Namespace, python: str | Path | None, options: InstallOptions
+) -> None:
+    command = (selection_of(args), python, options)
+    if report := stored_report(command, python):
+        echo_lines(report)
+        return
+    with recording() as fingerprint, transcribing() as notes:
+        outcome = _install_or_build(args, python, options, None)
+    with transcribing() as report:
+        _show_result(outcome)
+    if not (outcome.changed or notes):
+        store_report(command, fingerprint, report)
+
+
+def _show_result(outcome: Outcome) -> None:
+    show_outcome(outcome)
+    echo(f"{'Done' if outcome.changed else 'Nothing to do'} for {outcome.place}.")
 
 
 def _install_or_build(

@@ -1,9 +1,6 @@
 """Hold installed files against their RECORD."""
 
-import csv
-import os
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -35,27 +32,6 @@ def find_damage(
             if entry.path in mismatched and entry.digest and not _mismatch(entry, hashes):
                 del mismatched[entry.path]
     yield from (Damage(*pair) for pair in mismatched.items())
-
-
-def has_recorded_sizes(package: Distribution) -> bool:
-    """A quick look that finds most packages whole. After False, only `find_damage` can tell.
-
-    For torch's 17,000 files, an object for each line and a walk from the root to each file would take
-    longer than all the rest of a sync.
-    """
-    site = package.directory.parent
-    with suppress(OSError, ValueError, csv.Error), ExitStack() as held:
-        prefix, descriptor = f"{site}{os.sep}", None
-        if os.stat in os.supports_dir_fd:
-            prefix, descriptor = "", os.open(site, os.O_RDONLY)
-            held.callback(os.close, descriptor)
-        lines = (package.directory / "RECORD").read_text("utf-8").splitlines()
-        return bool(lines) and all(
-            os.stat(prefix + path, dir_fd=descriptor).st_size == int(size)
-            for path, digest, size in csv.reader(lines)
-            if digest
-        )
-    return False
 
 
 def _mismatch(entry: RecordEntry, hashes: bool) -> Mismatch | None:

@@ -3,9 +3,12 @@
 Recovery uses this module, so it imports only the standard library.
 """
 
+import csv
 import hashlib
+import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,6 +68,27 @@ def read_record(
         ] or None
     except (OSError, ValueError):
         return None
+
+
+def has_recorded_sizes(metadata: Path) -> bool:
+    """A quick look that finds most packages whole. After False, only `find_damage` can tell.
+
+    For torch's 17,000 files, an object for each line and a walk from the root to each file would take
+    longer than all the rest of a sync.
+    """
+    site = metadata.parent
+    with suppress(OSError, ValueError, csv.Error), ExitStack() as held:
+        prefix, descriptor = f"{site}{os.sep}", None
+        if os.stat in os.supports_dir_fd:
+            prefix, descriptor = "", os.open(site, os.O_RDONLY)
+            held.callback(os.close, descriptor)
+        lines = (metadata / "RECORD").read_text("utf-8").splitlines()
+        return bool(lines) and all(
+            os.stat(prefix + path, dir_fd=descriptor).st_size == int(size)
+            for path, digest, size in csv.reader(lines)
+            if digest
+        )
+    return False
 
 
 def is_installed_by_cuwheel(metadata: Path) -> bool:

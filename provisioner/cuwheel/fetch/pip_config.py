@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from cuwheel.documents.text import read_text
 from cuwheel.errors import InputError
 from cuwheel.fetch.locations import has_password, origin_of
+from cuwheel.fingerprint import is_file
 
 _FILE = "pip.ini" if os.name == "nt" else "pip.conf"
 
@@ -20,7 +21,7 @@ def pip_settings() -> Mapping[str, str]:
     parser = configparser.RawConfigParser()
     for path in _files():
         try:
-            parser.read_string(read_text(path) if os.path.isfile(path) else "", str(path))  # noqa: PTH113
+            parser.read_string(read_text(path) if is_file(path) else "", str(path))
         except configparser.Error as failure:
             raise InputError(f"pip's settings are invalid: {failure}", f"Correct {path}.") from None
     pairs = [pair for each in ("global", "install") if each in parser for pair in parser.items(each)]

@@ -13,6 +13,7 @@ from pathlib import Path
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
 from cuwheel.environment.scheme import JOURNAL, Scheme
 from cuwheel.errors import UnchangeableError
+from cuwheel.fingerprint import is_file
 from cuwheel.install.journal import Journal
 from cuwheel.locking import lock_directory
 from cuwheel.progress import Listener, Progress
@@ -30,7 +31,7 @@ def recover(interpreter: Interpreter, listener: Listener) -> None:
 
 
 def is_own_environment_interrupted() -> bool:
-    return any(os.path.exists(Path(entry, JOURNAL)) for entry in sys.path)  # noqa: PTH110 (never raises)
+    return any(is_file(Path(entry, JOURNAL)) for entry in sys.path)
 
 
 def interruption_warnings(interpreter: Interpreter) -> list[str]:

@@ -11,6 +11,7 @@ from subprocess import DEVNULL, PIPE, Popen
 
 from cuwheel.cancellation import wait_for
 from cuwheel.children import child_process
+from cuwheel.fingerprint import note_probe
 from cuwheel.variants.arch import Arch
 
 TIMEOUT = 30.0
@@ -38,7 +39,13 @@ def probing_driver() -> Iterator[Callable[[], Driver]]:
     """Yield a function that waits for the answer, so that the caller can work while the driver wakes."""
     argv: list[str | Path] = [sys.executable, "-I", "-S", Path(__file__).with_name("libcuda.py")]
     with child_process(argv, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL) as child:
-        yield functools.cache(lambda: _answer_of(child))
+
+        @functools.cache
+        def answer() -> Driver:
+            note_probe("driver", driver := _answer_of(child))
+            return driver
+
+        yield answer
 
 
 def _answer_of(child: "Popen[bytes]") -> Driver:

@@ -18,6 +18,7 @@ from cuwheel.environment.requirements import (
     find_dependencies,
     torch_and_its_libraries,
 )
+from cuwheel.fingerprint import is_file
 from cuwheel.wheel.facts import WheelFacts
 from cuwheel.wheel.linked import is_library_name
 from cuwheel.wheel.sources import installed_path
@@ -72,7 +73,7 @@ class Packages:
         """The file that holds what will be at `path`, if anything will."""
         if path in self._arriving:
             return self._arriving[path]
-        return path if path not in self._leaving and os.path.isfile(path) else None  # noqa: PTH113 (never raises)
+        return path if path not in self._leaving and is_file(path) else None
 
     def libraries_of(self, name: str) -> list[Path]:
         if name not in self._libraries:

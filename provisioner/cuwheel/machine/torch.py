@@ -1,6 +1,5 @@
 """Read an installed torch from its files. Importing it would take seconds and could crash."""
 
-import os
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from packaging.version import InvalidVersion, Version
 
 from cuwheel.environment.interpreter import Interpreter
 from cuwheel.errors import InputError
+from cuwheel.fingerprint import is_file
 from cuwheel.machine.shared_library import library_file
 from cuwheel.wheel import fatbin, linked, symbols
 from cuwheel.wheel.facts import Fatbins
@@ -73,7 +73,7 @@ class Exports:
 def read_torch(interpreter: Interpreter) -> Torch | None:
     """The torch that `import torch` would find."""
     for directory in (entry / "torch" for entry in interpreter.sys_path):
-        if os.path.isfile(directory / "version.py"):  # noqa: PTH113 (Path.is_file raises for a closed directory)
+        if is_file(directory / "version.py"):
             return torch_in(directory)
     return None
 

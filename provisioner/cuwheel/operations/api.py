@@ -14,6 +14,7 @@ from cuwheel.cancellation import CancelToken, cancellable_by, checkpoint
 from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.environment.target import named_python
 from cuwheel.files import LinkMode
+from cuwheel.fingerprint import note_probe
 from cuwheel.install.recovery import is_own_environment_interrupted, recover
 from cuwheel.machine.driver import probing_driver
 from cuwheel.operations.options import InstallOptions, SearchOptions, Selection, SyncOptions
@@ -76,6 +77,7 @@ def install_selection(
     # The driver wakes and the interpreter answers while the rest is imported.
     with cancellable_by(listener, _WAITING) as listener, probing_driver() as driver:
         interpreter = read_interpreter(named_python(python), meanwhile=_import_install)
+        note_probe("interpreter", interpreter)
         if not options.dry_run:
             recover(interpreter, listener)
         from cuwheel.operations.install import install

@@ -5,6 +5,7 @@ import re
 
 from cuwheel.errors import InputError
 from cuwheel.fetch.locations import is_url, looks_like_path
+from cuwheel.fingerprint import is_file
 from cuwheel.manifest.model import MANIFEST_NAME
 from cuwheel.manifest.shipped import find_shipped
 from cuwheel.manifest.sums import SUMS_NAME
@@ -22,7 +23,7 @@ def is_manifest(given: str) -> bool:
     """Whether the first argument of `install` or `download` names a manifest, be it there or not."""
     if _holds(given, MANIFEST_NAME, SUMS_NAME):
         return True
-    if os.path.isfile(given):  # noqa: PTH113 (never raises)
+    if is_file(given):
         if _REQUIREMENTS_FILE.fullmatch(os.path.basename(given)):  # noqa: PTH119
             raise InputError(f"{given} is not a manifest.", f"Put -r before it: -r {shell_command(given)}")
         return not given.lower().endswith(".whl")
@@ -39,4 +40,4 @@ def is_path(given: str) -> bool:
 
 
 def _holds(directory: str, *names: str) -> bool:
-    return bool(directory) and any(os.path.isfile(f"{directory}/{name}") for name in names)  # noqa: PTH113
+    return bool(directory) and any(is_file(f"{directory}/{name}") for name in names)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from copy import copy
 
+from cuwheel.fingerprint import note_volatile
 from cuwheel.leases import lease
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.pip import PipRequest, PipResolver
@@ -14,7 +15,7 @@ from cuwheel.sources.candidate import Candidate
 class Downloader:
     """From its first download to the end of the `with` block, the cache is not cleaned.
 
-    Before that it writes nothing, and so neither does an install with nothing to do.
+    Before that it writes nothing, so an install with nothing to do needs no cache.
     """
 
     def __init__(self, loader: WheelLoader, pip: PipResolver) -> None:
@@ -49,6 +50,7 @@ class Downloader:
         return self.pip.resolve(request)
 
     def _use_cache(self) -> None:
+        note_volatile()
         if self._lease is None:
             self._lease = ExitStack()
             self._lease.enter_context(lease("downloads"))

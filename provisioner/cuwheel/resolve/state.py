@@ -6,10 +6,11 @@ from functools import cache
 
 from packaging.version import Version
 
-from cuwheel.environment.damage import find_damage, has_recorded_sizes
+from cuwheel.environment.damage import find_damage
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.install_record import InstallRecord
 from cuwheel.environment.model import Environment
+from cuwheel.environment.record import has_recorded_sizes
 from cuwheel.environment.requirements import Assumed, Package
 from cuwheel.machine.model import Machine
 from cuwheel.outcome import Action
@@ -126,5 +127,5 @@ class InstalledState:
         others = self._environment.own if self._environment else []
         copy = self._copies(name)[0]
         return self._reinstall or (
-            not has_recorded_sizes(copy) and any(find_damage(copy, others, hashes=False))
+            not has_recorded_sizes(copy.directory) and any(find_damage(copy, others, hashes=False))
         )

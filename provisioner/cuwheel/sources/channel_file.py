@@ -13,6 +13,7 @@ from cuwheel.documents.schema import Key, ListOf, Scalar, Struct
 from cuwheel.documents.text import read_text
 from cuwheel.errors import InputError
 from cuwheel.fetch.locations import check_source, is_url, parse_location
+from cuwheel.fingerprint import is_file
 from cuwheel.sources.channel import PLACEHOLDER, PLACEHOLDERS, Channel, Kind, Variant
 
 SHIPPED = Path(__file__).with_name("channels.yaml")
@@ -110,7 +111,7 @@ def load_channels() -> list[Channel]:
             )
         files = [read_channels(Path(chosen))]
     else:
-        files = [read_channels(path) for path in (users_file(), SHIPPED) if os.path.isfile(path)]  # noqa: PTH113
+        files = [read_channels(path) for path in (users_file(), SHIPPED) if is_file(path)]
     channels: dict[str, Channel] = {}
     for channel in (channel for file in files for channel in file.channels):
         first = channels.get(channel.name, channel)

@@ -1,6 +1,5 @@
 """Wheels that the user names one by one: files, and URLs."""
 
-import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -8,6 +7,7 @@ from cuwheel.errors import InputError
 from cuwheel.fetch.locations import Location, hash_in, name_of, parse_location, with_plus_quoted
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.files import sha256_of
+from cuwheel.fingerprint import is_file
 from cuwheel.manifest.model import Unbuilt
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.links import is_wheel_name
@@ -38,7 +38,7 @@ class FileSource:
 
 
 def wheel_location(given: str) -> Location:
-    return Path(given) if os.path.isfile(given) else parse_location(given)  # noqa: PTH113 (never raises)
+    return Path(given) if is_file(given) else parse_location(given)
 
 
 def named_wheel(given: str, *, inspect: bool = False) -> Candidate:

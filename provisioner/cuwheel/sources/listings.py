@@ -14,6 +14,7 @@ from cuwheel.fetch.copies import load_copy, save_copy
 from cuwheel.fetch.errors import NotFoundError, SourceError, TransientError
 from cuwheel.fetch.locations import origin_of
 from cuwheel.fetch.pages import get_page
+from cuwheel.fingerprint import note_volatile
 from cuwheel.sources.links import Link
 
 if TYPE_CHECKING:
@@ -78,6 +79,7 @@ class Listings:
         raise SourceError(f"its listing passes the limit of {limit}", "Name one tag or directory of it.")
 
     def _page(self, url: str, parse: Parser, headers: Headers) -> tuple[_Page, SourceError | None]:
+        note_volatile()
         cached = _load(url)
         is_fresh = cached and not self.refresh and 0 <= time.time() - cached.read_at < cached.fresh_for
         if cached and (is_fresh or self.offline):

@@ -12,6 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from cuwheel.documents.text import read_text
 from cuwheel.errors import InputError
 from cuwheel.fetch.locations import is_url, looks_like_path, name_of, parse_location
+from cuwheel.fingerprint import is_file, note_volatile
 from cuwheel.progress import Listener, Progress
 from cuwheel.sources.files import named_wheel, wheel_location
 from cuwheel.sources.links import is_wheel_name, valid_hash
@@ -129,7 +130,7 @@ class Requirements:
 def parse_requirement(text: str, base: Path | None = None) -> UserRequirement:
     """Parse a requirement, or a wheel's path or URL. Raise ValueError with a cause, and perhaps a fix."""
     text = text.strip()
-    is_named = _NAMED_URL.match(text) and not os.path.isfile(text)  # noqa: PTH113 (never raises)
+    is_named = _NAMED_URL.match(text) and not is_file(text)
     if (wheel := _WHEEL.fullmatch(text)) and not is_named:
         place = _beside(wheel["place"], base)
         return UserRequirement(_requirement(_facts_of(place).name + wheel["rest"], text), place)
@@ -195,8 +196,13 @@ def _logical_lines(text: str) -> Iterator[tuple[object, str]]:
         parts.append(line.removesuffix("\\"))
         if not line.endswith("\\"):
             if whole := "".join(parts).strip():
-                yield number - len(parts) + 1, _VARIABLE.sub(lambda m: os.environ.get(m[1]) or m[0], whole)
+                yield number - len(parts) + 1, _VARIABLE.sub(_value_of, whole)
             parts = []
+
+
+def _value_of(variable: re.Match[str]) -> str:
+    note_volatile()
+    return os.environ.get(variable[1]) or variable[0]
 
 
 def _project_lines(path: Path) -> Iterator[tuple[object, str]]:

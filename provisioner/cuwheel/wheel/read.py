@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from cuwheel.files import CHUNK, sha256_of
+from cuwheel.fingerprint import is_file
 from cuwheel.wheel import fatbin, linked, metadata, symbols
 from cuwheel.wheel.archive import Archive
 from cuwheel.wheel.binary import Span
@@ -145,8 +146,7 @@ def recorded_files(dist_info: Path) -> dict[str, Path]:
     names += [f"{dist_info.name}/{name}" for name in ("METADATA", "WHEEL", metadata.BUILD_RECORD)]
     wanted = (name for name in names if is_library_name(name) or metadata.affects_facts(name))
     places = {name: dist_info.parent / name for name in wanted}
-    # Unlike Path.is_file, this is false for a name that the system refuses.
-    found = {name: place for name, place in places.items() if os.path.isfile(place)}  # noqa: PTH113
+    found = {name: place for name, place in places.items() if is_file(place)}
     if any(map(is_library_name, found)):
         found |= {name: dist_info.parent / name for name in names if name.endswith(".py")}
     return found
