@@ -97,6 +97,23 @@ def stop_on(event: threading.Event) -> None:
 
 
 @contextmanager
+def pausing_with(wait: Callable[[], bool]) -> Iterator[None]:
+    """Make this thread's checkpoints call `wait` until it returns False. They can be cancelled meanwhile."""
+    outer = _check.get()
+
+    def check() -> None:
+        outer()
+        while wait():
+            outer()
+
+    token = _check.set(check)
+    try:
+        yield
+    finally:
+        _check.reset(token)
+
+
+@contextmanager
 def cancellable_by(
     listener: Listener, no_file: Progress, token: CancelToken | None = None
 ) -> Iterator[Listener]:

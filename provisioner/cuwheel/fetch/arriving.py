@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
 from cuwheel.cancellation import POLL_SECONDS, StoppedError, checkpoint, stop_on
+from cuwheel.cores import leaving_core, sharing_cores
 from cuwheel.fetch.partial import PartialDownload
 
 _SECONDS_BETWEEN_LOOKS = 0.005
@@ -37,9 +38,12 @@ class ArrivingFile:
         self._sha256 = sha256
 
     def _wait(self, is_over: Callable[[], bool]) -> None:
-        while not is_over():
-            if self.given_up.wait(_SECONDS_BETWEEN_LOOKS):
-                raise StoppedError
+        if is_over():
+            return
+        with leaving_core():
+            while not is_over():
+                if self.given_up.wait(_SECONDS_BETWEEN_LOOKS):
+                    raise StoppedError
 
 
 class Follower(NamedTuple):
@@ -68,7 +72,7 @@ class Follower(NamedTuple):
 
     def _follow(self, file: ArrivingFile) -> None:
         stop_on(file.given_up)
-        with suppress(BaseException):
+        with suppress(BaseException), sharing_cores(file.size):
             self.read(file)
 
 

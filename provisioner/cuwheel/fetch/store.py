@@ -9,6 +9,7 @@ from pathlib import Path
 
 from cuwheel.cache_dir import cache_dir, cache_errors
 from cuwheel.cancellation import checkpoint
+from cuwheel.cores import sharing_cores
 from cuwheel.files import CHUNK, remove_tree, sha256_of
 from cuwheel.locking import is_locked, lock_file
 from cuwheel.paths import extended_length_path
@@ -40,7 +41,7 @@ class Store:
 
     def find(self, sha256: str) -> Path | None:
         for path in self.files(sha256):
-            with suppress(OSError):
+            with suppress(OSError), sharing_cores(path.stat().st_size):
                 if sha256_of(path) == sha256:
                     mark_used(path.parent)
                     return path

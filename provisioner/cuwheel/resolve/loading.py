@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cuwheel.cancellation import POLL_SECONDS, checkpoint, stop_on
+from cuwheel.cores import sharing_cores
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.fetch.store import mark_used
@@ -126,7 +127,8 @@ class WheelLoader:
 
             facts = read_wheel(file, file=name, sha256=sha256)
             return replace(candidate, file=file, facts=facts.with_claims_of(candidate.facts.label))
-        unpacked = self._unpacker.unpack(file, sha256, directory, file=name, trust_record=trust_record)
+        with sharing_cores(file.stat().st_size):
+            unpacked = self._unpacker.unpack(file, sha256, directory, file=name, trust_record=trust_record)
         return self._with_facts(candidate, file, sha256, unpacked, binaries)
 
     def _with_facts(
