@@ -21,14 +21,7 @@ _changed = threading.Condition()
 @contextmanager
 def sharing_cores(size: int) -> Iterator[None]:
     """Make this thread wait at its checkpoints while every core has larger work."""
-
-    def wait() -> bool:
-        with _changed:
-            if must_wait := sum(other > size for other in _sizes.values()) >= CORES:
-                _changed.wait(POLL_SECONDS)
-            return must_wait
-
-    with _working_on(size), pausing_with(wait):
+    with _working_on(size), pausing_with(_wait_for_core):
         yield
 
 
@@ -37,6 +30,15 @@ def leaving_core() -> Iterator[None]:
     """Let smaller work run while this thread waits for something else."""
     with _working_on(0):
         yield
+
+
+def _wait_for_core() -> bool:
+    """Goes by the size that the others see, so the thread with the largest never waits."""
+    with _changed:
+        size = _sizes.get(threading.get_ident(), 0)
+        if must_wait := sum(other > size for other in _sizes.values()) >= CORES:
+            _changed.wait(POLL_SECONDS)
+        return must_wait
 
 
 @contextmanager

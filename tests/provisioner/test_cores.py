@@ -19,6 +19,7 @@ def pool(monkeypatch):
     monkeypatch.setattr(cores, "CORES", 2)
     with ThreadPoolExecutor(16) as threads:
         yield threads
+        cores.CORES = 100  # So that a deadlock fails its test and does not hang the run.
 
 
 @contextmanager
@@ -95,6 +96,16 @@ def test_work_that_fails_frees_its_core(pool):
         raise OSError("disk")
     with running(pool, 200):
         assert pool.submit(step, 100).result(PATIENCE) == "done"
+
+
+def test_work_does_not_wait_for_a_larger_part_of_itself(pool):
+    def work():
+        with sharing_cores(1), sharing_cores(300):
+            checkpoint()
+        return "done"
+
+    with running(pool, 200):
+        assert pool.submit(work).result(PATIENCE) == "done"
 
 
 def test_a_thread_does_not_wait_after_its_work(pool):
