@@ -23,6 +23,7 @@ import uv
 
 import cuwheel
 from benchmarks.bench_install import CUWHEEL, Cost, measure
+from cuwheel.fingerprint import SECONDS_TO_SETTLE
 from tests.support.channels import FlatPage, GitHub, HubTree, Publisher, SimpleIndex
 from tests.support.environments import make_env
 from tests.support.machines import add_torch
@@ -126,7 +127,9 @@ def main(work: Path, running: ExitStack, runs: int) -> None:
     shutil.rmtree(work / "cache", ignore_errors=True)
     report("cuwheel search, within max-age", commands["cuwheel search"], cold=False)
     report("python -c 'import requests'", [sys.executable, "-c", "import requests"], cold=False)
-    report("cuwheel install, repeated", [*CUWHEEL, "install", "demo", "--python", python], cold=False)
+    measure(install := [*CUWHEEL, "install", "demo", "--python", python], env)
+    time.sleep(SECONDS_TO_SETTLE)
+    report("cuwheel install, repeated", install, cold=False)
 
 
 if __name__ == "__main__":
