@@ -1,4 +1,7 @@
-"""Programs written against a release keep working: flags, exit statuses, JSON keys and the Python API."""
+"""Programs written against a release keep working: flags, exit statuses, JSON keys and the Python API.
+
+These tests follow the user docs. One may change together with an upgrade step in CHANGELOG.md.
+"""
 
 import inspect
 import json
@@ -23,13 +26,14 @@ def here(restore, tmp_path, released, monkeypatch):
     Path("old.yaml").write_text("python: 3.11\nplatform: linux_x86_64\ngpus: [7.5]\ndriver_cuda: 12.4\n")
 
 
-def test_commands_and_flags(cli, released):
-    for command, flags in json.loads((released / "flags.json").read_bytes()).items():
+@pytest.mark.parametrize("release", ["cf9b075", "bc88540"])
+def test_commands_and_flags(cli, released, release):
+    for command, flags in json.loads((released.with_name(release) / "flags.json").read_bytes()).items():
         shown = cli(command, "--help").out
         for flag, kind in flags.items():
             if kind in ("switch", "value"):
                 value = " [A-Z]" if kind == "value" else r"(?: {2}|$)"
-                assert re.search(rf"^  {flag}{value}", shown, re.MULTILINE), (command, flag)
+                assert re.search(rf"^  (-\w( \S+)?, )?{flag}{value}", shown, re.MULTILINE), (command, flag)
             else:
                 for choice in kind:
                     assert cli(command, *[flag] * flag.startswith("--"), choice, "--help").status == 0
