@@ -54,13 +54,18 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write `text` as UTF-8, in one step where that keeps the file's links, mode and owner.
+    write_bytes(path, text.encode())
 
-    A pipe, a device and a file with several hard links are written in place.
+
+def write_bytes(path: Path, data: bytes, *, break_links: bool = False) -> None:
+    """Write a file in one step, where that keeps its links, mode and owner.
+
+    A pipe, a device and a file with several hard links are written in place. With `break_links`, the other
+    hard links keep the old contents.
     """
     old = path.stat() if path.exists() else None
-    if old and (not stat.S_ISREG(old.st_mode) or old.st_nlink != 1):
-        path.write_bytes(text.encode())
+    if old and (not stat.S_ISREG(old.st_mode) or (old.st_nlink != 1 and not break_links)):
+        path.write_bytes(data)
         return
     with replacing(path.resolve()) as draft, draft.open("wb") as stream:
         if old:
@@ -69,7 +74,7 @@ def write_text(path: Path, text: str) -> None:
                 AttributeError, OSError
             ):  # Windows has no owners, and only root may give files away
                 os.chown(draft, old.st_uid, old.st_gid)
-        stream.write(text.encode())
+        stream.write(data)
         stream.flush()
         os.fsync(stream.fileno())
 

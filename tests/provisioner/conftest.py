@@ -14,6 +14,7 @@ from tests.support.channels import variables_for
 from tests.support.environments import make_env
 from tests.support.pipelines import Dist, PackageIndex
 from tests.support.server import Server
+from tests.support.syncing import Pipeline, PyTorchIndex
 
 
 @pytest.fixture
@@ -138,3 +139,21 @@ def terminal(cli, monkeypatch):
         monkeypatch.setattr(type(sys.stderr), "isatty", lambda _: True, raising=False)
 
     return type_in
+
+
+@pytest.fixture
+def pipeline(tmp_path, cli, package_index, monkeypatch):
+    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
+    return Pipeline(tmp_path, cli)
+
+
+@pytest.fixture
+def pytorch(package_index, publish, channels):
+    index = publish(PyTorchIndex)
+    channels(index.entry("pytorch", packages=["torch", "torchvision"]))
+    return index
+
+
+@pytest.fixture
+def wheels(tmp_path):
+    return tmp_path / "wheels"

@@ -9,8 +9,9 @@ from packaging.version import Version
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
 from cuwheel.errors import InputError
 from cuwheel.fit import advice, torch_builds
+from cuwheel.machine.described import described_driver
 from cuwheel.machine.model import Machine
-from cuwheel.machine.read import described_driver, read_machine, with_driver
+from cuwheel.machine.read import read_machine, with_driver
 from cuwheel.machine.torch import read_torch
 from cuwheel.variants import releases
 from cuwheel.variants.arch import Arch

@@ -15,7 +15,7 @@ from cuwheel.cli.arguments import checked
 from cuwheel.cli.display import progress_display
 from cuwheel.cli.output import echo_json
 from cuwheel.cli.searching import add_search_arguments, search_options
-from cuwheel.cli.target import add_python_argument, confirm_target, target_python
+from cuwheel.cli.target import MACHINE_HELP, add_python_argument, confirm_target, target_python
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
 from cuwheel.errors import CuwheelError, InputError, IntegrityError, MisfitError
 
@@ -40,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="wheel files or URLs, a directory of them, or one manifest",
     )
     add_python_argument(parser)
-    add("--machine", metavar="FILE", type=Path, help="judge for the computer whose `doctor --json` this is")
+    add("--machine", metavar="FILE", type=Path, help=MACHINE_HELP)
     add("--json", action="store_true", help="print the machine, the verdicts and the plan as JSON")
     add("--import", dest="imports", action="store_true", help="also import each package, in a child process")
     add(
@@ -85,7 +85,7 @@ def run(args: argparse.Namespace) -> int:
 def examine(interpreter: Interpreter, args: argparse.Namespace) -> "Report":
     from cuwheel.operations.doctor import report_on_environment
 
-    report = report_on_environment(interpreter, args.machine, only_gpus=args.fix or args.imports)
+    report = report_on_environment(interpreter, args.machine, is_used=args.fix or args.imports)
     if args.imports and report.diagnosis:
         from cuwheel.operations.imports import try_imports
 
@@ -108,14 +108,11 @@ def _with_plan(report: "Report", args: argparse.Namespace) -> "Report":
 
 def _on_targets(args: argparse.Namespace) -> "Report":
     from cuwheel.install.recovery import interruption_warnings
-    from cuwheel.machine.read import read_machine
-    from cuwheel.machine.schema import load_machine
+    from cuwheel.machine.described import described_machine
     from cuwheel.operations.doctor_wheels import report_on_targets
 
-    if args.machine and args.python:
-        raise InputError("--machine and --python each name a machine to judge for.", "Give one of them.")
-    interpreter = None if args.machine else read_interpreter(target_python(args.python))
-    machine = read_machine(interpreter) if interpreter else load_machine(args.machine)
+    machine = described_machine(args.python, args.machine, lambda: target_python(None))
+    interpreter = machine.loader.packages.environment.interpreter if machine.loader else None
     with progress_display() as listener:
         report = report_on_targets(args.targets, machine, listener, offline=args.offline)
     return replace(

@@ -10,7 +10,7 @@ from pathlib import Path
 from cuwheel.cli.events import emit, reporting
 from cuwheel.cli.output import echo
 from cuwheel.cli.selection import add_machine_argument, add_request_arguments, selection_of, show_outcome
-from cuwheel.cli.target import python_unless_machine
+from cuwheel.cli.target import target_machine
 from cuwheel.quoting import shell_command
 
 EXAMPLE = "cuwheel download cuequivariance --out wheels --machine machine.json"
@@ -25,12 +25,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cuwheel.machine.read import read_target
     from cuwheel.operations.download import download
 
-    python = python_unless_machine(args)
+    machine = target_machine(args)
     with reporting(as_json=args.json) as reporter:
-        outcome = download(selection_of(args), read_target(python, args.machine), args.out, *reporter)
+        outcome = download(selection_of(args), machine, args.out, *reporter)
     if args.json:
         emit("result", outcome.as_json())
         return 0

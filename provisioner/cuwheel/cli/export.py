@@ -10,8 +10,7 @@ from pathlib import Path
 
 from cuwheel.cli.output import echo_err, warn
 from cuwheel.cli.selection import add_machine_argument, add_manifest_arguments
-from cuwheel.cli.target import python_unless_machine
-from cuwheel.errors import InputError
+from cuwheel.cli.target import target_machine, target_python
 
 EXAMPLE = "cuwheel export cuequivariance --format pylock --out pylock.toml\n  cuwheel export --format uv"
 
@@ -30,23 +29,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from cuwheel.files import rewrite_text
-    from cuwheel.machine.read import read_target
-    from cuwheel.operations.export import format_pylock, format_requirements, plan_export
+    from cuwheel.operations.export import format_pylock, format_requirements, plan_export, refuse_overwriting
     from cuwheel.operations.options import Selection
 
     selection = Selection(
         manifest=args.manifest, names=args.names, sources=args.source, offline=args.offline, force=args.force
     )
-    if args.machine and args.manifest is None:
-        raise InputError("--machine needs a manifest.", "Give one, or leave --machine out.")
-    if args.out and args.out.name == "pyproject.toml" and args.format != "uv":
-        raise InputError(f"That would overwrite {args.out}.", "Add --format uv, which edits it.")
-    machine = read_target(python_unless_machine(args), args.machine)
+    if args.out and args.format != "uv":
+        refuse_overwriting(args.out)
+    if args.manifest is None:
+        args.python = target_python(args.python) or sys.executable
+    machine = target_machine(args)
     plan = plan_export(selection, machine)
     if args.format == "uv":
         from cuwheel.operations.export_uv import format_uv
 
-        text, warnings = format_uv(plan, machine, args.out)
+        text, changes, warnings = format_uv(plan, machine, args.out)
+        for change in changes if args.out else ():
+            echo_err(change)
         for warning in warnings:
             warn(warning)
     else:

@@ -55,7 +55,8 @@ def show_preview(report: Report, args: argparse.Namespace) -> None:
     assert report.repair
     _show(report.repair, "The plan:")
     if not report.repair.is_empty:
-        echo(f"{_NOT_DOWNLOADED}\nTo apply it: {advice.doctor_fix(report.machine, *search_flags(args))}")
+        flags = [*search_flags(args), *(["--machine", str(args.machine)] if args.machine else [])]
+        echo(f"{_NOT_DOWNLOADED}\nTo apply it: {advice.doctor_fix(report.machine, *flags)}")
 
 
 def _apply(repairer: Repairer, preview: Repair, args: argparse.Namespace) -> Repair:

@@ -16,6 +16,7 @@ from cuwheel.cli.output import echo, echo_err, echo_lines, transcribing
 from cuwheel.cli.selection import (
     IN_A_DRY_RUN,
     add_link_mode_argument,
+    add_machine_argument,
     add_request_arguments,
     selection_of,
     show_outcome,
@@ -34,7 +35,7 @@ EXAMPLE = (
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add_request_arguments(parser)
-    parser.add_argument("--machine", metavar="FILE", type=Path, help="take the GPUs and the driver from FILE")
+    add_machine_argument(parser)
     parser.add_argument("-U", "--upgrade", action="store_true", help="search even if what is installed fits")
     for flag, meaning in {
         "--dry-run": "say what would change, and download no wheel",

@@ -19,7 +19,7 @@ from cuwheel.cli.display import progress_display
 from cuwheel.cli.output import echo, warn
 from cuwheel.cli.searching import add_search_arguments, search_options
 from cuwheel.cli.selection import add_machine_argument
-from cuwheel.cli.target import add_python_argument, python_unless_machine
+from cuwheel.cli.target import add_python_argument, target_machine
 from cuwheel.documents.validators import CUDA, PLATFORM, PYTHON, VERSION
 from cuwheel.errors import InputError
 from cuwheel.formatting import counted
@@ -79,10 +79,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _pin_all(args: argparse.Namespace) -> None:
-    from cuwheel.machine.read import read_target
     from cuwheel.operations.pin_all import pin_all
 
-    only = read_target(args.python, args.machine) if args.machine or args.python else None
+    only = target_machine(args) if args.machine or args.python else None
     platforms = args.platform or ([str(only.platform)] if only else [])
     pythons = args.python_version or ([str(only.python)] if only else [])
     with progress_display() as listener:
@@ -138,8 +137,7 @@ def _pin_sources(args: argparse.Namespace) -> None:
 
 
 def _machines(args: argparse.Namespace) -> list[Machine]:
-    from cuwheel.machine.read import read_target
 
-    machine = read_target(python_unless_machine(args), args.machine)
+    machine = target_machine(args)
     platforms, pythons = args.platform or [machine.platform], args.python_version or [machine.python]
     return [machine.moved_to(platform, python) for platform in platforms for python in pythons]

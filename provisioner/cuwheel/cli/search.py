@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from cuwheel.cli.output import MORE_WITH_VERBOSE, echo, echo_json, echo_table, warn
 from cuwheel.cli.searching import add_search_arguments, search_options
 from cuwheel.cli.selection import add_machine_argument
-from cuwheel.cli.target import add_python_argument, python_unless_machine
+from cuwheel.cli.target import add_python_argument, target_machine
 
 if TYPE_CHECKING:
     from cuwheel.operations.search import SearchHit, SearchReport
@@ -35,10 +35,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from cuwheel.cli.display import progress_display
-    from cuwheel.machine.read import read_target
     from cuwheel.operations.search import search
 
-    machine = read_target(python_unless_machine(args), args.machine)
+    machine = target_machine(args)
     with progress_display() as listener:
         report = search(
             args.name, machine, search_options(args), listener, offline=args.offline, misfits=args.all

@@ -10,7 +10,7 @@ from cuwheel.cli.arguments import add_verbose_argument
 from cuwheel.cli.events import add_json_argument
 from cuwheel.cli.output import echo, warn
 from cuwheel.cli.searching import add_search_arguments, search_options
-from cuwheel.cli.target import add_python_argument
+from cuwheel.cli.target import MACHINE_HELP, add_python_argument
 from cuwheel.files import LinkMode
 from cuwheel.formatting import name_list
 from cuwheel.operations.options import Selection
@@ -97,9 +97,7 @@ def add_link_mode_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def add_machine_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--machine", metavar="FILE", type=Path, help="choose for the machine that FILE describes"
-    )
+    parser.add_argument("--machine", metavar="FILE", type=Path, help=MACHINE_HELP)
 
 
 def show_outcome(

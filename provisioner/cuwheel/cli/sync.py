@@ -16,6 +16,7 @@ from cuwheel.cli.selection import (
     IN_A_DRY_RUN,
     MANIFEST_HELP,
     add_link_mode_argument,
+    add_machine_argument,
     add_source_arguments,
     show_outcome,
 )
@@ -31,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("manifest", metavar="MANIFEST", help=MANIFEST_HELP)
     add("--env", metavar="DIR", type=Path, required=True, help="the environment to make or update")
     add("--python", metavar="EXE", help="make it with this interpreter (default: one that the wheels allow)")
-    add("--machine", metavar="FILE", type=Path, help="take the GPUs and the driver from FILE")
+    add_machine_argument(parser)
     add_source_arguments(parser)
     add("-U", "--upgrade", action="store_true", help="choose the newest that the manifest allows, torch too")
     add("--dry-run", action="store_true", help="say what would change, and download no wheel")

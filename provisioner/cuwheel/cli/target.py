@@ -3,11 +3,17 @@
 import argparse
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cuwheel.cli.output import confirm, warn
 from cuwheel.environment.target import default_python, named_python, other_active_environment
 from cuwheel.errors import InputError
 from cuwheel.quoting import shell_command
+
+if TYPE_CHECKING:
+    from cuwheel.machine.model import Machine
+
+MACHINE_HELP = "a machine file, whose facts replace those that are detected here"
 
 
 def add_python_argument(parser: "argparse._ActionsContainer") -> None:
@@ -38,9 +44,11 @@ def confirm_target(python: str | Path | None, *, may_ask: bool = True) -> None:
         raise InputError("It is not clear which environment to change.", f"Add {_flag()} or {own}")
 
 
-def python_unless_machine(args: argparse.Namespace) -> str | Path | None:
-    """For a command in which a machine file takes the place of an environment."""
-    return args.python if args.machine else target_python(args.python)
+def target_machine(args: argparse.Namespace) -> "Machine":
+    """The machine that --python and --machine describe, for a command that changes no environment."""
+    from cuwheel.machine.described import read_target
+
+    return read_target(args.python, args.machine, lambda: target_python(None))
 
 
 def _flag() -> str:

@@ -1,6 +1,6 @@
-"""Find the library files that two distributions both list, and those that are gone."""
+"""Find the files that two distributions both list, and the libraries that are gone."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,6 +31,22 @@ def find_conflicts(packages: Iterable[Distribution]) -> list[Conflict]:
         Conflict(names, files[0][names[0]].path, frozenset().union(*map(_overwritten, files)))
         for names, files in shared.items()
     ]
+
+
+def overwritten_by(
+    leaving: Iterable[Distribution], staying: Iterable[Distribution], rewritten: Container[Path] = ()
+) -> list[Distribution]:
+    """Return those of `staying` that list a file which holds the bytes of one of `leaving`.
+
+    Files in `rewritten` do not count, since new ones take their place.
+    """
+    theirs = {entry.path: entry for package in leaving for entry in package.entries or ()}
+
+    def is_overwritten(entry: RecordEntry) -> bool:
+        other = theirs.get(entry.path) if entry.digest and entry.path not in rewritten else None
+        return other is not None and other.digest != entry.digest and not is_unchanged(entry)
+
+    return [package for package in staying if theirs and any(map(is_overwritten, package.entries or ()))]
 
 
 def missing_libraries(package: Distribution) -> Sequence[Path]:

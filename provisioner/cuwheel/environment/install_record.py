@@ -17,12 +17,14 @@ class InstallRecord:
     file: str
     sha256: str
     pinned: bool
-    """False for a dependency that pip chose."""
+    """False for an ordinary package, which a later install may change."""
     torch: str | None = None
     """The version of torch that was installed at the time."""
     url: str | None = None
     """Where it came from, without any password or query."""
     channel: str | None = None
+    source: str | None = None
+    """The kind and the URL of that channel, like `index https://host/simple`, with no password."""
     manifest: str | None = None
     """The path or URL of the manifest that listed it."""
     label: Label | None = None
@@ -45,6 +47,7 @@ def read_install_record(dist_info: Path) -> InstallRecord | None:
                 torch=torch and str(torch),
                 url=_text(data.get("url"), ".+"),
                 channel=_text(data.get("channel"), ".+"),
+                source=_text(data.get("source"), "(index|find-links|github|hub) .+"),
                 manifest=_text(data.get("manifest"), ".+"),
                 label=_label(data.get("label")),
             )

@@ -1,21 +1,34 @@
 """Small texts that the cache keeps: manifests, listings, and what a URL served last."""
 
 import hashlib
+import re
 from contextlib import suppress
 from pathlib import Path
 
 from cuwheel.cache_dir import cache_dir
 from cuwheel.files import replacing
 
+_SECRET = re.compile(r"""https?://(?:[^/\s"']*@|[^\s"']*\?)""", re.IGNORECASE)
+"""A URL with a password, or with a query, which may be a signature."""
+_ONLY_THE_USER = 0o600
+
 
 def load_copy(key: str) -> str | None:
-    return read_checked(_path(key))
+    text = read_checked(path := _path(key))
+    if text and _SECRET.search(f"{key} {text}"):
+        with suppress(OSError):  # An earlier release left it open to all.
+            if path.stat().st_mode & 0o077:
+                path.chmod(_ONLY_THE_USER)
+    return text
 
 
 def save_copy(key: str, text: str) -> None:
-    """Keep `text`, unless the cache cannot be written."""
+    """Keep `text`, unless the cache cannot be written.
+
+    Only the user can read it if it or its key has a secret. The rest serves every user of a shared cache.
+    """
     with suppress(OSError):
-        write_checked(_path(key), text)
+        write_checked(_path(key), text, _ONLY_THE_USER if _SECRET.search(f"{key} {text}") else 0o666)
 
 
 def read_checked(path: Path) -> str | None:
@@ -27,9 +40,10 @@ def read_checked(path: Path) -> str | None:
     return None
 
 
-def write_checked(path: Path, text: str) -> None:
+def write_checked(path: Path, text: str, mode: int = 0o666) -> None:
     data = text.encode()
     with replacing(path) as draft:
+        draft.touch(mode)
         draft.write_bytes(hashlib.sha256(data).hexdigest().encode() + b"\n" + data)
 
 

@@ -7,12 +7,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cuwheel import process
-from cuwheel.environment.distributions import Distribution
+from cuwheel.environment.claims import overwritten_by
 from cuwheel.environment.install_record import InstallRecord
+from cuwheel.environment.kept import keeping_copies
 from cuwheel.environment.model import Environment
 from cuwheel.environment.work import WorkDirectories
 from cuwheel.errors import UnchangeableError
-from cuwheel.install.conflicts import overwrite_warnings, refuse_file_for_directory
+from cuwheel.install.conflicts import (
+    overwrite_warnings,
+    refuse_file_for_directory,
+    restoring_warning,
+    unlisted_files,
+)
 from cuwheel.install.journal import Journal
 from cuwheel.install.layout import StagedWheel, stage_wheel
 from cuwheel.install.links import Links, replaced_link_warnings
@@ -67,17 +73,13 @@ class Installer:
         warnings = (
             *overwrite_warnings(wheels, staying if overwritten else ()),
             *replaced_link_warnings(leaving),
+            *(restoring_warning(package, self.environment) for package in overwritten_by(old, staying, new)),
         )
 
-        self.journal.apply(Swap(swap.departures, list(map(self._on_one_disk, swap.arrivals))))
-        return Applied(warnings, tuple(new))
-
-    def remove(self, packages: Sequence[Distribution]) -> None:
-        scheme, installed = self.environment.scheme, self.environment.own
-        staying = [package for package in installed if package not in packages]
-        leaving = files_leaving(packages, staying, scheme, Links(scheme, installed))
-        refuse_if_loaded(leaving)
-        self.journal.apply(plan_swap(leaving, {}, scheme, self._beside))
+        swap = Swap(swap.departures, list(map(self._on_one_disk, swap.arrivals)))
+        with keeping_copies(unlisted_files(overwritten, new, installed), scheme.data) as kept:
+            self.journal.apply(swap)
+        return Applied((*warnings, *kept), tuple(new))
 
     def _stage(self, planned: PlannedWheel) -> StagedWheel:
         wheel = planned.candidate
@@ -96,16 +98,19 @@ class Installer:
             manifest=wheel.manifest,
             label=None if label == facts_from_name(wheel.download.name).label else label,
         )
-        record = self._keeping_origin(wheel.name, record) if planned.action == "repaired" else record
+        record = self._keeping_origin(planned, record) if planned.action == "repaired" else record
         return stage_wheel(wheel.name, wheel.unpacked, record, self.environment, self.work)
 
-    def _keeping_origin(self, name: str, record: InstallRecord) -> InstallRecord:
-        """A repair from the cache does not know the channel."""
-        old = self.environment.copies_of(name)[0].install_record
-        return (
-            replace(record, channel=old.channel, manifest=record.manifest or old.manifest)
-            if old and old.url == record.url
-            else record
+    def _keeping_origin(self, planned: PlannedWheel, new: InstallRecord) -> InstallRecord:
+        """A repair writes the same wheel again, and may not know where that came from or who judged it."""
+        old = self.environment.copies_of(planned.candidate.name)[0].install_record
+        if not old or old.sha256 != new.sha256:
+            return new
+        new = replace(new, torch=new.torch or old.torch, manifest=new.manifest or old.manifest)
+        if planned.candidate.listed or (planned.candidate.manifest and new.url != old.url):
+            return new
+        return replace(
+            new, pinned=new.pinned or old.pinned, url=old.url, channel=old.channel, source=old.source
         )
 
     def _beside(self, path: Path) -> Path:

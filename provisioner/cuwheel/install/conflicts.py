@@ -1,10 +1,14 @@
-"""Find the files that two packages both claim."""
+"""Find the files that a new wheel shares with another package, or with the user."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
 
 from cuwheel.environment.distributions import Distribution
+from cuwheel.environment.model import Environment
+from cuwheel.environment.record import RecordEntry, is_unchanged
 from cuwheel.errors import MisfitError
 from cuwheel.install.layout import StagedWheel
+from cuwheel.quoting import shell_command
 
 
 def refuse_file_for_directory(wheels: Sequence[StagedWheel]) -> None:
@@ -29,3 +33,24 @@ def overwrite_warnings(wheels: Sequence[StagedWheel], staying: Sequence[Distribu
         ]:
             more = f" and {len(lost) - 1} more files" if len(lost) > 1 else ""
             yield f"{winners[lost[0]][0]} overwrote {lost[0]}{more} of {name} with other contents."
+
+
+def restoring_warning(package: Distribution, environment: Environment) -> str:
+    """Name a package that is left with the files of one that overwrote it, and the command to restore it."""
+    release, python = f"{package.name}=={package.version}", environment.interpreter.executable
+    command = shell_command("cuwheel", "install", release, "--reinstall", "--no-deps", "--python", python)
+    return f"A package that is now gone overwrote files of {package.name}. To restore them:\n  {command}"
+
+
+def unlisted_files(
+    overwritten: Collection[Path], new: Mapping[Path, str], installed: Sequence[Distribution]
+) -> list[Path]:
+    """Return the files about to be overwritten that no package lists, unless their `new` hash is the same."""
+    listed = (
+        {entry.path for package in installed for entry in package.entries or ()} if overwritten else set()
+    )
+    return sorted(
+        path
+        for path in overwritten
+        if path not in listed and not is_unchanged(RecordEntry(path, new[path], None))
+    )

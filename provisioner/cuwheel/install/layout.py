@@ -19,7 +19,8 @@ from cuwheel.environment.model import Environment
 from cuwheel.environment.scheme import WORK
 from cuwheel.environment.work import WorkDirectories
 from cuwheel.errors import IntegrityError, UnchangeableError
-from cuwheel.install.scripts import generate_script, with_shebang
+from cuwheel.install.scripts import generate_script
+from cuwheel.install.shebangs import with_shebang
 from cuwheel.paths import extended_length_path, relative_path
 from cuwheel.wheel.metadata import invalid_wheel
 from cuwheel.wheel.record import RecordLine, format_record

@@ -3,11 +3,12 @@
 import functools
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
+from typing import Any
 
 from cuwheel.cancellation import wait_for
 from cuwheel.children import child_process
@@ -32,6 +33,8 @@ class Driver:
     gpus: tuple[Gpu, ...] = ()
     """Those that CUDA_VISIBLE_DEVICES leaves, in the driver's order."""
     problem: str | None = None
+    described: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """The fields of `Machine` that a machine file gives in place of those that were detected."""
 
 
 @contextmanager

@@ -69,7 +69,12 @@ _ALWAYS_WRITTEN = ("python", "platform", "glibc", "torch", "cxx11abi", "driver_c
 
 
 def load_machine(path: Path) -> Machine:
-    """Read a machine file.
+    """The machine that a file describes. What the file leaves out is not known."""
+    return Machine(**read_given(path))
+
+
+def read_given(path: Path) -> dict[str, Any]:
+    """The fields of `Machine` that a machine file gives.
 
     It may be the whole output of `doctor --json`, to which a later release may add keys.
     """
@@ -78,10 +83,10 @@ def load_machine(path: Path) -> Machine:
     if isinstance(root.value, dict) and "machine" in root.value:
         root, schema = root.value["machine"], replace(MACHINE, extensible=True)
     machine = schema.load(root, str(path))
-    # Of this one key, null says something: that torch was looked for and not found.
-    if machine.torch is None and isinstance(root.value, dict) and "torch" in root.value:
-        return replace(machine, torch=ABSENT)
-    return machine
+    unknown, written = Machine(), root.value if isinstance(root.value, dict) else {}
+    given = {key: value for key in MACHINE.keys if (value := getattr(machine, key)) != getattr(unknown, key)}
+    # Of these keys, an empty value says something: that it was looked for and not found.
+    return {key: value for key, value in {"torch": ABSENT, "gpus": ()}.items() if key in written} | given
 
 
 def dump_machine(machine: Machine) -> dict[str, Any]:

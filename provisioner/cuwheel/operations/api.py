@@ -104,7 +104,7 @@ def download_manifest(
     listener: Listener = null_listener,
 ) -> Outcome:
     """Add to `out` what a machine needs if it has only torch. The arguments are `cuwheel download`'s."""
-    from cuwheel.machine.read import read_target
+    from cuwheel.machine.described import read_target
     from cuwheel.operations.download import download
 
     selection = Selection(

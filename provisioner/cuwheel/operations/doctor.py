@@ -12,9 +12,10 @@ from cuwheel.fit.choose import Choice
 from cuwheel.fit.device_rules import broken_driver, torch_problems
 from cuwheel.fit.verdict import Problem, Verdict
 from cuwheel.install.recovery import interruption_warnings
+from cuwheel.machine.described import described_driver, described_machine
 from cuwheel.machine.model import Machine
-from cuwheel.machine.read import described_driver, read_environment, read_machine, with_driver
-from cuwheel.machine.schema import dump_machine, load_machine
+from cuwheel.machine.read import read_environment, with_driver
+from cuwheel.machine.schema import dump_machine
 from cuwheel.operations.diagnosis import Diagnosis
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ class Report:
 
     @property
     def needs_plan(self) -> bool:
-        """A described machine gets none, since its torch need not be the environment's."""
+        """A machine that is described with another Python or torch than the environment's gets none."""
         if not (self.diagnosis and self.machine.loader):
             return False
         return not self.fits or bool(self.diagnosis.conflicts or self.diagnosis.damaged)
@@ -127,13 +128,13 @@ class Report:
         }
 
 
-def report_on_environment(interpreter: Interpreter, machine_file: Path | None, *, only_gpus: bool) -> Report:
-    """With `only_gpus`, a machine file gives the GPUs and the driver, and the environment the rest."""
+def report_on_environment(interpreter: Interpreter, machine_file: Path | None, *, is_used: bool) -> Report:
+    """With `is_used`, the environment is about to be run or changed, so its own Python and torch count."""
     environment = Environment(interpreter)
-    if machine_file and only_gpus:
+    if machine_file and is_used:
         machine = with_driver(read_environment(environment), described_driver(machine_file)())
     else:
-        machine = load_machine(machine_file) if machine_file else read_machine(interpreter)
+        machine = described_machine(interpreter, machine_file)
     diagnosis = Diagnosis.of(environment, machine)
     choices = {name: Choice((verdict,)) for name, verdict in diagnosis.verdicts.items()}
     return Report(

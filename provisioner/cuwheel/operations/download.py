@@ -1,18 +1,18 @@
 """Copy a plan's wheels into a directory from which another machine installs with no network."""
 
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from cuwheel.errors import IntegrityError
+from cuwheel.errors import InputError, IntegrityError
 from cuwheel.fetch.connection import Connection
 from cuwheel.files import replacing, sha256_of
 from cuwheel.machine.model import Machine
 from cuwheel.manifest.directory import record_wheels
 from cuwheel.manifest.model import ManifestEntry
-from cuwheel.manifest.sums import DEPENDENCIES
+from cuwheel.manifest.sums import DEPENDENCIES, SUMS_NAME, read_sums
 from cuwheel.operations.options import Selection
 from cuwheel.operations.preview import preview
 from cuwheel.operations.request import read_request
@@ -67,7 +67,7 @@ def downloaded_plan(
 
 
 def _copy_plan(plan: InstallPlan, out: Path, requested: Collection[str]) -> None:
-    entries, others = [], {}
+    entries, others, copies = [], {}, {}
     for planned in plan.wheels:
         wheel = planned.candidate
         if planned.is_from_source or wheel.name in requested:
@@ -76,8 +76,26 @@ def _copy_plan(plan: InstallPlan, out: Path, requested: Collection[str]) -> None
         else:
             file = f"{DEPENDENCIES}/{wheel.facts.file}"
             others[file] = wheel.sha256
+        copies[file] = wheel
+    _refuse_overwriting(copies, out)
+    for file, wheel in copies.items():
         _copy(wheel, out / file)
     record_wheels(out, entries, others=others)
+
+
+def _refuse_overwriting(copies: Mapping[str, Candidate], out: Path) -> None:
+    """Another wheel of the same name stays. Only a damaged copy of the listed one is written again."""
+    listed = read_sums(out / SUMS_NAME) if (out / SUMS_NAME).is_file() else {}
+    for file, wheel in copies.items():
+        if (
+            listed.get(file) != wheel.sha256
+            and (out / file).is_file()
+            and sha256_of(out / file) != wheel.sha256
+        ):
+            raise InputError(
+                f"{out / file} is another wheel of the same name, so nothing was copied.",
+                "Move it away, or give --out another directory.",
+            )
 
 
 def _copy(wheel: Candidate, path: Path) -> None:

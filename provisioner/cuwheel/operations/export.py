@@ -10,6 +10,7 @@ from packaging.pylock import Package, PackageWheel, Pylock
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from cuwheel.documents.text import read_text
 from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.errors import InputError, MisfitError
 from cuwheel.fetch.pip import url_on_index
@@ -48,6 +49,18 @@ def _installed_manifest(machine: Machine) -> Manifest:
         message = f"cuwheel has installed no pinned wheel for {interpreter.executable}."
         raise InputError(message, "Give a manifest, or name the environment with --python.")
     return replace(manifest_of(wheels, interpreter), given=str(interpreter.prefix))
+
+
+def refuse_overwriting(out: Path) -> None:
+    """Refuse a file that has anything in it but an earlier export."""
+    text = read_text(out) if out.is_file() else ""
+    if out.name == "pyproject.toml":
+        raise InputError(f"That would overwrite {out}.", "Add --format uv, which edits it.")
+    if text.strip() and not text.startswith(_HEADING):
+        raise InputError(
+            f"That would overwrite {out}, which `cuwheel export` did not write.",
+            "Give --out another name, or delete that file.",
+        )
 
 
 def format_requirements(plan: InstallPlan) -> str:

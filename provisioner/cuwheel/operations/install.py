@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from cuwheel.environment.conda import refuse_replacing_condas
 from cuwheel.environment.interpreter import Interpreter
 from cuwheel.environment.model import Environment, refuse_if_managed
 from cuwheel.environment.scheme import Scheme
@@ -9,8 +10,9 @@ from cuwheel.environment.work import WorkDirectories
 from cuwheel.fetch.connection import Connection
 from cuwheel.install.journal import Journal
 from cuwheel.install.recovery import environment_errors, interruption_warnings, locked_environment
+from cuwheel.machine.described import described_driver
 from cuwheel.machine.driver import Driver
-from cuwheel.machine.read import described_driver, read_environment, with_driver
+from cuwheel.machine.read import read_environment, with_driver
 from cuwheel.operations.options import InstallOptions, Selection
 from cuwheel.operations.request import read_request
 from cuwheel.outcome import Outcome, PlanListener
@@ -88,6 +90,8 @@ class _Target:
             force=selection.force,
         )
         plan.require_complete()
+        if not options.break_system_packages:
+            refuse_replacing_condas(self.environment, plan.versions)
         return plan
 
     def apply(

@@ -40,7 +40,7 @@ def search(
     cancel: CancelToken | None = None,
 ) -> "SearchReport":
     """The published wheels of a package that may fit, as `cuwheel search` lists them."""
-    from cuwheel.machine.read import read_target
+    from cuwheel.machine.described import read_target
     from cuwheel.operations import search as searching
 
     links = list(map(str, find_links))
@@ -59,16 +59,15 @@ def judge(
     cancel: CancelToken | None = None,
 ) -> "Report":
     """Whether wheels, a manifest or, with no target, the installed packages will run: `cuwheel doctor`."""
-    from cuwheel.machine.read import read_machine
-    from cuwheel.machine.schema import load_machine
+    from cuwheel.machine.described import described_machine
     from cuwheel.operations.doctor import report_on_environment
     from cuwheel.operations.doctor_wheels import report_on_targets
 
-    python, file = named_python(python), Path(machine) if machine else None
+    file = Path(machine) if machine else None
     with cancellable_by(listener, _WAITING, cancel) as listener:
         if not targets:
-            return report_on_environment(read_interpreter(python), file, only_gpus=False)
-        target = load_machine(file) if file else read_machine(python)
+            return report_on_environment(read_interpreter(named_python(python)), file, is_used=False)
+        target = described_machine(python, file)
         return report_on_targets(list(map(str, targets)), target, listener, offline=offline)
 
 

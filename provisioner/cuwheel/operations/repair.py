@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from cuwheel.environment.conda import refuse_replacing_condas
 from cuwheel.environment.extensions import Extension
 from cuwheel.environment.model import refuse_if_managed
 from cuwheel.environment.work import WorkDirectories
@@ -62,6 +63,8 @@ class Repairer:
         loader = WheelLoader(listener, offline=self.offline, new_directory=work.new_path)
         with environment_errors(interpreter), work, Downloader(loader, pip) as downloader:
             repair = self._plan(listener, downloader)
+            if not break_system_packages:
+                refuse_replacing_condas(environment, repair.plan.versions)
             yield repair, apply
 
     def _plan(self, listener: Listener, downloader: Downloader | None) -> Repair:

@@ -1,7 +1,10 @@
 """Remove packages that cuwheel installed: all of them, or none."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
+from cuwheel.environment.claims import overwritten_by
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.interpreter import Interpreter
 from cuwheel.environment.model import Environment, refuse_if_managed
@@ -9,12 +12,16 @@ from cuwheel.environment.record import is_installed_by_cuwheel
 from cuwheel.environment.requirements import find_dependencies
 from cuwheel.environment.scheme import Scheme
 from cuwheel.environment.work import WorkDirectories
-from cuwheel.errors import InputError
+from cuwheel.errors import InputError, IntegrityError, TransferError
 from cuwheel.install.apply import Installer
 from cuwheel.install.recovery import environment_errors, locked_environment
 from cuwheel.outcome import Outcome, PlanListener
 from cuwheel.progress import Listener
 from cuwheel.quoting import shell_command
+from cuwheel.resolve.loading import WheelLoader
+from cuwheel.resolve.plan import InstallPlan, PlannedWheel
+from cuwheel.resolve.state import InstalledState
+from cuwheel.sources.installed import repair_candidate
 from cuwheel.variants.names import normalize_name
 
 
@@ -39,8 +46,25 @@ def uninstall(
         with locked_environment(interpreter, listener) as journal:
             environment = Environment(interpreter)
             packages, removal = _plan(names, environment)
-            Installer(environment, journal, work, None).remove(packages)
-    return removal
+            restored = _restored(packages, environment, work, listener)
+            plan = InstallPlan(restored, {}, (), (), (), (), None, tuple(removal.removed))
+            warnings = Installer(environment, journal, work, None).apply(plan).warnings
+    steps = tuple(wheel.step for wheel in restored)
+    return replace(removal, steps=steps, warnings=(*removal.warnings, *warnings))
+
+
+def _restored(
+    leaving: list[Distribution], environment: Environment, work: WorkDirectories, listener: Listener
+) -> tuple[PlannedWheel, ...]:
+    """The wheels, as far as this machine has them, of the packages whose files `leaving` overwrote."""
+    staying = (package for package in environment.own if package not in leaving)
+    records = filter(None, (package.install_record for package in overwritten_by(leaving, staying)))
+    wheels = list(filter(None, map(repair_candidate, records)))
+    loader = WheelLoader(listener, offline=True, new_directory=work.new_path)
+    with suppress(TransferError, IntegrityError):  # The installer then gives the command that restores them.
+        loaded = loader.load(wheels, InstalledState(), binaries=False)
+        return tuple(PlannedWheel(wheel, None, "repaired") for wheel in loaded)
+    return ()
 
 
 def _plan(given: Sequence[str], environment: Environment) -> tuple[list[Distribution], Outcome]:

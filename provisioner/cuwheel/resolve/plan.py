@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from packaging.version import Version
+
 from cuwheel.errors import CuwheelError
 from cuwheel.fit.choose import Choice
 from cuwheel.fit.verdict import Verdict
@@ -58,6 +60,11 @@ class InstallPlan:
     @property
     def changes(self) -> list[PlannedWheel]:
         return [wheel for wheel in self.wheels if wheel.action != "kept"]
+
+    @property
+    def versions(self) -> dict[str, Version]:
+        """The version of each package that the plan writes."""
+        return {wheel.candidate.name: wheel.candidate.facts.version for wheel in self.changes}
 
     def require_complete(self) -> None:
         if self.refusal:

@@ -34,4 +34,4 @@ def repair_candidate(record: InstallRecord) -> Candidate | None:
     except InputError:
         return None
     download = DownloadRequest(record.file, record.sha256, None, locations)
-    return Candidate(facts, download, record.file) if locations and download.local_copy() else None
+    return Candidate(facts, download, record.file) if download.local_copy() else None

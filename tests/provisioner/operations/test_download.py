@@ -39,10 +39,3 @@ def test_for_another_machine_its_tags_and_markers_count(dist, cli, package_index
         "dependencies/helper-1.0-py3-none-any.whl",
     ]
     assert len(load_manifest(out).wheels) == 1
-
-
-def test_a_machine_file_must_say_python_and_platform(dist, cli, tmp_path):
-    dist.add()
-    (tmp_path / "machine.json").write_text('{"gpus": ["8.9"]}')
-    result = cli("download", dist, "--out", tmp_path / "out", "--machine", tmp_path / "machine.json")
-    assert (result.status, "must give `python` and `platform`" in result.err) == (2, True)

@@ -7,6 +7,7 @@ import sys
 import pytest
 import tomli
 
+from cuwheel.files import sha256_of
 from tests.support.environments import Env
 from tests.support.pipelines import linux_only
 from tests.support.programs import printed_commands
@@ -130,3 +131,48 @@ def test_a_project_that_cannot_take_the_pins_is_left_alone(export, dist, project
 def test_no_other_format_overwrites_a_project(cli, dist, project):
     dist.add()
     assert (cli("export", dist, "--out", project).status, project.read_text()) == (2, PROJECT)
+
+
+WINDOWS_ONLY = "sys_platform == 'win32'"
+
+
+@pytest.mark.parametrize("is_on_index", [True, False])
+@pytest.mark.parametrize(
+    ("theirs", "is_pinned"),
+    [
+        ('[tool.uv.sources]\ndemo = { index = "corp" }', False),
+        (
+            '[tool.uv.sources]\nDemo = { git = "https://host.example/demo.git", tag = "v1" }  # our fork',
+            False,
+        ),
+        ('[tool.uv.sources.demo]\npath = "../demo"\neditable = true', False),
+        ('[tool.uv]\nconstraint-dependencies = ["demo>=2"]', False),
+        ('[tool.uv]\nconstraint-dependencies = [\n    "demo<2",  # it breaks us\n]', True),
+        (f'[tool.uv.sources]\ndemo = [\n    {{ index = "win", marker = "{WINDOWS_ONLY}" }},  # why\n]', True),
+    ],
+)
+def test_every_line_of_the_users_stays(theirs, is_pinned, is_on_index, cli, project, dist, tmp_path):
+    wheel = dist.add()
+    entry = {"file": wheel.name, "sha256": sha256_of(wheel)} | ({"index": True} if is_on_index else {})
+    manifest = tmp_path / "p.yaml"
+    manifest.write_text(json.dumps({"wheels": [entry], "sources": [] if is_on_index else ["dist"]}))
+    (machine := tmp_path / "m.yaml").write_text("python: 3.12\nplatform: linux")
+    project.write_text(before := f"{PROJECT}\n{theirs}\n")
+    words = ["export", manifest, "--format=uv", "--machine", machine, "--out", project]
+    said, after = cli(*words).err, project.read_text()
+    assert set(before.splitlines()) <= set(after.splitlines())
+    assert ("Added" in said, "demo 1.0 was not exported" in said) == (is_pinned, not is_pinned)
+    assert ("demo==1.0" if is_on_index else wheel.name) in after if is_pinned else after == before
+    assert ("Added" not in cli(*words).err, project.read_text()) == (True, after)
+
+
+def test_it_replaces_its_own_lines_and_says_so(export, cli, dist, project, tmp_path):
+    project.write_text(f'{PROJECT}[tool.uv.sources]\ndemo = {{ index = "win", marker = "{WINDOWS_ONLY}" }}\n')
+    dist.add()
+    export()
+    dist.clear().add(version="2.0")
+    said = cli("export", dist, "--format=uv", "--machine", tmp_path / "m.json", "--out", project).err
+    assert [line.partition(" the source")[0] for line in said.splitlines()] == ["Removed", "Added"]
+    theirs, ours = export()["tool"]["uv"]["sources"]["demo"]
+    assert theirs == {"index": "win", "marker": WINDOWS_ONLY}
+    assert (ours["path"], "'linux'" in ours["marker"]) == ("../dist/demo-2.0-py3-none-any.whl", True)

@@ -24,9 +24,11 @@ def write(request, cli, dist):
 
 
 @pytest.fixture
-def file(tmp_path):
-    (tmp_path / "real.yaml").write_bytes(b"# mine\r\nname: mine\r\n")
-    return tmp_path / "real.yaml"
+def file(tmp_path, write):
+    """An earlier result, as an editor on Windows saves it."""
+    write(path := tmp_path / "real.yaml")
+    path.write_bytes(b"".join(line + b"\r\n" for line in path.read_bytes().splitlines()[:2]))
+    return path
 
 
 @linux_only

@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -96,10 +95,14 @@ def test_another_python_makes_the_environment_anew_and_a_rollback_returns(
     pipeline.sync()
     (env.root / "models").mkdir()
     (env.root / "models/weights").write_text("mine")
+    (env.site / "sitecustomize.py").write_text("# mine")
     monkeypatch.setenv("PATH", str(other_python.parent))
     pipeline.write(pure_wheel(wheels), python=OTHER)
     assert "made anew" in pipeline.sync().notes
     assert env.run(version) == OTHER
+    assert [path.name for path in env.root.glob("cuwheel-kept/**/*.*") if path.is_file()] == [
+        "sitecustomize.py"
+    ]
     pipeline.write(pure_wheel(wheels))
     pipeline.sync("--offline")
     assert env.run(version) == OWN
@@ -113,7 +116,7 @@ def test_an_environment_whose_python_is_gone_is_made_again_from_the_cache(pipeli
     pipeline.write(requirements=["image"])
     pipeline.sync()
     pipeline.env.python.unlink()
-    pipeline.env.python.symlink_to(Path("/no/such/python"))
+    pipeline.env.python.symlink_to(pipeline.directory / "uninstalled")
     for each in pipeline.env.scripts.glob("python3*"):
         each.unlink()
     pipeline.sync("--offline")

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 from packaging.requirements import Requirement
 from packaging.version import Version
 
+from cuwheel.environment.claims import overwritten_by
+from cuwheel.environment.conda import refuse_replacing_condas
 from cuwheel.environment.model import Environment
 from cuwheel.environment.requirements import (
     Assumed,
@@ -84,9 +86,12 @@ class Changes:
         wheels.sort(key=lambda each: each.candidate.name in self._of_torch)
         resolution = self.resolution
         warnings = (*resolution.warnings, *self._broken())
-        return InstallPlan(
+        plan = InstallPlan(
             tuple(wheels), {}, resolution.skipped, (), (), warnings, None, tuple(self._removed)
         )
+        if self.target.environment:
+            refuse_replacing_condas(self.target.environment, plan.versions)
+        return plan
 
     @property
     def machine(self) -> Machine:
@@ -188,7 +193,8 @@ class Changes:
         is_relabelled = (
             candidate.manifest and record and record.label and record.label.contradicts(candidate.facts.label)
         )
-        return replace(wheel, action="repaired" if is_relabelled else "kept", previous=None)
+        needs_repair = is_relabelled or candidate.name in self._overwritten
+        return replace(wheel, action="repaired" if needs_repair else "kept", previous=None)
 
     def _as_recorded(self, name: str, planned: PlannedWheel | None) -> PlannedWheel | None:
         """The wheel that an installed package came from, if cuwheel installed it."""
@@ -265,16 +271,22 @@ class Changes:
         environment, record = self.target.environment, self.target.record
         if not (environment and record.created):
             return {}
-        hashes, others = record.hashes, [each for each in environment.own if each.name not in self._needed]
-        ours = {
-            each.name: each for each in others if each.install_record and each.install_record.sha256 in hashes
-        }
+        others = [each for each in environment.own if each.name not in self._needed]
+        ours = {package.name: package for package in others if record.has_installed(package)}
         users = [each.name for each in others if each.name not in ours]
         used = {
             each.name
             for each in find_dependencies(users, self._packages, self.target.markers, lambda _: True)
         }
         return {name: str(each.version) for name, each in ours.items() if name not in used}
+
+    @cached_property
+    def _overwritten(self) -> set[str]:
+        """The packages that would be left with a file of one that is removed."""
+        installed = self.target.environment.own if self.target.environment and self._removed else []
+        leaving = [package for package in installed if package.name in self._removed]
+        staying = [package for package in installed if package.name not in self._removed]
+        return {package.name for package in overwritten_by(leaving, staying)}
 
     def _broken(self) -> Iterator[str]:
         state = self.target.state

@@ -1,28 +1,30 @@
 """The directory of an environment. A new environment is made inside it, and moved into place when whole.
 
 One rename, from `_NEW` to `_READY`, decides. The next sync deletes what a kill leaves before it, and
-finishes what a kill leaves after it.
+finishes what a kill leaves after it. Of the old environment, only what sync made is deleted.
 """
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cuwheel import process
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
 from cuwheel.errors import InputError, UnchangeableError
-from cuwheel.files import remove_tree
+from cuwheel.files import remove_tree, sha256_of
 from cuwheel.locking import LOCK_NAME, lock_directory
-from cuwheel.paths import children, extended_length_path, lexists
-from cuwheel.progress import Listener
+from cuwheel.operations.sync.leftovers import clear_away
+from cuwheel.paths import children, extended_length_path, is_real_directory, lexists
+from cuwheel.progress import Listener, Progress
 
 _NEW, _READY, _OLD = ".cuwheel-new", ".cuwheel-ready", ".cuwheel-old"
 _SCRIPTS = "Scripts" if os.name == "nt" else "bin"
 _OF_A_VENV = ("lib", "lib64", "include", _SCRIPTS.lower())
-"""The directories that a new environment replaces. Any other may hold the user's files too."""
+"""The directories that a new environment replaces whole. Into any other it only adds its files."""
 _LITTER = (_NEW, _READY, _OLD, LOCK_NAME, ".DS_Store", "desktop.ini", "Thumbs.db", "lost+found")
 _FIX = "Check that you may write there and that the disk has space, or name another Python with --python."
 
@@ -43,44 +45,90 @@ def locked_directory(directory: Path, listener: Listener) -> Iterator[None]:
             # Who may not write there cannot change anything either, and may find nothing to do.
             with suppress(PermissionError):
                 held.enter_context(lock_directory(directory, listener))
-                _settle(directory)
+                for warning in _settle(directory):
+                    listener(Progress("note", warning))
         yield
 
 
-def interpreter_of(directory: Path, *, is_own: bool) -> Interpreter | None:
-    """None where an environment has to be made: there is none, or its Python is gone."""
+def interpreter_of(directory: Path, *, is_own: bool, has_other_python: bool) -> Interpreter | None:
+    """Return the environment's Python, or None if there is no environment or sync may make it anew.
+
+    That takes certain evidence, since a Python that fails now may work in a minute. Its file must be missing
+    from a directory that holds other files, and so is mounted. Or it is missing, and the user names another.
+    """
     _require_directory(directory)
     if not directory.exists() or all(each.name in _LITTER for each in directory.iterdir()):
         return None
+    missing = _missing_python(directory) if is_own else None
+    if missing and (has_other_python or (missing.parent.is_dir() and any(missing.parent.iterdir()))):
+        return None
     try:
-        return read_interpreter(directory)
+        interpreter = read_interpreter(directory)
+        if not interpreter.prefix.resolve().is_relative_to(directory):
+            raise InputError(f"Its Python keeps its packages in {interpreter.prefix}.")
     except InputError as error:
-        if is_own:
-            return None
-        message = f"{directory} is neither empty nor a working environment. {error.message}"
-        raise InputError(message, "Give --env a new or empty directory.") from None
+        if not is_own:
+            message = f"{directory} is neither empty nor a working environment. {error.message}"
+            raise InputError(message, "Give --env a new or empty directory.") from None
+        cause = f"It needs {missing}, which is not there." if missing else error.message
+        raise InputError(
+            f"The Python of {directory} does not work, so nothing was changed. {cause}",
+            f"If that is for now, as with a disk that is not mounted, sync again later. If it is for good, "
+            f"delete {python_in(directory)}: sync then makes the environment anew, and keeps your files.",
+        ) from None
+    return interpreter
+
+
+def _missing_python(directory: Path) -> Path | None:
+    """The file that the environment's Python stands for, if the system says that there is no such file."""
+    python = Path(os.path.realpath(python_in(directory)))
+    try:
+        python.stat()
+        if os.name == "nt" and (home := re.search(rb"(?m)^home = (.*\S)", _configuration(directory))):
+            (python := Path(os.fsdecode(home[1]), python.name)).stat()
+    except FileNotFoundError:
+        return python
+    except OSError:
+        pass
+    return None
+
+
+def _configuration(directory: Path) -> bytes:
+    path = directory / "pyvenv.cfg"
+    return path.read_bytes() if path.is_file() else b""
+
+
+@dataclass
+class NewEnvironment:
+    interpreter: Interpreter
+    """Its `executable` is the one that it will have in the end, so that scripts are written for that."""
+    venv_files: tuple[str, ...]
+    """The hashes of the files that `venv` wrote."""
+    warnings: list[str] = field(default_factory=list)
+    """Once it is in place, these name what was kept of the old one."""
 
 
 @contextmanager
-def new_environment(directory: Path, base: Interpreter) -> Iterator[Interpreter]:
-    """Yield an empty environment, which takes the place of any in `directory` if the block ends well.
-
-    Its `executable` is the one that it will have then, so that scripts are written for that.
-    """
-    new = directory / _NEW
+def new_environment(directory: Path, base: Interpreter) -> Iterator[NewEnvironment]:
+    """Yield an empty environment, which takes the place of any in `directory` if the block ends well."""
+    new, warnings = directory / _NEW, list[str]()
     try:
         argv: list[str | Path] = [base.executable, "-I", "-m", "venv", "--without-pip"]
         argv += [f"--prompt={directory.name}", new]
         process.run(argv, error=UnchangeableError, doing=f"make an environment in {directory}", fix=_FIX)
         with _errors(directory):
             _point_to_parent(new)
-        yield replace(read_interpreter(new), executable=python_in(directory))
+            files = [path for path in new.rglob("*") if path.is_file() and not path.is_symlink()]
+            hashes = tuple(sorted(map(sha256_of, files)))
+        yield NewEnvironment(
+            replace(read_interpreter(new), executable=python_in(directory)), hashes, warnings
+        )
         with _errors(directory):
             _refuse_if_in_use(directory)
             new.rename(directory / _READY)
     finally:
         with _errors(directory):
-            _settle(directory)
+            warnings += _settle(directory)
 
 
 def _require_directory(directory: Path) -> None:
@@ -102,29 +150,47 @@ def _refuse_if_in_use(directory: Path) -> None:
     refuse_if_loaded(path for name in (_SCRIPTS, "Lib") for path in (directory / name).rglob("*"))
 
 
-def _settle(directory: Path) -> None:
+def _settle(directory: Path) -> list[str]:
+    """Finish or drop a new environment. Return warnings that name what was kept of an old one."""
     if (directory / _READY).is_dir():
         _move_into_place(directory)
-    for name in (_NEW, _OLD):
-        if lexists(directory / name):
-            remove_tree(extended_length_path(directory / name))
+    if lexists(directory / _NEW):
+        remove_tree(extended_length_path(directory / _NEW))
+    warnings = [warning for old in _old_environments(directory) for warning in clear_away(old, directory)]
+    _remove_if_empty(directory / _OLD)
+    return warnings
+
+
+def _old_environments(directory: Path) -> list[Path]:
+    return list(filter(is_real_directory, children(directory / _OLD))) if (directory / _OLD).is_dir() else []
 
 
 def _move_into_place(directory: Path) -> None:
     """Python leaves first and arrives last, so that half an environment never runs."""
-    ready, old = directory / _READY, directory / _OLD / os.urandom(3).hex()
+    ready, old = directory / _READY, next(iter(_old_environments(directory)), directory / _OLD / "0")
     arriving = sorted(children(ready), key=lambda path: path.name == _SCRIPTS)
     for name in (each.name for each in reversed(arriving) if each.name.lower() in _OF_A_VENV):
-        if lexists(directory / name):
-            old.mkdir(parents=True, exist_ok=True)
-            (directory / name).rename(old / name)
+        _move_away(directory / name, old / name)
     for path in arriving:
-        if (directory / path.name).is_dir():
-            shutil.copytree(path, directory / path.name, symlinks=True, dirs_exist_ok=True)
-            remove_tree(path)
-        else:
-            path.replace(directory / path.name)
+        _merge(path, directory / path.name, old / path.name)
     ready.rmdir()
+
+
+def _merge(source: Path, target: Path, aside: Path) -> None:
+    """Move a file, or the contents of a directory. A file that is in the way goes to `aside`."""
+    if is_real_directory(source) and target.is_dir():
+        for child in children(source):
+            _merge(child, target / child.name, aside / child.name)
+        source.rmdir()
+    else:
+        _move_away(target, aside)
+        shutil.move(source, target)
+
+
+def _move_away(path: Path, aside: Path) -> None:
+    if lexists(path):
+        aside.parent.mkdir(parents=True, exist_ok=True)
+        path.rename(aside)
 
 
 def _remove_if_empty(directory: Path) -> None:

@@ -6,12 +6,14 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from cuwheel.cache_dir import cache_dir
 from cuwheel.documents import tree, validators
 from cuwheel.documents.schema import Key, ListOf, Struct
 from cuwheel.documents.text import read_text
+from cuwheel.environment.distributions import Distribution
 from cuwheel.errors import InputError
 from cuwheel.files import replacing, write_text
 from cuwheel.manifest.model import Lock
@@ -27,10 +29,14 @@ class SyncRecord:
     format: int = 1
     created: bool = False
     history: tuple[Lock, ...] = ()
+    venv_files: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def hashes(self) -> set[str]:
         return {entry.sha256 for lock in self.history for entry in lock.wheels}
+
+    def has_installed(self, package: Distribution) -> bool:
+        return package.install_record is not None and package.install_record.sha256 in self.hashes
 
     def with_lock(self, lock: Lock) -> "SyncRecord":
         def identity(of: Lock) -> object:
@@ -49,6 +55,7 @@ _RECORD = Struct(
         "history": Key(
             ListOf(Struct(Lock, {**LOCK.keys, "wheels": _WHEELS}, extensible=True)), "The newest is first."
         ),
+        "venv_files": Key(ListOf(validators.SHA256), "The hashes of the files that `venv` wrote."),
     },
     extensible=True,
 )
@@ -60,7 +67,9 @@ def read_sync_record(directory: Path) -> SyncRecord:
     try:
         return _RECORD.load(tree.parse(read_text(path), str(path)), str(path))
     except InputError as error:
-        fix = "Delete the environment and sync again. Without that file alone, sync removes no package."
+        fix = (
+            "Delete that file and sync again. sync then takes the environment for yours, and prunes nothing."
+        )
         raise InputError(error.message, fix) from None
 
 

@@ -8,14 +8,15 @@ from pathlib import Path
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
 from cuwheel.environment.model import Environment
 from cuwheel.errors import InputError, TransferError
-from cuwheel.install.recovery import recover
+from cuwheel.install.recovery import locked_environment, recover
+from cuwheel.machine.described import described_driver
 from cuwheel.machine.driver import Driver
-from cuwheel.machine.read import described_driver
 from cuwheel.operations.options import SyncOptions
 from cuwheel.operations.sync.changes import Changes, Target
 from cuwheel.operations.sync.directory import interpreter_of, locked_directory
 from cuwheel.operations.sync.job import Job, is_allowed, require_allowed
-from cuwheel.operations.sync.record import read_sync_record, register
+from cuwheel.operations.sync.moved import Relocation
+from cuwheel.operations.sync.record import read_sync_record, register, write_sync_record
 from cuwheel.outcome import Outcome, PlanListener
 from cuwheel.progress import Listener, Progress
 from cuwheel.resolve.pipeline.locks import resolution_of
@@ -34,21 +35,24 @@ def sync(
     directory = directory.expanduser().resolve()
     driver = driver or described_driver(Path(str(options.machine)))
     with ExitStack() as held:
-        source = _load(manifest, options, listener)
+        source, unreachable = _load(manifest, options, listener)
         if not options.dry_run:
             held.enter_context(locked_directory(directory, listener))
         record = read_sync_record(directory)
-        present = interpreter_of(directory, is_own=record.created)
+        asked = read_interpreter(options.python) if options.python else None
+        present = interpreter_of(directory, is_own=record.created, has_other_python=asked is not None)
         if present and not options.dry_run:
             recover(present, listener)
         record = record if present else replace(record, created=True)
-        asked = read_interpreter(options.python) if options.python else None
         _check_pythons(present, asked, source, is_own=record.created)
         job = Job(directory, source, record, present, asked, driver(), options, listener, on_plan)
-        if not (outcome := _if_unchanged(job)):
-            from cuwheel.operations.sync.update import update
-
-            outcome = update(job)
+        if unreachable:
+            if not job.earlier:
+                raise unreachable
+            listener(
+                Progress("note", f"{source.title} could not be fetched, so the copy in the cache is used.")
+            )
+        outcome = _sync_in_place(job)
         if options.dry_run:
             return outcome
         register(directory)
@@ -59,17 +63,49 @@ def sync(
     return outcome
 
 
-def _load(manifest: str | Path, options: SyncOptions, listener: Listener) -> ManifestSource:
-    """An application has to start without a network too."""
+def _load(
+    manifest: str | Path, options: SyncOptions, listener: Listener
+) -> tuple[ManifestSource, TransferError | None]:
+    """Return the manifest, or else its copy in the cache with the reason why it could not be fetched.
+
+    An application has to start without a network too. That copy serves only where it was synced before.
+    """
     try:
-        return ManifestSource.load(manifest, options.sources, offline=options.offline, listener=listener)
+        return ManifestSource.load(
+            manifest, options.sources, offline=options.offline, listener=listener
+        ), None
     except TransferError as error:
         try:
-            source = ManifestSource.load(manifest, options.sources, offline=True)
+            return ManifestSource.load(manifest, options.sources, offline=True), error
         except TransferError:
             raise error from None
-        listener(Progress("note", f"{source.title} could not be fetched, so the copy in the cache is used."))
-        return source
+
+
+def _sync_in_place(job: Job) -> Outcome:
+    """First correct the scripts of an environment that was moved or copied. Then sync its packages."""
+    if not job.present:
+        return _sync_packages(job)
+    moved = Relocation.of(Environment(job.present), job.record)
+    if moved.is_needed:
+        job.listener(Progress("note", "The environment was moved or copied, so its scripts are rewritten."))
+    if moved.is_needed and not job.options.dry_run:
+        with locked_environment(job.present, job.listener):
+            job = replace(job, record=moved.apply(job.record))
+            write_sync_record(job.directory, job.record)
+    outcome, names = _sync_packages(job), {package.name for package in moved.scripts}
+    steps = (
+        replace(step, action="repaired") if step.action == "kept" and step.wheel.name in names else step
+        for step in outcome.steps
+    )
+    return replace(outcome, steps=tuple(steps), warnings=(*outcome.warnings, *moved.warnings))
+
+
+def _sync_packages(job: Job) -> Outcome:
+    if outcome := _if_unchanged(job):
+        return outcome
+    from cuwheel.operations.sync.update import update
+
+    return update(job)
 
 
 def _check_pythons(

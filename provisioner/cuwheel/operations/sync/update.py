@@ -7,6 +7,7 @@ from functools import cached_property
 from cuwheel.cache_dir import cache_dir
 from cuwheel.cancellation import checkpoint
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
+from cuwheel.environment.kept import KEPT
 from cuwheel.environment.model import Environment, refuse_if_managed
 from cuwheel.environment.scheme import Scheme
 from cuwheel.environment.work import WorkDirectories
@@ -25,6 +26,7 @@ from cuwheel.operations.sync import uv
 from cuwheel.operations.sync.changes import Changes, Target
 from cuwheel.operations.sync.directory import new_environment, python_in
 from cuwheel.operations.sync.job import Job
+from cuwheel.operations.sync.leftovers import users_packages
 from cuwheel.operations.sync.python import PythonChooser
 from cuwheel.operations.sync.record import write_sync_record
 from cuwheel.outcome import Outcome
@@ -86,8 +88,10 @@ class _Update:
             return planned
         if self._environment:
             return self._apply(self._environment.interpreter, resolution)
-        with new_environment(job.directory, self._python or self._fetch_python()) as interpreter:
-            return self._apply(interpreter, resolution)
+        with new_environment(job.directory, self._python or self._fetch_python()) as new:
+            self._job = replace(job, record=replace(job.record, venv_files=new.venv_files))
+            outcome = self._apply(new.interpreter, resolution)
+        return replace(outcome, warnings=(*outcome.warnings, *new.warnings))
 
     def _choose(self) -> Resolution:
         job = self._job
@@ -138,10 +142,8 @@ class _Update:
         if job.on_plan:
             job.on_plan(planned)
         notes = []
-        if job.present and not self._environment:
-            notes.append(
-                f"The environment is made anew for Python {planned.python}, with only the pipeline in it."
-            )
+        if job.record.history and not self._environment:
+            notes.append(self._remaking_note(str(planned.python)))
         for step in (each for each in planned.steps if each.wheel.name == "torch" and each.action != "kept"):
             instead = f", in place of {step.previous}" if step.previous else ""
             notes.append(f"The environment gets torch {planned.torch}{instead}.")
@@ -153,6 +155,16 @@ class _Update:
         for note in notes:
             job.listener(Progress("note", note))
         return planned
+
+    def _remaking_note(self, python: str) -> str:
+        job = self._job
+        cause = "" if job.present else "Its Python is gone. "
+        names = ", ".join(package.name for package in users_packages(job.directory, job.record))
+        yours = f"Your own files and packages ({names})" if names else "Your own files"
+        return (
+            f"{cause}The environment is made anew for Python {python}, with only the pipeline in it. "
+            f"{yours} are set aside in {job.directory / KEPT}."
+        )
 
     def _fetch_python(self) -> Interpreter:
         job, minor = self._job, str(self._machine.python)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from packaging.requirements import Requirement
 
 from cuwheel.environment.claims import Conflict
+from cuwheel.environment.conda import conda_name
 from cuwheel.environment.editable import is_editable
 from cuwheel.environment.extensions import Extension
 from cuwheel.environment.model import Environment
@@ -155,7 +156,7 @@ class Draft:
             self.unrepaired[name] = "It was not installed from a wheel, so cuwheel leaves it."
         elif package and is_editable(package):
             self.unrepaired[name] = "It is an editable install, so it has to be built again."
-        elif package and package.installer == "conda":
+        elif package and conda_name(package, self.environment):
             self.unrepaired[name] = "conda installed it, so change it with conda."
         else:
             return True
