@@ -82,6 +82,10 @@ class TransferError(CuwheelError):
     code = "transfer"
 
 
+class UnreadableSourceError(TransferError):
+    """A source that the user named or configured cannot be read. No other may stand in for it."""
+
+
 class BuildError(CuwheelError):
     """The build or its gate failed."""
 

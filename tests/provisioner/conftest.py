@@ -12,6 +12,7 @@ from cuwheel.fetch import client, partial
 from cuwheel.machine.driver import Driver
 from tests.support.channels import variables_for
 from tests.support.environments import make_env
+from tests.support.origins import LabelledIndex
 from tests.support.pipelines import Dist, PackageIndex
 from tests.support.server import Server
 from tests.support.syncing import Pipeline, PyTorchIndex
@@ -142,7 +143,8 @@ def terminal(cli, monkeypatch):
 
 
 @pytest.fixture
-def pipeline(tmp_path, cli, package_index, monkeypatch):
+def pipeline(tmp_path, cli, monkeypatch, request):
+    request.getfixturevalue("public" if "public" in request.fixturenames else "package_index")
     monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
     return Pipeline(tmp_path, cli)
 
@@ -157,3 +159,17 @@ def pytorch(package_index, publish, channels):
 @pytest.fixture
 def wheels(tmp_path):
     return tmp_path / "wheels"
+
+
+@pytest.fixture
+def public(publish, tmp_path, monkeypatch):
+    """The package index."""
+    index = publish(LabelledIndex, label="public", wheels=tmp_path / "public")
+    monkeypatch.delenv("PIP_NO_INDEX", raising=False)
+    monkeypatch.setenv("PIP_INDEX_URL", index.source)
+    return index
+
+
+@pytest.fixture
+def private(publish, public, tmp_path):
+    return publish(LabelledIndex, label="private", wheels=tmp_path / "private")

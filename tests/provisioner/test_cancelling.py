@@ -21,7 +21,7 @@ from tests.support.interruptions import processes_with, survivors
 from tests.support.pipelines import linux_only, noise, write_manifest
 
 TIMEOUT = 20
-"""Seconds. Less than any timeout of cuwheel's or of pip's, as set here."""
+"""Seconds. Less than any timeout of cuwheel's."""
 
 
 class CancelledError(OSError):
@@ -120,8 +120,11 @@ def test_while_pip_runs(dist, package_index, marker, silence, cancelled, tmp_pat
 
 @linux_only
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
-def test_a_signal_while_pip_runs_leaves_no_child(env, dist, package_index, marker, silence, name):
-    dist.add(requires=["helper"])
+def test_a_signal_while_a_child_runs_leaves_none(env, dist, package_index, marker, silence, name):
+    dist.add()
+    (env.site / "slow.pth").write_text(
+        f"import urllib.request; urllib.request.urlopen({package_index.url!r})"
+    )
     package_index.intercept, before = silence, env.snapshot()
     with subprocess.Popen(
         [sys.executable, "-m", "cuwheel", "install", dist, "--python", env.python]
@@ -130,7 +133,7 @@ def test_a_signal_while_pip_runs_leaves_no_child(env, dist, package_index, marke
         family = processes_with(marker)
         os.kill(process.pid, signal.Signals[name])
         assert process.wait(TIMEOUT) == -signal.Signals[name]
-    assert (len(family) > 2, survivors(family)) == (True, [])
+    assert (len(family) > 1, survivors(family)) == (True, [])
     assert name == "SIGKILL" or env.snapshot() == before
 
 

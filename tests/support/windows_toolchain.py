@@ -10,6 +10,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 import tarfile
 import zipfile
 from pathlib import Path, PureWindowsPath
@@ -17,7 +18,6 @@ from pathlib import Path, PureWindowsPath
 import requests
 import zstandard
 
-from cuwheel.fetch.pip import run_pip, scratch_directory, target_flags
 from cuwheel.files import sha256_of
 from cuwheel.variants.markers import marker_environment
 from cuwheel_builder.toolchain import conda
@@ -35,13 +35,28 @@ HEADERS = """
 """
 
 
+# pip's flags for another platform choose among wheels, and leave the markers as they are on this machine.
+PIP_WITH_MARKERS = """if True:
+    import json, runpy, sys
+    from pip._vendor.packaging import markers
+    values = markers.default_environment() | json.loads(sys.argv.pop(1))
+    markers.default_environment = values.copy
+    runpy.run_module("pip", run_name="__main__")
+"""
+
+
 def download(directory, *requirements, dependencies=False):
-    argv = ["download", *target_flags(PYTHON, ["win_amd64"]), *["--no-deps"] * (not dependencies)]
-    markers = marker_environment(PYTHON, "win_amd64")
-    with scratch_directory() as scratch:
-        run_pip(
-            [*argv, "--dest", directory, *requirements], doing="download", directory=scratch, markers=markers
-        )
+    argv = [sys.executable, "-c", PIP_WITH_MARKERS, json.dumps(marker_environment(PYTHON, "win_amd64"))]
+    argv += [
+        "download",
+        "--quiet",
+        "--only-binary=:all:",
+        f"--python-version={PYTHON}",
+        "--platform=win_amd64",
+    ]
+    subprocess.run(
+        [*argv, *["--no-deps"] * (not dependencies), "--dest", directory, *requirements], check=True
+    )
 
 
 def unpack(scratch, *requirements):

@@ -17,7 +17,7 @@ from cuwheel.documents.validators import NAME, RELATIVE_PATH
 from cuwheel.errors import InputError
 from cuwheel.files import sha256_of
 from cuwheel.manifest.shipped import shipped_files
-from cuwheel.sources.channel_file import SHIPPED, load_channels, read_channels
+from cuwheel.sources.channel_file import load_channels, shipped_channels, strangers_names
 from cuwheel.variants.names import normalize_name
 from cuwheel.wheel.headers import Headers
 from cuwheel_builder.draft.metadata import Project
@@ -135,8 +135,8 @@ def _pinned(given: str, check_spelling: bool) -> tuple[SourceSpec, str, str | No
 def from_index(requirement: Requirement, check_spelling: bool = False) -> tuple[SourceSpec, str]:
     """The newest sdist that a requirement admits, and its version."""
     name = NAME.parse(requirement.name)
-    channels = [*load_channels(), *read_channels(SHIPPED).channels]
-    if any(name in channel.not_on_index for channel in channels):
+    channels = [*load_channels(), *shipped_channels()]
+    if name in strangers_names(channels):
         raise InputError(
             f"The package index's {requirement.name} is somebody else's project.",
             "Give its makers' repository as git+URL.",

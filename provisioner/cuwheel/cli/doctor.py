@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from cuwheel.cli.arguments import checked
 from cuwheel.cli.display import progress_display
 from cuwheel.cli.output import echo_json
-from cuwheel.cli.searching import add_search_arguments, search_options
+from cuwheel.cli.searching import add_origin_argument, add_search_arguments, search_options
 from cuwheel.cli.target import MACHINE_HELP, add_python_argument, confirm_target, target_python
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
 from cuwheel.errors import CuwheelError, InputError, IntegrityError, MisfitError
@@ -57,6 +57,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-y", "--yes", action="store_true", help="do not ask")
     add("--torch", metavar="V", type=checked(_torch), help="change to this torch, like 2.9 or 2.9.1+cu126")
     add("--break-system-packages", action="store_true", help="change an externally managed Python")
+    add_origin_argument(parser)
     add_search_arguments(parser)
 
 

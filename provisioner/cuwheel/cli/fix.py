@@ -98,7 +98,7 @@ def _show(repair: Repair, title: str) -> None:
         )
         echo(f"  {step.action:<8} {step.name} {step.version}" + (f" ({remarks})" if remarks else ""), "green")
     if repair.plan.unresolved:
-        echo(f"  {'install':<8} what pip chooses for {', '.join(repair.plan.unresolved)}", "green")
+        echo(f"  {'install':<8} what is needed for {', '.join(repair.plan.unresolved)}", "green")
     for warning in repair.plan.warnings:
         echo(f"  warning: {warning}", "yellow")
     for name, cause in repair.unrepaired.items():

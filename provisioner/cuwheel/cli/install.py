@@ -13,6 +13,7 @@ from pathlib import Path
 
 from cuwheel.cli.events import Reporter, emit, reporting
 from cuwheel.cli.output import echo, echo_err, echo_lines, transcribing
+from cuwheel.cli.searching import add_origin_argument
 from cuwheel.cli.selection import (
     IN_A_DRY_RUN,
     add_link_mode_argument,
@@ -46,6 +47,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--break-system-packages": "install into an externally managed Python",
     }.items():
         parser.add_argument(flag, action="store_true", help=meaning)
+    add_origin_argument(parser)
     add_link_mode_argument(parser)
 
 
@@ -74,7 +76,7 @@ def run(args: argparse.Namespace) -> int:
         outcome = _install_or_build(args, python, options, None)
         show_outcome(outcome, IN_A_DRY_RUN)
         if outcome.unresolved:
-            echo(f"pip would choose, unpinned: {', '.join(outcome.unresolved)}")
+            echo(f"Also to be installed, unpinned: {', '.join(outcome.unresolved)}")
         echo(f"Dry run: nothing was changed in {outcome.place}.")
         return 0
     if not args.warm:
@@ -147,7 +149,7 @@ def _build_and_install(
     executable = read_interpreter(python).executable
     built: set[str] = set()
     with built_wheels(executable) as directory:
-        search = replace(selection.search, find_links=[*selection.search.find_links, str(directory)])
+        search = replace(selection.search, built=directory)
         while wanted := [each for each in error.unpublished if each not in built]:
             echo_err(f"No published wheel of {', '.join(wanted)} fits. Building from source.")
             build_for(wanted, executable, options.machine and options.machine.absolute(), directory)

@@ -95,21 +95,19 @@ def _pin_all(args: argparse.Namespace) -> None:
 
 
 def _pin_sources(args: argparse.Namespace) -> None:
-    from cuwheel.fetch.pip import target_flags
     from cuwheel.fit.format import gpu_summary
     from cuwheel.operations.pin import pin
     from cuwheel.operations.pin_finder import Lookup
-    from cuwheel.variants.tags import platform_tags
     from cuwheel.wheel.label import Label
 
-    targets = [
-        target_flags(python, platform_tags(platform, _ANY_GLIBC))
+    systems = [
+        Machine(platform=platform, python=python, glibc=_ANY_GLIBC)
         for platform in args.platform or [sysconfig.get_platform().replace("-", "_").replace(".", "_")]
         for python in args.python_version or [f"3.{sys.version_info.minor}"]
     ]
     search = search_options(args)
     lookup = Lookup(
-        pip_targets=targets,
+        systems=systems,
         machines=functools.cache(lambda: _machines(args)),
         search=search,
         is_search_asked_for=bool(search.names_a_source or args.python or args.machine),

@@ -18,7 +18,7 @@ def add_search_arguments(parser: argparse.ArgumentParser, *, downloads: bool = T
         add(flag, metavar=metavar, action="append", default=[], help=f"{meaning} (may be repeated)")
     add("--no-index", action="store_true", help="leave out the package index that pip is set up with")
     add("--refresh", action="store_true", help="ask for each listing again, however fresh the cached one")
-    parser.set_defaults(upgrade=False)
+    parser.set_defaults(upgrade=False, allow_other_origin=[])
     if not downloads:
         parser.set_defaults(max_downloads=MAX_DOWNLOADS, allow_older_torch=False, allow_no_kernels=False)
         return
@@ -37,6 +37,16 @@ def add_search_arguments(parser: argparse.ArgumentParser, *, downloads: bool = T
     add("--allow-no-kernels", action="store_true", help="take a CUDA extension's wheel that has no kernels")
 
 
+def add_origin_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow-other-origin",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help="let this installed package be replaced from elsewhere than it came (may be repeated)",
+    )
+
+
 def search_options(args: argparse.Namespace) -> SearchOptions:
     return SearchOptions(
         channels=args.channel,
@@ -46,6 +56,7 @@ def search_options(args: argparse.Namespace) -> SearchOptions:
         refresh=args.refresh or args.upgrade,
         policy=Policy(
             upgrade=args.upgrade,
+            other_origins=tuple(args.allow_other_origin),
             max_downloads=args.max_downloads,
             older_torch=args.allow_older_torch,
             no_kernels=args.allow_no_kernels,
@@ -56,6 +67,7 @@ def search_options(args: argparse.Namespace) -> SearchOptions:
 def search_flags(args: argparse.Namespace) -> list[str]:
     """The flags that give another command the same sources."""
     named = {"--channel": args.channel, "--index": args.index, "--find-links": args.find_links}
+    named["--allow-other-origin"] = args.allow_other_origin
     flags = [word for flag, values in named.items() for value in values for word in (flag, value)]
     return flags + ["--no-index"] * args.no_index
 

@@ -103,12 +103,12 @@ def add_machine_argument(parser: argparse.ArgumentParser) -> None:
 def show_outcome(
     outcome: Outcome,
     verbs: Mapping[str, str] | None = None,
-    chosen_by_pip: str | None = "unpinned, chosen by pip",
+    if_ordinary: str | None = "unpinned",
 ) -> None:
     """Print each step and warning. `verbs` may have other words for the actions."""
     for step in outcome.steps:
         verb = (verbs or {}).get(step.action, step.action)
-        echo(f"{verb:<10} {_described(step, chosen_by_pip)}", None if step.action == "kept" else "green")
+        echo(f"{verb:<10} {_described(step, if_ordinary)}", None if step.action == "kept" else "green")
     for name, version in outcome.removed.items():
         echo(f"{(verbs or {}).get('removed', 'removed'):<10} {name} {version}", "green")
     for name in outcome.skipped:
@@ -132,9 +132,9 @@ def _show_unchecked(gaps: Mapping[str, Sequence[str]]) -> None:
         )
 
 
-def _described(step: Step, chosen_by_pip: str | None) -> str:
+def _described(step: Step, if_ordinary: str | None) -> str:
     level = step.verdict.level if step.verdict else None
-    origin = _origin(step.channel) if step.channel else None if step.pinned else chosen_by_pip
+    origin = _origin(step.channel) if step.channel else None if step.pinned else if_ordinary
     remarks = [
         step.previous and f"was {step.previous}",
         None if step.action == "kept" else origin,

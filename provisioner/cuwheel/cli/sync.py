@@ -11,7 +11,7 @@ from pathlib import Path
 
 from cuwheel.cli.events import add_json_argument, emit, reporting
 from cuwheel.cli.output import echo
-from cuwheel.cli.searching import add_search_arguments, search_options
+from cuwheel.cli.searching import add_origin_argument, add_search_arguments, search_options
 from cuwheel.cli.selection import (
     IN_A_DRY_RUN,
     MANIFEST_HELP,
@@ -39,6 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--warm", action="store_true", help="then precompile PTX into the driver's cache")
     add_link_mode_argument(parser)
     add_json_argument(parser)
+    add_origin_argument(parser)
     add_search_arguments(parser)
 
 
@@ -61,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
     shown = tuple(
         each for each in outcome.steps if each.action != "kept" or (each.verdict and outcome.changed)
     )
-    show_outcome(replace(outcome, steps=shown), IN_A_DRY_RUN if args.dry_run else None, chosen_by_pip=None)
+    show_outcome(replace(outcome, steps=shown), IN_A_DRY_RUN if args.dry_run else None, if_ordinary=None)
     has = [
         f"Python {outcome.python}",
         outcome.torch and f"torch {outcome.torch}",

@@ -39,8 +39,8 @@ def find_metadata(sites: Iterable[Path]) -> Iterator[tuple[str, Path]]:
     for site in sites:
         try:
             paths = sorted(site.iterdir())
-        except OSError:
-            continue
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            continue  # Python passes over these too. Any other failure must not pass for an empty directory.
         yield from ((name, path) for path in paths if (name := project_of(path)))
 
 

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from cuwheel.variants.names import normalize_name
@@ -43,6 +44,10 @@ class Dependency:
     met: bool
 
     @property
+    def specifier(self) -> SpecifierSet:
+        return self.requirement.specifier
+
+    @property
     def constraint(self) -> str:
         """The requirement with no extras, marker or URL."""
         return f"{self.name}{self.requirement.specifier}"
@@ -73,6 +78,14 @@ def find_dependencies(
                     seen.add(step)
                     waiting.append(step)
     return dependencies
+
+
+def dependencies_of(
+    by: str, package: Package, markers: Mapping[str, str], extras: Iterable[str] = ("",)
+) -> list[Dependency]:
+    """What these extras of a package require, as if none were met. The empty extra is the package itself."""
+    requirements = (requirement for extra in extras for requirement in _requirements(package, markers, extra))
+    return [Dependency(by, normalize_name(each.name), each, False) for each in requirements]
 
 
 def may_belong_to_torch(name: str) -> bool:

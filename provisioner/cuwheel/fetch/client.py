@@ -1,26 +1,22 @@
-"""HTTP for many threads: certificates, the Hub's token, and retries."""
+"""HTTP for many threads: time limits and retries."""
 
-import functools
-import os
-import ssl
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import requests
 import urllib3
-from requests.adapters import HTTPAdapter
 
 from cuwheel.cancellation import checkpoint, sleep, wait_for
-from cuwheel.errors import InputError
 from cuwheel.fetch import http_errors
+from cuwheel.fetch.credentials import Credentials
 from cuwheel.fetch.errors import TooSlowError, TransientError
-from cuwheel.fetch.locations import is_hub, origin_of
+from cuwheel.fetch.locations import origin_of
+from cuwheel.fetch.pip_config import PipSettings
+from cuwheel.fetch.session import new_session, proxies_for
 from cuwheel.fetch.slots import Rank, Slots
 from cuwheel.progress import Listener, Progress
-from cuwheel.version import __version__
 
 T = TypeVar("T")
 
@@ -48,15 +44,14 @@ class Client:
     Use it from `Workers` that are woken by `hang_up`, since a read may block until its timeout.
     """
 
-    def __init__(self, listener: Listener) -> None:
+    def __init__(self, listener: Listener, settings: PipSettings) -> None:
         self._listener = listener
         self._slots = Slots(CONNECTIONS)
         self._not_before: dict[object, float] = {}
         self._open: dict[requests.Response, str] = {}
-        self._session = requests.Session()
-        self._session.headers.update({"User-Agent": f"cuwheel/{__version__}", "Accept-Encoding": "identity"})
-        self._session.mount("http://", HTTPAdapter(pool_maxsize=CONNECTIONS))
-        self._session.mount("https://", _SystemTrust(pool_maxsize=CONNECTIONS))
+        self._settings = settings
+        self._credentials = Credentials(settings)
+        self._session = new_session(settings, CONNECTIONS)
 
     def close(self) -> None:
         self._session.close()
@@ -83,7 +78,7 @@ class Client:
         good = (200, 206, 304) if any(name.startswith("If-") for name in sent) else (200, 206)
         with self._slots.one(rank):
             sleep(self._not_before.get(origin_of(url), 0) - time.monotonic())
-            with self._request(url, sent, BRIEF_TIMEOUT if brief else TIMEOUT) as response:
+            with self._request(url, sent, brief=brief) as response:
                 if response.status_code not in good:
                     raise http_errors.status_error(url, response)
                 self._open[response] = url
@@ -136,16 +131,25 @@ class Client:
                 else:
                     raise
 
-    def _request(self, url: str, headers: Mapping[str, str], timeout: tuple[int, int]) -> requests.Response:
-        # requests drops the Authorization header when a redirect changes the host or the port.
-        auth = _sign_for_hub if is_hub(url) and _hub_token() else None
+    def _request(self, url: str, headers: Mapping[str, str], *, brief: bool) -> requests.Response:
+        response = self._send(url, headers, brief)
+        if response.status_code == 401 and self._credentials.ask_keyring(url):
+            response.close()
+            return self._send(url, headers, brief)
+        return response
+
+    def _send(self, url: str, headers: Mapping[str, str], brief: bool) -> requests.Response:
+        timeout = BRIEF_TIMEOUT if brief else (TIMEOUT[0], max(TIMEOUT[1], self._settings.timeout))
+        auth, proxies = self._credentials.for_url(url), proxies_for(url, self._settings)
         try:
             return wait_for(
-                lambda: self._session.get(url, headers=headers, auth=auth, stream=True, timeout=timeout),
+                lambda: self._session.get(
+                    url, headers=headers, auth=auth, proxies=proxies, stream=True, timeout=timeout
+                ),
                 timeout=sum(timeout),
             )
         except TimeoutError:
-            raise TooSlowError(f"the server is too slow: no whole answer in {sum(timeout)} s") from None
+            raise TooSlowError(f"the server is too slow: no whole answer in {sum(timeout):g} s") from None
         except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as failure:
             raise http_errors.connection_error(url, failure) from None
 
@@ -171,70 +175,3 @@ def _reads(response: requests.Response) -> Iterator[bytes]:
         if not data:
             return
         yield data
-
-
-class _SystemTrust(HTTPAdapter):
-    """Trusts the system's authorities beside certifi's, which serve a Python that has no store."""
-
-    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
-        host, _ = super().build_connection_pool_key_attributes(request, verify, cert)
-        bundle = verify if isinstance(verify, str) else requests.utils.DEFAULT_CA_BUNDLE_PATH
-        bundles = (bundle, os.environ.get("SSL_CERT_FILE"), _pips_bundle())
-        return host, {"ssl_context": _tls_context(*filter(None, bundles)), "cert_reqs": "CERT_REQUIRED"}
-
-    def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
-        """The context holds the bundles already; requests would load them again for each connection."""
-
-
-@functools.cache
-def _pips_bundle() -> str | None:
-    """pip's `cert`, since the package index is read with this client too."""
-    from cuwheel.fetch.pip_config import pip_settings
-
-    bundle = pip_settings().get("cert")
-    return bundle if bundle and Path(bundle).exists() else None
-
-
-@functools.cache
-def _tls_context(*bundles: str) -> ssl.SSLContext:
-    context = _system_context()
-    for bundle in dict.fromkeys(bundles):
-        try:
-            context.load_verify_locations(*((None, bundle) if Path(bundle).is_dir() else (bundle,)))
-        except OSError as failure:
-            raise InputError(
-                f"The certificates in {bundle} cannot be read: {failure.strerror}.",
-                "Correct SSL_CERT_FILE or REQUESTS_CA_BUNDLE.",
-            ) from None
-    return context
-
-
-def _system_context() -> ssl.SSLContext:
-    if os.name != "nt":
-        import truststore
-
-        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    # truststore leaves the check to the system, and under Wine that passes an unknown authority.
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.load_default_certs()
-    return context
-
-
-def _sign_for_hub(request: requests.PreparedRequest) -> requests.PreparedRequest:
-    request.headers["Authorization"] = f"Bearer {_hub_token()}"
-    return request
-
-
-def _hub_token() -> str:
-    token = (os.environ.get("HF_TOKEN") or os.environ.get("HUGGING_FACE_HUB_TOKEN") or _saved_token()).strip()
-    if not (token.isascii() and token.isprintable()):
-        raise InputError("The Hugging Face token holds a character that no token has.", "Set HF_TOKEN again.")
-    return token
-
-
-def _saved_token() -> str:
-    home = os.environ.get("HF_HOME") or f"{os.environ.get('XDG_CACHE_HOME') or '~/.cache'}/huggingface"
-    try:
-        return Path(os.environ.get("HF_TOKEN_PATH") or f"{home}/token").expanduser().read_text("utf-8-sig")
-    except (OSError, RuntimeError, UnicodeDecodeError):
-        return ""

@@ -3,6 +3,7 @@
 import threading
 from typing import TYPE_CHECKING
 
+from cuwheel.fetch.pip_config import PipSettings, pip_settings
 from cuwheel.fetch.threads import Workers
 from cuwheel.progress import Listener
 
@@ -13,7 +14,8 @@ if TYPE_CHECKING:
 class Connection:
     """Leaving the `with` block stops the workers and ends their requests."""
 
-    def __init__(self, listener: Listener) -> None:
+    def __init__(self, listener: Listener, settings: PipSettings | None = None) -> None:
+        self._settings = settings
         self.workers = Workers(lambda: self._client.hang_up() if self._client else None)
         self.listener = listener
         self._connecting = threading.Lock()
@@ -28,11 +30,17 @@ class Connection:
             self._client.close()
 
     @property
+    def settings(self) -> PipSettings:
+        """By default those of cuwheel's own environment."""
+        self._settings = self._settings or pip_settings()
+        return self._settings
+
+    @property
     def client(self) -> "Client":
         """It is made on first use, as importing requests takes longer than many an install."""
         with self._connecting:
             if self._client is None:
                 from cuwheel.fetch.client import Client
 
-                self._client = Client(self.listener)
+                self._client = Client(self.listener, self.settings)
             return self._client

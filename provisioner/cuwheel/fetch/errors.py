@@ -28,6 +28,10 @@ class NotFoundError(SourceError):
     """The source answers, and has no such file."""
 
 
+class NotCachedError(SourceError):
+    """The source is not asked, since the run is offline, and the cache does not have its answer."""
+
+
 class TooLargeError(SourceError):
     """One response passes the limit for a document."""
 

@@ -18,6 +18,7 @@ from cuwheel.fetch.errors import (
 )
 from cuwheel.fetch.locations import Location, redacted
 from cuwheel.fetch.partial import PartialDownload
+from cuwheel.fetch.pip_config import PipSettings
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.fetch.store import Store
 from cuwheel.fetch.unhashed import download_unhashed, last_download
@@ -39,11 +40,15 @@ class Fetcher:
         *,
         offline: bool = False,
         follow: Callable[[DownloadRequest], Follower | None] = lambda _: None,
+        locate: Callable[[DownloadRequest, Connection], Location] | None = None,
+        settings: PipSettings | None = None,
     ) -> None:
+        """`locate` finds a file on the package index, or raises SourceError."""
         self._follow = follow
+        self._locate = locate or _not_located
         self._listener = listener
         self._offline = offline
-        self._connection = Connection(listener)
+        self._connection = Connection(listener, settings)
 
     def __enter__(self) -> "Fetcher":
         return self
@@ -92,17 +97,14 @@ class Fetcher:
             )
         faults: list[tuple[Location, SourceError]] = []
         known = [*request.all_locations(), *filter(None, [request.on_index_at])]
-        for location in [*known, *([None] if request.on_index else [])]:
-            if location is None and request.on_index_at and isinstance(faults[-1][1], MismatchError):
-                break  # pip would download the same bytes.
+        for location in [*known, *([None] if request.on_index and not request.on_index_at else [])]:
             if faults and not isinstance(faults[-1][1], NotFoundError):
                 failed = f"{redacted(faults[-1][0])}: {faults[-1][1].cause}"
                 self._listener(Progress("note", f"{failed}. Trying the next source."))
             try:
+                location = location or self._locate(request, self._connection)
                 if isinstance(location, Path):
-                    path = check_in_place(location, sha256, request.size)
-                    store = request.stores[0]
-                    return store.copy_in(path, sha256, request.name) if request.is_dependency else path
+                    return check_in_place(location, sha256, request.size)
                 return self._into_store(location, request, sha256)
             except SourceError as fault:
                 faults.append((location or Path("the package index"), fault))
@@ -110,16 +112,13 @@ class Fetcher:
             raise TransferError(f"{request.name} has no source.", "Give one with --source.")
         raise all_failed(request.name, faults)
 
-    def _into_store(self, url: str | None, request: DownloadRequest, sha256: str) -> Path:
-        """Download into the store from `url`, or with none from the package index."""
+    def _into_store(self, url: str, request: DownloadRequest, sha256: str) -> Path:
         if self._offline:
             raise _not_cached()
         store = request.stores[0]
         with store.claim(sha256, self._listener) as directory:
             if path := store.find(sha256):
                 return path
-            if url is None:
-                return self._from_index(request, sha256)
             partial = PartialDownload(directory)
             self._download(url, partial, request, sha256)
             path = store.put(partial.path, sha256, request.name)
@@ -155,15 +154,9 @@ class Fetcher:
                 partial.discard()
             raise
 
-    def _from_index(self, request: DownloadRequest, sha256: str) -> Path:
-        from cuwheel.fetch.pip import download_pinned
 
-        self._listener(Progress("note", f"Fetching {request.name} from the package index."))
-        store = request.stores[0]
-        with store.scratch() as directory:
-            file = download_pinned(request.name, sha256, directory)
-            check_hash(sha256_of(file), sha256)
-            return store.put(file, sha256, request.name)
+def _not_located(request: DownloadRequest, connection: Connection) -> Location:
+    raise NotFoundError("not asked")
 
 
 def _not_cached() -> NotFoundError:

@@ -1,57 +1,97 @@
-"""The settings by which pip finds packages. They are read here, since starting pip takes half a second."""
+"""Read the settings by which pip finds packages: its files and its variables."""
 
 import os
+import re
 import sys
+import time
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from cuwheel.documents.text import read_text
 from cuwheel.errors import InputError
-from cuwheel.fetch.locations import has_password, origin_of
 from cuwheel.fingerprint import is_file
 
 _FILE = "pip.ini" if os.name == "nt" else "pip.conf"
+_SYNONYMS = {"default-timeout": "timeout", "pypi-url": "index-url"}
 
 
-def pip_settings() -> Mapping[str, str]:
-    """What `pip install` would use, by names like `index-url`. Variables win over files."""
+@dataclass(frozen=True)
+class PipSettings:
+    values: Mapping[str, str]
+    """By names like `index-url`."""
+    prefix: Path
+    """The environment that they are for."""
+    index_of_file: str | None = None
+    """A requirements file's `--index-url`, which replaces pip's indexes."""
+
+    def get(self, key: str) -> str | None:
+        return self.values.get(key)
+
+    def words(self, key: str) -> list[str]:
+        return self.values.get(key, "").split()
+
+    def is_on(self, key: str) -> bool:
+        return self.values.get(key, "0").lower() not in ("0", "no", "false", "off", "n", "f")
+
+    def adding(self, key: str, words: list[str]) -> "PipSettings":
+        return replace(self, values={**self.values, key: " ".join([*self.words(key), *words])})
+
+    @property
+    def indexes(self) -> list[str]:
+        """The URLs of pip's own indexes, whatever a requirements file says."""
+        return [self.get("index-url") or default_index(), *self.words("extra-index-url")]
+
+    @property
+    def timeout(self) -> float:
+        """Seconds for which a server may be silent, or 0 if none is set."""
+        return float(text) if re.fullmatch(r"\d{1,6}(\.\d+)?", text := self.get("timeout") or "") else 0
+
+    @property
+    def uploaded_before(self) -> float | None:
+        """The time of `uploaded-prior-to`, which is a date or a number of days like `P7D`."""
+        if not (text := self.get("uploaded-prior-to")):
+            return None
+        if days := re.fullmatch(r"P(\d{1,6})D", text):
+            return time.time() - int(days[1]) * 86400
+        if (moment := parse_time(text)) is None:
+            raise InputError(f"pip's uploaded-prior-to is {text!r}.", "Write a date, or days like P7D.")
+        return moment
+
+
+def pip_settings(prefix: Path | None = None) -> PipSettings:
+    """What `pip install` would use in the environment at `prefix`, by default cuwheel's own."""
     import configparser
 
-    parser = configparser.RawConfigParser()
-    for path in _files():
+    parser, prefix = configparser.RawConfigParser(), prefix or Path(sys.prefix)
+    for path in _files(prefix):
         try:
             parser.read_string(read_text(path) if is_file(path) else "", str(path))
         except configparser.Error as failure:
             raise InputError(f"pip's settings are invalid: {failure}", f"Correct {path}.") from None
     pairs = [pair for each in ("global", "install") if each in parser for pair in parser.items(each)]
     pairs += [(name[4:], value) for name, value in os.environ.items() if name.startswith("PIP_")]
-    return {name.lower().replace("_", "-").lstrip("-"): value.strip() for name, value in pairs if value}
+    named = ((name.lower().replace("_", "-").lstrip("-"), value.strip()) for name, value in pairs if value)
+    return PipSettings({_SYNONYMS.get(name, name): value for name, value in named}, prefix)
 
 
-def index_url(settings: Mapping[str, str]) -> str:
-    if chosen := settings.get("index-url"):
-        return chosen
+def default_index() -> str:
     from pip._internal.models.index import PyPI
 
     return PyPI.simple_url
 
 
-def needs_pips_connection(settings: Mapping[str, str]) -> bool:
-    """Whether pip is set up to reach the index in a way that cuwheel's own downloads would not follow."""
-    return not settings.keys().isdisjoint(("proxy", "client-cert", "trusted-host", "keyring-provider"))
+def parse_time(text: str) -> float | None:
+    """Parse an ISO 8601 time, to the second. Python 3.10 takes neither `Z` nor every fraction."""
+    from datetime import datetime
+
+    try:
+        return datetime.fromisoformat(re.sub(r"\.\d+", "", text).replace("Z", "+00:00")).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return None
 
 
-def with_credentials(url: str, settings: Mapping[str, str]) -> str:
-    """pip's report leaves out the password of the index that a file is on."""
-    more = (each for key in ("extra-index-url", "find-links") for each in settings.get(key, "").split())
-    for index in filter(has_password, [index_url(settings), *more]):
-        if origin_of(index) == origin_of(url):
-            return urlsplit(url)._replace(netloc=urlsplit(index).netloc).geturl()
-    return url
-
-
-def _files() -> Iterator[Path]:
+def _files(prefix: Path) -> Iterator[Path]:
     """In the order of pip's documentation, in which the later wins."""
     chosen = os.environ.get("PIP_CONFIG_FILE")
     if chosen == os.devnull:
@@ -64,5 +104,5 @@ def _files() -> Iterator[Path]:
     if not (chosen and Path(chosen).exists()):
         yield Path(os.path.expanduser("~/pip" if os.name == "nt" else "~/.pip"), _FILE)  # noqa: PTH111
         yield Path(directories.user_config_dir, _FILE)
-    yield Path(sys.prefix, _FILE)
+    yield prefix / _FILE
     yield from [Path(chosen)] if chosen else []

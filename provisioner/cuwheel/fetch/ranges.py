@@ -26,7 +26,8 @@ class NoRangesError(Exception):
 class RemoteFile(io.RawIOBase):
     """A seekable file at a URL. Each request is for one explicit range, since GitHub refuses any other."""
 
-    def __init__(self, client: "Client", url: str, size: int | None = None) -> None:
+    def __init__(self, client: "Client", url: str, size: int | None = None, *, brief: bool = True) -> None:
+        self._brief = brief
         self._client = client
         self._url = url
         self._position = 0
@@ -58,7 +59,7 @@ class RemoteFile(io.RawIOBase):
     def _fetch(self, span: range) -> None:
         def attempt() -> bytes:
             data = b""
-            with self._client.get(self._url, span, brief=True) as response:
+            with self._client.get(self._url, span, brief=self._brief) as response:
                 refuse_downgrade(self._url, response)
                 size = size_if_from(span.start, response)
                 if size != (self.size or size):

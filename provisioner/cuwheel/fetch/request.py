@@ -23,14 +23,12 @@ class DownloadRequest:
     directories: tuple[Path, ...] = ()
     """Where a browser may have saved the wheel under another name."""
     on_index_at: Location | None = field(default=None, compare=False)
-    """Where the package index has it, if that is known. Otherwise pip is asked for the file."""
-    is_dependency: bool = False
-    """pip chose it from the package index, so it belongs in the store that pip is offered."""
+    """Where the package index has it, if that is known."""
 
     @property
     def stores(self) -> list[Store]:
         """Those that may have it. It is downloaded into the first."""
-        return [*([] if self.is_dependency else [Store.pinned()]), Store.dependencies()]
+        return [Store.pinned(), Store.dependencies()]
 
     @property
     def server(self) -> str | None:

@@ -26,10 +26,7 @@ class Store:
 
     @classmethod
     def dependencies(cls) -> "Store":
-        """The store of what pip chose.
-
-        It is apart from the pinned files, so that no manifest can plant a wheel for another's dependency.
-        """
+        """The store in which releases up to bc88540 kept ordinary dependencies. Nothing is added to it."""
         return cls(cache_dir() / "dependencies")
 
     def files(self, sha256: str = "*") -> list[Path]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from cuwheel.fetch.copies import load_copy, save_copy
 from cuwheel.fetch.errors import TransientError
-from cuwheel.fetch.locations import redacted
+from cuwheel.fetch.locations import Location, redacted
 from cuwheel.fetch.partial import PartialDownload
 from cuwheel.fetch.store import Store
 from cuwheel.progress import Listener
@@ -33,7 +33,7 @@ def download_unhashed(
     """What the URL serves now, in the store."""
     from cuwheel.fetch.download import Download
 
-    store, ending = Store.pinned(), _ending(client, url)
+    store, ending = Store.pinned(), ending_of(client, url)
     with store.claim(hashlib.sha256(f"{redacted(url)} {ending}".encode()).hexdigest(), listener) as directory:
         sha256, ending_then = _remembered(url)
         if ending and ending == ending_then and (path := store.find(sha256)):
@@ -54,13 +54,14 @@ def _remembered(url: str) -> tuple[str, str]:
     return sha256, ending
 
 
-def _ending(client: "Client", url: str) -> str:
-    """A digest of the file's size and last bytes. Empty if the server will not give them."""
+def ending_of(client: "Client", location: Location) -> str:
+    """A digest of the file's size and last bytes. Empty if its server will not give them."""
     from cuwheel.fetch.ranges import BLOCK, NoRangesError, RemoteFile
 
     try:
-        file = RemoteFile(client, url)
-        file.seek(-BLOCK, io.SEEK_END)
-        return hashlib.sha256(b"%d %b" % (file.size, file.read())).hexdigest()
+        with location.open("rb") if isinstance(location, Path) else RemoteFile(client, location) as file:
+            size = file.seek(0, io.SEEK_END)
+            file.seek(max(0, size - BLOCK))
+            return hashlib.sha256(b"%d %b" % (size, file.read())).hexdigest()
     except (NoRangesError, TransientError):
         return ""

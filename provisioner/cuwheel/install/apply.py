@@ -27,6 +27,7 @@ from cuwheel.install.swap import Move, Swap, merge
 from cuwheel.paths import extended_length_path
 from cuwheel.resolve.plan import InstallPlan, PlannedWheel
 from cuwheel.sources.channel import PACKAGE_INDEX
+from cuwheel.sources.origin import source_text
 from cuwheel.wheel.facts import facts_from_name
 
 _COMPILE = (
@@ -84,8 +85,8 @@ class Installer:
     def _stage(self, planned: PlannedWheel) -> StagedWheel:
         wheel = planned.candidate
         assert wheel.unpacked is not None
-        is_from_pip = wheel.download.on_index and wheel.is_local and not planned.is_from_source
-        url = None if is_from_pip else wheel.url
+        is_bundled = wheel.download.on_index and wheel.is_local and not planned.is_from_source
+        url = None if is_bundled else wheel.url
         is_from_index = wheel.download.on_index and not url
         label = wheel.facts.label
         record = InstallRecord(
@@ -95,6 +96,7 @@ class Installer:
             torch=self.torch,
             url=url,
             channel=wheel.channel.name if wheel.channel else PACKAGE_INDEX if is_from_index else None,
+            source=source_text(wheel.channel) if wheel.channel else None,
             manifest=wheel.manifest,
             label=None if label == facts_from_name(wheel.download.name).label else label,
         )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from cuwheel.variants.arch import Arch
@@ -27,6 +28,8 @@ class Machine:
     implementation: str | None = None
     """As wheel tags abbreviate it, such as `pp`. Only set for other Pythons than CPython."""
     executable: str | None = None
+    prefix: Path | None = field(default=None, compare=False, repr=False)
+    """The directory of a real environment, which may have settings for pip."""
     platform: str | None = None
     glibc: str | None = None
     musl: bool = False

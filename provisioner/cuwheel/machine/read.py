@@ -35,6 +35,7 @@ def bare_machine(interpreter: Interpreter) -> Machine:
         python=interpreter.python,
         implementation=_IMPLEMENTATIONS.get(implementation, implementation),
         executable=str(interpreter.executable),
+        prefix=interpreter.prefix,
         platform=interpreter.platform,
         glibc=interpreter.glibc,
         musl=interpreter.musl,

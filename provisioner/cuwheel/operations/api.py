@@ -42,6 +42,7 @@ def install_manifest(
     bytecode: bool = False,
     break_system_packages: bool = False,
     link_mode: LinkMode | None = None,
+    allow_other_origin: Sequence[str] = (),
     listener: Listener = null_listener,
 ) -> Outcome:
     """Install the best variant of each package into the environment of `python`: all of them, or none.
@@ -55,6 +56,7 @@ def install_manifest(
         dependencies=dependencies,
         offline=offline,
         force=force,
+        search=SearchOptions(policy=Policy(other_origins=tuple(allow_other_origin))),
     )
     options = InstallOptions(
         dry_run=dry_run,
@@ -135,6 +137,7 @@ def sync(
     dry_run: bool = False,
     warm: bool = False,
     link_mode: LinkMode | None = None,
+    allow_other_origin: Sequence[str] = (),
     listener: Listener = null_listener,
     on_plan: PlanListener | None = None,
     cancel: CancelToken | None = None,
@@ -146,7 +149,7 @@ def sync(
         find_links=list(map(str, find_links)),
         no_index=no_index,
         refresh=upgrade,
-        policy=Policy(upgrade=upgrade),
+        policy=Policy(upgrade=upgrade, other_origins=tuple(allow_other_origin)),
     )
     options = SyncOptions(
         python=python,

@@ -7,7 +7,9 @@ from itertools import count
 from pathlib import Path
 
 from cuwheel.errors import InputError, MisfitError, TransferError
+from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.locations import is_url, name_of, parse_location
+from cuwheel.fetch.pip_config import pip_settings
 from cuwheel.fit.choose import rank
 from cuwheel.fit.judge import fit
 from cuwheel.fit.loader_rules import awaits_dependencies
@@ -17,10 +19,11 @@ from cuwheel.machine.read import expecting
 from cuwheel.manifest.model import MANIFEST_NAME
 from cuwheel.operations.doctor import Report
 from cuwheel.operations.inspect import inspect_wheel
+from cuwheel.operations.options import SearchOptions
+from cuwheel.operations.request import finder_factory
 from cuwheel.progress import Listener
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.loading import WheelLoader
-from cuwheel.resolve.pip import PipResolver
 from cuwheel.resolve.request import Request
 from cuwheel.resolve.resolver import resolve
 from cuwheel.resolve.state import InstalledState
@@ -82,17 +85,20 @@ def _with_dependencies(wheel: Candidate, machine: Machine, listener: Listener, o
     assert machine.loader
     environment = machine.loader.packages.environment
     state = InstalledState.of_environment(environment, reinstall=False)
-    pip = PipResolver(listener, environment.interpreter.executable, offline=offline)
-    with tempfile.TemporaryDirectory() as directory:
+    with (
+        tempfile.TemporaryDirectory() as directory,
+        Connection(listener, pip_settings(machine.prefix)) as connection,
+    ):
         numbers = count()
         loader = WheelLoader(
-            listener,
+            connection,
             offline=offline,
             new_directory=lambda: Path(directory, str(next(numbers))),
             link_mode="copy",
         )
-        with Downloader(loader, pip) as downloader:
-            request = Request(FileSource([wheel]), [wheel.name])
+        with Downloader(loader) as downloader:
+            finder = finder_factory(SearchOptions(), connection, offline=offline, pinned=[wheel.name])
+            request = Request(FileSource([wheel]), [wheel.name], make_finder=finder)
             plan = resolve(request, machine, state, downloader=downloader, dependencies=True, force=True)
     verdict = next(each.verdict for each in plan.wheels if each.candidate.name == wheel.name)
     assert verdict

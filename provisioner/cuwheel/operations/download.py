@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from cuwheel.errors import InputError, IntegrityError
-from cuwheel.fetch.connection import Connection
 from cuwheel.files import replacing, sha256_of
 from cuwheel.machine.model import Machine
 from cuwheel.manifest.directory import record_wheels
@@ -15,12 +14,11 @@ from cuwheel.manifest.model import ManifestEntry
 from cuwheel.manifest.sums import DEPENDENCIES, SUMS_NAME, read_sums
 from cuwheel.operations.options import Selection
 from cuwheel.operations.preview import preview
-from cuwheel.operations.request import read_request
+from cuwheel.operations.request import open_request
 from cuwheel.outcome import Outcome, PlanListener
 from cuwheel.progress import Listener
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.loading import WheelLoader
-from cuwheel.resolve.pip import PipResolver
 from cuwheel.resolve.plan import InstallPlan
 from cuwheel.resolve.request import Request
 from cuwheel.resolve.resolver import resolve
@@ -48,12 +46,14 @@ def downloaded_plan(
 ) -> Iterator[tuple[Request, InstallPlan]]:
     """Plan for a machine that has only torch. The wheels stay in the cache until the block ends."""
     offline, state = selection.offline, InstalledState.of_machine(machine)
-    with Connection(listener) as connection:
-        request = read_request(selection, state.markers, connection)
-        pip = PipResolver(listener, None, machine, request.source.directories, offline, request.no_index)
-        if on_plan and (planned := preview(selection, request, machine, state, pip, connection, Path())):
+    policy = replace(
+        selection.search.policy, old_cache=False
+    )  # It may hold another project's private wheels.
+    selection = replace(selection, search=replace(selection.search, policy=policy))
+    with open_request(selection, state.markers, machine.prefix, listener) as (request, connection):
+        if on_plan and (planned := preview(selection, request, machine, state, connection, Path())):
             on_plan(planned)
-        with Downloader(WheelLoader(listener, offline=offline), pip) as downloader:
+        with Downloader(WheelLoader(connection, offline=offline)) as downloader:
             plan = resolve(
                 request,
                 machine,

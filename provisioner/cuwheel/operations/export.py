@@ -13,16 +13,19 @@ from packaging.version import Version
 from cuwheel.documents.text import read_text
 from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.errors import InputError, MisfitError
-from cuwheel.fetch.pip import url_on_index
+from cuwheel.fetch.connection import Connection
+from cuwheel.fetch.errors import SourceError, all_failed
 from cuwheel.machine.model import Machine
 from cuwheel.manifest.model import Manifest
 from cuwheel.operations.installed import list_installed, manifest_of
 from cuwheel.operations.options import Selection
+from cuwheel.progress import null_listener
 from cuwheel.resolve.plan import InstallPlan
 from cuwheel.resolve.request import Request
 from cuwheel.resolve.resolver import resolve
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate
+from cuwheel.sources.locate import place_on_index
 from cuwheel.sources.manifest import ManifestSource
 
 # Both tools put a variable's value in place of ${NAME}, and would send it to the manifest's server.
@@ -73,10 +76,10 @@ def format_requirements(plan: InstallPlan) -> str:
 
 
 def format_pylock(plan: InstallPlan) -> str:
-    """Write PEP 751's format. It cannot say "on the index", so pip is asked for the URL of such a wheel."""
+    """Write PEP 751's format. It cannot say "on the index", so the index is asked for such a wheel's URL."""
 
     def package(wheel: Candidate) -> Package:
-        url = first_url(wheel) or _escaped(url_on_index(wheel.facts.file, wheel.sha256))
+        url = first_url(wheel) or _url_on_index(wheel)
         file = PackageWheel(
             name=wheel.facts.file, url=url, size=wheel.download.size, hashes={"sha256": wheel.sha256}
         )
@@ -85,6 +88,15 @@ def format_pylock(plan: InstallPlan) -> str:
     packages = [package(each.candidate) for each in plan.wheels]
     lock = Pylock(lock_version=Version("1.0"), created_by="cuwheel", packages=packages)
     return _HEADING + tomli_w.dumps(lock.to_dict())
+
+
+def _url_on_index(wheel: Candidate) -> str:
+    try:
+        with Connection(null_listener) as connection:
+            place = place_on_index(wheel.download, connection)
+    except SourceError as fault:
+        raise all_failed(wheel.facts.file, [(Path("the package index"), fault)]) from None
+    return place.resolve().as_uri() if isinstance(place, Path) else _escaped(place)
 
 
 def first_url(wheel: Candidate) -> str | None:

@@ -7,20 +7,18 @@ from cuwheel.environment.interpreter import Interpreter
 from cuwheel.environment.model import Environment, refuse_if_managed
 from cuwheel.environment.scheme import Scheme
 from cuwheel.environment.work import WorkDirectories
-from cuwheel.fetch.connection import Connection
 from cuwheel.install.journal import Journal
 from cuwheel.install.recovery import environment_errors, interruption_warnings, locked_environment
 from cuwheel.machine.described import described_driver
 from cuwheel.machine.driver import Driver
 from cuwheel.machine.read import read_environment, with_driver
 from cuwheel.operations.options import InstallOptions, Selection
-from cuwheel.operations.request import read_request
+from cuwheel.operations.request import open_request
 from cuwheel.outcome import Outcome, PlanListener
 from cuwheel.progress import Listener
 from cuwheel.quoting import shell_command
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.loading import WheelLoader
-from cuwheel.resolve.pip import PipResolver
 from cuwheel.resolve.plan import InstallPlan
 from cuwheel.resolve.request import Request
 from cuwheel.resolve.resolver import resolve
@@ -38,17 +36,18 @@ def install(
     """Plan and download without the environment's lock. Then apply the plan under it, if it still holds."""
     python, offline = interpreter.executable, selection.offline
     driver = described_driver(options.machine) if options.machine else driver
-    with Connection(listener) as connection:
-        request = read_request(selection, interpreter.markers, connection, inspect=options.dry_run)
+    opening = open_request(
+        selection, interpreter.markers, interpreter.prefix, listener, inspect=options.dry_run
+    )
+    with opening as (request, connection):
         if not (options.break_system_packages or options.dry_run):
             refuse_if_managed(interpreter)
-        pip = PipResolver(listener, python, None, request.source.directories, offline, request.no_index)
         if on_plan:
             from cuwheel.operations.preview import preview
 
             target = _Target(interpreter, driver)
             state = InstalledState.of_environment(target.environment, reinstall=options.reinstall)
-            if planned := preview(selection, request, target.machine, state, pip, connection, python):
+            if planned := preview(selection, request, target.machine, state, connection, python):
                 on_plan(planned)
         if options.dry_run:
             plan = _Target(interpreter, driver).plan(request, selection, options)
@@ -56,9 +55,9 @@ def install(
 
         work = WorkDirectories(Scheme.of(interpreter), listener)
         loader = WheelLoader(
-            listener, offline=offline, new_directory=work.new_path, link_mode=options.link_mode
+            connection, offline=offline, new_directory=work.new_path, link_mode=options.link_mode
         )
-        with environment_errors(interpreter), work, Downloader(loader, pip) as downloader:
+        with environment_errors(interpreter), work, Downloader(loader) as downloader:
             while True:
                 target = _Target(interpreter, driver)
                 plan = target.plan(request, selection, options, downloader)

@@ -23,7 +23,7 @@ class InstalledWheel(NamedTuple):
 
     @property
     def is_from_index(self) -> bool:
-        """Records that name no channel and no URL are of dependencies from pip, unless they are pinned."""
+        """A record with no channel and no URL is of a dependency from the index, unless it is pinned."""
         return self.record.channel == PACKAGE_INDEX or not (self.record.pinned or self.record.url)
 
     def as_json(self) -> dict[str, Any]:

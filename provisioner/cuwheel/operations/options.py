@@ -6,22 +6,15 @@ from pathlib import Path
 
 from cuwheel.files import LinkMode
 from cuwheel.resolve.policy import Policy
+from cuwheel.sources.options import SourceOptions
 
 
 @dataclass(frozen=True, kw_only=True)
-class SearchOptions:
+class SearchOptions(SourceOptions):
     """Where to look for a package by its name, and what to take."""
 
-    channels: Sequence[str] = ()
-    indexes: Sequence[str] = ()
-    find_links: Sequence[str] = ()
-    no_index: bool = False
     refresh: bool = False
     policy: Policy = field(default_factory=Policy)
-
-    @property
-    def names_a_source(self) -> bool:
-        return bool(self.channels or self.indexes or self.find_links)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,7 +20,6 @@ from cuwheel.operations.sync.python import known_pythons
 from cuwheel.paths import relative_path
 from cuwheel.progress import Listener
 from cuwheel.resolve.loading import WheelLoader
-from cuwheel.resolve.pip import PipResolver
 from cuwheel.resolve.pipeline.builds import TorchOptions
 from cuwheel.resolve.pipeline.entries import inspect_entries
 from cuwheel.resolve.pipeline.locks import entry_of, lock_of, misfit
@@ -113,10 +112,7 @@ class _Locker:
         self._connection = connection
         self._markers = marker_environment(system.python, str(system.platform))
         self._request = pipeline_request(source, self._markers, search, connection, offline=False)
-        self._pip = PipResolver(
-            connection.listener, None, system, source.directories, no_index=search.no_index, way_round=""
-        )
-        self._loader = WheelLoader(connection.listener, offline=False)
+        self._loader = WheelLoader(connection, offline=False)
         self._locks: list[Lock] = []
         self._refusals: list[MisfitError] = []
         inspect_entries(source, system, connection, offline=False)
@@ -139,9 +135,7 @@ class _Locker:
 
     def _lock_for(self, machine: Machine) -> Lock:
         options = TorchOptions(self._source, machine)
-        resolver = PipelineResolver(
-            self._request, options, self._markers, self._pip, self._connection, upgrade=True
-        )
+        resolver = PipelineResolver(self._request, options, self._markers, self._connection, upgrade=True)
         resolution = resolver.resolve()
         for torch in (each.candidate for each in resolution.wheels if each.candidate.name == "torch"):
             if torch.facts.level == "name":  # Its server gives no metadata.

@@ -7,8 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from packaging.requirements import InvalidRequirement, Requirement
+
 from cuwheel.documents.validators import RELATIVE_PATH
 from cuwheel.errors import InputError, IntegrityError, TransferError
+from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.documents import read_document
 from cuwheel.fetch.fetcher import Fetcher
 from cuwheel.fetch.locations import (
@@ -20,7 +23,6 @@ from cuwheel.fetch.locations import (
     parse_location,
     redacted,
 )
-from cuwheel.fetch.pip import download_release
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.machine.model import Machine
 from cuwheel.manifest.model import Manifest, ManifestEntry
@@ -28,9 +30,12 @@ from cuwheel.manifest.sums import SUMS_NAME, is_wheel_to_pin, parse_sums
 from cuwheel.operations.arguments import is_path
 from cuwheel.operations.download import downloaded_plan
 from cuwheel.operations.options import SearchOptions, Selection
+from cuwheel.operations.releases import fetch_release
 from cuwheel.paths import relative_path
 from cuwheel.progress import Listener, Progress
-from cuwheel.sources.channel_file import load_channels
+from cuwheel.sources.candidate import Candidate
+from cuwheel.sources.channel import PACKAGE_INDEX
+from cuwheel.sources.channel_file import load_channels, strangers_names
 from cuwheel.sources.manifest import ManifestSource
 from cuwheel.variants.names import normalize_name
 from cuwheel.wheel.read import read_wheel
@@ -48,8 +53,8 @@ class FoundWheels(NamedTuple):
 class Lookup:
     """How requirements are looked up."""
 
-    pip_targets: Sequence[Sequence[str]]
-    """pip's flags for each machine, for NAME==VERSION on the package index."""
+    systems: Sequence[Machine]
+    """Each platform and Python, for NAME==VERSION on the package index."""
     machines: Callable[[], Sequence[Machine]]
     search: SearchOptions
     is_search_asked_for: bool
@@ -77,12 +82,13 @@ class WheelFinder:
     def _by_name(self, requirement: str) -> list[ManifestEntry]:
         if _RELEASE.fullmatch(requirement) and not self.lookup.is_search_asked_for:
             name, channels = normalize_name(requirement.partition("==")[0]), load_channels()
-            try:
-                if not any(name in each.not_on_index for each in channels):
-                    return [self._on_index(requirement, flags) for flags in self.lookup.pip_targets]
-            except TransferError:
-                if not any(name in each.packages for each in channels):
-                    raise
+            if name not in strangers_names(channels) and (wheels := self._on_index(requirement)):
+                return list(map(self._listed_entry, wheels))
+            if not (name in strangers_names(channels) or any(name in each.packages for each in channels)):
+                raise TransferError(
+                    f"{requirement} has no wheel on the index for this Python and platform.",
+                    "Check its name and version. If it has only a source distribution, use `cuwheel build`.",
+                ).about(name, "not-found")
         return [self._on_channels(requirement, machine) for machine in self.lookup.machines()]
 
     def _on_channels(self, requirement: str, machine: Machine) -> ManifestEntry:
@@ -94,11 +100,13 @@ class WheelFinder:
             (planned,) = plan.wheels
         for warning in plan.warnings:
             self.listener(Progress("note", warning))
-        wheel = planned.candidate
+        return self._listed_entry(planned.candidate)
+
+    def _listed_entry(self, wheel: Candidate) -> ManifestEntry:
         entry = replace(ManifestEntry.of(wheel.facts), file=wheel.path_in_source)
-        if wheel.channel and wheel.channel.is_package_index:
+        if wheel.channel and wheel.channel.name == PACKAGE_INDEX:
             return replace(entry, index=True)
-        if planned.step.is_unhashed:
+        if wheel.download.sha256 is None and not wheel.is_local:
             self.listener(
                 Progress("note", f"No hash is listed for {wheel.facts.file}. This download fixed it.")
             )
@@ -107,9 +115,15 @@ class WheelFinder:
             entry, url=self._from_manifest(place.resolve()) if isinstance(place, Path) else wheel.url
         )
 
-    def _on_index(self, release: str, flags: Sequence[str]) -> ManifestEntry:
-        self.listener(Progress("note", f"Fetching {release} from the package index."))
-        return replace(ManifestEntry.of(read_wheel(download_release(release, flags))), index=True)
+    def _on_index(self, release: str) -> list[Candidate]:
+        """A wheel for each system, or none."""
+        try:
+            requirement = Requirement(release)
+        except InvalidRequirement:
+            raise InputError(f"{release} is not a valid requirement.", "Correct its version.") from None
+        with Connection(self.listener) as connection:
+            wheels = [fetch_release(requirement, system, connection) for system in self.lookup.systems]
+        return list(filter(None, wheels)) if all(wheels) else []
 
     def _at_url(self, url: str, given: str) -> ManifestEntry:
         path = self.fetcher.fetch(DownloadRequest(name_of(url), hash_in(given), None, (url,)))

@@ -8,7 +8,6 @@ from cuwheel.fetch.connection import Connection
 from cuwheel.machine.model import Machine
 from cuwheel.operations.options import Selection
 from cuwheel.outcome import Outcome
-from cuwheel.resolve.pip import PipResolver
 from cuwheel.resolve.request import Request
 from cuwheel.resolve.resolver import resolve
 from cuwheel.resolve.state import InstalledState
@@ -20,7 +19,6 @@ def preview(
     request: Request,
     machine: Machine,
     state: InstalledState,
-    pip: PipResolver,
     connection: Connection,
     place: Path,
 ) -> Outcome | None:
@@ -30,7 +28,7 @@ def preview(
             request,
             machine,
             state,
-            pip=pip.resolve,
+            in_full=True,
             dependencies=selection.dependencies,
             force=selection.force,
         )

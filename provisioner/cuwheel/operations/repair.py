@@ -12,15 +12,15 @@ from cuwheel.environment.work import WorkDirectories
 from cuwheel.errors import CuwheelError, UnchangeableError
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.locations import parse_location
+from cuwheel.fetch.pip_config import pip_settings
 from cuwheel.fit.torch_builds import TorchBuild
 from cuwheel.install.recovery import environment_errors, locked_environment
 from cuwheel.operations.diagnosis import Diagnosis
 from cuwheel.operations.options import SearchOptions
-from cuwheel.operations.request import finder_factory
+from cuwheel.operations.request import configured_constraints, finder_factory
 from cuwheel.progress import Listener
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.loading import WheelLoader
-from cuwheel.resolve.pip import PipResolver
 from cuwheel.resolve.repair.draft import Draft, Faults, Sources
 from cuwheel.resolve.repair.plan import Repair
 from cuwheel.resolve.repair.steps import plan_repair
@@ -36,7 +36,8 @@ class Repairer:
 
     def preview(self, listener: Listener) -> Repair:
         """The plan by names and metadata. No wheel is downloaded."""
-        return self._plan(listener, None)
+        with self._connect(listener) as connection:
+            return self._plan(connection, None)
 
     @contextmanager
     def downloaded(
@@ -48,7 +49,6 @@ class Repairer:
         if not break_system_packages:
             refuse_if_managed(interpreter)
         work = WorkDirectories(environment.scheme, listener)
-        pip = PipResolver(listener, interpreter.executable, None, (), self.offline, self.search.no_index)
 
         def apply() -> tuple[str, ...]:
             from cuwheel.install.apply import Installer
@@ -60,21 +60,25 @@ class Repairer:
                     raise UnchangeableError(message, "Run the command again.")
                 return Installer(environment, journal, work, repair.torch).apply(repair.plan).warnings
 
-        loader = WheelLoader(listener, offline=self.offline, new_directory=work.new_path)
-        with environment_errors(interpreter), work, Downloader(loader, pip) as downloader:
-            repair = self._plan(listener, downloader)
+        connection = self._connect(listener)
+        loader = WheelLoader(connection, offline=self.offline, new_directory=work.new_path)
+        with environment_errors(interpreter), connection, work, Downloader(loader) as downloader:
+            repair = self._plan(connection, downloader)
             if not break_system_packages:
                 refuse_replacing_condas(environment, repair.plan.versions)
             yield repair, apply
 
-    def _plan(self, listener: Listener, downloader: Downloader | None) -> Repair:
-        diagnosis = self.diagnosis
-        with Connection(listener) as connection:
-            make_finder = finder_factory(self.search, connection, offline=self.offline)
-            sources = Sources(make_finder, self._manifest_of, self.search.no_index)
-            faults = Faults(diagnosis.extensions, diagnosis.misfits, diagnosis.conflicts, diagnosis.damaged)
-            draft = Draft(diagnosis.environment, diagnosis.machine, faults, sources, downloader)
-            return plan_repair(draft, self.torch)
+    def _connect(self, listener: Listener) -> Connection:
+        return Connection(listener, pip_settings(self.diagnosis.environment.interpreter.prefix))
+
+    def _plan(self, connection: Connection, downloader: Downloader | None) -> Repair:
+        diagnosis, markers = self.diagnosis, self.diagnosis.environment.interpreter.markers
+        make_finder = finder_factory(self.search, connection, offline=self.offline)
+        constraints = configured_constraints(connection.settings, markers, offline=self.offline)
+        sources = Sources(make_finder, self._manifest_of, constraints)
+        faults = Faults(diagnosis.extensions, diagnosis.misfits, diagnosis.conflicts, diagnosis.damaged)
+        draft = Draft(diagnosis.environment, diagnosis.machine, faults, sources, downloader)
+        return plan_repair(draft, self.torch)
 
     def _manifest_of(self, extension: Extension) -> ManifestSource | None:
         """The directories above the installed wheel stand for a `--source` that the install may have had."""

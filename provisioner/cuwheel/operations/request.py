@@ -1,49 +1,71 @@
 """Turn a command's arguments into a request for the resolver."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cuwheel.errors import InputError
+from cuwheel.errors import InputError, TransferError
 from cuwheel.fetch.connection import Connection
+from cuwheel.fetch.locations import parse_location, redacted
+from cuwheel.fetch.pip_config import PipSettings, pip_settings
 from cuwheel.machine.model import Machine
 from cuwheel.operations.arguments import is_manifest
 from cuwheel.operations.options import SearchOptions, Selection
-from cuwheel.progress import Progress
+from cuwheel.progress import Listener, Progress, null_listener
 from cuwheel.resolve.request import Request
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.manifest import ManifestSource
+from cuwheel.variants.names import normalize_name
 
 if TYPE_CHECKING:
     from cuwheel.resolve.finder import Finder
+    from cuwheel.sources.catalog import Catalog
     from cuwheel.sources.channel import Channel
+    from cuwheel.sources.requirement import UserRequirement
+    from cuwheel.sources.requirements_file import Requirements
 
 
-def read_request(
-    selection: Selection, markers: Mapping[str, str], connection: Connection, *, inspect: bool = False
-) -> Request:
-    """`markers` are the target's. With `inspect`, the binaries of wheel files are read at once."""
+@contextmanager
+def open_request(
+    selection: Selection,
+    markers: Mapping[str, str],
+    prefix: Path | None,
+    listener: Listener,
+    *,
+    inspect: bool = False,
+) -> Iterator[tuple[Request, Connection]]:
+    """Yield the request, and a connection that follows pip's settings and the requirements files.
+
+    `markers` and `prefix` are the target's. With `inspect`, the binaries of wheel files are read at once.
+    """
     manifest, names = selection.manifest, selection.names
     if selection.arguments and is_manifest(selection.arguments[0]):
         manifest, *names = selection.arguments
     elif selection.arguments:
         selection = replace(selection, requirements=selection.arguments)
-    if manifest is None:
-        if selection.sources:
-            raise InputError(
-                "--source is for a manifest's wheels.", "For names, use --find-links or --index."
-            )
-        return _with_requirements(None, selection, markers, connection, inspect)
-    source = ManifestSource.load(
-        manifest, selection.sources, offline=selection.offline, listener=connection.listener
-    )
-    if source.manifest.requirements and not names:
-        selection = replace(selection, requirements=source.manifest.requirements)
-    if selection.requirements or selection.requirement_files:
-        request = _with_requirements(source, selection, markers, connection, inspect)
-        return replace(request, names=names)
-    finder = finder_factory(selection.search, connection, offline=selection.offline, named_only=True)
-    return Request(source, names, make_finder=finder)
+    source, settings, offline = None, pip_settings(prefix), selection.offline
+    if manifest is not None:
+        source = ManifestSource.load(manifest, selection.sources, offline=offline, listener=listener)
+        if source.manifest.requirements and not names:
+            selection = replace(selection, requirements=source.manifest.requirements)
+    elif selection.sources:
+        raise InputError("--source is for a manifest's wheels.", "For names, use --find-links or --index.")
+    if source and not (selection.requirements or selection.requirement_files):
+        with Connection(listener, settings) as connection:
+            finder = finder_factory(selection.search, connection, offline=offline, pinned=source.names)
+            constraints = configured_constraints(settings, markers, offline=offline)
+            yield Request(source, names, None, constraints, finder), connection
+        return
+    given = _read_requirements(selection, markers, listener, is_manifests=source is not None)
+    index_url = None if "--no-index" in given.switches else given.index_url
+    settings = replace(settings.adding("trusted-host", given.trusted_hosts), index_of_file=index_url)
+    with Connection(listener, settings) as connection:
+        yield (
+            replace(_with_requirements(source, given, selection, connection, inspect), names=names),
+            connection,
+        )
 
 
 def pipeline_request(
@@ -55,76 +77,122 @@ def pipeline_request(
     offline: bool,
 ) -> Request:
     """For a whole environment. Its torch and its dependencies may come from any trusted channel."""
-    if source.manifest.requirements:
-        selection = Selection(requirements=source.manifest.requirements, search=search, offline=offline)
-        return _with_requirements(source, selection, markers, connection, inspect=False)
-    return Request(source, (), [], (), finder_factory(search, connection, offline=offline), search.no_index)
+    selection = Selection(requirements=source.manifest.requirements, search=search, offline=offline)
+    given = _read_requirements(selection, markers, connection.listener, is_manifests=True)
+    return _with_requirements(source, given, selection, connection, inspect=False)
+
+
+def configured_constraints(
+    settings: PipSettings, markers: Mapping[str, str], *, offline: bool
+) -> list["UserRequirement"]:
+    """The constraints in the files that pip's `constraint` setting names."""
+    if not (places := settings.words("constraint")):
+        return []
+    from cuwheel.fetch.documents import read_cached
+    from cuwheel.sources.requirements_file import Requirements
+
+    found = Requirements(markers)
+    for place in map(parse_location, places):
+        if isinstance(place, Path):
+            found.add_file(place, constraints=True)
+        elif (text := read_cached(place, null_listener, offline=offline)) is not None:
+            found.add_text(text, redacted(place), None, constraints=True)
+        else:
+            raise TransferError(
+                f"There is no constraints file {redacted(place)}.", "Correct pip's `constraint`."
+            )
+    return [replace(constraint, is_setting=True) for constraint in found.constraints]
 
 
 def finder_factory(
-    options: SearchOptions, connection: Connection, *, offline: bool, named_only: bool = False
+    options: SearchOptions, connection: Connection, *, offline: bool, pinned: Collection[str] | None = None
 ) -> Callable[[Machine, InstalledState], "Finder"]:
     """Nothing of the search is imported or read until it is needed, unless the user names a source."""
 
     def list_channels() -> list["Channel"]:
         from cuwheel.sources.channel_options import choose_channels
 
-        return choose_channels(
-            options.channels, options.indexes, options.find_links, no_index=options.no_index
-        )
+        return choose_channels(options, connection.settings)
 
     def make(machine: Machine, state: InstalledState) -> "Finder":
         from cuwheel.resolve.finder import Finder
-        from cuwheel.sources.channels import Channels
-        from cuwheel.sources.listings import Listings
 
-        listings, policy = (
-            Listings(connection, offline, options.refresh),
-            replace(options.policy, offline=offline),
-        )
-        return Finder(
-            lambda: Channels(named or list_channels(), machine, listings),
-            machine,
-            state,
-            policy,
-            named_only=named_only,
-        )
+        def open_catalog() -> "Catalog":
+            from cuwheel.sources.catalog import Catalog
+            from cuwheel.sources.channels import Channels
+            from cuwheel.sources.listings import Listings
 
+            channels = Channels(
+                named or list_channels(), machine, Listings(connection, offline, options.refresh)
+            )
+            return Catalog(
+                channels,
+                lambda name: (
+                    None
+                    if name in map(normalize_name, policy.other_origins)
+                    else state.former.origin_of(name)
+                ),
+                pinned=pinned,
+                no_index=options.no_index,
+            )
+
+        return Finder(open_catalog, connection, machine, state, policy)
+
+    prereleases = options.policy.prereleases or connection.settings.is_on("pre")
+    policy = replace(options.policy, offline=offline, prereleases=prereleases)
     named = list_channels() if options.names_a_source else None
     return make
 
 
+def _read_requirements(
+    selection: Selection, markers: Mapping[str, str], listener: Listener, *, is_manifests: bool
+) -> "Requirements":
+    from cuwheel.sources.requirements_file import Requirements
+
+    if not (selection.requirements or selection.requirement_files or is_manifests):
+        raise InputError("Nothing is requested.", "Give a package's name, a wheel, a manifest, or -r FILE.")
+    given = Requirements(markers)
+    for argument in selection.requirements:
+        given.add_requirement(argument) if is_manifests else given.add_argument(argument)
+    for path in selection.requirement_files:
+        given.add_file(path)
+    if not (given.requested or is_manifests):
+        given.notes.append("No requirement is given that applies to this Python and platform.")
+    for note in given.notes:
+        listener(Progress("note", note))
+    return given
+
+
 def _with_requirements(
     manifest: ManifestSource | None,
+    given: "Requirements",
     selection: Selection,
-    markers: Mapping[str, str],
     connection: Connection,
     inspect: bool,
 ) -> Request:
     from cuwheel.sources.files import FileSource, named_wheel
-    from cuwheel.sources.requirements_file import Requirements
 
-    if not (selection.requirements or selection.requirement_files):
-        raise InputError("Nothing is requested.", "Give a package's name, a wheel, a manifest, or -r FILE.")
-    given, search = Requirements(), selection.search
-    for argument in selection.requirements:
-        given.add_requirement(argument) if manifest else given.add_argument(argument)
-    for path in selection.requirement_files:
-        given.add_file(path)
-    requirements, constraints = given.applying_to(markers, connection.listener)
-    if not (requirements or manifest):
-        connection.listener(
-            Progress("note", "No requirement is given that applies to this Python and platform.")
-        )
-    wheels = [named_wheel(each.wheel, inspect=inspect) for each in requirements if each.wheel]
+    search, offline = selection.search, selection.offline
+    given.constraints += configured_constraints(connection.settings, given.markers, offline=offline)
+    lines = [*given.requested, *given.constraints]
+    wheels = [named_wheel(place, inspect=inspect) for place in dict.fromkeys(e.wheel for e in lines) if place]
     if manifest and wheels:
         fix = f"Install it by itself, or add it to {manifest.title} with `cuwheel pin`."
         raise InputError(f"The wheel {wheels[0].facts.file} cannot be joined with a manifest.", fix)
+    no_index = "--no-index" in given.switches
     search = replace(
         search,
-        indexes=[*search.indexes, *given.indexes],
+        indexes=[*search.indexes, *(() if no_index else given.extra_indexes)],
         find_links=[*search.find_links, *given.find_links],
-        no_index=search.no_index or given.no_index,
+        only_sources=given.only_sources,
+        no_index=search.no_index or no_index,
+        policy=replace(search.policy, prereleases="--pre" in given.switches),
     )
-    finder = finder_factory(search, connection, offline=selection.offline)
-    return Request(manifest or FileSource(wheels), (), requirements, constraints, finder, search.no_index)
+    return Request(
+        manifest or FileSource(wheels),
+        requirements=given.requested,
+        constraints=given.constraints,
+        make_finder=finder_factory(search, connection, offline=offline),
+        requires_hashes=given.requires_hashes,
+        formats=given.formats,
+    )

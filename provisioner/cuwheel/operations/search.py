@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from cuwheel.errors import CuwheelError, InputError
 from cuwheel.fetch.connection import Connection
+from cuwheel.fetch.pip_config import pip_settings
 from cuwheel.fit.verdict import Verdict
 from cuwheel.machine.model import Machine
 from cuwheel.machine.schema import dump_machine
@@ -15,7 +16,7 @@ from cuwheel.progress import Listener
 from cuwheel.resolve.kernels import lacks_kernels
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.channels import ChannelResult, ListedWheel
-from cuwheel.sources.requirements_file import Requirements
+from cuwheel.sources.requirement import parse_requirement
 
 
 class SearchHit(NamedTuple):
@@ -70,19 +71,20 @@ def search(
     given: str, machine: Machine, options: SearchOptions, listener: Listener, *, offline: bool, misfits: bool
 ) -> SearchReport:
     """With `misfits`, also the wheels for this Python and platform that cannot fit."""
-    requirements = Requirements()
-    requirements.add_argument(given)
-    (wanted,) = requirements.requested
+    try:
+        wanted = parse_requirement(given)
+    except ValueError as failure:
+        raise InputError(*failure.args) from None
     if wanted.wheel:
         raise InputError(f"{given} is a wheel, not a name.", "To judge a wheel, use `cuwheel doctor`.")
-    with Connection(listener) as connection:
+    with Connection(listener, pip_settings(machine.prefix)) as connection:
         finder = finder_factory(options, connection, offline=offline)(machine, InstalledState())
         finder.restrict(wanted.name, wanted.requirement.specifier)
         ranking = finder.ranking(wanted.name)
-        finder.search([ranking])
+        ranking.add(finder.catalog.survey(wanted.name, third_party=True))
         judged = ranking.viable(replace(options.policy, third_party=True, no_kernels=True))
-        refusal = None
-        if not judged:
+        refusal: CuwheelError | None = finder.catalog.error_of(wanted.name, ranking.lookup)
+        if not (judged or refusal):
             from cuwheel.resolve.not_found import not_found
 
             refusal = not_found(finder, [wanted.name], None)

@@ -13,6 +13,7 @@ from cuwheel.environment.requirements import find_dependencies
 from cuwheel.environment.scheme import Scheme
 from cuwheel.environment.work import WorkDirectories
 from cuwheel.errors import InputError, IntegrityError, TransferError
+from cuwheel.fetch.connection import Connection
 from cuwheel.install.apply import Installer
 from cuwheel.install.recovery import environment_errors, locked_environment
 from cuwheel.outcome import Outcome, PlanListener
@@ -60,7 +61,7 @@ def _restored(
     staying = (package for package in environment.own if package not in leaving)
     records = filter(None, (package.install_record for package in overwritten_by(leaving, staying)))
     wheels = list(filter(None, map(repair_candidate, records)))
-    loader = WheelLoader(listener, offline=True, new_directory=work.new_path)
+    loader = WheelLoader(Connection(listener), offline=True, new_directory=work.new_path)
     with suppress(TransferError, IntegrityError):  # The installer then gives the command that restores them.
         loaded = loader.load(wheels, InstalledState(), binaries=False)
         return tuple(PlannedWheel(wheel, None, "repaired") for wheel in loaded)

@@ -1,9 +1,11 @@
-"""Decide where each unmet requirement may come from: the source, the package index, or nowhere."""
+"""Decide where each unmet requirement may come from: the source, the ordinary packages, or nowhere."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
+from packaging.requirements import Requirement
 from packaging.version import Version
 
 from cuwheel.environment.distributions import Distribution
@@ -15,14 +17,15 @@ from cuwheel.environment.requirements import (
     may_belong_to_torch,
 )
 from cuwheel.errors import MisfitError
-from cuwheel.resolve.pip import PipRequest
 from cuwheel.resolve.selection import Selector
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate
 from cuwheel.wheel.facts import WheelFacts
 
-# Meets any lower bound, so that pip lets the requirement through and `check` can say whose it is.
-_UNKNOWN = Version("9999")
+if TYPE_CHECKING:
+    from cuwheel.resolve.ordinary import OrdinaryRequest
+
+_CONSTRAINT = "A constraint"
 _USER = "The command"
 """Stands among the packages for the one who gives the requirements."""
 
@@ -34,7 +37,7 @@ class DependencyGraph:
     selector: Selector
     state: InstalledState
     from_source: Mapping[str, WheelFacts]
-    from_pip: Mapping[str, WheelFacts]
+    ordinary: Mapping[str, WheelFacts]
     force: bool
 
     @property
@@ -47,32 +50,36 @@ class DependencyGraph:
         return [each for each in self._unmet if each.name in offered]
 
     @property
-    def unmet_for_pip(self) -> list[Dependency]:
-        return [each for each in self._unmet if self._is_for_pip(each)]
+    def unmet_ordinary(self) -> list[Dependency]:
+        return [each for each in self._unmet if self._is_ordinary(each)]
 
     @property
     def relied_on(self) -> list[str]:
         """The packages that are required, and are installed already."""
         names = {each.name for each in self._dependencies if each.name in self._installed}
-        return sorted(names - self.from_source.keys() - self.from_pip.keys())
+        return sorted(names - self.from_source.keys() - self.ordinary.keys())
 
     def check_requested_torch(self) -> list[str]:
         """Hold the user's own requirements on torch and its libraries against what is installed."""
-        machine, conflicts = self.selector.machine, []
-        for each in self.selector.request.requirements or ():
-            if each.name in self._torch and self._is_known(each.name):
-                # torch's metadata may lack the +cu128 that its own version has.
-                versions = [self._installed[each.name].version] if each.name in self._installed else []
-                versions += (
-                    [Version(str(machine.torch))] if each.name == "torch" and machine.has_torch else []
-                )
-                if not any(each.requirement.specifier.contains(one, prereleases=True) for one in versions):
-                    conflicts.append(self._conflict(Dependency(_USER, each.name, each.requirement, False)))
+        conflicts = [
+            self._conflict(Dependency(_USER, line.name, line.requirement, False))
+            for line in self.selector.request.requirements or ()
+            if line.name in self._torch and self._is_known(line.name)
+            if not self._has_version(line.name, line.requirement, self._installed)
+        ]
         if conflicts and not self.force:
             raise MisfitError(
                 "\n".join(conflicts), "Install that torch yourself first, or change the requirement."
             )
         return conflicts
+
+    def check_named_wheels(self) -> None:
+        """Without dependencies, the user's own lines still bind the wheels that they name."""
+        unmet = (
+            need for need in self._unmet if need.by in (_USER, _CONSTRAINT) and need.name in self.from_source
+        )
+        if (first := next(unmet, None)) and not self.force:
+            raise MisfitError(self._conflict(first), "Change that line.").about(first.name, "conflict")
 
     def check(self) -> list[str]:
         """Refuse a requirement that would change a held package. Return warnings for what stays unmet."""
@@ -91,31 +98,36 @@ class DependencyGraph:
             if each.requirement.url and each not in blocked and each.name not in self._source_names
         ]
 
-    def pip_request(self, ordinary: Sequence[Candidate]) -> PipRequest:
-        """pip may choose the `ordinary` wheels again, but is not held to them or to what they require."""
-        names = {each.name for each in ordinary}
-        free = replace(
-            self, from_pip={name: each for name, each in self.from_pip.items() if name not in names}
-        )
+    def ordinary_request(self, named: Sequence[Candidate]) -> "OrdinaryRequest":
+        """What the ordinary packages have to meet. They are all chosen again, the `named` ones too."""
+        from cuwheel.resolve.ordinary import OrdinaryRequest
+
+        fixed = {*self.selector.source.names, *self.from_source, *self._held}
         of_held = self._direct_dependencies(self._held & self._installed.keys(), self._installed)
-        constraints = {each.constraint for each in of_held if each.met and self._is_for_pip(each)}
-        constraints |= {f"{each.name}{each.specifier}" for each in self.selector.request.constraints}
-        if ordinary and self.selector.finder.policy.upgrade:
-            constraints |= {
-                f"{e.name}>={e.facts.version.public}" for e in ordinary if e.name in self._installed
-            }
-        fixed = sorted({*self._source_names, *self._held, *self.selector.strangers})
-        return PipRequest(
-            missing=sorted({each.name for each in self.unmet_for_pip}),
-            requirements=sorted({str(each) for each in free._dependencies if self._is_for_pip(each)}),
-            constraints=sorted(constraints),
-            fixed={name: self._version_for_pip(name) for name in fixed},
-            local={each.sha256: each.file for each in ordinary if each.file},
+        constraints = [each for each in of_held if each.met and each.name not in fixed]
+        constraints += (
+            Dependency(_CONSTRAINT, line.name, line.requirement, False)
+            for line in self.selector.request.constraints
+            if line.name not in fixed
         )
+        if self.selector.finder.policy.upgrade:
+            floors = {e.name: e.facts.version.public for e in named if e.name in self._installed}
+            constraints += (
+                Dependency("--upgrade", e, Requirement(f"{e}>={v}"), False) for e, v in floors.items()
+            )
+        requirements = [
+            need
+            for need in self._dependencies
+            if self._is_ordinary(need)
+            if need.by in fixed
+            or need.by == _USER
+            or (need.by == _CONSTRAINT and need.name not in self.ordinary)
+        ]
+        return OrdinaryRequest(requirements, constraints, {name: self._fixed_version(name) for name in fixed})
 
     def broken(self) -> list[str]:
         """A warning for each other package whose requirement the planned wheels stop meeting."""
-        planned = {**self.from_pip, **self.from_source}
+        planned = {**self.ordinary, **self.from_source}
         changed = {name for name, wheel in planned.items() if self._changes_version(wheel)}
         others = self._installed.keys() - planned.keys() if changed else ()
         return [
@@ -150,9 +162,10 @@ class DependencyGraph:
             each for each in self.selector.request.requirements or () if each.name not in self._torch
         )
         user = Assumed(
-            _UNKNOWN, (*(str(each.requirement) for each in requested), *self.selector.request.dependencies)
+            Version("0"),
+            (*(str(each.requirement) for each in requested), *self.selector.request.dependencies),
         )
-        return {**self._installed, **self.from_pip, **self.from_source, _USER: user}
+        return {**self._installed, **self.ordinary, **self.from_source, _USER: user}
 
     @cached_property
     def _dependencies(self) -> list[Dependency]:
@@ -161,7 +174,32 @@ class DependencyGraph:
             package = self._packages.get(name)
             return not isinstance(package, Distribution) or package.install_record is not None
 
-        return find_dependencies([*self.from_source, _USER], self._packages, self.state.markers, is_ours)
+        roots = [*self.from_source, _USER]
+        return [
+            *find_dependencies(roots, self._packages, self.state.markers, is_ours),
+            *self._constraints(roots),
+        ]
+
+    def _constraints(self, roots: Sequence[str]) -> Iterator[Dependency]:
+        """The constraints that a package does not meet which is needed, be it installed or planned."""
+        if not (lines := self.selector.request.constraints):
+            return
+        needs = find_dependencies(roots, self._packages, self.state.markers, lambda _: True)
+        needed = {*roots, *(need.name for need in needs)} & self._packages.keys()
+        for line in (line for line in lines if line.name in needed):
+            is_pinned = any(each.manifest for each in self.selector.source.candidates(line.name))
+            if line.is_setting and (is_pinned or line.name in self._torch):
+                continue
+            lacks_wheel = line.wheel and line.name not in self.from_source
+            if lacks_wheel or not self._has_version(line.name, line.requirement, self._packages):
+                yield Dependency(_CONSTRAINT, line.name, line.requirement, False)
+
+    def _has_version(self, name: str, requirement: Requirement, packages: Mapping[str, Package]) -> bool:
+        """torch's metadata may lack the +cu128 that its own version has."""
+        machine = self.selector.machine
+        versions = [packages[name].version] if name in packages else []
+        versions += [Version(str(machine.torch))] if name == "torch" and machine.has_torch else []
+        return any(requirement.specifier.contains(version, prereleases=True) for version in versions)
 
     @cached_property
     def _unmet(self) -> list[Dependency]:
@@ -173,13 +211,19 @@ class DependencyGraph:
 
     @cached_property
     def _held(self) -> set[str]:
-        """The packages that no dependency may change: torch, and what any manifest has installed here."""
+        """The packages that no dependency may change: torch, and any pin that no constraint overrules."""
         records = {
             name: each.install_record
             for name, each in self._installed.items()
             if isinstance(each, Distribution) and self.state.holds_pins
         }
-        return {*self._torch, *(name for name, record in records.items() if record and record.pinned)}
+        pinned = {name for name, record in records.items() if record and record.pinned}
+        overruled = {
+            line.name
+            for line in self.selector.request.constraints
+            if line.wheel or not self._has_version(line.name, line.requirement, self._installed)
+        }
+        return {*self._torch, *(pinned - overruled)}
 
     def _direct_dependencies(
         self, names: Collection[str], packages: Mapping[str, Package]
@@ -189,7 +233,7 @@ class DependencyGraph:
     def _changes_version(self, wheel: WheelFacts) -> bool:
         return wheel.name in self._installed and self._installed[wheel.name].version != wheel.version
 
-    def _is_for_pip(self, dependency: Dependency) -> bool:
+    def _is_ordinary(self, dependency: Dependency) -> bool:
         name = dependency.name
         return not (dependency.requirement.url or name in self._source_names or name in self._held)
 
@@ -204,8 +248,7 @@ class DependencyGraph:
         state = "pinned" if name in self.from_source else "held"
         return f"{needs}, and {name} is {state} at {self._packages[name].version}."
 
-    def _version_for_pip(self, name: str) -> Version:
+    def _fixed_version(self, name: str) -> Version | None:
         if name in self.from_source or name in self._held:
-            return self._packages[name].version if name in self._packages else _UNKNOWN
-        offered = (each.facts.version for each in self.selector.source.candidates(name))
-        return max(offered, default=self._installed[name].version if name in self._installed else _UNKNOWN)
+            return self._packages[name].version if name in self._packages else None
+        return max((each.facts.version for each in self.selector.source.candidates(name)), default=None)

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from copy import copy
 
 from cuwheel.fingerprint import note_volatile
 from cuwheel.leases import lease
 from cuwheel.resolve.loading import WheelLoader
-from cuwheel.resolve.pip import PipRequest, PipResolver
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate
 
@@ -18,10 +16,9 @@ class Downloader:
     Before that it writes nothing, so an install with nothing to do needs no cache.
     """
 
-    def __init__(self, loader: WheelLoader, pip: PipResolver) -> None:
+    def __init__(self, loader: WheelLoader) -> None:
         self._loader = loader
-        self.listener = pip.listener
-        self.pip = pip
+        self.listener = loader.listener
         self._lease: ExitStack | None = None
 
     def __enter__(self) -> "Downloader":
@@ -31,23 +28,12 @@ class Downloader:
         if self._lease:
             self._lease.close()
 
-    def with_pip(self, pip: PipResolver) -> "Downloader":
-        """One that shares what this has loaded. Use it inside this one's `with` block."""
-        self._use_cache()
-        other = copy(self)
-        other.pip = pip
-        return other
-
     def load(
         self, candidates: Sequence[Candidate], state: InstalledState, *, binaries: bool
     ) -> list[Candidate]:
         if candidates:
             self._use_cache()
         return self._loader.load(candidates, state, binaries=binaries)
-
-    def ask_pip(self, request: PipRequest) -> list[Candidate]:
-        self._use_cache()
-        return self.pip.resolve(request)
 
     def _use_cache(self) -> None:
         note_volatile()

@@ -10,7 +10,9 @@ from cuwheel.environment.distributions import Distribution
 from cuwheel.fit.torch_builds import TorchBuild
 from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.resolve.finder import Finder
+from cuwheel.resolve.origins import Origins
 from cuwheel.resolve.state import InstalledState
+from cuwheel.resolve.withheld import withheld_lines
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.installed import repair_candidate
 from cuwheel.variants import releases
@@ -20,7 +22,16 @@ _OF_THE_SYSTEM = ("platform", "python-tag", "glibc")
 
 
 class ExactFinder:
-    def __init__(self, make_finder: Callable[[Machine, InstalledState], Finder], machine: Machine) -> None:
+    def __init__(
+        self,
+        make_finder: Callable[[Machine, InstalledState], Finder],
+        machine: Machine,
+        former: Origins,
+    ) -> None:
+        """`former` tells where the packages came from that these wheels replace."""
+        self._former = former
+        self.withheld: list[str] = []
+        """A sentence for each channel that was left out."""
         self.failures: list[str] = []
         """A sentence for each channel that could not be read."""
         self._machine = machine
@@ -48,9 +59,12 @@ class ExactFinder:
     def _search(self, name: str, cuda: str | None) -> list[Candidate]:
         """A channel's page may depend on the CUDA."""
         machine = self._machine if self._machine.has_torch else replace(self._machine, torch="0")
-        finder = self._make_finder(replace(machine, torch_cuda=cuda, loader=None), InstalledState())
+        finder = self._make_finder(
+            replace(machine, torch_cuda=cuda, loader=None), InstalledState(former=self._former)
+        )
         ranking = finder.ranking(name)
         finder.search([ranking], third_party=False)
+        self.withheld += withheld_lines(name, ranking.lookup)
         self.failures += [each.failure_text() for each in ranking.results if each.failure]
         return [
             each.candidate

@@ -9,7 +9,9 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from cuwheel.environment.requirements import may_belong_to_torch
-from cuwheel.fetch.errors import SourceError
+from cuwheel.errors import UnreadableSourceError
+from cuwheel.fetch.connection import Connection
+from cuwheel.fetch.errors import NotFoundError, SourceError
 from cuwheel.fit.choose import choose
 from cuwheel.machine.model import Machine
 from cuwheel.manifest.shipped import find_shipped
@@ -18,8 +20,9 @@ from cuwheel.resolve.plan import Selected
 from cuwheel.resolve.policy import Policy
 from cuwheel.resolve.ranking import Judged, Ranking
 from cuwheel.resolve.state import InstalledState
+from cuwheel.resolve.withheld import withheld_lines
 from cuwheel.sources.candidate import Candidate
-from cuwheel.sources.channel import Channel
+from cuwheel.sources.catalog import Catalog, Lookup
 from cuwheel.sources.channels import Channels
 from cuwheel.variants.names import normalize_name
 from cuwheel.wheel.facts import WheelFacts
@@ -30,24 +33,26 @@ _AT_ONCE = 12
 class Finder:
     def __init__(
         self,
-        open_channels: Callable[[], Channels],
+        open_catalog: Callable[[], Catalog],
+        connection: Connection,
         machine: Machine,
         state: InstalledState,
         policy: Policy,
-        *,
-        named_only: bool = False,
     ) -> None:
-        """With `named_only`, as beside a manifest, it searches only the channels on the command line."""
+        self.connection = connection
         self.machine = machine
         self.policy = policy
-        self.named_only = named_only
-        self._open_channels = open_channels
+        self._open_catalog = open_catalog
         self._state = state
         self._rankings: dict[str, Ranking] = {}
 
     @cached_property
+    def catalog(self) -> Catalog:
+        return self._open_catalog()
+
+    @property
     def channels(self) -> Channels:
-        return self._open_channels()
+        return self.catalog.channels
 
     @property
     def has_named_channel(self) -> bool:
@@ -56,27 +61,34 @@ class Finder:
     def ranking(self, name: str) -> Ranking:
         return self._rankings.setdefault(name, Ranking(name, self.machine))
 
-    def restrict(self, name: str, specifier: SpecifierSet, hashes: Collection[str] = ()) -> bool:
+    def restrict(self, name: str, specifier: SpecifierSet, hashes: frozenset[str] | None = None) -> bool:
         """From now on, take only these versions of the package. Return whether that is news."""
         ranking = self.ranking(name)
         before, ranking.specifier = ranking.specifier, ranking.specifier & specifier
-        ranking.hashes |= frozenset(hashes)
+        ranking.hashes = ranking.hashes if hashes is None else hashes
         return set(before) != set(ranking.specifier)
 
     def offered(self, names: Collection[str]) -> set[str]:
-        """Which of these dependencies are not for pip: a channel has them, or the index has a stranger's."""
-        carrying = {name: self._carrying(name) for name in names}
-        to_ask = {
-            name: [each for each in channels if each.is_trusted and not each.is_package_index]
-            for name, channels in carrying.items()
-            if name not in self.channels.strangers and not any(each.packages for each in channels)
-        }
-        self.channels.prefetch((name, each) for name, channels in to_ask.items() for each in channels)
-        return {
+        """Which of these packages are not ordinary: a channel of GPU packages or a stranger has the name.
+
+        So is one of which the user's own source has compiled wheels that the package index does not.
+        """
+        carrying = {name: self.catalog.carrying(name) for name in names}
+        known = {
             name
-            for name in names
-            if name not in to_ask or any(each.wheels for each in self.channels.search(name, to_ask[name]))
+            for name, channels in carrying.items()
+            if name in self.channels.strangers
+            or any(each.packages and each.trust != "user" for each in channels)
         }
+        unknown = [
+            name
+            for name, channels in carrying.items()
+            if name not in known
+            if self._state.record_of(name)
+            or any(each.is_trusted and not each.is_package_index for each in channels)
+        ]
+        self.catalog.prefetch(unknown)
+        return known | {name for name in unknown if _needs_a_judge(self.catalog.look_up(name))}
 
     def select(self, names: Sequence[str], *, force: bool = False) -> dict[str, Selected | None]:
         """The best candidate of each package, as far as can be told without another download."""
@@ -100,30 +112,23 @@ class Finder:
 
     def search(self, rankings: Sequence[Ranking], *, third_party: bool = True) -> None:
         """Ask the channels that have not been asked yet."""
-
-        def new_channels(ranking: Ranking) -> list[Channel]:
-            asked = [each.channel for each in ranking.results]
-            carrying = (each for each in self._carrying(ranking.name) if each.is_trusted or third_party)
-            return [each for each in carrying if each not in asked]
-
-        if wanted := [(each, new_channels(each)) for each in rankings]:
-            self.channels.prefetch((each.name, channel) for each, channels in wanted for channel in channels)
-        for ranking, channels in wanted:
-            ranking.add(self.channels.search(ranking.name, channels))
+        if rankings:
+            self.catalog.prefetch((each.name for each in rankings), third_party=third_party)
+        for ranking in rankings:
+            ranking.add(self.catalog.look_up(ranking.name, third_party=third_party))
 
     def is_ordinary(self, candidate: Candidate, *, presume: bool) -> bool:
-        """Whether pip may choose another version: it uses neither CUDA nor torch, and is the index's.
+        """Whether another version may be chosen with no judge: it uses neither CUDA nor torch.
 
         With `presume`, a wheel whose binaries are unread is taken at the word of its name and metadata.
         """
         facts = candidate.facts
         is_known = facts.knows_binaries or facts.is_pure or (presume and not _mentions_torch_or_cuda(facts))
-        if not is_known or self.ranking(candidate.name).hashes:
+        if not is_known or self.ranking(candidate.name).hashes is not None:
             return False
         if any(library.uses_cuda_or_torch for library in facts.libraries) or self._state.is_pinned(candidate):
             return False
-        is_from_index = bool(candidate.channel and candidate.channel.is_package_index)
-        return candidate.is_installed or (is_from_index and not self.offered([candidate.name]))
+        return candidate.is_installed or bool(candidate.listed and not self.offered([candidate.name]))
 
     def warnings(self, planned: Iterable[Candidate]) -> Iterator[str]:
         """Name what a planned wheel lacks, and each channel that failed and might have had a better one."""
@@ -133,14 +138,14 @@ class Finder:
                 yield f"{wheel.name} has CUDA sources but no compiled kernels, so it needs nvcc when it runs."
             elif not wheel.is_installed and self.ranking(wheel.name).kernels().is_stand_in(wheel):
                 yield f"{wheel.facts.file} has no compiled kernels."
+        for ranking in self._rankings.values():
+            if self.policy.upgrade and any(why == "other origin" for why, _ in ranking.lookup.withheld):
+                yield from withheld_lines(ranking.name, ranking.lookup)
         results = [each for ranking in self._rankings.values() for each in ranking.results if each.failure]
         yield from dict.fromkeys(each.failure_text() for each in results)
         for each in (each for ranking in self._rankings.values() for each in ranking.judged):
             if each.failure:
                 yield f"{each.candidate.url} was passed over: {each.failure.cause}."
-
-    def _carrying(self, name: str) -> list[Channel]:
-        return [each for each in self.channels.carrying(name) if each.is_named or not self.named_only]
 
     def _is_settled(self, ranking: Ranking) -> bool:
         """Whether what the environment has will do, so that no server is asked."""
@@ -149,7 +154,7 @@ class Finder:
         own = viable[0].candidate
         if has_kernels(own.facts) or not own.is_installed:
             return True
-        others = [each for each in self._carrying(ranking.name) if not each.is_package_index]
+        others = [each for each in self.catalog.carrying(ranking.name) if not each.is_package_index]
         if record := self._state.record_of(ranking.name):
             named = [each.name for each in others if each.is_named]
             is_vetted = record.pinned or not any(each.packages for each in others)
@@ -178,7 +183,7 @@ class Finder:
         return next((Selected(each, ranked[0]) for each in allowed if each.facts is ranked[0].wheel), None)
 
     def _inspect(self, batch: Sequence[tuple[Ranking, Judged]]) -> None:
-        connection = self.channels.listings.connection
+        connection = self.connection
 
         def inspect(item: tuple[Ranking, Judged]) -> Candidate:
             from cuwheel.sources.metadata import with_binaries, with_metadata
@@ -193,11 +198,24 @@ class Finder:
 
         for (ranking, old), outcome in connection.workers.as_done(inspect, batch, _AT_ONCE):
             if isinstance(outcome, SourceError):
+                channel = old.candidate.channel
+                if channel and not (channel.may_be_skipped or isinstance(outcome, NotFoundError)):
+                    message = f"{channel.title} did not give {old.candidate.facts.file}: {outcome.cause}."
+                    raise UnreadableSourceError(message, outcome.fix).about(ranking.name)
                 ranking.update(old, old.candidate, outcome)
             elif isinstance(outcome, BaseException):
                 raise outcome
             else:
                 ranking.update(old, outcome)
+
+
+def _needs_a_judge(lookup: Lookup) -> bool:
+    return any(
+        result.channel.trust != "user"
+        or (result.channel in lookup.preferred and not wheel.link.file.endswith("-any.whl"))
+        for result in lookup.results
+        for wheel in result.wheels
+    )
 
 
 def _mentions_torch_or_cuda(facts: WheelFacts) -> bool:

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from cuwheel.cancellation import POLL_SECONDS, checkpoint, stop_on
 from cuwheel.cores import sharing_cores
 from cuwheel.fetch.connection import Connection
+from cuwheel.fetch.locations import Location
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.fetch.store import mark_used
 from cuwheel.files import LinkMode, sha256_of
-from cuwheel.progress import Listener
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate
 from cuwheel.wheel.facts import WheelFacts
@@ -32,14 +32,15 @@ _AT_ONCE = 6
 class WheelLoader:
     def __init__(
         self,
-        listener: Listener,
+        connection: Connection,
         *,
         offline: bool,
         new_directory: Callable[[], Path] | None = None,
         link_mode: LinkMode | None = None,
     ) -> None:
         """With `new_directory`, a wheel is unpacked and read from its files, so it is inflated only once."""
-        self._listener = listener
+        self.listener = connection.listener
+        self._connection = connection
         self._offline = offline
         self._new_directory = new_directory
         self._link_mode = link_mode
@@ -57,7 +58,7 @@ class WheelLoader:
     def _unpacker(self) -> "Unpacker":
         from cuwheel.fetch.unpacker import Unpacker
 
-        return Unpacker(self._listener, self._link_mode)
+        return Unpacker(self.listener, self._link_mode)
 
     def _load(
         self, candidates: Sequence[Candidate], state: InstalledState, binaries: bool
@@ -77,7 +78,13 @@ class WheelLoader:
         stop, futures = threading.Event(), []
         pool = ThreadPoolExecutor(_AT_ONCE, initializer=stop_on, initargs=(stop,))
         try:
-            with Fetcher(self._listener, offline=self._offline, follow=self._follower) as fetcher:
+            with Fetcher(
+                self.listener,
+                offline=self._offline,
+                follow=self._follower,
+                locate=self._locate,
+                settings=self._connection.settings,
+            ) as fetcher:
                 for candidate, file in _verified(self._located(candidates), fetcher):
                     directory = self._new_directory() if self._new_directory else None
                     trust_record = candidate.download not in repairs
@@ -115,8 +122,12 @@ class WheelLoader:
             return candidates
         from cuwheel.sources.locate import located_on_index
 
-        with Connection(self._listener) as connection:
-            return located_on_index(candidates, connection)
+        return located_on_index(candidates, self._connection)
+
+    def _locate(self, request: DownloadRequest, connection: Connection) -> Location:
+        from cuwheel.sources.locate import place_on_index
+
+        return place_on_index(request, connection, offline=self._offline)
 
     def _read(
         self, candidate: Candidate, file: Path, directory: Path | None, binaries: bool, trust_record: bool

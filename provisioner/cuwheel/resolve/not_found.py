@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from cuwheel.errors import CuwheelError, IntegrityError, MisfitError, Offer, TransferError
+from cuwheel.fetch.locations import redacted
 from cuwheel.fit import advice
 from cuwheel.fit.choose import rank
 from cuwheel.fit.context import RuleContext
@@ -14,11 +15,15 @@ from cuwheel.fit.verdict import Problem, Verdict
 from cuwheel.formatting import counted, name_list
 from cuwheel.manifest.shipped import find_shipped, shipped_files
 from cuwheel.progress import Progress
+from cuwheel.quoting import shell_command
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.finder import Finder
 from cuwheel.resolve.ranking import Ranking
 from cuwheel.resolve.state import InstalledState
+from cuwheel.resolve.withheld import is_bound_to_origin, origin_offers, withheld_lines
 from cuwheel.sources.candidate import Candidate
+from cuwheel.sources.channel import PACKAGE_INDEX
+from cuwheel.sources.channels import ChannelResult
 from cuwheel.sources.published import candidate_of
 
 _SHOWN = 10
@@ -57,10 +62,10 @@ def not_found(finder: Finder, names: Sequence[str], downloader: Downloader | Non
         each if may_ask else each._replace(question=None) for some in offers for each in some
     )
     if not (isinstance(error, IntegrityError) or finder.policy.offline or is_torch_broken):
-        error.unpublished = tuple(_wanted(each) for each in rankings if not each.hashes)
+        error.unpublished = tuple(_wanted(each) for each in rankings if _has_public_source(finder, each))
     if (
         finder.policy.offer_build
-        and error.unpublished
+        and len(error.unpublished) == len(rankings)
         and all(_may_be_built(finder, each) for each in rankings)
     ):
         wanted = ", ".join(error.unpublished)
@@ -77,7 +82,7 @@ def _kind(finder: Finder, rankings: Sequence[Ranking], *, is_offered: bool) -> t
 
 
 def _has_other_hash(finder: Finder, ranking: Ranking) -> bool:
-    return bool(ranking.hashes and ranking.viable(replace(finder.policy, any_hash=True)))
+    return ranking.hashes is not None and bool(ranking.viable(replace(finder.policy, any_hash=True)))
 
 
 def _is_uncached(finder: Finder, ranking: Ranking) -> bool:
@@ -100,6 +105,7 @@ def _summary(
     for ranking in rankings:
         headlines.setdefault(_headline(finder, ranking), []).append(_wanted(ranking))
     causes = [*dict.fromkeys(line for each in rankings for line in _failures(each))][:_FAILURES_SHOWN]
+    causes += (line for each in rankings for line in withheld_lines(each.name, each.lookup))
     causes += cause_lines(problems)
     if pure := [each.name for each in rankings if _fits_without_kernels(finder, each)]:
         causes.append(f"The wheels of {name_list(pure)} that fit have no kernels.")
@@ -119,6 +125,8 @@ def _headline(finder: Finder, ranking: Ranking) -> str:
         return "The cache has none of the wheels of {} that fit."
     if _is_incomplete(finder, ranking):
         return "The search for {} is incomplete, and what could be read does not serve this machine."
+    if ranking.lookup.withheld or is_bound_to_origin(ranking.lookup):
+        return "No source that {} may come from has a wheel that fits this machine."
     if not any(each.wheels for each in ranking.results):
         return "No channel lists a wheel of {}."
     return "No trusted channel has a wheel of {} that fits this machine."
@@ -138,6 +146,7 @@ def _details(finder: Finder, ranking: Ranking, nearest: tuple[Candidate, Verdict
             remarks.setdefault(result.remark, []).append(result.channel.name)
     yield from (f"Nothing from {', '.join(names)}: {remark}." for remark, names in remarks.items())
     yield from _failures(ranking)
+    yield from withheld_lines(ranking.name, ranking.lookup)
     if _fits_without_kernels(finder, ranking):
         yield "Those that fit have no kernels."
     if nearest:
@@ -178,6 +187,7 @@ def _nearest(ranking: Ranking) -> tuple[Candidate, Verdict] | None:
 
 def _offers(finder: Finder, ranking: Ranking, downloader: Downloader | None) -> Iterator[Offer]:
     policy = finder.policy
+    yield from origin_offers(ranking.name, ranking.lookup)
     if (found := ranking.viable(replace(policy, third_party=True))) and (
         channel := found[0].candidate.channel
     ):
@@ -232,7 +242,12 @@ def _fixes(finder: Finder, ranking: Ranking, nearest: Verdict | None) -> Iterato
             line for each in nearest.problems if each.is_torchs_fault for line in each.fix.splitlines()
         )
         yield from (each.fix for each in nearest.problems if each.code in _FIXED_BY_A_PACKAGE)
-    if not (find_shipped("recipes", ranking.name) or any(e.wheels or e.failure for e in ranking.results)):
+    sdists = [link for result in ranking.results if not _is_public(result) for link in result.sdists]
+    if sdists and not _has_public_source(finder, ranking):
+        command = shell_command("cuwheel", "build", redacted(sdists[-1].location))
+        yield f"To make a wheel of that source's sdist:\n  {command}"
+    is_listed = ranking.lookup.withheld or sdists or any(e.wheels or e.failure for e in ranking.results)
+    if not (find_shipped("recipes", ranking.name) or is_listed):
         yield _name_advice(finder, ranking.name)
     if ranking.name in finder.channels.strangers:
         yield f"The package index was left out: its {ranking.name} is somebody else's project."
@@ -250,6 +265,24 @@ def _builds(finder: Finder, rankings: Sequence[Ranking]) -> list[str]:
     if recipes and not finder.policy.offer_build and (command := advice.build_for(recipes, finder.machine)):
         return [f"To build {'them' if recipes[1:] else 'it'}, and then `cuwheel install dist`:\n  {command}"]
     return []
+
+
+def _has_public_source(finder: Finder, ranking: Ranking) -> bool:
+    """Whether the builder would build this very project. It takes a recipe, or the index's sdist."""
+    if ranking.hashes is not None or is_bound_to_origin(ranking.lookup):
+        return False
+    is_private = any(
+        result.links and result.channel in ranking.lookup.preferred and result.channel.is_own
+        for result in ranking.results
+    )
+    is_replaced = any(
+        channel.is_package_index and channel.name != PACKAGE_INDEX for channel in finder.channels.all
+    )
+    return bool(find_shipped("recipes", ranking.name)) or not (is_private or is_replaced)
+
+
+def _is_public(result: ChannelResult) -> bool:
+    return result.channel.name == PACKAGE_INDEX or result.channel.trust != "user"
 
 
 def _may_be_built(finder: Finder, ranking: Ranking) -> bool:

@@ -23,7 +23,7 @@ class Selected(NamedTuple):
 class PlannedWheel:
     candidate: Candidate
     verdict: Verdict | None
-    """None for a dependency that pip chose, which is not judged."""
+    """None for an ordinary package, which is not judged."""
     action: Action
     previous: str | None = None
     """The installed version that it replaces."""
@@ -50,7 +50,7 @@ class InstallPlan:
     unbuilt: tuple[str, ...]
     """Packages with no fitting wheel, and a target for this platform that nobody has built."""
     unresolved: tuple[str, ...]
-    """The requirements that pip would be asked for, had anything been downloaded."""
+    """The ordinary requirements that a dry run leaves unresolved."""
     warnings: tuple[str, ...]
     refusal: CuwheelError | None
     """Why the plan cannot be carried out. It then lacks packages."""

@@ -1,5 +1,6 @@
 """What the user allows a search to take."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 MAX_DOWNLOADS = 3
@@ -11,6 +12,11 @@ class Policy:
     offline: bool = False
     max_downloads: int = MAX_DOWNLOADS
     """For one package."""
+    prereleases: bool = False
+    other_origins: Collection[str] = ()
+    """The installed packages that may be replaced from anywhere."""
+    old_cache: bool = True
+    """Offline, a dependency that an earlier release cached with no record of its source."""
     older_torch: bool = False
     """Wheels labelled for an earlier torch, if their symbols resolve."""
     no_kernels: bool = False

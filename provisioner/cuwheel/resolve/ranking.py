@@ -1,7 +1,6 @@
 """Rank one package's published wheels by what is known of each so far. Nothing here asks a server."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -20,6 +19,7 @@ from cuwheel.resolve.kernels import KernelEvidence
 from cuwheel.resolve.plan import Selected
 from cuwheel.resolve.policy import Policy
 from cuwheel.sources.candidate import Candidate
+from cuwheel.sources.catalog import Lookup
 from cuwheel.sources.channels import ChannelResult, ListedWheel
 from cuwheel.sources.published import candidate_of, is_for_other_torch_builds
 from cuwheel.wheel.facts import facts_from_name
@@ -72,7 +72,8 @@ class Ranking:
     name: str
     machine: Machine
     specifier: SpecifierSet = field(default_factory=SpecifierSet)
-    hashes: frozenset[str] = frozenset()
+    hashes: frozenset[str] | None = None
+    lookup: Lookup = field(default_factory=lambda: Lookup(()))
     judged: list[Judged] = field(default_factory=list)
     for_other_tags: list[ListedWheel] = field(default_factory=list)
     """For another Python or platform. They are most of a listing, and are judged only for a refusal."""
@@ -80,9 +81,11 @@ class Ranking:
     downloads: int = 0
     _seen: set[object] = field(default_factory=set)
 
-    def add(self, results: Iterable[ChannelResult]) -> None:
+    def add(self, lookup: Lookup) -> None:
+        """Take in the channels of a lookup that are new."""
+        asked, self.lookup = [result.channel for result in self.results], lookup
         installed = {each.candidate.facts.sha256: each for each in self.judged if each.candidate.is_installed}
-        for result in results:
+        for result in (result for result in lookup.results if result.channel not in asked):
             self.results.append(result)
             for listed in result.wheels:
                 # pip's indexes often mirror each other.
@@ -141,9 +144,9 @@ class Ranking:
                 candidate.is_installed and not policy.upgrade,
                 # One name recurs under several tags, mostly with the same faults.
                 candidate.facts.knows_binaries or candidate.facts.file not in names,
-                bool(candidate.channel and candidate.channel.is_named),
+                candidate.channel in self.lookup.preferred,
                 not (is_torch_named and _is_silent_on_torch(each)),
-                *self._preference(each),
+                *self._preference(each, policy),
             )
 
         unrefused = (each for each in fitting if each.candidate.facts.sha256 not in hashes)
@@ -177,7 +180,7 @@ class Ranking:
             return False
         # An unlisted hash shows after the download. That of another tool's install never does.
         if (
-            self.hashes
+            self.hashes is not None
             and (sha256 or candidate.is_installed)
             and not (sha256 in self.hashes or policy.any_hash)
         ):
@@ -193,11 +196,11 @@ class Ranking:
     def _has_failed(self, each: Judged) -> bool:
         return each.candidate.facts.knows_binaries and not (each.verdict.fits or each.on_later_torch)
 
-    def _preference(self, each: Judged) -> tuple[Any, ...]:
+    def _preference(self, each: Judged, policy: Policy) -> tuple[Any, ...]:
         candidate, facts = each.candidate, each.candidate.facts
         revision = re.search(r"post(\d{1,6})", facts.version.local or "")
         return (
-            not facts.version.is_prerelease or bool(self.specifier.prereleases),
+            not facts.version.is_prerelease or bool(self.specifier.prereleases) or policy.prereleases,
             # Of two builds for earlier torches, the nearer is far likelier to load.
             Version("0" if each.verdict.fits else facts.torch or "0").release[:2],
             Version(facts.version.public),
@@ -208,6 +211,7 @@ class Ranking:
             *closeness(facts, self.machine),
             bool(candidate.channel and candidate.channel.trust != "third-party"),
             facts.sha256 is not None,
+            bool(candidate.channel and candidate.channel.is_package_index),
         )
 
 

@@ -1,24 +1,31 @@
 """The one resolver: from a request, a machine and what is installed to an InstallPlan."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from cuwheel.errors import CuwheelError, MisfitError
+from cuwheel.fetch.request import DownloadRequest
 from cuwheel.fit.judge import fit
+from cuwheel.fit.verdict import Verdict
 from cuwheel.machine.model import Machine
 from cuwheel.machine.packages import Unmet
 from cuwheel.machine.read import with_packages
+from cuwheel.progress import Progress
+from cuwheel.resolve.demands import check_demands
 from cuwheel.resolve.dependencies import DependencyGraph
 from cuwheel.resolve.downloader import Downloader
-from cuwheel.resolve.pip import PipRequest
 from cuwheel.resolve.plan import InstallPlan, PlannedWheel, Selected
 from cuwheel.resolve.recheck import machine_after, overwriting_torch
 from cuwheel.resolve.request import Request
 from cuwheel.resolve.selection import Selector
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate
+from cuwheel.sources.installed import dependency_candidate
 
-AskPip = Callable[[PipRequest], list[Candidate]]
+if TYPE_CHECKING:
+    from cuwheel.resolve.releases import Releases
 
 
 def resolve(
@@ -27,16 +34,16 @@ def resolve(
     state: InstalledState,
     *,
     downloader: Downloader | None = None,
-    pip: AskPip | None = None,
+    in_full: bool = False,
     dependencies: bool = False,
     force: bool = False,
 ) -> InstallPlan:
     """Plan for what is requested. Without a downloader it goes by what the sources say.
 
-    It can then still be complete, if it is given a `pip` to choose the dependencies.
+    It then leaves the ordinary dependencies unresolved, unless they are wanted `in_full`.
     """
-    pip = downloader.ask_pip if downloader else pip
-    is_complete = bool(pip and dependencies)
+    in_full = in_full or downloader is not None
+    is_complete = in_full and dependencies
     if machine.loader:
         requested = {*request.source.names, *(each.name for each in request.requirements or ())}
         unmet: Unmet = "resolved later" if is_complete else "unknown"
@@ -44,10 +51,12 @@ def resolve(
         machine = with_packages(machine, packages)
     selector = Selector(request, machine, state, force=force)
     while True:
-        resolver = _Resolver(selector, state, downloader, pip, force)
+        resolver = _Resolver(selector, state, downloader, in_full, force)
         resolver.add_requested()
         if dependencies:
             resolver.add_dependencies()
+        else:
+            resolver.check_named_wheels()
         if not downloader or resolver.recheck("stays" if is_complete else "unknown"):
             return resolver.plan()
 
@@ -58,20 +67,22 @@ class _Resolver:
         selector: Selector,
         state: InstalledState,
         downloader: Downloader | None,
-        pip: AskPip | None,
+        in_full: bool,
         force: bool,
     ) -> None:
         self._selector = selector
         self._state = state
         self._downloader = downloader
-        self._pip = pip
+        self._in_full = in_full
         self._force = force
         self._from_source: dict[str, Selected | None] = {}
         """None for a package that has no fitting variant."""
+        self._named: dict[str, Candidate] = {}
+        """Requested packages that need no judge. They stand unless some requirement is unmet."""
         self._ordinary: dict[str, Candidate] = {}
-        """Requested packages that need no judge. They stand unless pip has to run, and chooses otherwise."""
-        self._from_pip: dict[str, Candidate] = {}
-        self._offered_by_pip: set[str] = set()
+        self._repaired: dict[str, Candidate] = {}
+        """The wheels of installed dependencies that are damaged."""
+        self._tried: list[set[DownloadRequest]] = []
         self._skipped: list[str] = []
         self._unresolved: list[str] = []
         self._warnings: list[str] = []
@@ -100,9 +111,13 @@ class _Resolver:
             if unmet := graph.unmet_in_source:
                 self._selector.restrict(unmet)
                 self._add_from_source(list(dict.fromkeys(each.name for each in unmet)))
-            elif not self._add_from_pip(graph):
+            elif not self._choose_ordinary(graph):
                 self._finish(graph, warnings)
                 return
+
+    def check_named_wheels(self) -> None:
+        if not self._refusal:
+            self._graph().check_named_wheels()
 
     def recheck(self, unmet: Unmet) -> bool:
         """Judge each wheel beside all the others. If one fails, reject it and return False."""
@@ -131,15 +146,18 @@ class _Resolver:
                 fix = f"Leave it out, since {owner} has that library. --force installs regardless."
                 error = MisfitError(f"library-conflict: {name} cannot be installed: {cause}.", fix)
                 raise error.about(name, "library-conflict")
-            if self._from_pip.pop(name, None):
+            if self._ordinary.pop(name, None):
                 self._warnings.append(f"The dependency {name} was left out: {cause}.")
 
     def plan(self) -> InstallPlan:
-        unjudged = [(candidate, None) for _, candidate in sorted((self._ordinary | self._from_pip).items())]
+        unjudged = [(wheel, self._verdict_if_own(wheel)) for _, wheel in sorted(self._unjudged().items())]
         wheels = [
             PlannedWheel(candidate, verdict, *self._state.action_for(candidate))
             for candidate, verdict in [*self._selected(), *unjudged]
         ]
+        if not self._refusal:
+            changes = (wheel.candidate for wheel in wheels if wheel.action in ("installed", "replaced"))
+            check_demands(self._selector.request, changes, self._unresolved)
         lacking = [name for name, selected in self._from_source.items() if selected is None]
         return InstallPlan(
             wheels=tuple(wheels),
@@ -167,11 +185,12 @@ class _Resolver:
                 self._selector.update(old, new)
             self._select(names)
         for name in names:
+            self._named.pop(name, None)
             self._ordinary.pop(name, None)
-            self._from_pip.pop(name, None)
-            selected, presume = self._from_source[name], bool(self._pip and not self._downloader)
+            self._repaired.pop(name, None)
+            selected, presume = self._from_source[name], self._in_full and not self._downloader
             if selected and self._selector.is_ordinary(selected.candidate, presume=presume):
-                self._ordinary[name] = selected.candidate
+                self._named[name] = selected.candidate
                 del self._from_source[name]
 
     def _select(self, names: Sequence[str]) -> None:
@@ -191,55 +210,88 @@ class _Resolver:
         if not self._downloader:
             return False
         records = filter(None, map(self._state.dependency_to_repair, graph.relied_on))
-        return self._add_unjudged(list(map(self._downloader.pip.candidate_for, records)))
+        wheels = [dependency_candidate(record, self._selector.source.directories) for record in records]
+        self._repaired |= {
+            each.name: each for each in self._downloader.load(wheels, self._state, binaries=False)
+        }
+        return bool(wheels)
 
-    def _add_from_pip(self, graph: DependencyGraph) -> bool:
-        """Add what pip chooses, and return whether that changed anything.
-
-        It is started only if a requirement is unmet. It then chooses the ordinary packages too, since it can
-        go back on a choice that conflicts.
-        """
-        if not (self._pip and graph.unmet_for_pip):
+    def _choose_ordinary(self, graph: DependencyGraph) -> bool:
+        """Choose all the ordinary packages anew if a requirement is unmet. Return whether that is news."""
+        if not (self._in_full and graph.unmet_ordinary):
             return False
-        free = [each for each in self._ordinary.values() if not each.is_installed]
-        ours = {each.sha256: each for each in free if each.file}
-        found = self._pip(graph.pip_request(free))
-        self._ordinary = {name: each for name, each in self._ordinary.items() if each.is_installed}
-        self._from_pip |= {each.name: ours[each.sha256] for each in found if each.sha256 in ours}
-        new = [each for each in found if each.sha256 not in self._offered_by_pip]
-        self._offered_by_pip |= {each.sha256 for each in new}
-        # What a channel has is taken from there in the next round, whichever wheel of it pip came upon.
-        offered = self._selector.offered({each.name for each in new})
-        self._add_unjudged([each for each in new if each.sha256 not in ours and each.name not in offered])
-        return bool(new or free)
+        from cuwheel.resolve.ordinary import choose_ordinary
 
-    def _add_unjudged(self, candidates: Sequence[Candidate]) -> bool:
-        if self._downloader:
-            candidates = self._downloader.load(candidates, self._state, binaries=False)
-        self._from_pip |= {each.name: each for each in candidates}
-        return bool(candidates)
+        named = {name: wheel for name, wheel in self._named.items() if not wheel.is_installed}
+        missing = ", ".join(sorted({need.name for need in graph.unmet_ordinary}))
+        self._selector.finder.connection.listener(Progress("note", f"Resolving {missing}."))
+        request = graph.ordinary_request(list(named.values()))
+        found = choose_ordinary(request, self._releases, self._selector, self._state)
+        if (downloads := {wheel.download for wheel in found}) in self._tried:
+            return False
+        self._tried.append(downloads)
+        loaded = {wheel.download: wheel for wheel in named.values() if wheel.file}
+        self._ordinary = {each.name: each for each in self._load([loaded.get(e.download, e) for e in found])}
+        for name, wheel in named.items():
+            # One with the installed version is a repair, which stands if that version stays.
+            if name in self._ordinary or wheel.facts.version != self._state.former.version_of(name):
+                del self._named[name]
+        for wheel in [wheel for wheel in self._ordinary.values() if _is_own(wheel)]:
+            if any(library.uses_cuda_or_torch for library in wheel.facts.libraries):
+                self._selector.judged.add(self._ordinary.pop(wheel.name).name)
+        return True
+
+    @cached_property
+    def _releases(self) -> "Releases":
+        from cuwheel.resolve.releases import Releases
+
+        return Releases(self._selector.finder, self._state, self._selector.source.directories)
+
+    def _load(self, wheels: Sequence[Candidate]) -> Sequence[Candidate]:
+        """A wheel from the user's own source may hold kernels whatever its tags, so its binaries are read."""
+        if not self._downloader:
+            return wheels
+        loaded = [wheel for wheel in wheels if wheel.file]
+        for is_own in (True, False):
+            batch = [wheel for wheel in wheels if _is_own(wheel) == is_own and not wheel.file]
+            loaded += self._downloader.load(batch, self._state, binaries=is_own)
+        self._releases.learn(loaded)
+        return loaded
+
+    def _verdict_if_own(self, wheel: Candidate) -> Verdict | None:
+        """A wheel that the package index cannot replace counts as pinned, so that `export` keeps it."""
+        is_private = (
+            _is_own(wheel) and wheel.channel in self._selector.finder.catalog.look_up(wheel.name).preferred
+        )
+        return fit(wheel.facts, self._selector.machine) if is_private and not wheel.is_installed else None
 
     def _finish(self, graph: DependencyGraph, warnings: list[str]) -> None:
-        if self._pip:
-            warnings += [f"{each.by} needs {each}, which pip did not find." for each in graph.unmet_for_pip]
+        if self._in_full:
+            warnings += [f"{each.by} needs {each}, which was not found." for each in graph.unmet_ordinary]
         else:
-            self._unresolved += dict.fromkeys(map(str, graph.unmet_for_pip))
+            self._unresolved += dict.fromkeys(map(str, graph.unmet_ordinary))
         self._warnings += [*warnings, *graph.broken()]
 
     def _graph(self) -> DependencyGraph:
         from_source = {each.candidate.name: each.candidate.facts for each in self._selected()}
-        unjudged = (self._ordinary | self._from_pip).items()
-        from_pip = {name: each.facts for name, each in unjudged if not each.is_installed}
-        return DependencyGraph(self._selector, self._state, from_source, from_pip, self._force)
+        ordinary = {name: each.facts for name, each in self._unjudged().items() if not each.is_installed}
+        return DependencyGraph(self._selector, self._state, from_source, ordinary, self._force)
+
+    def _unjudged(self) -> dict[str, Candidate]:
+        return self._repaired | self._named | self._ordinary
 
     def _selected(self) -> list[Selected]:
         return [selected for selected in self._from_source.values() if selected]
 
     def _wheels(self) -> list[Candidate]:
-        return [*(each.candidate for each in self._selected()), *(self._ordinary | self._from_pip).values()]
+        return [*(each.candidate for each in self._selected()), *self._unjudged().values()]
 
     def _unloaded(self) -> list[Candidate]:
         return [each.candidate for each in self._selected() if self._needs_loading(each.candidate)]
 
     def _needs_loading(self, candidate: Candidate) -> bool:
         return candidate.file is None and not self._state.has_intact(candidate)
+
+
+def _is_own(wheel: Candidate) -> bool:
+    return bool(wheel.channel and wheel.channel.is_own)

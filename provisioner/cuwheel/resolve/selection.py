@@ -30,6 +30,12 @@ class Selector:
         self.machine = machine
         self.searched: set[str] = set()
         """The packages that were left to the finder."""
+        self.judged = {
+            line.name
+            for line in request.constraints
+            if line.hashes or ((record := state.record_of(line.name)) and record.pinned)
+        }
+        """The dependencies that are never ordinary: they have hashes, or their binaries need the judge."""
         self._state = state
         self._force = force
         self._candidates: dict[str, list[Candidate]] = {}
@@ -40,10 +46,8 @@ class Selector:
     def finder(self) -> "Finder":
         assert self.request.make_finder
         finder = self.request.make_finder(self.machine, self._state)
-        for each in self.request.requirements or ():
-            finder.restrict(each.name, each.requirement.specifier, each.hashes)
-        for constraint in self.request.constraints:
-            finder.restrict(normalize_name(constraint.name), constraint.specifier)
+        for line in (*(self.request.requirements or ()), *self.request.constraints):
+            finder.restrict(line.name, line.requirement.specifier, self.request.hashes_of(line.name))
         return finder
 
     @cached_property
@@ -53,23 +57,21 @@ class Selector:
             return {"torch"}
         return torch_and_its_libraries(self._state.packages, self._state.markers)
 
-    @property
-    def strangers(self) -> Collection[str]:
-        return self.finder.channels.strangers if self.request.make_finder else ()
-
     def requested(self) -> tuple[list[str], list[str]]:
         """The names to select, and those to skip because the source has them only for other platforms."""
         required = [each.name for each in self.request.requirements or () if each.name not in self.torch]
         listed, skipped = list(map(self._listed_name, self.request.names)), []
         if not listed:
-            others = (name for name in self.source.names if name not in required)
+            only_if_needed = {line.name for line in self.request.constraints if line.wheel}
+            names = [name for name in self.source.names if name not in only_if_needed]
+            others = (name for name in names if name not in required)
             skipped = list(filter(self._is_for_other_platforms, others))
-            listed = [name for name in self.source.names if name not in skipped]
+            listed = [name for name in names if name not in skipped]
         return list(dict.fromkeys([*listed, *required])), skipped
 
     def offered(self, names: Collection[str]) -> set[str]:
-        """Which of these dependencies come from the source or a channel, and not from pip."""
-        listed = {name for name in names if name in self.source.names}
+        """Which of these dependencies are not ordinary, and so are chosen here."""
+        listed = {name for name in names if name in self.source.names or name in self.judged}
         others = [name for name in names if name not in listed and name not in self.torch]
         return listed | (self.finder.offered(others) if others and self.request.make_finder else set())
 
@@ -88,7 +90,11 @@ class Selector:
 
     def is_ordinary(self, candidate: Candidate, *, presume: bool) -> bool:
         is_searched = candidate.name in self.searched and candidate.name not in self.source.names
-        return is_searched and self.finder.is_ordinary(candidate, presume=presume)
+        return (
+            is_searched
+            and candidate.name not in self.judged
+            and self.finder.is_ordinary(candidate, presume=presume)
+        )
 
     def warnings(self, planned: Iterable[Candidate]) -> Iterator[str]:
         if self.searched:
@@ -134,12 +140,11 @@ class Selector:
         if not any(each is old for each in self.candidates(old.name)):
             self.finder.ranking(old.name).loaded(loaded)
             return
-        for each in self.request.requirements or ():
-            if each.name == old.name and each.hashes and loaded.sha256 not in each.hashes:
-                raise IntegrityError(
-                    f"{old.facts.file} has the SHA-256 {loaded.sha256}, which the requirements do not give.",
-                    "Do not use this file. Get the pinned one, or correct the hash.",
-                )
+        if (hashes := self.request.hashes_of(old.name)) is not None and loaded.sha256 not in hashes:
+            raise IntegrityError(
+                f"{old.facts.file} has the SHA-256 {loaded.sha256}, which the requirements do not give.",
+                "Do not use this file. Get the pinned one, or correct the hash.",
+            )
         self._candidates[old.name] = [loaded if each is old else each for each in self.candidates(old.name)]
         self._choices.pop(old.name, None)
 

@@ -14,6 +14,7 @@ from cuwheel.environment.record import has_recorded_sizes
 from cuwheel.environment.requirements import Assumed, Package
 from cuwheel.machine.model import Machine
 from cuwheel.outcome import Action
+from cuwheel.resolve.origins import Origins
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.installed import installed_candidate, repair_candidate
 from cuwheel.variants.markers import marker_environment
@@ -31,7 +32,10 @@ class InstalledState:
         *,
         holds_torchs_libraries: bool = True,
         holds_pins: bool = True,
+        former: Origins | None = None,
     ) -> None:
+        """`former` has the packages that the plan replaces, if those are not the `environment`'s."""
+        self.former = former or Origins.of(environment)
         self.holds_pins = holds_pins
         self.holds_torchs_libraries = holds_torchs_libraries
         self.packages = packages or {}

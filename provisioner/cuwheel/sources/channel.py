@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from packaging.version import Version
 
-from cuwheel.fetch.locations import is_url, redacted
+from cuwheel.fetch.locations import is_url, parse_location, redacted
 from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.variants.versions import version_tuple
 
@@ -43,21 +44,43 @@ class Channel:
     is_allowed: bool = False
     """The user has consented to it."""
     is_named: bool = False
-    """On the command line."""
+    """On the command line, or in a requirements file."""
+    is_shipped: bool = False
+    """cuwheel brings it along, or it is a mirror with the name of such a channel."""
+    is_package_index: bool = False
+    """One of pip's places, or the index that a requirements file puts in their place."""
+    is_default: bool = False
+    """The package index that pip uses where none is configured."""
+    is_only_source: bool = False
+    """Its `packages` come from no other channel."""
 
     @property
     def is_trusted(self) -> bool:
         return self.trust != "third-party" or self.is_allowed or self.is_named
 
     @property
-    def is_package_index(self) -> bool:
-        return self.name == PACKAGE_INDEX
+    def is_own(self) -> bool:
+        """Whether it is the user's own source, whose names may mean other projects on the package index."""
+        return self.trust == "user" and not self.is_package_index
+
+    @property
+    def may_be_skipped(self) -> bool:
+        """Whether a run goes on, with a warning, if this channel cannot be read."""
+        return not self.is_trusted or (self.is_shipped and not self.is_named)
+
+    @property
+    def place(self) -> str:
+        """Its URL with no password or query, or its full path, as an install record keeps it."""
+        if self.kind in ("github", "hub"):
+            return self.url
+        location = parse_location(self.url)
+        return (str(location.absolute()) if isinstance(location, Path) else redacted(location)).rstrip("/")
 
     @property
     def title(self) -> str:
         """Its name, which several of pip's places may share."""
         place = redacted(self.url) if is_url(self.url) else self.url
-        return f"{self.name} ({place})" if self.is_package_index else self.name
+        return f"{self.name} ({place})" if self.name == PACKAGE_INDEX else self.name
 
     @property
     def is_template(self) -> bool:

@@ -1,7 +1,9 @@
 """The channels file: its keys, and the shipped one joined with the user's."""
 
+import functools
 import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -111,15 +113,26 @@ def load_channels() -> list[Channel]:
             )
         files = [read_channels(Path(chosen))]
     else:
-        files = [read_channels(path) for path in (users_file(), SHIPPED) if is_file(path)]
+        files = [read_channels(users_file())] if is_file(users_file()) else []
+        files.append(ChannelsFile(channels=shipped_channels()))
+    shipped = {channel.name for channel in shipped_channels()}
     channels: dict[str, Channel] = {}
     for channel in (channel for file in files for channel in file.channels):
-        first = channels.get(channel.name, channel)
-        # Redefining a channel does not make a stranger's project on the index safe.
-        strangers = tuple(dict.fromkeys(first.not_on_index + channel.not_on_index))
         is_allowed = any(channel.name in file.allow for file in files)
-        channels[channel.name] = replace(first, not_on_index=strangers, is_allowed=is_allowed)
+        is_shipped = channel.name in shipped and channel.trust != "user"
+        channels.setdefault(channel.name, replace(channel, is_allowed=is_allowed, is_shipped=is_shipped))
     return list(channels.values())
+
+
+@functools.cache
+def shipped_channels() -> tuple[Channel, ...]:
+    """What these say of a name stays true when the user replaces or redefines them."""
+    return read_channels(SHIPPED).channels
+
+
+def strangers_names(channels: Iterable[Channel]) -> set[str]:
+    """The names that are somebody else's project on the package index."""
+    return {name for channel in (*channels, *shipped_channels()) for name in channel.not_on_index}
 
 
 def read_channels(path: Path) -> ChannelsFile:

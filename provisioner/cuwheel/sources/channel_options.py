@@ -1,27 +1,74 @@
 """Turn the user's flags and pip's settings into the list of channels to search."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from cuwheel.errors import InputError
 from cuwheel.fetch.locations import is_url, parse_location, redacted
-from cuwheel.fetch.pip_config import index_url, pip_settings
+from cuwheel.fetch.pip_config import PipSettings, default_index
 from cuwheel.fingerprint import note_path
 from cuwheel.sources.channel import PACKAGE_INDEX, Channel, Kind
 from cuwheel.sources.channel_file import check_url, load_channels
+from cuwheel.sources.options import SourceOptions
 
 
-def choose_channels(
-    names: Sequence[str], indexes: Sequence[str], find_links: Sequence[str], *, no_index: bool
-) -> list[Channel]:
-    """Those on the command line, then those of the channels files, then the package index."""
+def choose_channels(options: SourceOptions, settings: PipSettings) -> list[Channel]:
+    """Those that the user names, then those of the channels files, then the package index."""
     known = {channel.name: channel for channel in load_channels()}
-    named = [_by_name(name, known) for name in names]
-    named += [_given("index", url) for url in indexes]
-    named += [_given("find-links", url) for url in find_links]
-    others = [each for each in known.values() if replace(each, is_named=True) not in named]
-    return list(dict.fromkeys([*named, *others, *(() if no_index else package_index())]))
+    named = [_by_name(name, known) for name in options.channels]
+    named += [_given("index", url) for url in options.indexes]
+    named += [_given("find-links", url) for url in options.find_links]
+    named += [
+        replace(_given(kind, url), packages=(name,), is_only_source=True)
+        for name, (kind, url) in options.only_sources.items()
+    ]
+    if options.built:
+        place = str(options.built)
+        named.append(Channel(name=place, kind="find-links", url=place, trust="official", is_named=True))
+    others = [channel for channel in known.values() if replace(channel, is_named=True) not in named]
+    if settings.index_of_file:
+        others = [channel for channel in others if channel.packages]
+    index = [] if options.no_index else list(package_index(settings))
+    # An extra index comes before the package index, which the package index itself must never do.
+    public = [channel for channel in named if channel.kind == "index" and _is_public(channel, settings)]
+    if public and not options.no_index:
+        named = [channel for channel in named if channel not in public]
+        if settings.index_of_file and not _is_public(index[0], settings):
+            named.append(replace(index.pop(0), is_package_index=False))
+        have = {channel.place for channel in index}
+        index += [_as_package_index(channel, settings) for channel in public if channel.place not in have]
+    return list(dict.fromkeys([*named, *others, *index]))
+
+
+def package_index(settings: PipSettings) -> Iterator[Channel]:
+    """pip's indexes, or else the one that a requirements file names; and then pip's `find-links`."""
+    if settings.index_of_file:
+        yield _as_package_index(_given("index", settings.index_of_file), settings)
+    elif not settings.is_on("no-index"):
+        for number, url in enumerate(settings.indexes):
+            is_default = number == 0 and not settings.get("index-url")
+            yield Channel(
+                name=PACKAGE_INDEX, kind="index", url=url, is_package_index=True, is_default=is_default
+            )
+    for url in settings.words("find-links"):
+        yield Channel(name=PACKAGE_INDEX, kind="find-links", url=url, is_package_index=True)
+
+
+def _is_public(channel: Channel, settings: PipSettings) -> bool:
+    """Whether a named index is the one from which everybody's packages come."""
+    return channel.place in (_place(settings.indexes[0]), _place(default_index()))
+
+
+def _as_package_index(named: Channel, settings: PipSettings) -> Channel:
+    """It keeps its URL for a name unless pip has it too, so that `freeze` tells where to get a wheel."""
+    if named.place == _place(settings.indexes[0]):
+        return replace(named, name=PACKAGE_INDEX, is_package_index=True, is_named=False)
+    return replace(named, is_package_index=True, is_named=not _is_public(named, settings))
+
+
+def _place(url: str) -> str:
+    return Channel(name="", kind="index", url=url).place
 
 
 def _by_name(given: str, known: dict[str, Channel]) -> Channel:
@@ -54,12 +101,3 @@ def _given(kind: Kind, given: str) -> Channel:
         if not place.exists():
             raise InputError(f"There is no file or directory {place}.", f"Check the path after --{kind}.")
     return Channel(name=redacted(place), kind=kind, url=url, is_named=True)
-
-
-def package_index() -> Iterator[Channel]:
-    settings = pip_settings()
-    if settings.get("no-index", "0").lower() in ("0", "no", "false", "off", "n", "f"):
-        for url in [index_url(settings), *settings.get("extra-index-url", "").split()]:
-            yield Channel(name=PACKAGE_INDEX, kind="index", url=url)
-    for url in settings.get("find-links", "").split():
-        yield Channel(name=PACKAGE_INDEX, kind="find-links", url=url)

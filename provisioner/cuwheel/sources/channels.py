@@ -1,7 +1,9 @@
 """Search channels for a package's wheels: in parallel, and reading each page once."""
 
+import functools
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +18,7 @@ from cuwheel.fetch.locations import (
 from cuwheel.machine.model import Machine
 from cuwheel.sources import github, hub, simple
 from cuwheel.sources.channel import Channel
+from cuwheel.sources.channel_file import strangers_names
 from cuwheel.sources.directory import read_local
 from cuwheel.sources.links import Link
 from cuwheel.sources.listings import Listing, Listings
@@ -37,17 +40,22 @@ class ChannelResult:
 
     channel: Channel
     wheels: list[ListedWheel] = field(default_factory=list)
+    sdists: list[Link] = field(default_factory=list)
     failure: SourceError | None = None
     is_partial: bool = False
-    """In spite of the failure there was a listing: from the cache, or some of its pages."""
+    """In spite of the failure there were some pages of its listing."""
     remark: str | None = None
     """Why there was no listing to read."""
     has_page: bool = False
     """On an index, this means that there is such a project, though it may have no wheel."""
 
+    @property
+    def links(self) -> list[Link]:
+        return [*(wheel.link for wheel in self.wheels), *self.sdists]
+
     def failure_text(self) -> str:
         assert self.failure is not None
-        state = "was read only in part or from the cache" if self.is_partial else "could not be read"
+        state = "was read only in part" if self.is_partial else "could not be read"
         return f"The channel {self.channel.title} {state}: {self.failure.cause}."
 
 
@@ -63,20 +71,24 @@ class _Answer(NamedTuple):
     page: Location = ""
     projects: Mapping[str, Sequence[Link]] = {}
     failure: SourceError | None = None
-    remark: str | None = None
+    missing: Sequence[tuple[Location, SourceError]] = ()
+    """The pages that the channel seems not to have, with what it said."""
 
 
 class Channels:
     def __init__(self, channels: Sequence[Channel], machine: Machine, listings: Listings) -> None:
         self.all = channels
         self.listings = listings
-        self.strangers = {name for channel in channels for name in channel.not_on_index}
-        """Names that are somebody else's project on the package index."""
-        self._machine = machine
+        self.strangers = strangers_names(channels)
+        self.machine = machine
+        self._readable: set[Channel] = set()
+        """Those of which some page could be read."""
+        self._denies_all = functools.cache(self._denies_its_root)
         self._answers: dict[_Query, _Answer] = {}
 
     def carrying(self, name: str) -> list[Channel]:
-        carrying = (each for each in self.all if each.carries(name, self._machine.platform))
+        carrying = [each for each in self.all if each.carries(name, self.machine.platform)]
+        carrying = [channel for channel in carrying if channel.is_only_source] or carrying
         return [each for each in carrying if not (each.is_package_index and name in self.strangers)]
 
     def prefetch(self, wanted: Iterable[tuple[str, Channel]]) -> None:
@@ -87,6 +99,9 @@ class Channels:
             if isinstance(answer, BaseException):
                 raise answer
             self._answers[query] = answer
+            self._readable |= {query.channel} if answer.page else set()
+        for query in (query for query in new if self._answers[query].missing):
+            self._answers[query] = self._if_truly_missing(query, self._answers[query])
 
     def search(self, name: str, channels: Collection[Channel]) -> list[ChannelResult]:
         self.prefetch((name, channel) for channel in channels)
@@ -97,49 +112,87 @@ class Channels:
         result = ChannelResult(
             channel, remark=None if answers else "its pages are by torch and CUDA, and none suits"
         )
-        for page, projects, failure, remark in answers:
-            result.wheels += (ListedWheel(link, channel, page) for link in projects.get(name, ()))
+        for page, projects, failure, missing in answers:
+            links = projects.get(name, ())
+            result.wheels += (ListedWheel(link, channel, page) for link in links if link.is_wheel)
+            result.sdists += (link for link in links if not link.is_wheel)
             result.has_page |= bool(page)
             result.is_partial |= bool(projects)
-            result.failure, result.remark = result.failure or failure, result.remark or remark
+            result.failure = result.failure or failure
+            if not page and any(fault.status == 403 for _, fault in missing):
+                result.remark = "access is denied, or there is no such page"
         return result
 
     def _queries(self, name: str, channel: Channel) -> list[_Query]:
         project = name.replace("_", "-") if channel.kind == "index" else None
-        return [_Query(channel, urls, project) for urls in channel.urls_for(self._machine)]
+        return [_Query(channel, urls, project) for urls in channel.urls_for(self.machine)]
 
     def _ask(self, query: _Query) -> _Answer:
-        remark = None
+        missing = []
         for url in query.urls:
             try:
                 page, (links, failure) = self._read(query, url)
             except SourceError as fault:
-                if not _is_missing_page(query, fault):
+                if not _may_be_missing(query, fault):
                     return _Answer(failure=fault)
-                remark = "access is denied, or there is no such page" if fault.status == 403 else None
+                missing.append((_page_of(query, url), fault))
             else:
-                return _Answer(page, _by_project(links), failure)
-        return _Answer(remark=remark)
+                return _Answer(page, _by_project(links), failure, missing)
+        return _Answer(missing=missing)
 
     def _read(self, query: _Query, url: str) -> tuple[Location, Listing]:
+        listings = replace(self.listings, brief=not query.channel.is_package_index)
         if query.channel.kind == "github":
-            return "", github.read_releases(self.listings, url)
+            return "", github.read_releases(listings, url)
         if query.channel.kind == "hub":
-            return "", hub.read_tree(self.listings, url)
-        root = page = parse_location(url)
-        if query.project:
-            # Static hosts need the final slash.
-            page = join_location(root, f"{query.project}/")
-        if isinstance(page, Path):
-            return root, Listing(read_local(page, is_index=bool(query.project)))
+            return "", hub.read_tree(listings, url)
+        if isinstance(page := _page_of(query, url), Path):
+            return parse_location(url), Listing(read_local(page, is_index=bool(query.project)))
         headers = {"Accept": simple.ACCEPT}
-        return page, self.listings.read(with_plus_quoted(page), simple.parse_page, lambda _: headers)
+        return page, listings.read(page, simple.parse_page, lambda _: headers)
+
+    def _if_truly_missing(self, query: _Query, answer: _Answer) -> _Answer:
+        """A missing page is a failure if the whole channel is missing or forbidden.
+
+        S3 answers 403 for a page that it lacks, and so does a private index that wants a password.
+        """
+        channel = query.channel
+        for page, fault in answer.missing:
+            is_doubtful = (fault.status == 403 or isinstance(page, Path)) and channel not in self._readable
+            if is_doubtful and not channel.is_shipped and self._denies_all(channel):
+                return _Answer(failure=fault)
+            if isinstance(page, str):
+                self.listings.remember_missing(page)
+        return answer
+
+    def _denies_its_root(self, channel: Channel) -> bool:
+        fixed = channel.url.partition("{")[0]
+        root = parse_location(re.sub(r"[^/\\]*$", "", fixed) or "." if channel.is_template else fixed)
+        if isinstance(root, Path):
+            return not root.is_dir()
+        connection = self.listings.connection
+
+        def is_denied() -> bool:
+            try:
+                with connection.client.get(str(join_location(root, "")), brief=True):
+                    return False
+            except SourceError as fault:
+                return fault.status in (401, 403)
+
+        return connection.workers.call(is_denied)
 
 
-def _is_missing_page(query: _Query, fault: SourceError) -> bool:
-    """Whether it only means that there is no such project or variant. S3 says that with 403."""
+def _page_of(query: _Query, url: str) -> Location:
+    page = parse_location(url)
+    if query.project:
+        page = join_location(page, f"{query.project}/")  # Static hosts need the final slash.
+    return page if isinstance(page, Path) else with_plus_quoted(page)
+
+
+def _may_be_missing(query: _Query, fault: SourceError) -> bool:
+    """Whether the fault may only mean that there is no such project or variant."""
     channel = query.channel
-    if not (query.project or channel.is_template or channel.is_package_index):
+    if channel.kind in ("github", "hub") or not (query.project or channel.is_template):
         return False
     return isinstance(fault, NotFoundError) or (fault.status == 403 and not has_password(channel.url))
 
@@ -147,7 +200,7 @@ def _is_missing_page(query: _Query, fault: SourceError) -> bool:
 def _by_project(links: Iterable[Link]) -> dict[str, list[Link]]:
     spelled: dict[str, list[Link]] = {}
     for link in links:
-        spelled.setdefault(link.file.partition("-")[0], []).append(link)
+        spelled.setdefault(link.project, []).append(link)
     projects: dict[str, list[Link]] = {}
     for name, found in spelled.items():
         projects.setdefault(normalize_name(name), []).extend(found)

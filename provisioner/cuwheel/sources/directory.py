@@ -1,4 +1,4 @@
-"""List the wheels in a directory or a saved page on this machine."""
+"""List the wheels and sdists in a directory or a saved page on this machine."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,7 +22,7 @@ def read_local(path: Path, *, is_index: bool) -> list[Link]:
         if not path.exists():
             raise NotFoundError("there is no such file or directory", "Check the path.")
         sums = read_sums(path / SUMS_NAME) if (path / SUMS_NAME).is_file() else {}
-        wheels = _wheels_below(path, MAX_DEPTH) if path.is_dir() else [path]
+        wheels = _files_below(path, MAX_DEPTH) if path.is_dir() else [path]
         links = (link_to_file(each, sums.get(each.relative_to(path).as_posix())) for each in wheels)
         return list(filter(None, links))
     except OSError as failure:
@@ -31,13 +31,13 @@ def read_local(path: Path, *, is_index: bool) -> list[Link]:
         raise SourceError("it is not a page of links", "Give a directory or an HTML file.") from None
 
 
-def _wheels_below(directory: Path, depth: int) -> Iterator[Path]:
+def _files_below(directory: Path, depth: int) -> Iterator[Path]:
     """Hidden directories hold environments and caches, and macOS leaves a `._name.whl` beside each file."""
     for path in sorted(each for each in directory.iterdir() if not each.name.startswith(".")):
-        if path.suffix == ".whl" and path.is_file():
+        if path.name.endswith((".whl", ".tar.gz")) and path.is_file():
             yield path
         elif depth and path.is_dir():
             try:
-                yield from _wheels_below(path, depth - 1)
+                yield from _files_below(path, depth - 1)
             except PermissionError:
                 continue

@@ -1,4 +1,4 @@
-"""One wheel in a channel's listing."""
+"""One file in a channel's listing: a wheel, or an sdist, which shows only that the project is there."""
 
 import re
 from pathlib import Path
@@ -8,6 +8,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 from cuwheel.fetch.locations import Location, hash_in, parse_location, with_plus_quoted
 
 _WHEEL = re.compile(r"[\w.]+-[\w.+!]+(-\d[\w.]*)?(-[\w.]+){3}\.whl", re.ASCII)
+_SDIST = re.compile(r"([\w.-]+?)-\d[\w.+!]*\.(?:tar\.gz|zip)", re.ASCII)
 _SHA256 = re.compile(r"[0-9a-f]{64}", re.IGNORECASE)
 
 
@@ -20,15 +21,26 @@ class Link(NamedTuple):
     """If METADATA is served beside it (PEP 658), that file's SHA-256 or else the empty string."""
     requires_python: str | None = None
     is_yanked: bool = False
+    uploaded: str | None = None
+    """The time in ISO 8601, if the index gives it."""
+
+    @property
+    def is_wheel(self) -> bool:
+        return self.file.endswith(".whl")
+
+    @property
+    def project(self) -> str:
+        """The name as the file spells it."""
+        return self.file.partition("-")[0] if self.is_wheel else _SDIST.sub(r"\1", self.file)
 
 
 def link_to(href: str, base: str, sha256: object = None, size: object = None) -> Link | None:
-    """The wheel that `href` points at from the page `base`. None if it is anything else.
+    """The wheel or sdist that `href` points at from the page `base`. None if it is anything else.
 
     The name comes from the URL's path, since a link's text may say anything.
     """
     href = href.strip()
-    if ".whl" not in href or not href.isprintable():
+    if not (".whl" in href or ".tar.gz" in href or ".zip" in href) or not href.isprintable():
         return None
     try:
         parts = urlsplit(href if href.startswith(("https://", "http://")) else urljoin(base, href))
@@ -36,7 +48,9 @@ def link_to(href: str, base: str, sha256: object = None, size: object = None) ->
     except ValueError:
         return None
     file, listed = unquote(parts.path.rpartition("/")[2]), valid_hash(sha256) or hash_in(href)
-    if not (is_wheel_name(file) and _may_follow(base, parts.scheme, parts.hostname, has_hash=bool(listed))):
+    if not (
+        _is_distribution(file) and _may_follow(base, parts.scheme, parts.hostname, has_hash=bool(listed))
+    ):
         return None
     url = parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="").geturl()
     location = parse_location(url) if parts.scheme == "file" else with_plus_quoted(url)
@@ -47,11 +61,15 @@ def link_to_file(path: Path, sha256: str | None = None) -> Link | None:
     from cuwheel.wheel.metadata import without_browsers_changes
 
     file = without_browsers_changes(path.name)
-    return Link(file, path, sha256) if is_wheel_name(file) else None
+    return Link(file, path, sha256) if _is_distribution(file) else None
 
 
 def is_wheel_name(file: str) -> bool:
     return len(file) <= 255 and _WHEEL.fullmatch(file) is not None
+
+
+def _is_distribution(file: str) -> bool:
+    return is_wheel_name(file) or (len(file) <= 255 and _SDIST.fullmatch(file) is not None)
 
 
 def valid_hash(listed: object) -> str | None:

@@ -11,11 +11,12 @@ from urllib.parse import urljoin, urlsplit
 
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.copies import load_copy, save_copy
-from cuwheel.fetch.errors import NotFoundError, SourceError, TransientError
+from cuwheel.fetch.errors import NotCachedError, NotFoundError, SourceError, TransientError
 from cuwheel.fetch.locations import origin_of
 from cuwheel.fetch.pages import get_page
 from cuwheel.fingerprint import note_volatile
 from cuwheel.sources.links import Link
+from cuwheel.variants.names import normalize_name
 
 if TYPE_CHECKING:
     import requests
@@ -36,7 +37,7 @@ Headers = Callable[[str], Mapping[str, str]]
 class Listing(NamedTuple):
     links: list[Link]
     failure: SourceError | None = None
-    """Why the links are from an earlier reading, or are not all."""
+    """Why the links are not all."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class _Page:
     """The headers that ask whether it has changed."""
     read_at: float = 0
     fresh_for: int = 0
+    is_missing: bool = False
+    """The server said that it has no such page, which an offline run has to know too."""
 
 
 @dataclass(frozen=True)
@@ -54,58 +57,59 @@ class Listings:
     connection: Connection
     offline: bool = False
     refresh: bool = False
+    brief: bool = True
+    """Give up soon on a server that is slow or busy. The package index gets the patience of a download."""
+
+    def remember_missing(self, url: str) -> None:
+        if not self.offline:
+            _save(url, _Page([], None, {}, is_missing=True))
 
     def read(self, url: str, parse: Parser, headers: Headers) -> Listing:
         """All the pages from `url` on. Raise SourceError if not even the first can be had."""
         links: list[Link] = []
-        failure, page_url = None, url
+        page_url = url
         for _ in range(MAX_PAGES):
             try:
-                page, fault = self._page(page_url, parse, headers)
+                page = self._page(page_url, parse, headers)
             except SourceError as error:
                 if not links:
                     raise
                 return Listing(links, error)
             links += page.links
-            failure = failure or fault
             if len(links) > MAX_LINKS:
                 break
             if not page.next:
-                return Listing(
-                    [_with_credentials(link, url) for link in links] if "@" in url else links, failure
-                )
+                return Listing([_with_credentials(link, url) for link in links] if "@" in url else links)
             page_url = page.next
         limit = f"{MAX_PAGES} pages or {MAX_LINKS:,} wheels"
         raise SourceError(f"its listing passes the limit of {limit}", "Name one tag or directory of it.")
 
-    def _page(self, url: str, parse: Parser, headers: Headers) -> tuple[_Page, SourceError | None]:
+    def _page(self, url: str, parse: Parser, headers: Headers) -> _Page:
+        """A cached page never stands in for a server that fails: it may list what has been withdrawn."""
         note_volatile()
         cached = _load(url)
         is_fresh = cached and not self.refresh and 0 <= time.time() - cached.read_at < cached.fresh_for
+        if cached and cached.is_missing and self.offline:
+            raise NotFoundError("there was no such page")
         if cached and (is_fresh or self.offline):
-            return cached, None
+            return cached
         if self.offline:
-            raise SourceError("not asked, and the cache has no listing", "Run it once without --offline.")
-        try:
-            response, data = self._get(url, {**headers(url), **(cached.validators if cached else {})})
-            page = cached if cached and response.status_code == 304 else _parsed(response, data, parse)
-        except SourceError as fault:
-            if not cached or isinstance(fault, NotFoundError) or fault.status == 401:
-                raise
-            return cached, fault
+            raise NotCachedError("not asked, and the cache has no listing", "Run it once without --offline.")
+        response, data = self._get(url, {**headers(url), **(cached.validators if cached else {})})
+        page = cached if cached and response.status_code == 304 else _parsed(response, data, parse)
         fresh_for = _freshness(response)
         if page is not cached or fresh_for:
             _save(url, replace(page, read_at=time.time(), fresh_for=fresh_for))
-        return page, None
+        return page
 
     def _get(self, url: str, headers: Mapping[str, str]) -> tuple["requests.Response", bytes]:
         client, start = self.connection.client, time.monotonic()
 
         def attempt() -> tuple["requests.Response", bytes]:
             try:
-                return get_page(client, url, headers, brief=True)
+                return get_page(client, url, headers, brief=self.brief)
             except TransientError as fault:
-                if time.monotonic() - start + (fault.wait or 0) < LONGEST_WAIT:
+                if not self.brief or time.monotonic() - start + (fault.wait or 0) < LONGEST_WAIT:
                     raise
                 final = SourceError(fault.cause, fault.fix)
                 final.status = fault.status
@@ -123,12 +127,18 @@ def _parsed(response: "requests.Response", data: bytes, parse: Parser) -> _Page:
         links, following = parse(data, response.url), following and urljoin(response.url, following)
         if following and origin_of(following)[0] not in ("https", origin_of(response.url)[0]):
             raise ValueError(following)
+        if response.history and not links and _last_part(response.url) != _last_part(response.history[0].url):
+            raise ValueError("it leads elsewhere, as to a sign-in page")
     except (ValueError, LookupError, TypeError, RecursionError):
         fix = "Check its URL and kind. If this network has a sign-in page, sign in first."
         raise SourceError("its answer is not a listing of that kind", fix) from None
     asked_with = {"If-None-Match": "ETag", "If-Modified-Since": "Last-Modified"}
     validators = {name: response.headers[of] for name, of in asked_with.items() if of in response.headers}
     return _Page(links, following or None, validators)
+
+
+def _last_part(url: str) -> str:
+    return normalize_name(urlsplit(url).path.removesuffix("index.html").rstrip("/").rpartition("/")[2])
 
 
 def _freshness(response: "requests.Response") -> int:
@@ -146,11 +156,12 @@ def _with_credentials(link: Link, url: str) -> Link:
 
 def _load(url: str) -> _Page | None:
     with suppress(ValueError, TypeError):
-        links, *rest = json.loads(load_copy(f"listing 1 {url}") or "")
-        return _Page(list(map(Link._make, links)), *rest)
+        links, following, validators, *rest = json.loads(load_copy(f"listing 1 {url}") or "")
+        # bc88540 wrote neither `is_missing` nor the sdists, so such a page is fetched whole again.
+        return _Page([Link(*link) for link in links], following, validators if rest[2:] else {}, *rest)
     return None
 
 
 def _save(url: str, page: _Page) -> None:
-    data = [page.links, page.next, page.validators, page.read_at, page.fresh_for]
+    data = [page.links, page.next, page.validators, page.read_at, page.fresh_for, page.is_missing]
     save_copy(f"listing 1 {url}", json.dumps(data))

@@ -5,44 +5,62 @@ from contextlib import suppress
 from dataclasses import replace
 
 from cuwheel.fetch.connection import Connection
-from cuwheel.fetch.errors import SourceError
-from cuwheel.fetch.pip_config import needs_pips_connection, pip_settings
+from cuwheel.fetch.errors import MismatchError, NotFoundError, SourceError
+from cuwheel.fetch.locations import Location
 from cuwheel.fetch.ranges import NoRangesError, RemoteFile
+from cuwheel.fetch.request import DownloadRequest
 from cuwheel.machine.model import Machine
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.channel_options import package_index
 from cuwheel.sources.channels import Channels
 from cuwheel.sources.listings import Listings
+from cuwheel.variants.wheel_names import project_of_wheel
 
 _AT_ONCE = 12
 
 
 def located_on_index(candidates: Sequence[Candidate], connection: Connection) -> list[Candidate]:
-    """The same candidates, with the index's URL where that is the one way to get them.
-
-    Such a download can be resumed and shows progress, which pip's does not.
-    """
+    """The same candidates, with the index's URL where that is the one way to get them."""
 
     def is_wanted(wheel: Candidate) -> bool:
         return wheel.download.on_index and not (wheel.download.server or wheel.download.local_copy())
 
-    names = {each.name for each in candidates if is_wanted(each)}
-    if not names or needs_pips_connection(pip_settings()):
+    if not (names := {wheel.name for wheel in candidates if is_wanted(wheel)}):
         return list(candidates)
-    channels = Channels(list(package_index()), Machine(), Listings(connection))
+    channels = _package_index(Listings(connection))
     channels.prefetch((name, channel) for name in names for channel in channels.all)
-    links = [
-        wheel.link for name in names for each in channels.search(name, channels.all) for wheel in each.wheels
-    ]
 
     def located(wheel: Candidate) -> Candidate:
-        same = (
-            each for each in links if each.file == wheel.facts.file and each.sha256 in (None, wheel.sha256)
-        )
-        link = next(same, None) if is_wanted(wheel) else None
-        return replace(wheel, download=replace(wheel.download, on_index_at=link.location)) if link else wheel
+        with suppress(SourceError):  # The download asks again, and says why it fails.
+            return replace(
+                wheel, download=replace(wheel.download, on_index_at=_find(wheel.download, channels))
+            )
+        return wheel
 
-    return list(map(located, candidates))
+    return [located(wheel) if is_wanted(wheel) else wheel for wheel in candidates]
+
+
+def place_on_index(request: DownloadRequest, connection: Connection, *, offline: bool = False) -> Location:
+    """Where the package index has a pinned file. Raise SourceError if it does not."""
+    return _find(request, _package_index(Listings(connection, offline)))
+
+
+def _package_index(listings: Listings) -> Channels:
+    return Channels(list(package_index(listings.connection.settings)), Machine(), listings)
+
+
+def _find(request: DownloadRequest, channels: Channels) -> Location:
+    """The hash pins the file, so any of pip's places will do."""
+    results = channels.search(str(project_of_wheel(request.name)), channels.all)
+    named = [link for result in results for link in result.links if link.file == request.name]
+    for sha256 in (request.sha256, None):
+        if link := next((link for link in named if link.sha256 == sha256), None):
+            return link.location
+    if failure := next((result.failure for result in results if result.failure), None):
+        raise failure
+    if named:
+        raise MismatchError(f"its file of that name does not have the pinned SHA-256 {request.sha256}")
+    raise NotFoundError("it has no such file", "Check pip's settings (`pip config list`), or add --source.")
 
 
 def download_sizes(

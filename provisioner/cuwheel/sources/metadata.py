@@ -15,6 +15,7 @@ from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.errors import SourceError
 from cuwheel.fetch.pages import get_page
 from cuwheel.fetch.ranges import MAX_READ, NoRangesError, RemoteFile
+from cuwheel.leases import lease
 from cuwheel.sources.candidate import Candidate
 from cuwheel.wheel.headers import Headers
 from cuwheel.wheel.label import read_label
@@ -22,12 +23,13 @@ from cuwheel.wheel.label import read_label
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, ValueError, EOFError, OSError, RuntimeError, OverflowError)
 
 
-def with_metadata(candidate: Candidate, connection: Connection) -> Candidate:
-    """The candidate with its requirements, or as it is if only a download can tell.
+def with_metadata(candidate: Candidate, connection: Connection, *, may_download: bool = False) -> Candidate:
+    """The candidate with its requirements, or as it is if only a download can tell and none is allowed.
 
     Raise SourceError if its server does not have it.
     """
-    if (data := _read(candidate, connection)) is None:
+    data = _served_beside(candidate, connection)
+    if (data := data or read_member(candidate, "METADATA", connection, may_download=may_download)) is None:
         return candidate
     headers, facts = Headers.parse(data), candidate.facts
     with suppress(InvalidVersion):
@@ -45,29 +47,49 @@ def with_binaries(candidate: Candidate, path: Path) -> Candidate:
     return replace(candidate, facts=facts.with_claims_of(candidate.facts.label))
 
 
-def _read(candidate: Candidate, connection: Connection) -> bytes | None:
-    if (location := candidate.download.local_copy() or candidate.download.server) is None:
+def read_member(
+    candidate: Candidate, name: str, connection: Connection, *, may_download: bool
+) -> bytes | None:
+    """Read a file of the wheel's .dist-info. With `may_download`, a server without ranges sends it whole."""
+    download = candidate.download
+    if (location := download.local_copy() or download.server) is None:
         return None
     if isinstance(location, Path):
-        return _from_zip(location)
-    link = candidate.listed.link if candidate.listed else None
-    if link and link.metadata is not None:
-        client, parts = connection.client, urlsplit(location)
-        url = parts._replace(path=f"{parts.path}.metadata").geturl()
-        with suppress(SourceError):
-            _, data = get_page(client, url, brief=True)
-            if link.metadata in ("", hashlib.sha256(data).hexdigest()) and Headers.parse(data).get("Name"):
-                return data
+        return _from_zip(location, name)
     with suppress(NoRangesError):
-        return _from_zip(cast(IO[bytes], RemoteFile(connection.client, location, candidate.download.size)))
+        remote = RemoteFile(connection.client, location, download.size, brief=_is_brief(candidate))
+        return _from_zip(cast(IO[bytes], remote), name)
+    if not may_download:
+        return None
+    from cuwheel.fetch.fetcher import Fetcher
+
+    with lease("downloads"), Fetcher(connection.listener, settings=connection.settings) as fetcher:
+        return _from_zip(fetcher.fetch(download), name)
+
+
+def _served_beside(candidate: Candidate, connection: Connection) -> bytes | None:
+    """METADATA by PEP 658, unless this machine has the wheel."""
+    link, url = candidate.listed and candidate.listed.link, candidate.download.server
+    if not (link and url) or link.metadata is None or candidate.download.local_copy():
+        return None
+    parts = urlsplit(url)
+    with suppress(SourceError):
+        url = parts._replace(path=f"{parts.path}.metadata").geturl()
+        _, data = get_page(connection.client, url, brief=_is_brief(candidate))
+        if link.metadata in ("", hashlib.sha256(data).hexdigest()) and Headers.parse(data).get("Name"):
+            return data
     return None
 
 
-def _from_zip(file: Path | IO[bytes]) -> bytes | None:
+def _is_brief(candidate: Candidate) -> bool:
+    return not (candidate.channel and candidate.channel.is_package_index)
+
+
+def _from_zip(file: Path | IO[bytes], name: str) -> bytes | None:
     """An invalid wheel is left to the download, which explains it."""
     with suppress(*_UNREADABLE), zipfile.ZipFile(file) as archive:
-        for name in archive.namelist():
-            if name.endswith(".dist-info/METADATA") and name.count("/") == 1:
-                with archive.open(name) as member:
+        for path in archive.namelist():
+            if path.endswith(f".dist-info/{name}") and path.count("/") == 1:
+                with archive.open(path) as member:
                     return member.read(MAX_READ)
     return None

@@ -1,222 +1,182 @@
-"""Read requirements: from the command line, requirements.txt or pyproject.toml."""
+"""Gather requirements, constraints and sources: from the command line, pip's files and pyproject.toml.
 
-import os
-import re
-import shlex
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+Each line is obeyed as pip obeys it, or is an error. None is ignored.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Literal
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
 
 from cuwheel.documents.text import read_text
 from cuwheel.errors import InputError
-from cuwheel.fetch.locations import is_url, looks_like_path, name_of, parse_location
-from cuwheel.fingerprint import is_file, note_volatile
-from cuwheel.progress import Listener, Progress
-from cuwheel.sources.files import named_wheel, wheel_location
-from cuwheel.sources.links import is_wheel_name, valid_hash
+from cuwheel.fetch.locations import parse_location, redacted
+from cuwheel.sources.links import valid_hash
+from cuwheel.sources.pip_format import Option, logical_lines, split_line
+from cuwheel.sources.requirement import (
+    UserRequirement,
+    facts_of,
+    is_for_other_machines,
+    not_a_wheel,
+    parse_requirement,
+)
 from cuwheel.variants.names import normalize_name
-from cuwheel.wheel.facts import WheelFacts, facts_from_name
-from cuwheel.wheel.metadata import without_browsers_changes
 
 MAX_LINES = 10_000
-
-_COMMENT = re.compile(r"(?:^|\s)#.*")
-_VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
-_OPTION = re.compile(r"(--[\w-]+|-\w)[=\s]*(.*)")
-_HASHES = re.compile(r"\s--hash[=\s]+(\S+)")
-_WHEEL = re.compile(
-    r"(?P<place>.*?\.whl(?:[?#][^\s\[;]*)?)(?P<rest>(?:\[[^\]]*\])?\s*(?:;.*)?)", re.IGNORECASE
-)
-_NAMED_URL = re.compile(r"[\w.-]+\s*(?:\[[^\]]*\]\s*)?@")
-_SOURCE_ARCHIVE = re.compile(r"\.(tar\.\w+|tgz|zip)$", re.IGNORECASE)
-_IGNORED = ("--pre", "--prefer-binary", "--only-binary", "--no-binary", "--trusted-host", "--require-hashes")
-"""They choose among sources and wheels in ways that do not arise here."""
-
-
-@dataclass
-class UserRequirement:
-    """One requirement, which may name its very wheel."""
-
-    requirement: Requirement
-    wheel: str | None = None
-    """A path or a URL."""
-    hashes: frozenset[str] = frozenset()
-
-    @property
-    def name(self) -> str:
-        return normalize_name(self.requirement.name)
+MAX_NESTING = 32
 
 
 @dataclass
 class Requirements:
+    markers: Mapping[str, str] = field(default_factory=dict)
+    """The target's. What is for other machines is left out."""
     requested: list[UserRequirement] = field(default_factory=list)
-    constraints: list[Requirement] = field(default_factory=list)
-    indexes: list[str] = field(default_factory=list)
+    constraints: list[UserRequirement] = field(default_factory=list)
+    index_url: str | None = None
+    extra_indexes: list[str] = field(default_factory=list)
     find_links: list[str] = field(default_factory=list)
-    no_index: bool = False
-    _files: set[Path] = field(default_factory=set)
+    only_sources: dict[str, tuple[Literal["index", "find-links"], str]] = field(default_factory=dict)
+    trusted_hosts: list[str] = field(default_factory=list)
+    switches: set[str] = field(default_factory=set)
+    """Like `--pre` and `--no-index`."""
+    formats: dict[str, bool] = field(default_factory=dict)
+    """Whether a name, or `:all:`, may be installed from a wheel."""
+    notes: list[str] = field(default_factory=list)
+    _including: list[Path] = field(default_factory=list)
+    _lines: int = 0
+
+    @property
+    def requires_hashes(self) -> bool:
+        """As with pip, one hash makes them all required."""
+        has_one = any(each.hashes for each in (*self.requested, *self.constraints))
+        return "--require-hashes" in self.switches or (has_one and "--no-require-hashes" not in self.switches)
 
     def add_argument(self, given: str) -> None:
         try:
-            self.requested.append(parse_requirement(given))
+            self.add_line(given, None)
         except ValueError as failure:
             raise InputError(*failure.args) from None
 
     def add_requirement(self, valid: str) -> None:
         """One of a manifest, which is never a path."""
-        self.requested.append(UserRequirement(Requirement(valid)))
+        if not is_for_other_machines(valid, self.markers):
+            self.requested.append(UserRequirement(Requirement(valid)))
 
     def add_file(self, path: Path, *, constraints: bool = False) -> None:
-        """A file that is included twice, or includes itself, is read once."""
-        if path.resolve() in self._files:
+        if path.suffix.lower() == ".toml" and not constraints:
+            from cuwheel.sources.pyproject import read_project
+
+            read_project(path, self)
             return
-        self._files.add(path.resolve())
-        lines = _project_lines(path) if path.suffix.lower() == ".toml" else _logical_lines(read_text(path))
-        for count, (where, line) in enumerate(lines):
+        self._including.append(path.resolve())
+        self.add_text(read_text(path), str(path), path.parent, constraints=constraints)
+        self._including.pop()
+
+    def add_text(self, text: str, title: str, base: Path | None, *, constraints: bool) -> None:
+        """Add the lines of a file in the directory `base`. One from a server has none."""
+        for number, line in logical_lines(text):
             try:
-                if count == MAX_LINES:
-                    raise ValueError(f"The file passes the limit of {MAX_LINES:,} lines.", "Check the path.")
-                self._add_line(line, path, constraints)
+                self._lines += 1
+                if self._lines > MAX_LINES:
+                    raise ValueError(f"The files pass the limit of {MAX_LINES:,} lines.", "Check the path.")
+                self._add_line_of_file(line, base, constraints)
             except ValueError as failure:
                 cause, *fix = failure.args
-                raise InputError(f"{path}:{where}: {cause}", *fix or ["Correct that line."]) from None
+                raise InputError(f"{title}:{number}: {cause}", *fix or ["Correct that line."]) from None
 
-    def applying_to(
-        self, markers: Mapping[str, str], listener: Listener
-    ) -> tuple[list[UserRequirement], list[Requirement]]:
-        """The requirements and the constraints whose markers hold. A wheel of torch counts as its version."""
-        requested = []
-        for each in (each for each in self.requested if _applies(each.requirement, markers)):
-            if each.name == "torch" and each.wheel:
-                listener(
-                    Progress("note", "cuwheel never installs torch. Its wheel is only compared by version.")
-                )
-                each = UserRequirement(Requirement(f"torch=={_facts_of(each.wheel).version}"))
-            requested.append(each)
-        return requested, [each for each in self.constraints if _applies(each, markers)]
-
-    def _add_line(self, line: str, path: Path, constraints: bool) -> None:
-        if option := _OPTION.fullmatch(line):
-            self._add_option(option[1], option[2], path, constraints)
+    def add_line(
+        self,
+        text: str,
+        base: Path | None,
+        *,
+        is_constraint: bool = False,
+        hashes: frozenset[str] = frozenset(),
+    ) -> None:
+        """Add a requirement without options. Raise ValueError with a cause, and perhaps a fix."""
+        if is_for_other_machines(text, self.markers):
             return
-        hashes = [valid_hash(each.removeprefix("sha256:")) for each in _HASHES.findall(line)]
-        if None in hashes:
-            raise ValueError("A hash is not like --hash=sha256:HEX, with 64 digits.")
-        wanted = parse_requirement(_HASHES.sub("", line), path.parent)
-        wanted.hashes = frozenset(filter(None, hashes))
-        self.constraints.append(wanted.requirement) if constraints else self.requested.append(wanted)
+        wanted = replace(parse_requirement(text, base), hashes=hashes)
+        if wanted.name == "torch" and wanted.wheel:
+            self.notes.append("cuwheel never installs torch. Its wheel is only compared by version.")
+            wanted = UserRequirement(Requirement(f"torch=={facts_of(wanted.wheel).version}"))
+        if is_constraint and wanted.requirement.extras:
+            raise ValueError("A constraint cannot have extras.")
+        (self.constraints if is_constraint else self.requested).append(wanted)
 
-    def _add_option(self, flag: str, rest: str, path: Path, constraints: bool) -> None:
-        value = shlex.split(rest)[0] if rest[:1] in ("'", '"') else rest
-        if flag in ("-r", "--requirement", "-c", "--constraint"):
-            if is_url(value):
-                raise ValueError("A file cannot be included by its URL.", "Download it, and give its path.")
-            included = Path(parse_location(value, path.parent))
-            self.add_file(included, constraints=constraints or flag.lstrip("-")[0] == "c")
-        elif flag in ("-i", "--index-url", "--extra-index-url"):
-            self.indexes.append(value)
-        elif flag in ("-f", "--find-links"):
-            self.find_links.append(_beside(value, path.parent))
-        elif flag == "--no-index":
-            self.no_index = True
-        elif flag in ("-e", "--editable"):
-            raise _not_a_wheel(value)
-        elif flag not in _IGNORED:
-            raise ValueError(f"cuwheel does not know the option {flag}.", "Remove that line.")
+    def _add_line_of_file(self, line: str, base: Path | None, constraints: bool) -> None:
+        text, options = split_line(line)
+        if text:
+            if other := next((flag for flag, _ in options if flag != "--hash"), None):
+                raise ValueError(f"{other} has no effect after a requirement.", "Give it a line of its own.")
+            hashes = _sha256s([value for _, value in options])
+            self.add_line(text, base, is_constraint=constraints, hashes=hashes)
+            return
+        flags = [flag for flag, _ in options]
+        if "--hash" in flags:
+            raise ValueError(
+                "This hash belongs to no requirement.", "End the line before it with a backslash."
+            )
+        if (flags[1:] and {"--requirement", "--constraint"} & set(flags)) or flags.count("--find-links") > 1:
+            raise ValueError(
+                "pip obeys only one of the options on this line.", "Give each a line of its own."
+            )
+        # Within a line, --index-url does not undo --extra-index-url.
+        for option in sorted(options, key=lambda option: option[0] != "--index-url"):
+            self._add_option(option, base)
 
+    def _add_option(self, option: Option, base: Path | None) -> None:
+        match option:
+            case ("--requirement" | "--constraint") as flag, place:
+                self._include(place, base, constraints=flag == "--constraint")
+            case "--editable", place:
+                raise not_a_wheel(place)
+            case "--index-url", url:
+                dropped = (redacted(parse_location(extra)) for extra in self.extra_indexes)
+                self.notes += (
+                    f"As with pip, a later --index-url drops the extra index {e}." for e in dropped
+                )
+                self.index_url, self.extra_indexes = url, []
+            case "--extra-index-url", url:
+                self.extra_indexes.append(url)
+            case "--find-links", place:
+                beside = parse_location(place, base)
+                self.find_links.append(str(beside) if isinstance(beside, Path) and beside.exists() else place)
+            case "--trusted-host", host:
+                self.trusted_hosts.append(host)
+            case ("--no-binary" | "--only-binary") as flag, names:
+                self._set_format(names.split(","), takes_wheels=flag == "--only-binary")
+            case switch, _:
+                self.switches.add(switch)
+                if self.switches >= {"--require-hashes", "--no-require-hashes"}:
+                    raise ValueError("--require-hashes and --no-require-hashes contradict each other.")
 
-def parse_requirement(text: str, base: Path | None = None) -> UserRequirement:
-    """Parse a requirement, or a wheel's path or URL. Raise ValueError with a cause, and perhaps a fix."""
-    text = text.strip()
-    is_named = _NAMED_URL.match(text) and not is_file(text)
-    if (wheel := _WHEEL.fullmatch(text)) and not is_named:
-        place = _beside(wheel["place"], base)
-        return UserRequirement(_requirement(_facts_of(place).name + wheel["rest"], text), place)
-    if not is_named and (is_url(text) or text.startswith("git+") or _SOURCE_ARCHIVE.search(text)):
-        raise _not_a_wheel(text)
-    if not is_named and looks_like_path(text, extensions=base is None):
-        raise ValueError(
-            f"{text[:200]} looks like a path, and is neither a wheel nor a manifest.",
-            "Check it. A requirements file goes after -r, and a directory of wheels after --find-links.",
-        )
-    requirement = _requirement(text, text)
-    url, requirement.url = requirement.url, None
-    if url and not _WHEEL.fullmatch(url):
-        raise _not_a_wheel(url)
-    wanted = UserRequirement(requirement, url and _beside(url, base))
-    if wanted.wheel and (held := _facts_of(wanted.wheel).name) != wanted.name:
-        raise ValueError(
-            f"The wheel given for {requirement.name} is one of {held}.", "Correct the name or the URL."
-        )
-    return wanted
+    def _include(self, place: str, base: Path | None, *, constraints: bool) -> None:
+        if base is None or not isinstance(path := parse_location(place, base), Path):
+            raise ValueError("A file cannot be included by its URL.", "Download it, and give its path.")
+        if path.resolve() in self._including:
+            raise ValueError(f"{place} includes itself.")
+        if len(self._including) >= MAX_NESTING:
+            raise ValueError(f"The files include each other past the limit of {MAX_NESTING} levels.")
+        self.add_file(path, constraints=constraints)
 
-
-def _applies(requirement: Requirement, markers: Mapping[str, str]) -> bool:
-    try:
-        return not requirement.marker or requirement.marker.evaluate({**markers, "extra": ""})
-    except (ValueError, LookupError) as failure:
-        raise InputError(f"The marker of {requirement} is invalid: {failure}", "Correct it.") from None
-
-
-def _facts_of(wheel: str) -> WheelFacts:
-    """What the name of the wheel at a path or URL says, or its contents if that name is not valid."""
-    file = without_browsers_changes(name_of(wheel_location(wheel)))
-    return facts_from_name(file) if is_wheel_name(file) else named_wheel(wheel).facts
-
-
-def _requirement(text: str, shown: str) -> Requirement:
-    try:
-        return Requirement(text)
-    except (InvalidRequirement, RecursionError):
-        example = "Write one like flash-attn, gsplat==1.5.3 or 'natten>=0.21'."
-        raise ValueError(f"{shown[:200]!r} is not a valid requirement.", example) from None
-
-
-def _not_a_wheel(place: str) -> ValueError:
-    return ValueError(
-        f"{place[:200]} is not a wheel, and cuwheel installs only wheels.",
-        "Give its name to search for one, make one with `cuwheel build`, or install this with pip.",
-    )
+    def _set_format(self, names: list[str], *, takes_wheels: bool) -> None:
+        for name in names:
+            if name == ":all:":
+                self.formats = {name: takes_wheels}
+            elif name == ":none:":
+                self.formats = {key: value for key, value in self.formats.items() if value != takes_wheels}
+            else:
+                self.formats[normalize_name(name)] = takes_wheels
 
 
-def _beside(place: str, base: Path | None) -> str:
-    """pip takes a relative path from the current directory. People often mean the file's own."""
-    if base and not is_url(place) and not Path(parse_location(place)).exists():
-        return str(parse_location(place, base))
-    return place
-
-
-def _logical_lines(text: str) -> Iterator[tuple[object, str]]:
-    """Each with the number of its first line, without comments, and with variables put in as pip does."""
-    parts: list[str] = []
-    for number, line in enumerate([*text.split("\n"), ""], 1):
-        line = _COMMENT.sub("", line).rstrip()
-        parts.append(line.removesuffix("\\"))
-        if not line.endswith("\\"):
-            if whole := "".join(parts).strip():
-                yield number - len(parts) + 1, _VARIABLE.sub(_value_of, whole)
-            parts = []
-
-
-def _value_of(variable: re.Match[str]) -> str:
-    note_volatile()
-    return os.environ.get(variable[1]) or variable[0]
-
-
-def _project_lines(path: Path) -> Iterator[tuple[object, str]]:
-    import tomli
-
-    try:
-        lines = tomli.loads(read_text(path))["project"]["dependencies"]
-    except (tomli.TOMLDecodeError, RecursionError) as failure:
-        raise InputError(f"{path} is not valid TOML: {failure}.", "Correct the file.") from None
-    except (KeyError, TypeError):
-        lines = None
-    if not (isinstance(lines, list) and all(isinstance(line, str) for line in lines)):
-        raise InputError(
-            f"{path} has no list of requirements under [project] dependencies.",
-            "Add one, or export a requirements.txt with the tool that manages it.",
-        )
-    return ((f" dependencies[{index}]", line) for index, line in enumerate(lines))
+def _sha256s(hashes: list[str]) -> frozenset[str]:
+    """A stronger hash may stand beside a SHA-256, which is the one that is checked."""
+    checked = [each for each in hashes if not each.startswith(("sha384:", "sha512:"))]
+    sha256s = [valid_hash(each.removeprefix("sha256:")) for each in checked]
+    if None in sha256s:
+        raise ValueError("A hash is not like --hash=sha256:HEX, with 64 digits.")
+    if hashes and not sha256s:
+        raise ValueError("cuwheel checks only SHA-256, and this line has none.", "Add --hash=sha256:HEX.")
+    return frozenset(filter(None, sha256s))

@@ -23,6 +23,8 @@ def parse_page(data: bytes, url: str) -> list[Link]:
     # Old Pythons assert on a malformed `<![`. The links before it still count.
     with suppress(AssertionError):
         parser.feed(text)
+    if parser.asks_for_password and not parser.links:
+        raise ValueError("a sign-in page")
     return parser.links
 
 
@@ -38,6 +40,7 @@ def _json_links(files: list[Any], url: str) -> Iterator[Link]:
                     metadata=(valid_hash(_sha256_of(metadata)) or "") if metadata else None,
                     requires_python=python if isinstance(python, str) else None,
                     is_yanked=bool(file.get("yanked")),
+                    uploaded=str(file.get("upload-time") or "") or None,
                 )
 
 
@@ -49,6 +52,7 @@ class _Anchors(HTMLParser):
     def __init__(self, url: str) -> None:
         super().__init__()
         self.links: list[Link] = []
+        self.asks_for_password = False
         self._page = self._base = url
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
@@ -58,12 +62,15 @@ class _Anchors(HTMLParser):
                 base = urljoin(self._page, attributes.get("href", ""))
                 # Another scheme would lift the rules on what a page may link to.
                 self._base = base if base.partition(":")[0] == self._page.partition(":")[0] else self._page
+        elif tag == "input":
+            self.asks_for_password |= attributes.get("type", "").lower() == "password"
         elif tag == "a" and (link := link_to(attributes.get("href", ""), self._base)):
             self.links.append(
                 link._replace(
                     metadata=_metadata_hash(attributes),
                     requires_python=attributes.get("data-requires-python") or None,
                     is_yanked="data-yanked" in attributes,
+                    uploaded=attributes.get("data-upload-time") or None,
                 )
             )
 

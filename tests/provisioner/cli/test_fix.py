@@ -137,14 +137,6 @@ def test_a_package_whose_makers_dropped_its_kernels(cli, env, index):
     assert steps(doctor(cli, env, "--refresh")) == []
 
 
-def test_a_package_from_elsewhere_is_not_silently_replaced_from_the_index(cli, env, index, tmp_path):
-    unpack(env, companion_wheel(tmp_path, "demo", "1", "==2.9.0"))
-    companion_wheel(index, "demo", "2", "==2.11.0")
-    assert doctor(cli, env)["plan"]["warnings"] == []
-    (env.site / "demo-1.dist-info" / "direct_url.json").write_text("{}")
-    assert "did not come from the package index" in doctor(cli, env)["plan"]["warnings"][0]
-
-
 def test_a_release_that_another_package_requires_is_preferred(cli, env, index):
     unpack(
         env,

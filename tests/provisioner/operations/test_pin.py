@@ -110,7 +110,7 @@ def test_a_release_with_only_an_sdist_is_told_from_an_index_that_is_down(pin, pa
     assert ("demo==1.0 has no wheel on the index" in error, "connection" in error) == (True, False)
     package_index.intercept = lambda _: Reply(503)
     error = pin("demo==1.0", status=5).err
-    assert ("has no wheel" in error, "Check the connection" in error) == (False, True)
+    assert ("has no wheel" in error, "HTTP 503" in error) == (False, True)
 
 
 def test_a_label_that_a_person_added_is_kept_and_another_edit_is_reported(pin, manifest, tmp_path):

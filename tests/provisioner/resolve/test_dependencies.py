@@ -1,11 +1,11 @@
-"""Ordinary dependencies, resolved by the real pip from an index on loopback."""
+"""Ordinary dependencies, resolved from an index on loopback."""
 
 import pytest
 
 import cuwheel
 from cuwheel.fetch.store import Store
-from cuwheel.resolve import pip
 from tests.support.environments import make_env
+from tests.support.installed import unpack
 from tests.support.pipelines import Dist, pure_wheel
 
 
@@ -30,21 +30,22 @@ def with_torch(provide):
 
 
 @pytest.fixture
-def no_pip(monkeypatch):
-    monkeypatch.setattr(pip, "run_pip", lambda *_, **__: pytest.fail("pip was run"))
+def no_index(package_index):
+    yield
+    assert package_index.requests == []
 
 
 @pytest.mark.slow
-def test_they_are_added_unpinned_and_then_need_no_network(env, dist, install, package_index, tmp_path):
+def test_they_are_added_unpinned_and_then_serve_offline(env, dist, install, package_index, tmp_path):
     package_index.add("helper", requires=["deep", "fast; extra == 'speed'", "slow; extra == 'other'"])
     for name in ("deep", "fast"):
         package_index.add(name)
     dist.add(requires=["helper[speed]>=1", "absent; python_version < '3'"])
-    assert "installed  deep 1.0 (unpinned, chosen by pip)" in install(dist).out
+    assert "installed  deep 1.0 (from package index)" in install(dist).out
     assert env.installed().keys() == {"demo", "helper", "deep", "fast"}
     package_index.requests.clear()
     second = make_env(tmp_path / "second")
-    cuwheel.install_manifest(dist, python=second.python)
+    cuwheel.install_manifest(dist, python=second.python, offline=True)
     assert (second.installed(), package_index.requests) == (env.installed(), [])
 
 
@@ -54,9 +55,9 @@ def test_a_damaged_dependency_is_repaired_in_the_cache_and_once_installed(
 ):
     wheel = package_index.add("helper", libraries={"helper/test_data.so": b"MZ, and no library"})
     changed = pure_wheel(tmp_path, "helper", files={"helper/__init__.py": "__version__ = 'changed'"})
-    with Store.dependencies().scratch() as directory:
+    with Store.pinned().scratch() as directory:
         (directory / wheel.name).write_bytes(wheel.read_bytes())
-        Store.dependencies().adopt(directory / wheel.name).write_bytes(changed.read_bytes())
+        Store.pinned().adopt(directory / wheel.name).write_bytes(changed.read_bytes())
     dist.add(requires=["helper"])
     assert "no valid wheels for helper" in install(dist, "--offline", status=5).err
     install(dist)
@@ -66,7 +67,7 @@ def test_a_damaged_dependency_is_repaired_in_the_cache_and_once_installed(
 
 
 @pytest.mark.slow
-def test_pip_goes_back_to_a_release_that_accepts_torch_and_its_libraries(
+def test_it_goes_back_to_a_release_that_accepts_torch_and_its_libraries(
     env, dist, install, package_index, with_torch
 ):
     package_index.add("helper", "3.0", requires=["torch>=2.9"])
@@ -99,14 +100,14 @@ def test_a_name_in_the_manifest_never_comes_from_the_index(env, dist, install, p
 def test_a_dependency_that_cannot_be_had_changes_nothing(env, dist, install, package_index):
     dist.add(requires=["absent"])
     before = env.snapshot()
-    assert "--no-deps" in install(dist, status=5).err
+    assert "demo needs absent" in install(dist, status=5).err
     assert env.snapshot() == before
     install(dist, "--no-deps")
 
 
 @pytest.mark.slow
 def test_an_upgrade_that_breaks_another_package_is_named(env, dist, install, package_index, provide):
-    provide("numpy", "1.0")
+    unpack(env, package_index.add("numpy", "1.0"))
     provide("other", requires=["numpy<2"])
     package_index.add("numpy", "2.0")
     dist.add(requires=["numpy>=2"])
@@ -114,7 +115,7 @@ def test_an_upgrade_that_breaks_another_package_is_named(env, dist, install, pac
     assert env.installed()["numpy"] == "2.0"
 
 
-def test_pip_is_not_run_when_nothing_is_missing(env, dist, install, provide, with_torch, no_pip):
+def test_no_index_is_asked_when_nothing_is_missing(env, dist, install, provide, with_torch, no_index):
     provide("numpy", requires=["left-out-on-purpose"])
     dist.add(requires=["NumPy>=1", "torch==2.7.*", "sibling", "not a requirement!"])
     dist.add("sibling")
@@ -123,7 +124,7 @@ def test_pip_is_not_run_when_nothing_is_missing(env, dist, install, provide, wit
 
 
 @pytest.mark.parametrize("requirement", ["nvidia-cublas>=13", "torch>=2.9"])
-def test_a_requirement_never_replaces_torch(env, dist, install, with_torch, no_pip, requirement):
+def test_a_requirement_never_replaces_torch(env, dist, install, with_torch, no_index, requirement):
     before = env.installed()
     dist.add(requires=[requirement])
     install(dist, status=3)
@@ -136,14 +137,14 @@ def test_a_manifest_does_not_replace_torchs_library_unasked(dist, install, with_
     assert "part of this environment's torch" in install(dist, status=3).err
 
 
-def test_another_manifests_pin_is_held(dist, install, no_pip):
+def test_another_manifests_pin_is_held(dist, install, no_index):
     dist.add("first")
     install(dist)
     dist.clear().add(requires=["first>=2"])
     assert "first is held at 1.0" in install(dist, status=3).err
 
 
-def test_a_url_requirement_is_never_followed(env, dist, install, package_index, no_pip):
+def test_a_url_requirement_is_never_followed(env, dist, install, package_index, no_index):
     dist.add(requires=[f"helper @ {package_index.url}/{package_index.add('helper').name}"])
     assert "direct URL requirement on helper" in install(dist).err
     assert (env.installed(), package_index.requests) == ({"demo": "1.0"}, [])

@@ -11,6 +11,7 @@ from cuwheel.sources import channel_file
 from cuwheel.sources.channel import Channel
 from cuwheel.sources.channel_file import SHIPPED, load_channels, read_channels
 from cuwheel.sources.channel_options import choose_channels
+from cuwheel.sources.options import SourceOptions
 from tests.support.channels import FlatPage, SimpleIndex
 from tests.support.savings import SAVINGS
 
@@ -59,10 +60,8 @@ def test_the_users_file_adds_to_the_shipped_one_and_the_variable_replaces_both(t
     channels = {each.name: each for each in load_channels()}
     assert channels.keys() == {each.name for each in read_channels(SHIPPED).channels}
     assert (channels["mjun0812"].is_trusted, channels["astral"].is_trusted) == (True, False)
-    assert (channels["nunchaku"].url, channels["nunchaku"].not_on_index) == (
-        str(tmp_path / "my/wheels"),
-        ("nunchaku",),
-    )
+    assert (channels["nunchaku"].url, channels["nunchaku"].is_shipped) == (str(tmp_path / "my/wheels"), False)
+    assert "nunchaku" in channel_file.strangers_names(channels.values())
 
 
 def test_each_shipped_channel_states_its_trust_and_its_packages():
@@ -139,7 +138,7 @@ def test_a_wrong_source_is_bad_usage(flags, cause, publish, channels, install):
 
 def test_the_package_index_is_pips(tmp_path, loopback_only, monkeypatch):
     def urls():
-        return [each.url for each in choose_channels([], [], [], no_index=False)]
+        return [each.url for each in choose_channels(SourceOptions(), pip_config.pip_settings())]
 
     (tmp_path / "pip.conf").write_text(
         "[global]\nindex-url = http://a/\nextra_index_url =\n  http://b/\n  http://c/\nfind-links = d\n"
@@ -153,7 +152,7 @@ def test_the_package_index_is_pips(tmp_path, loopback_only, monkeypatch):
     assert urls() == ["d"]
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     assert urls() == []
-    assert pip_config.index_url({}).startswith("https://")
+    assert pip_config.default_index().startswith("https://")
 
 
 def test_the_weekly_check_fails_when_a_channel_has_changed(publish, channels, channels_file, capsys):

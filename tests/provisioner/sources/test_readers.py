@@ -303,12 +303,12 @@ def test_a_listing_is_fresh_for_as_long_as_its_server_says_up_to_ten_minutes(pub
     assert len(page.requests) == 3
 
 
-def test_a_cached_listing_stands_in_for_a_channel_that_is_down(publish, search):
+def test_a_cached_listing_never_stands_in_for_a_channel_that_is_down(publish, search):
     page = publish(FlatPage, NAME)
     search("demo", *page.flags)
     page.fault = lambda _: Reply(503)
-    found = search("demo", *page.flags)
-    assert (found.files, found.errors) == ([NAME], ["the server is busy or failing (HTTP 503)"])
+    found = search("demo", *page.flags, status=5)
+    assert (found.files, found.errors) == ([], ["the server is busy or failing (HTTP 503)"])
 
 
 @pytest.mark.parametrize(
@@ -323,13 +323,19 @@ def test_a_cached_listing_stands_in_for_a_channel_that_is_down(publish, search):
         (Reply(200, {"Content-Length": 1 << 30}), "larger than the limit of 32 MiB"),
     ],
 )
-def test_a_channel_that_fails_is_named_and_the_others_go_on(reply, cause, publish, install, env, tmp_path):
+def test_a_channel_that_fails_is_named_and_only_a_shipped_one_is_skipped(
+    reply, cause, publish, channels, install, env, tmp_path
+):
     github, page = publish(GitHub, fault=lambda _: reply), publish(FlatPage, kernel_wheel(tmp_path))
     error = install("demo", *github.flags, status=5).err
     assert "github:owner/repo could not be read" in error
     assert cause in error
     assert "No channel lists" not in error
-    assert cause in install("demo", *github.flags, *page.flags).err
+    assert cause in install("demo", *github.flags, *page.flags, status=5).err
+    channels(github.entry("mine"))
+    assert cause in install("demo", *page.flags, status=5).err
+    channels(github.entry("flash-attention"))
+    assert cause in install("demo", *page.flags).err
     assert env.installed() == {"demo": "1.0"}
 
 

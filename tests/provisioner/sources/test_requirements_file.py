@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cuwheel.errors import CuwheelError, InputError
-from cuwheel.progress import null_listener
-from cuwheel.sources.requirements_file import MAX_LINES, Requirements, parse_requirement
+from cuwheel.sources.requirement import parse_requirement
+from cuwheel.sources.requirements_file import MAX_LINES, MAX_NESTING, Requirements
 from cuwheel.variants.markers import marker_environment
 from tests.support.pipelines import pure_wheel
 from tests.support.savings import SAVINGS
@@ -25,21 +25,22 @@ https://host.example/{WHEEL}?download=true ; python_version < "3.12"
 
 
 def read(path):
-    found = Requirements()
+    found = Requirements(marker_environment("3.12", "linux_x86_64"))
     found.add_file(path)
     return found
 
 
 def requested(found):
-    applying, _ = found.applying_to(marker_environment("3.12", "linux_x86_64"), null_listener)
-    return [(each.name, str(each.requirement.specifier), each.wheel, set(each.hashes)) for each in applying]
+    return [
+        (each.name, str(each.requirement.specifier), each.wheel, set(each.hashes)) for each in found.requested
+    ]
 
 
 @pytest.mark.parametrize("saving", SAVINGS)
 def test_it_reads_the_same_however_it_was_saved(saving, tmp_path):
     (tmp_path / "r.txt").write_bytes(SAVINGS[saving](TEXT))
     found = read(tmp_path / "r.txt")
-    assert (found.indexes, found.find_links) == (
+    assert (found.extra_indexes, found.find_links) == (
         ["https://host.example/simple"],
         ["https://host.example/page.html"],
     )
@@ -55,13 +56,14 @@ def test_continued_lines_includes_constraints_and_variables(tmp_path, monkeypatc
     monkeypatch.setenv("MY_HOST", "host.example")
     wheel = pure_wheel(tmp_path / "sub dir")
     (tmp_path / "r.txt").write_text('-r "sub dir/more.txt"\n-c c.txt\n-i https://${MY_HOST}/\n')
-    (tmp_path / "sub dir/more.txt").write_text(
-        f"-r ../r.txt\na==1 \\\n    --hash=sha256:{HASH}\n./{wheel.name}\n"
-    )
+    (tmp_path / "sub dir/more.txt").write_text(f"a==1 \\\n    --hash=sha256:{HASH}\n./{wheel.name}\n")
     (tmp_path / "c.txt").write_text("b<2")
     found = read(tmp_path / "r.txt")
     assert requested(found) == [("a", "==1", None, {HASH}), ("demo", "", str(wheel), set())]
-    assert (list(map(str, found.constraints)), found.indexes) == (["b<2"], ["https://host.example/"])
+    assert ([str(each.requirement) for each in found.constraints], found.index_url) == (
+        ["b<2"],
+        "https://host.example/",
+    )
 
 
 def test_pyproject(tmp_path):
@@ -88,12 +90,39 @@ def test_pyproject(tmp_path):
         ("-r https://host.example/r.txt", "cannot be included"),
         (f"other @ https://host.example/{WHEEL}", "is one of demo"),
         ("-f 'open", "No closing quotation"),
+        (f"a --hash=sha512:{HASH * 2}", "checks only SHA-256"),
+        (f"--hash=sha256:{HASH}", "belongs to no requirement"),
+        ("a --index-url https://host.example/", "no effect after a requirement"),
+        ("-r a.txt -c b.txt", "obeys only one"),
+        ("-f a -f b", "obeys only one"),
+        ("-i https://host.example/ numpy", "is no option"),
+        ("--index-url", "expected at least one argument"),
+        ("-r r.txt", "includes itself"),
     ],
 )
 def test_a_line_that_cannot_be_installed_is_named(line, cause, tmp_path):
     (tmp_path / "r.txt").write_text(f"numpy\n\n{line}\n")
     with pytest.raises(InputError, match=f"r.txt:3: .*{cause}"):
         read(tmp_path / "r.txt")
+
+
+def test_the_limit_on_nesting(tmp_path):
+    for level in range(2000):
+        (tmp_path / f"{level}.txt").write_text(f"-r {level + 1}.txt\n" * 2)
+    with pytest.raises(InputError, match=f"{MAX_NESTING - 1}.txt:1: .*limit of 32 levels"):
+        read(tmp_path / "0.txt")
+
+
+def test_options_as_people_write_them(tmp_path):
+    lines = [
+        "--extra-index https://a.example/ --pre -i https://b.example/",
+        r"-f C:\my wheels",
+        "-fhttps://c.example/",
+    ]
+    (tmp_path / "r.txt").write_text("\n".join(lines))
+    found = read(tmp_path / "r.txt")
+    assert (found.index_url, found.extra_indexes) == ("https://b.example/", ["https://a.example/"])
+    assert (found.find_links, found.switches) == ([r"C:\my wheels", "https://c.example/"], {"--pre"})
 
 
 def test_the_limit_on_lines(tmp_path):

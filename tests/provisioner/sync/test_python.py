@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from cuwheel.errors import TransferError
+from cuwheel.fetch.connection import Connection
 from cuwheel.operations.sync import uv
 from cuwheel.progress import null_listener
 from tests.support.environments import make_env
@@ -76,13 +77,14 @@ def test_uv_comes_from_the_package_index_where_there_is_none(
     """
     make_wheel(package_index.directory, "uv", libraries={}, files={"uv-1.0.data/scripts/uv": script})
     monkeypatch.setitem(sys.modules, "uv", None)
-    assert uv.fetch_python(OWN, ">=3", null_listener).python == OWN
+    connection = Connection(null_listener)
+    assert uv.fetch_python(OWN, ">=3", connection).python == OWN
     assert (
         tmp_path / "installed"
     ).read_text() == f"python install --no-bin --no-registry cpython=={OWN}.*,>=3\n"
     shutil.rmtree(package_index.directory)
     with pytest.raises(TransferError, match="uv"):
-        uv.fetch_python(OWN, "", null_listener)
+        uv.fetch_python(OWN, "", connection)
 
 
 @linux_only

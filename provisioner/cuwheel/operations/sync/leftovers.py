@@ -17,8 +17,8 @@ _INTERPRETER = re.compile(r"(python|\U0001d70bthon)[\d.]*t?")
 
 
 def users_packages(root: Path, record: SyncRecord) -> list[Distribution]:
-    """The packages in the environment at `root` that sync did not install. Its Python need not work."""
-    return [package for package in _packages(root) if not record.has_installed(package)]
+    """The packages in the environment at `root` that sync did not install."""
+    return [package for package in packages_in(root) if not record.has_installed(package)]
 
 
 def clear_away(old: Path, directory: Path) -> list[str]:
@@ -47,13 +47,14 @@ def clear_away(old: Path, directory: Path) -> list[str]:
     return warnings
 
 
-def _packages(root: Path) -> list[Distribution]:
+def packages_in(root: Path) -> list[Distribution]:
+    """The packages of the virtual environment at `root`, whose Python need not work."""
     return find_distributions([*root.glob("lib/*/site-packages"), *root.glob("Lib/site-packages")])
 
 
 def _made_by_sync(old: Path, record: SyncRecord) -> Iterator[Path]:
     """The files that are still as sync or `venv` wrote them, and bytecode."""
-    ours = filter(record.has_installed, _packages(old))
+    ours = filter(record.has_installed, packages_in(old))
     entries = {entry.path: entry for package in ours for entry in package.entries or ()}
     for path in _files(old):
         if entry := entries.get(path):

@@ -13,6 +13,7 @@ from cuwheel.environment.scheme import Scheme
 from cuwheel.environment.work import WorkDirectories
 from cuwheel.errors import InputError, TransferError, UnchangeableError
 from cuwheel.fetch.connection import Connection
+from cuwheel.fetch.pip_config import pip_settings
 from cuwheel.fetch.store import Store
 from cuwheel.formatting import counted, size_text
 from cuwheel.install.apply import Installer
@@ -26,14 +27,14 @@ from cuwheel.operations.sync import uv
 from cuwheel.operations.sync.changes import Changes, Target
 from cuwheel.operations.sync.directory import new_environment, python_in
 from cuwheel.operations.sync.job import Job
-from cuwheel.operations.sync.leftovers import users_packages
+from cuwheel.operations.sync.leftovers import packages_in, users_packages
 from cuwheel.operations.sync.python import PythonChooser
 from cuwheel.operations.sync.record import write_sync_record
 from cuwheel.outcome import Outcome
 from cuwheel.progress import Progress
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.loading import WheelLoader
-from cuwheel.resolve.pip import PipResolver
+from cuwheel.resolve.origins import Origins
 from cuwheel.resolve.pipeline.builds import TorchOptions
 from cuwheel.resolve.pipeline.entries import inspect_entries
 from cuwheel.resolve.pipeline.locks import choose_lock, entry_of, lock_of, resolution_of
@@ -44,7 +45,7 @@ from cuwheel.variants.markers import marker_environment
 
 
 def update(job: Job) -> Outcome:
-    with Connection(job.listener) as connection:
+    with Connection(job.listener, pip_settings(job.directory)) as connection:
         python, machine = _choose_python(job, connection)
         return _Update(job, python, machine, connection).run()
 
@@ -102,30 +103,25 @@ class _Update:
 
     @cached_property
     def _resolver(self) -> PipelineResolver:
-        job, options, python = self._job, self._job.options, self._python
+        job, options = self._job, self._job.options
         inspect_entries(job.source, self._machine, self._connection, offline=options.offline)
         request = pipeline_request(
             job.source, self._markers, options.search, self._connection, offline=options.offline
         )
-        pip = PipResolver(
-            job.listener,
-            python.executable if python else None,
-            None if python else self._machine,
-            job.source.directories,
-            options.offline,
-            options.search.no_index,
-            way_round="",
-        )
+        former = self._environment.own if self._environment else packages_in(job.directory)
         torch = TorchOptions(job.source, self._present_machine(), upgrade=options.upgrade)
         return PipelineResolver(
             request,
             torch,
             self._markers,
-            pip,
             self._connection,
             self._environment,
             job.record.created,
             options.upgrade,
+            options.offline,
+            Origins(
+                {package.name: package for package in former}, self._environment, job.record.has_installed
+            ),
         )
 
     def _present_machine(self) -> Machine:
@@ -173,16 +169,19 @@ class _Update:
             raise TransferError(message, "Run it once without --offline, or name one with --python.").about(
                 "python"
             )
-        return uv.fetch_python(minor, str(specifier_of(job.source.manifest.python)), job.listener)
+        return uv.fetch_python(minor, str(specifier_of(job.source.manifest.python)), self._connection)
 
     def _apply(self, interpreter: Interpreter, resolution: Resolution) -> Outcome:
         """As in an install, the environment's lock is held only for the swap."""
         listener, offline = self._job.listener, self._job.options.offline
         work = WorkDirectories(Scheme.of(interpreter), listener)
         loader = WheelLoader(
-            listener, offline=offline, new_directory=work.new_path, link_mode=self._job.options.link_mode
+            self._connection,
+            offline=offline,
+            new_directory=work.new_path,
+            link_mode=self._job.options.link_mode,
         )
-        with environment_errors(interpreter), work, Downloader(loader, PipResolver(listener)) as downloader:
+        with environment_errors(interpreter), work, Downloader(loader) as downloader:
             work.new_path()  # The first takes the lock itself.
             while True:
                 environment = Environment(interpreter)

@@ -8,11 +8,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from packaging.requirements import Requirement
+
 from cuwheel import process
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
 from cuwheel.errors import TransferError
-from cuwheel.fetch.pip import download_release, scratch_directory
-from cuwheel.progress import Listener, Progress
+from cuwheel.fetch.connection import Connection
+from cuwheel.fetch.store import Store
+from cuwheel.machine.read import bare_machine
+from cuwheel.operations.releases import fetch_release
+from cuwheel.progress import Progress
 
 _FILE = "uv.exe" if os.name == "nt" else "uv"
 _FIND = ("python", "find", "--no-config", "--no-project", "--system", "--no-python-downloads")
@@ -31,7 +36,7 @@ def installed_pythons() -> list[tuple[str, Path]]:
     return []
 
 
-def fetch_python(minor: str, specifier: str, listener: Listener) -> Interpreter:
+def fetch_python(minor: str, specifier: str, connection: Connection) -> Interpreter:
     """uv checks its hash, and keeps it in its own directory. Nothing is put on PATH."""
     request = "cpython" + ",".join(filter(None, [f"=={minor}.*", specifier]))
     fix = f"Check the connection and uv's settings, or install Python {minor} and name it with --python."
@@ -44,11 +49,11 @@ def fetch_python(minor: str, specifier: str, listener: Listener) -> Interpreter:
         except TransferError as error:
             raise error.about("python") from None
 
-    listener(Progress("python", f"Python {minor}"))
-    with _any_uv() as uv:
+    connection.listener(Progress("python", f"Python {minor}"))
+    with _any_uv(connection) as uv:
         with suppress(TransferError):
             return read_interpreter(uv_says(uv, *_FIND))
-        listener(Progress("note", f"No Python {minor} is installed, so uv fetches one."))
+        connection.listener(Progress("note", f"No Python {minor} is installed, so uv fetches one."))
         uv_says(uv, "python", "install", "--no-bin", "--no-registry")
         return read_interpreter(uv_says(uv, *_FIND))
 
@@ -64,13 +69,18 @@ def _installed_uv() -> str | None:
 
 
 @contextmanager
-def _any_uv() -> Iterator[str | Path]:
+def _any_uv(connection: Connection) -> Iterator[str | Path]:
     """The user's, or else the package index's, which stays in the cache."""
     if uv := _installed_uv():
         yield uv
         return
-    with scratch_directory() as directory:
-        with zipfile.ZipFile(download_release("uv", [])) as wheel:
+    release = fetch_release(Requirement("uv"), bare_machine(read_interpreter()), connection)
+    if not (release and release.file):
+        raise TransferError(
+            "The package index has no uv for this machine.", "Install uv, or name a Python with --python."
+        )
+    with Store.pinned().scratch() as directory:
+        with zipfile.ZipFile(release.file) as wheel:
             member = next(name for name in wheel.namelist() if name.endswith(f".data/scripts/{_FILE}"))
             (directory / _FILE).write_bytes(wheel.read(member))
         (directory / _FILE).chmod(0o755)

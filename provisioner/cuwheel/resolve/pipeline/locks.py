@@ -17,6 +17,7 @@ from cuwheel.manifest.model import Lock, ManifestEntry
 from cuwheel.quoting import shell_command
 from cuwheel.resolve.pipeline.resolution import Resolution
 from cuwheel.resolve.plan import PlannedWheel
+from cuwheel.sources.channel import PACKAGE_INDEX
 from cuwheel.sources.manifest import ManifestSource
 
 _SHOWN = 6
@@ -26,7 +27,7 @@ def entry_of(wheel: PlannedWheel) -> ManifestEntry:
     """It names no URL of the package index, so that each user's own index or mirror serves it."""
     candidate = wheel.candidate
     is_on_index = candidate.download.on_index or bool(
-        candidate.channel and candidate.channel.is_package_index
+        candidate.channel and candidate.channel.name == PACKAGE_INDEX
     )
     is_elsewhere = not (candidate.manifest or is_on_index or candidate.is_installed)
     return ManifestEntry(

@@ -1,6 +1,5 @@
 """Try the builds of torch in turn, until the rest of a pipeline can be resolved beside one."""
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -8,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from packaging.version import Version
 
 from cuwheel.environment.model import Environment
-from cuwheel.environment.requirements import Assumed, Package
+from cuwheel.environment.requirements import Assumed, Package, may_belong_to_torch
 from cuwheel.errors import CuwheelError, MisfitError, TransferError
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.errors import SourceError
@@ -17,7 +16,7 @@ from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.progress import Progress
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.exact import ExactFinder
-from cuwheel.resolve.pip import PipResolver
+from cuwheel.resolve.origins import Origins
 from cuwheel.resolve.pipeline.builds import TorchOption, TorchOptions
 from cuwheel.resolve.pipeline.resolution import Resolution
 from cuwheel.resolve.plan import PlannedWheel
@@ -28,9 +27,6 @@ from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.locate import located_on_index
 from cuwheel.sources.metadata import with_metadata
 
-_OF_TORCH = re.compile(
-    r"(depends on|user requested( \(constraint\))?) (torch|triton|nvidia|cuda)(?![a-z])", re.I
-)
 _BUILDS_NAMED = 3
 
 
@@ -39,12 +35,13 @@ class PipelineResolver:
     request: Request
     options: TorchOptions
     markers: Mapping[str, str]
-    pip: PipResolver
     connection: Connection
     environment: Environment | None = None
     is_own: bool = True
     """Whether sync made the environment, so that nothing in it has to stay."""
     upgrade: bool = False
+    offline: bool = False
+    former: Origins = field(default_factory=Origins)
     _unlisted: list[str] = field(default_factory=list)
 
     def resolve(self) -> Resolution:
@@ -59,7 +56,7 @@ class PipelineResolver:
             torch = option.pinned
             if option.build and not torch:
                 assert self.request.make_finder
-                exact = exact or ExactFinder(self.request.make_finder, option.machine)
+                exact = exact or ExactFinder(self.request.make_finder, option.machine, self.former)
                 if not (torch := next((wheel for _, wheel in exact.torch([option.build])), None)):
                     self._unlisted.append(str(option.build))
                     continue
@@ -75,7 +72,7 @@ class PipelineResolver:
                 return replace(
                     found, warnings=(*found.warnings, *dict.fromkeys(exact.failures if exact else ()))
                 )
-        raise self._refusal([each for each in errors if each[0]] or errors, exact.failures if exact else [])
+        raise self._refusal([each for each in errors if each[0]] or errors, exact)
 
     def beside(
         self, machine: Machine, torch: Candidate | None, downloader: Downloader | None = None
@@ -94,21 +91,20 @@ class PipelineResolver:
             environment,
             holds_pins=not self.is_own,
             holds_torchs_libraries=not (torch or self.is_own),
+            former=self.former,
         )
         needs = (
             packages["torch"].requirements if machine.has_torch and not state.holds_torchs_libraries else ()
         )
         request = replace(self.request, source=self.options.wheels, dependencies=needs)
-        pip = replace(self.pip, ignores_installed=is_afresh, prefers_local=not self.upgrade)
-        downloader = downloader and downloader.with_pip(pip)
-        plan = resolve(request, machine, state, downloader=downloader, pip=pip.resolve, dependencies=True)
+        plan = resolve(request, machine, state, downloader=downloader, in_full=True, dependencies=True)
         plan.require_complete()
         wheels = (*([PlannedWheel(torch, None, "installed")] if torch else []), *plan.wheels)
         return Resolution(machine, wheels, plan.skipped, plan.warnings)
 
     def _with_requirements(self, torch: Candidate) -> Candidate:
         """If they cannot be read now, they are resolved once the wheel is downloaded."""
-        if torch.facts.level != "name" or (self.pip.offline and not torch.download.local_copy()):
+        if torch.facts.level != "name" or (self.offline and not torch.download.local_copy()):
             return torch
         (torch,) = located_on_index([torch], self.connection)
         with suppress(SourceError):
@@ -118,27 +114,30 @@ class PipelineResolver:
     def _may_depend_on_torch(self, error: CuwheelError, option: TorchOption) -> bool:
         """A server that fails is no reason for an older torch, and no torch fixes a misspelt name."""
         if isinstance(error, TransferError):
-            return self.pip.offline or self.pip.no_index
+            return self.offline or (error.code == "not-found" and may_belong_to_torch(str(error.package)))
         if error.code == "conflict":
-            return error.package == "torch" or bool(_OF_TORCH.search(error.message))
+            return error.package == "torch"
         if error.code == "not-found" and error.package and self.request.make_finder:
             channels = self.request.make_finder(option.machine, InstalledState()).channels
             return any(each.is_template for each in channels.carrying(error.package))
         return error.code not in ("unbuilt", "unpublished") or option.machine.torch == ABSENT
 
-    def _refusal(self, errors: list[tuple[str | None, CuwheelError]], failures: list[str]) -> CuwheelError:
+    def _refusal(
+        self, errors: list[tuple[str | None, CuwheelError]], exact: ExactFinder | None
+    ) -> CuwheelError:
+        failures, withheld = (exact.failures, exact.withheld) if exact else ([], [])
         if failures or (self._unlisted and not any(torch for torch, _ in errors)):
             lines = [
                 f"No channel has torch {', '.join(self._some(self._unlisted))} for this Python and platform."
             ]
-            if self.pip.offline:
+            if self.offline:
                 lines = [f"The cache has no wheel of torch {', '.join(self._some(self._unlisted))}."]
                 return TransferError(lines[0], "Run it once without --offline.").about("torch")
             if failures:
                 message = "\n".join([*lines, *dict.fromkeys(failures)])
                 return TransferError(message, "Check the connection, and run it again.").about("torch")
             fix = "Name an index that has one with --index, or pin a wheel of torch in the manifest."
-            return MisfitError(lines[0], fix).about("torch", "not-found")
+            return MisfitError("\n".join([*lines, *dict.fromkeys(withheld)]), fix).about("torch", "not-found")
         if not errors:
             return self.options.refusal()
         torch, error = errors[0]

@@ -12,7 +12,7 @@ from cuwheel.environment.editable import is_editable
 from cuwheel.environment.extensions import Extension
 from cuwheel.environment.model import Environment
 from cuwheel.environment.requirements import Dependency, Package, find_dependencies, torch_and_its_libraries
-from cuwheel.errors import CuwheelError, InputError, MisfitError, TransferError
+from cuwheel.errors import CuwheelError, InputError, MisfitError, TransferError, UnreadableSourceError
 from cuwheel.fit.judge import fit
 from cuwheel.fit.loader_rules import torch_load_problems
 from cuwheel.fit.torch_builds import TorchBuild, assuming
@@ -21,6 +21,7 @@ from cuwheel.machine.model import Machine
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.exact import ExactFinder
 from cuwheel.resolve.finder import Finder
+from cuwheel.resolve.origins import Origins
 from cuwheel.resolve.plan import InstallPlan, PlannedWheel
 from cuwheel.resolve.recheck import machine_after
 from cuwheel.resolve.repair.plan import Repair
@@ -29,7 +30,7 @@ from cuwheel.resolve.resolver import resolve
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate, Source
 from cuwheel.sources.files import FileSource
-from cuwheel.sources.requirements_file import UserRequirement
+from cuwheel.sources.requirement import UserRequirement
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Sources(NamedTuple):
     make_finder: Callable[[Machine, InstalledState], Finder]
     manifest_of: Callable[[Extension], Source | None]
     """The manifest from which a package was installed."""
-    no_index: bool
+    constraints: Sequence[UserRequirement]
 
 
 class Draft:
@@ -63,7 +64,7 @@ class Draft:
         self.faults = faults
         self.sources = sources
         self.downloader = downloader
-        self.exact = ExactFinder(sources.make_finder, machine)
+        self.exact = ExactFinder(sources.make_finder, machine, Origins.of(environment))
         self.was_torch_broken = any(torch_load_problems(machine))
         self.wheels: dict[str, PlannedWheel] = {}
         self.removals: list[str] = []
@@ -119,6 +120,8 @@ class Draft:
             try:
                 plan = resolve(request, self.machine, state, downloader=self.downloader, dependencies=True)
                 plan.require_complete()
+            except UnreadableSourceError:
+                raise
             except (MisfitError, TransferError, InputError) as error:
                 errors.append(error)
                 continue
@@ -132,8 +135,8 @@ class Draft:
 
     def request(self, *lines: str, dependencies: Sequence[str] = ()) -> Request:
         requirements = [UserRequirement(Requirement(line)) for line in lines]
-        make_finder, _, no_index = self.sources
-        return Request(FileSource([]), (), requirements, (), make_finder, no_index, dependencies)
+        make_finder, _, constraints = self.sources
+        return Request(FileSource([]), (), requirements, constraints, make_finder, dependencies)
 
     def remove(self, names: Iterable[str]) -> None:
         self.removals += [name for name in names if name not in self.removals]
@@ -147,7 +150,9 @@ class Draft:
 
     def not_listed(self, name: str, wanted: str) -> None:
         cause = f"No channel has a wheel of {wanted} for this machine."
-        self.unrepaired[name] = " ".join([cause, *dict.fromkeys(self.exact.failures)])
+        self.unrepaired[name] = " ".join(
+            [cause, *dict.fromkeys([*self.exact.failures, *self.exact.withheld])]
+        )
 
     def may_change(self, name: str) -> bool:
         """If not, it notes why."""

@@ -14,7 +14,6 @@ from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.resolve.repair.draft import Draft
 from cuwheel.resolve.repair.plan import Repair
 from cuwheel.resolve.request import Request
-from cuwheel.sources.channel import PACKAGE_INDEX
 from cuwheel.wheel import linked
 
 
@@ -140,7 +139,6 @@ def _replace_if_misfit(draft: Draft, extension: Extension) -> None:
     if not verdict.fits and draft.may_change(name):
         missing = [library for problem in verdict.problems for library in problem.missing]
         draft.add_resolved(name, _ways_to_replace(draft, extension, missing))
-        _warn_of_other_origin(draft, extension)
     elif verdict.fits and is_for_cpu and "torch" in draft.wheels and not planned:
         # It loads beside the new torch, but there may be a wheel with kernels now.
         if draft.may_change(name):
@@ -161,11 +159,3 @@ def _ways_to_replace(draft: Draft, extension: Extension, missing: Sequence[str])
     wheels = {linked.requirement_for(library, major) for library in missing}
     if wheels and None not in wheels and major == (here or major):
         yield draft.request(f"{name}=={extension.wheel.version}", *sorted(map(str, wheels)))
-
-
-def _warn_of_other_origin(draft: Draft, extension: Extension) -> None:
-    name, record = extension.wheel.name, extension.package.install_record
-    is_direct = (extension.package.directory / "direct_url.json").exists()
-    was_from_elsewhere = is_direct or (record and record.pinned and record.channel != PACKAGE_INDEX)
-    if was_from_elsewhere and name in draft.wheels and draft.wheels[name].step.channel == PACKAGE_INDEX:
-        draft.warnings.append(f"{name} did not come from the package index. Check that it is that project.")

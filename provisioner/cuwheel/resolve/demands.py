@@ -1,0 +1,34 @@
+"""Hold a plan to what requirements files demand of every package: hashes, pins and formats."""
+
+from collections.abc import Iterable
+
+from cuwheel.errors import InputError
+from cuwheel.fetch.locations import hash_in
+from cuwheel.resolve.request import Request
+from cuwheel.sources.candidate import Candidate
+
+_HASHES_ARE_ON = (
+    "As with pip, one --hash or --require-hashes demands a hash and == for all that is installed."
+)
+_WAYS_ON = "Add a line like `NAME==VERSION --hash=sha256:HEX`, or the line --no-require-hashes."
+
+
+def check_demands(request: Request, wheels: Iterable[Candidate], unresolved: Iterable[str]) -> None:
+    """`wheels` are to be installed, and `unresolved` requirements would be. A manifest's are pinned."""
+    unhashed = list(unresolved)
+    for wheel in (wheel for wheel in wheels if not wheel.manifest):
+        lines = request.lines_on(wheel.name)
+        places = [line.wheel for line in lines if line.wheel]
+        if not (places or request.formats.get(wheel.name, request.formats.get(":all:", True))):
+            raise InputError(
+                f"--no-binary forbids a wheel of {wheel.name}, and cuwheel installs only wheels.",
+                "Make one with `cuwheel build` and name that file, or remove the option.",
+            ).about(wheel.name)
+        specifiers = (specifier for line in lines for specifier in line.requirement.specifier)
+        is_pinned = places or any(
+            each.operator in ("==", "===") and "*" not in each.version for each in specifiers
+        )
+        if not (is_pinned and (request.hashes_of(wheel.name) or any(map(hash_in, places)))):
+            unhashed.append(f"{wheel.name}=={wheel.facts.version}")
+    if unhashed and request.requires_hashes:
+        raise InputError(f"{_HASHES_ARE_ON}\nThese lack one or the other: {', '.join(unhashed)}", _WAYS_ON)

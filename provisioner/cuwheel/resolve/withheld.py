@@ -1,0 +1,41 @@
+"""Say why wheels that a channel lists were not taken, and how the user can allow them."""
+
+from collections.abc import Iterator
+
+from cuwheel.errors import Offer
+from cuwheel.formatting import name_list
+from cuwheel.sources.catalog import Lookup, Reason, other_origin_advice
+
+
+def withheld_lines(name: str, lookup: Lookup) -> Iterator[str]:
+    if namesakes := _channels(lookup, "namesake"):
+        own = name_list(
+            result.channel.name for result in lookup.results if result.channel.is_own and result.links
+        )
+        yield f"{own} lists {name}, so the {name} of {namesakes} was left out: it may be another project."
+    if lookup.origin and is_bound_to_origin(lookup):
+        others = _channels(lookup, "other origin")
+        doubt = f", and nothing shows that the {name} of {others} is that project" if others else ""
+        yield f"The installed {name} {lookup.origin.text}{doubt}. {other_origin_advice(name)}"
+
+
+def origin_offers(name: str, lookup: Lookup) -> Iterator[Offer]:
+    if lookup.origin and is_bound_to_origin(lookup):
+        others = _channels(lookup, "other origin") or "elsewhere"
+        question = f"The installed {name} {lookup.origin.text}. Replace it with the {name} of {others}?"
+        yield Offer(
+            f"If the {name} of {others} is the same project", ("--allow-other-origin", name), question
+        )
+
+
+def is_bound_to_origin(lookup: Lookup) -> bool:
+    """Whether a channel was left out, or the package index not asked, because of the installed package."""
+    source = lookup.origin and lookup.origin.source
+    is_private = (
+        source and source.is_own and not any(each.channel.is_package_index for each in lookup.results)
+    )
+    return bool(_channels(lookup, "other origin") or is_private)
+
+
+def _channels(lookup: Lookup, reason: Reason) -> str:
+    return name_list(result.channel.title for why, result in lookup.withheld if why == reason)
