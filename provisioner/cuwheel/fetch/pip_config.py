@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from cuwheel.documents.text import read_text
 from cuwheel.errors import InputError
@@ -36,6 +37,13 @@ class PipSettings:
 
     def adding(self, key: str, words: list[str]) -> "PipSettings":
         return replace(self, values={**self.values, key: " ".join([*self.words(key), *words])})
+
+    def is_secure(self, url: str) -> bool:
+        """Whether pip would use an index at this URL: by https, on this computer, or on a trusted host."""
+        parts = urlsplit(url)
+        is_here = re.fullmatch(r"localhost|127\.[\d.]+|::1", parts.hostname or "")
+        names = {parts.hostname, parts.netloc.rpartition("@")[2]}
+        return parts.scheme != "http" or bool(is_here or names & set(self.words("trusted-host")))
 
     @property
     def indexes(self) -> list[str]:

@@ -22,6 +22,7 @@ def new_session(settings: PipSettings, connections: int) -> requests.Session:
     session.mount("http://", HTTPAdapter(pool_maxsize=connections))
     session.mount("https://", _TlsAdapter(settings, connections, is_checked=True))
     for host in settings.words("trusted-host"):
+        warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
         adapter = _TlsAdapter(settings, connections, is_checked=False)
         session.mount(f"https://{host}/", adapter)
         session.mount(f"https://{host}:", adapter)
@@ -85,7 +86,6 @@ def _tls_context(bundles: tuple[str, ...] | None, client_certificate: str | None
 
 
 def _unchecked_context() -> ssl.SSLContext:
-    warnings.simplefilter("ignore", urllib3.exceptions.InsecureRequestWarning)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
     return context

@@ -20,7 +20,7 @@ def record_wheels(
 ) -> Manifest:
     """Pin `wheels`, which lie below `directory`, and forget those in `drop` and those whose file has gone.
 
-    `others` are more lines for the sums alone.
+    An entry that has another source stays. `others` are more lines for the sums alone.
     Each of the two files is replaced in one step. After a kill between them, the next call corrects the sums.
     """
     entries = [
@@ -33,11 +33,19 @@ def record_wheels(
         if not (directory / MANIFEST_NAME).exists():
             manifest = replace(manifest, name=directory.resolve().name, sources=(".",))
         sums = read_sums(directory / SUMS_NAME) if (directory / SUMS_NAME).exists() else {}
-        gone = dropped | {file for file in sums | manifest.sums if not (directory / file).is_file()}
+        gone = {
+            file
+            for file in sums | manifest.sums
+            if file.endswith(".whl") and not (directory / file).is_file()
+        }
+        has_mirror = any(source.rstrip("/") != "." for source in manifest.sources)
+        elsewhere = {entry.file for entry in manifest.wheels if has_mirror or entry.url or entry.index}
+        gone = dropped | (gone - elsewhere)
         manifest = manifest.without(gone).with_entries(entries)
         save_manifest(directory / MANIFEST_NAME, manifest)
         kept = {file: sha256 for file, sha256 in sums.items() if file not in gone}
-        write_text(directory / SUMS_NAME, format_sums({**kept, **(others or {}), **manifest.sums}))
+        here = {file: sha256 for file, sha256 in manifest.sums.items() if (directory / file).is_file()}
+        write_text(directory / SUMS_NAME, format_sums({**kept, **(others or {}), **here}))
     return manifest
 
 

@@ -17,7 +17,7 @@ from cuwheel.fit.torch_builds import TorchBuild
 from cuwheel.install.recovery import environment_errors, locked_environment
 from cuwheel.operations.diagnosis import Diagnosis
 from cuwheel.operations.options import SearchOptions
-from cuwheel.operations.request import configured_constraints, finder_factory
+from cuwheel.operations.request import configured_constraints, finder_factory, without_wheels
 from cuwheel.progress import Listener
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.loading import WheelLoader
@@ -75,7 +75,7 @@ class Repairer:
         diagnosis, markers = self.diagnosis, self.diagnosis.environment.interpreter.markers
         make_finder = finder_factory(self.search, connection, offline=self.offline)
         constraints = configured_constraints(connection.settings, markers, offline=self.offline)
-        sources = Sources(make_finder, self._manifest_of, constraints)
+        sources = Sources(make_finder, self._manifest_of, without_wheels(constraints))
         faults = Faults(diagnosis.extensions, diagnosis.misfits, diagnosis.conflicts, diagnosis.damaged)
         draft = Draft(diagnosis.environment, diagnosis.machine, faults, sources, downloader)
         return plan_repair(draft, self.torch)

@@ -1,6 +1,6 @@
 """Turn a command's arguments into a request for the resolver."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -56,7 +56,7 @@ def open_request(
         with Connection(listener, settings) as connection:
             finder = finder_factory(selection.search, connection, offline=offline, pinned=source.names)
             constraints = configured_constraints(settings, markers, offline=offline)
-            yield Request(source, names, None, constraints, finder), connection
+            yield Request(source, names, None, without_wheels(constraints), finder), connection
         return
     given = _read_requirements(selection, markers, listener, is_manifests=source is not None)
     index_url = None if "--no-index" in given.switches else given.index_url
@@ -101,7 +101,23 @@ def configured_constraints(
             raise TransferError(
                 f"There is no constraints file {redacted(place)}.", "Correct pip's `constraint`."
             )
+    if (
+        found.requested
+        or found.index_url
+        or found.extra_indexes
+        or found.find_links
+        or "--no-index" in found.switches
+    ):
+        raise InputError(
+            f"pip's `constraint` setting names {', '.join(places)}, with requirements or sources in it.",
+            "cuwheel takes only constraints from there. Move the rest to pip's settings or to a file for -r.",
+        )
     return [replace(constraint, is_setting=True) for constraint in found.constraints]
+
+
+def without_wheels(constraints: Iterable["UserRequirement"]) -> list["UserRequirement"]:
+    """For a request that takes no named wheel. A constraint that names one is an error if it binds."""
+    return [replace(line, wheel=None, url=line.wheel) if line.wheel else line for line in constraints]
 
 
 def finder_factory(
@@ -174,6 +190,7 @@ def _with_requirements(
 
     search, offline = selection.search, selection.offline
     given.constraints += configured_constraints(connection.settings, given.markers, offline=offline)
+    given.constraints = without_wheels(given.constraints) if manifest else given.constraints
     lines = [*given.requested, *given.constraints]
     wheels = [named_wheel(place, inspect=inspect) for place in dict.fromkeys(e.wheel for e in lines) if place]
     if manifest and wheels:

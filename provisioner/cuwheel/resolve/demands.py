@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from cuwheel.errors import InputError
-from cuwheel.fetch.locations import hash_in
+from cuwheel.fetch.locations import hash_in, redacted
 from cuwheel.resolve.request import Request
 from cuwheel.sources.candidate import Candidate
 
@@ -19,6 +19,15 @@ def check_demands(request: Request, wheels: Iterable[Candidate], unresolved: Ite
     for wheel in (wheel for wheel in wheels if not wheel.manifest):
         lines = request.lines_on(wheel.name)
         places = [line.wheel for line in lines if line.wheel]
+        if url := next((line.url for line in lines if line.url), None):
+            raise InputError(
+                f"A constraint takes {wheel.name} from {redacted(url)}, which cuwheel cannot install here.",
+                "Install that first, or remove the constraint.",
+            ).about(wheel.name)
+        if len(set(places)) > 1 and any(line.wheel for line in lines if line in request.constraints):
+            raise InputError(
+                f"A constraint and another line name different wheels of {wheel.name}.", "Remove one."
+            )
         if not (places or request.formats.get(wheel.name, request.formats.get(":all:", True))):
             raise InputError(
                 f"--no-binary forbids a wheel of {wheel.name}, and cuwheel installs only wheels.",

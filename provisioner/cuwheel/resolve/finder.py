@@ -20,7 +20,7 @@ from cuwheel.resolve.plan import Selected
 from cuwheel.resolve.policy import Policy
 from cuwheel.resolve.ranking import Judged, Ranking
 from cuwheel.resolve.state import InstalledState
-from cuwheel.resolve.withheld import withheld_lines
+from cuwheel.resolve.withheld import has_later_elsewhere, withheld_lines
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.catalog import Catalog, Lookup
 from cuwheel.sources.channels import Channels
@@ -138,9 +138,8 @@ class Finder:
                 yield f"{wheel.name} has CUDA sources but no compiled kernels, so it needs nvcc when it runs."
             elif not wheel.is_installed and self.ranking(wheel.name).kernels().is_stand_in(wheel):
                 yield f"{wheel.facts.file} has no compiled kernels."
-        for ranking in self._rankings.values():
-            if self.policy.upgrade and any(why == "other origin" for why, _ in ranking.lookup.withheld):
-                yield from withheld_lines(ranking.name, ranking.lookup)
+            if self.policy.upgrade and has_later_elsewhere(wheel, lookup := self.ranking(wheel.name).lookup):
+                yield from withheld_lines(wheel.name, lookup)
         results = [each for ranking in self._rankings.values() for each in ranking.results if each.failure]
         yield from dict.fromkeys(each.failure_text() for each in results)
         for each in (each for ranking in self._rankings.values() for each in ranking.judged):

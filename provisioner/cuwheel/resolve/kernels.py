@@ -67,12 +67,16 @@ class KernelEvidence:
 
     def _has_dropped_kernels(self, pure: WheelFacts) -> bool:
         """Whether the index had compiled wheels of it, and this release is later than every compiled one."""
-        compiled = [each for each in self.candidates if not (each.facts.is_pure or each.is_installed)]
+        compiled = self._compiled
         return (
             any(each.channel and each.channel.is_package_index for each in compiled)
             and all(Version(each.facts.version.public) < pure.version for each in compiled)
             and not (self._is_own_channel_down or find_shipped("recipes", self.name))
         )
+
+    @cached_property
+    def _compiled(self) -> list[Candidate]:
+        return [each for each in self.candidates if not (each.facts.is_pure or each.is_installed)]
 
     @cached_property
     def _is_cuda(self) -> bool:

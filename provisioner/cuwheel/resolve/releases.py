@@ -35,21 +35,23 @@ class Releases:
         self._state = state
         self._bundled = bundled_dependencies(directories)
         self._read: dict[DownloadRequest, Candidate | SourceError] = {}
-        self._listed = cache(self._search)
+        self._all_listed = cache(self._search)
+        self._listed = cache(lambda name, specifier: self._matching(self._all_listed(name), specifier))
 
     def bundled(self, name: str, specifier: SpecifierSet) -> Iterator[Candidate]:
         wheels = (_local_candidate(*pair) for pair in self._bundled.items() if _is_of(name, pair[1]))
-        return self._with_requirements(best_first(filter(None, wheels), self._finder.machine), specifier)
+        ranked = best_first(filter(None, wheels), self._finder.machine)
+        return self._with_requirements(self._matching(ranked, specifier))
 
     def listed(self, name: str, specifier: SpecifierSet) -> Iterator[Candidate]:
-        return self._with_requirements(self._listed(name), specifier)
+        return self._with_requirements(self._listed(name, specifier))
 
     def prefetch(self, wanted: Sequence[tuple[str, SpecifierSet]]) -> list[Candidate]:
         """Read the best release of each package, all at once. A failure is raised only when it matters."""
         best = []
         for name, specifier in wanted:
             if not self._finder.catalog.survey(name, third_party=False).unreadable:
-                best += self._matching(self._listed(name), specifier)[:1]
+                best += self._listed(name, specifier)[:1]
         self._read_all(best)
         return [read for wheel in best if isinstance(read := self._read[wheel.download], Candidate)]
 
@@ -79,8 +81,7 @@ class Releases:
             best.setdefault(wheel.facts.version, wheel)
         return list(best.values())
 
-    def _with_requirements(self, wheels: Sequence[Candidate], specifier: SpecifierSet) -> Iterator[Candidate]:
-        wheels = self._matching(wheels, specifier)
+    def _with_requirements(self, wheels: Sequence[Candidate]) -> Iterator[Candidate]:
         for number, wheel in enumerate(wheels):
             if wheel.download not in self._read:
                 self._read_all(list(islice(wheels, number, number + (_READ_AHEAD if number > 1 else 1))))

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from cuwheel.errors import Offer
 from cuwheel.formatting import name_list
+from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.catalog import Lookup, Reason, other_origin_advice
+from cuwheel.sources.published import candidate_of
 
 
 def withheld_lines(name: str, lookup: Lookup) -> Iterator[str]:
@@ -35,6 +37,12 @@ def is_bound_to_origin(lookup: Lookup) -> bool:
         source and source.is_own and not any(each.channel.is_package_index for each in lookup.results)
     )
     return bool(_channels(lookup, "other origin") or is_private)
+
+
+def has_later_elsewhere(planned: Candidate, lookup: Lookup) -> bool:
+    """Whether a channel that was left out because of the installed package lists a later version."""
+    listed = (wheel for why, result in lookup.withheld if why == "other origin" for wheel in result.wheels)
+    return any(wheel and wheel.facts.version > planned.facts.version for wheel in map(candidate_of, listed))
 
 
 def _channels(lookup: Lookup, reason: Reason) -> str:

@@ -166,7 +166,8 @@ class Catalog:
         same = [result for result in others if has_installed_wheel(result, origin, machine, listings)]
         if is_known and any(not result.channel.is_own for result in same):
             return []
-        return [result for result in others if result not in same]
+        same += (result for result in results if result not in others)
+        return [one for one in others if not any(one is ok or share_a_file(one, ok, listings) for ok in same)]
 
     def _former_source(self, name: str) -> Channel | None:
         """The source that the installed package came from, if this run does not have it anyway."""

@@ -17,7 +17,7 @@ from cuwheel.fetch.locations import (
 )
 from cuwheel.machine.model import Machine
 from cuwheel.sources import github, hub, simple
-from cuwheel.sources.channel import Channel
+from cuwheel.sources.channel import PACKAGE_INDEX, Channel
 from cuwheel.sources.channel_file import strangers_names
 from cuwheel.sources.directory import read_local
 from cuwheel.sources.links import Link
@@ -148,6 +148,8 @@ class Channels:
             return "", hub.read_tree(listings, url)
         if isinstance(page := _page_of(query, url), Path):
             return parse_location(url), Listing(read_local(page, is_index=bool(query.project)))
+        if query.channel.name == PACKAGE_INDEX and not listings.connection.settings.is_secure(page):
+            raise SourceError("it is plain http", "Use https, or name its host in pip's `trusted-host`.")
         headers = {"Accept": simple.ACCEPT}
         return page, listings.read(page, simple.parse_page, lambda _: headers)
 

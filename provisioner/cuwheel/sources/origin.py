@@ -34,11 +34,13 @@ class Origin:
                 return cls(package, record.sha256, is_built=True)
             direct = None if record.channel else record.manifest or record.url
             return cls(package, record.sha256, _recorded_source(record), direct)
-        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
-            direct_url = json.loads((package.directory / "direct_url.json").read_bytes())  # PEP 610
+        if not (path := package.directory / "direct_url.json").exists():  # PEP 610
+            return cls(package)
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            direct_url = json.loads(path.read_bytes())
             sha256 = direct_url.get("archive_info", {}).get("hashes", {}).get("sha256")
             return cls(package, sha256, direct=redacted(direct_url["url"]))
-        return cls(package)
+        return cls(package, direct="a file or a URL")
 
     @property
     def text(self) -> str:

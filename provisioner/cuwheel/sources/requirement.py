@@ -31,6 +31,8 @@ class UserRequirement:
     wheel: str | None = None
     """A path or a URL."""
     hashes: frozenset[str] = frozenset()
+    url: str | None = None
+    """Of a constraint that names a source which cuwheel cannot install from. No other may stand in for it."""
     is_setting: bool = False
     """A constraint from pip's settings, which binds neither torch nor a manifest's own wheels."""
 
@@ -63,6 +65,16 @@ def parse_requirement(text: str, base: Path | None = None) -> UserRequirement:
             f"The wheel given for {requirement.name} is one of {held}.", "Correct the name or the URL."
         )
     return wanted
+
+
+def parse_constraint(text: str, base: Path | None) -> UserRequirement:
+    """Parse a constraint. It may name any URL or a missing file, since its package may not be needed."""
+    if _NAMED_URL.match(text.strip()) and (url := (named := _requirement(text, text)).url):
+        place = _beside(url, base) if _WHEEL.fullmatch(url) else None
+        if not place or (isinstance(path := wheel_location(place), Path) and not is_file(path)):
+            named.url = None
+            return UserRequirement(named, url=url)
+    return parse_requirement(text, base)
 
 
 def is_for_other_machines(text: str, markers: Mapping[str, str]) -> bool:

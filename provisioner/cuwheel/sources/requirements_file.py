@@ -20,6 +20,7 @@ from cuwheel.sources.requirement import (
     facts_of,
     is_for_other_machines,
     not_a_wheel,
+    parse_constraint,
     parse_requirement,
 )
 from cuwheel.variants.names import normalize_name
@@ -97,7 +98,9 @@ class Requirements:
         """Add a requirement without options. Raise ValueError with a cause, and perhaps a fix."""
         if is_for_other_machines(text, self.markers):
             return
-        wanted = replace(parse_requirement(text, base), hashes=hashes)
+        wanted = replace(
+            (parse_constraint if is_constraint else parse_requirement)(text, base), hashes=hashes
+        )
         if wanted.name == "torch" and wanted.wheel:
             self.notes.append("cuwheel never installs torch. Its wheel is only compared by version.")
             wanted = UserRequirement(Requirement(f"torch=={facts_of(wanted.wheel).version}"))

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from cuwheel.manifest.directory import record_wheels
 from cuwheel_builder.index import site
 from tests.support.dists import add_wheel
 from tests.support.hub import REPO
@@ -17,13 +18,22 @@ def everything():
     return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
 
-def test_a_site_is_replaced_as_a_whole_and_is_the_same_each_time(cli):
+def test_a_site_loses_its_old_pages_and_keeps_what_was_added(cli):
     cli("index", "dist")
+    Path("site/.git/refs").mkdir(parents=True)
+    for name in ("CNAME", ".git/HEAD", "wheels/mine-1.0-py3-none-any.whl", ".git/index.html"):
+        Path("site", name).write_text("mine")
     first = everything()
-    Path("site/stale.html").touch()
+    other = add_wheel(Path("dist"), "other")
+    assert (cli("index", "dist").status, list(Path("site").rglob("other*")) != []) == (0, True)
+    Path("dist", other).unlink()
+    record_wheels(Path("dist"), [])
 
     assert cli("index", "dist").status == 0
-    assert everything() == first
+    assert {path: data for path, data in everything().items() if data} == {
+        path: data for path, data in first.items() if data
+    }
+    assert (Path("site/.git/refs").is_dir(), list(Path("site").rglob("other*"))) == (True, [])
 
 
 def test_ctrl_c_leaves_the_old_site(cli, monkeypatch):

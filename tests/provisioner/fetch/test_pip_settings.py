@@ -64,10 +64,12 @@ def test_a_client_certificate(secure, app, install, tmp_path, monkeypatch):
     install(app)
 
 
-def test_a_proxy(public, app, install, env, monkeypatch):
+def test_a_proxy_and_plain_http(public, app, install, env, monkeypatch):
     public.offer("helper")
     monkeypatch.setenv("PIP_INDEX_URL", "http://index.example/simple")
     monkeypatch.setenv("PIP_PROXY", public.url)
+    assert ("plain http" in install(app, status=5).err, public.requests) == (True, [])
+    monkeypatch.setenv("PIP_TRUSTED_HOST", "index.example")
     install(app)
     assert {request.headers["Host"] for request in public.requests} == {"index.example"}
 

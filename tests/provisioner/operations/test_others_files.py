@@ -91,6 +91,21 @@ def test_download_leaves_another_wheel_of_the_same_name(cli, dist, tmp_path):
     assert (mine.read_bytes(), list(mine.parent.iterdir())) == (before, [mine])
 
 
+def test_download_keeps_the_entries_of_a_manifest_that_has_its_wheels_elsewhere(cli, dist, tmp_path):
+    dist.add()
+    (out := tmp_path / "out").mkdir()
+    entry = {
+        "file": "far-1.0-py3-none-win_amd64.whl",
+        "sha256": "1" * 64,
+        "url": "https://host.example/far.whl",
+    }
+    (out / "manifest.yaml").write_text(json.dumps({"sources": ["."], "wheels": [entry]}))
+    (out / "SHA256SUMS.txt").write_text(line := f"{'2' * 64}  weights.bin\n")
+    assert cli("download", dist, "--out", out).status == 0
+    assert entry in json.loads((out / "manifest.yaml").read_text())["wheels"]
+    assert line in (out / "SHA256SUMS.txt").read_text()
+
+
 @linux_only
 @pytest.mark.parametrize("is_signed", [True, False])
 def test_only_the_user_can_read_a_signed_link_in_the_cache(is_signed, publish, install, cache, tmp_path):

@@ -268,6 +268,15 @@ class TestAnInstalledPackage:
         install("six", "--upgrade")
         assert (origins(env), wheel.exists()) == ({"six": "public 2.0"}, True)
 
+    def test_a_second_index_with_a_file_of_that_project_serves_too(
+        self, public, private, install, env, monkeypatch
+    ):
+        unpack(env, public.offer("six"))
+        private.add(public.offer("six", "2.0"))
+        private.offer("six", "3.0")
+        monkeypatch.setenv("PIP_EXTRA_INDEX_URL", private.source)
+        assert ("warning" in install("six", "--upgrade").err, origins(env)) == (False, {"six": "private 3.0"})
+
     def test_its_origin_has_to_be_readable_and_its_name_goes_nowhere_else(
         self, acme, public, private, install
     ):

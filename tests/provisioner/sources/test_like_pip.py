@@ -75,6 +75,18 @@ CASES = {
     "two options on a line": ({"main.txt": "--prefer-binary --no-index\nb"}, None),
     "a constraint on a named wheel": ({"main.txt": "{b2}\n-c x.txt", "x.txt": "b<2"}, None),
     "a constraint that names a wheel": ({"main.txt": "a\n-c x.txt", "x.txt": "b @ {b1}\nc @ {c1}"}, A2 | B1),
+    "constraints on what is not needed": (
+        {
+            "main.txt": "b\n-c x.txt",
+            "x.txt": "a @ git+https://host.example/a.git\nc @ file:///c-1-py3-none-any.whl",
+        },
+        B2,
+    ),
+    "a constraint's missing wheel": (
+        {"main.txt": "a\n-c x.txt", "x.txt": "b @ file:///b-1-py3-none-any.whl"},
+        None,
+    ),
+    "a constraint's other wheel": ({"main.txt": "b @ {b1}\n-c x.txt", "x.txt": "b @ {b2}"}, None),
     "a constraint with extras": ({"main.txt": "b\n-c x.txt", "x.txt": "b[x]<2"}, None),
     "--pre": ({"main.txt": "--pre\na"}, {"a": "public 3.0rc1", "b": "public 3.0rc1"}),
     "a git line for others": ({"main.txt": "b\nc @ git+https://host.example/c.git ; os_name == 'x'"}, B2),
