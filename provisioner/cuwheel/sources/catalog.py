@@ -109,10 +109,11 @@ class Catalog:
         fixes = [result.failure.fix for result in failed if result.failure and result.failure.fix]
         for channel in (result.channel for result in failed):
             if lookup.origin and channel not in self.channels.all:
+                flag = f"--{channel.kind}" if channel.kind in ("index", "find-links") else "--channel"
                 fixes.append(
-                    f"The installed {name} came from there. If that needs a password, name it with "
-                    f"--{'index' if channel.kind == 'index' else channel.kind}. {other_origin_advice(name)}"
+                    f"The installed {name} came from there. To give a password, name it with {flag}."
                 )
+                fixes.append(other_origin_advice(name))
             elif channel.is_package_index and not (channel.is_default or channel.is_named):
                 fixes.append("If it is no longer in use, remove it from pip's settings (`pip config list`).")
         lines = [*(result.failure_text() for result in failed), f"{name} is not taken from anywhere else."]

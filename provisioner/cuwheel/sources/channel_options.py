@@ -31,7 +31,7 @@ def choose_channels(options: SourceOptions, settings: PipSettings) -> list[Chann
         others = [channel for channel in others if channel.packages]
     index = [] if options.no_index else list(package_index(settings))
     # An extra index comes before the package index, which the package index itself must never do.
-    public = [channel for channel in named if channel.kind == "index" and _is_public(channel, settings)]
+    public = [channel for channel in named if not channel.is_only_source and _is_public(channel, settings)]
     if public and not options.no_index:
         named = [channel for channel in named if channel not in public]
         if settings.index_of_file and not _is_public(index[0], settings):
@@ -57,7 +57,7 @@ def package_index(settings: PipSettings) -> Iterator[Channel]:
 
 def _is_public(channel: Channel, settings: PipSettings) -> bool:
     """Whether a named index is the one from which everybody's packages come."""
-    return channel.place in (_place(settings.indexes[0]), _place(default_index()))
+    return channel.kind == "index" and channel.place in (_place(settings.indexes[0]), _place(default_index()))
 
 
 def _as_package_index(named: Channel, settings: PipSettings) -> Channel:

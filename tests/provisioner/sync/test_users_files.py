@@ -93,12 +93,12 @@ def test_an_environment_that_is_made_anew_keeps_and_names_what_is_the_users(used
 
 
 @linux_only
-def test_with_nothing_of_the_users_nothing_is_left(pipeline, wheels, tmp_path):
+def test_with_nothing_of_the_users_nothing_is_left(pipeline, wheels):
     pipeline.write(pure_wheel(wheels, files=SCRIPT))
     pipeline.sync()
     before = pipeline.env.snapshot()
     pipeline.env.run("import compileall, demo; compileall.compile_dir(demo.__path__[0], quiet=1)")
-    point_python_at(pipeline.env, tmp_path / "python3")
+    shutil.rmtree(pipeline.env.scripts)
     assert pipeline.sync().warnings == []
     assert pipeline.env.snapshot().keys() == before.keys()
 

@@ -60,7 +60,7 @@ def interpreter_of(directory: Path, *, is_own: bool, has_other_python: bool) -> 
     if not directory.exists() or all(each.name in _LITTER for each in directory.iterdir()):
         return None
     missing = _missing_python(directory) if is_own else None
-    if missing and (has_other_python or (missing.parent.is_dir() and any(missing.parent.iterdir()))):
+    if missing and (has_other_python or _is_mounted(missing.parent, directory)):
         return None
     try:
         interpreter = read_interpreter(directory)
@@ -73,7 +73,7 @@ def interpreter_of(directory: Path, *, is_own: bool, has_other_python: bool) -> 
         cause = f"It needs {missing}, which is not there." if missing else error.message
         raise InputError(
             f"The Python of {directory} does not work, so nothing was changed. {cause}",
-            f"If that is for now, as with a disk that is not mounted, sync again later. If it is for good, "
+            "If that is for now, as with a disk that is not mounted, sync again later. If it is for good, "
             f"delete {python_in(directory)}: sync then makes the environment anew, and keeps your files.",
         ) from None
     return interpreter
@@ -91,6 +91,10 @@ def _missing_python(directory: Path) -> Path | None:
     except OSError:
         pass
     return None
+
+
+def _is_mounted(place: Path, directory: Path) -> bool:
+    return place.is_relative_to(directory) or (place.is_dir() and any(place.iterdir()))
 
 
 def _configuration(directory: Path) -> bytes:

@@ -26,7 +26,7 @@ from cuwheel.variants import releases
 from cuwheel.variants.versions import version_tuple
 
 _OLDEST = (3, 10)
-"""The oldest that today's pip runs on."""
+"""The oldest that cuwheel is tested with."""
 
 
 class PythonChooser:
