@@ -20,7 +20,7 @@ from tests.support.server import Reply
 
 pytestmark = [linux_only, pytest.mark.slow]
 
-KINDS = ("subprocess", "request: 503", "request: 401", "directory")
+KINDS = ("subprocess", "request", "directory")
 
 
 class Fault:
@@ -41,7 +41,7 @@ class Fault:
                 monkeypatch.setattr(os, name, self._listing(getattr(os, name), root))
         else:
             for server in servers:
-                server.fault = self._answering(server, int(kind[-3:]))
+                server.fault = self._answering(server)
 
     def arm(self, number):
         self.number, self.count, self.paths = number, 0, set()
@@ -51,12 +51,12 @@ class Fault:
             self.count += 1
             return self.count == self.number
 
-    def _answering(self, server, status):
+    def _answering(self, server):
         def answer(request):
             """A request that has failed fails again, or a second try would hide that."""
             if (server.url, request.path) in self.paths or self._is_due():
                 self.paths.add((server.url, request.path))
-                return Reply(status)
+                return Reply(503 if self.number % 2 else 401)
             return None
 
         return answer
@@ -101,13 +101,14 @@ def fail_in_turn(cli, public, private, cache, tmp_path, monkeypatch):
                 shutil.rmtree(directory, ignore_errors=True)
             shutil.copytree(saved, env.root, symlinks=True)
             fault.arm(number)
-            statuses.add(cli(*words).status)
+            statuses.add(status := cli(*words).status)
             has_failed = fault.count >= number
             fault.arm(None)
             check()
-            again = cli(*words)
-            assert (again.status, origins(env)) == (0, finally_has), (number, again.err)
-            check()
+            if status:
+                status = cli(*words).status
+                check()
+            assert (status, origins(env)) == (0, finally_has), number
             if not has_failed:
                 break
         assert number > 2

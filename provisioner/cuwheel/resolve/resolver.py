@@ -237,7 +237,8 @@ class _Resolver:
             if name in self._ordinary or wheel.facts.version != self._state.former.version_of(name):
                 del self._named[name]
         for wheel in [wheel for wheel in self._ordinary.values() if _is_own(wheel)]:
-            if any(library.uses_cuda_or_torch for library in wheel.facts.libraries):
+            uses_gpu = any(library.uses_cuda_or_torch for library in wheel.facts.libraries)
+            if uses_gpu or not fit(wheel.facts, self._selector.machine).fits:
                 self._selector.judged.add(self._ordinary.pop(wheel.name).name)
         return True
 

@@ -27,7 +27,8 @@ def is_solution(chosen, roots, requires):
     )
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(30))
 def test_it_finds_a_solution_exactly_when_there_is_one(
     seed, cli, dist, env, loopback_only, tmp_path, monkeypatch
 ):

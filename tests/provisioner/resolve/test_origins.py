@@ -14,6 +14,8 @@ from tests.support.programs import printed_commands
 from tests.support.server import Reply
 from tests.support.wheels import kernel_wheel
 
+pytestmark = pytest.mark.slow
+
 SIGN_IN = b'<form><input type="password"></form>'
 FAULTS = {
     "401": lambda _: Reply(401),
@@ -150,6 +152,14 @@ class TestAnExtraIndex:
         second = make_env(tmp_path / "second")
         assert cli("install", *file, "--offline", "--python", second.python).status == 0
         assert origins(second) == origins(env)
+
+    def test_its_dependency_is_judged_whatever_its_tags(self, public, private, install, tmp_path):
+        (tmp_path / "rtx30.yaml").write_text("gpus: [8.6]\ndriver_cuda: 13.0")
+        public.offer("app", requires=["kern"])
+        private.add(kernel_wheel(tmp_path, "kern", arch="12.0", tag="py3-none-any"))
+        assert (
+            "gpu-arch" in install("app", *private.flags, "--machine", tmp_path / "rtx30.yaml", status=3).err
+        )
 
     def test_a_file_of_the_same_name_is_not_the_same_file(self, public, private, install, env):
         private.hashes = False

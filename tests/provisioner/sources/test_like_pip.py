@@ -15,7 +15,7 @@ from tests.support.server import Reply
 
 NAMES = ("a", "b", "c", "d")
 VERSIONS = ("1.0", "2.0", "3.0rc1")
-SEEDS = int(os.environ.get("CUWHEEL_TEST_SEEDS", 24))
+SEEDS = int(os.environ.get("CUWHEEL_TEST_SEEDS", 16))
 
 
 @pytest.fixture

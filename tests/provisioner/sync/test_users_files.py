@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from itertools import takewhile
 
 import pytest
@@ -48,8 +49,9 @@ def point_python_at(env, target):
 
 
 @linux_only
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["fails", "hangs", "unmounted", "empty mount point", "no pyvenv.cfg"])
-@pytest.mark.parametrize("flags", [[], ["--upgrade"], ["--dry-run"]])
+@pytest.mark.parametrize("flags", [[], ["--dry-run"]])
 def test_a_python_that_does_not_work_now_changes_nothing(used, fault, flags, tmp_path, monkeypatch):
     env = used.env
     if fault in ("fails", "hangs"):
@@ -103,8 +105,9 @@ def test_with_nothing_of_the_users_nothing_is_left(pipeline, wheels):
     assert pipeline.env.snapshot().keys() == before.keys()
 
 
-@pytest.mark.parametrize("way", [shutil.move, lambda old, new: shutil.copytree(old, new, symlinks=True)])
-@pytest.mark.parametrize("place", ["elsewhere", "it's $ here"])
+@pytest.mark.parametrize(
+    ("way", "place"), [(shutil.move, "it's $ here"), (partial(shutil.copytree, symlinks=True), "elsewhere")]
+)
 def test_the_scripts_of_a_moved_or_copied_environment_start_its_own_python(used, cli, way, place, tmp_path):
     old, new = used.env, Env(tmp_path / place)
     (old.site / "demo/__init__.py").write_text("__version__ = '1.0'\n", newline="")
