@@ -42,7 +42,7 @@ def _copy_added(old: Path, new: Path, below: Path) -> None:
 
 
 def _is_generated(path: Path, inside: Path) -> bool:
-    """Each page is written in both forms, and each wheel with its metadata."""
+    """Whether `cuwheel index` wrote a file. It writes each page in two forms, and metadata with a wheel."""
     if path.stem == "index" and path.suffix in (".html", ".json"):
         return path.with_suffix(".html").exists() and path.with_suffix(".json").exists()
     if inside.parts[0] != COPIES:

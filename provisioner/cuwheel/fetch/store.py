@@ -65,12 +65,6 @@ class Store:
             damaged.unlink()
         return verified.replace(self.root / sha256 / name)
 
-    def adopt(self, file: Path) -> Path:
-        """Move in a file from `scratch()`, whatever its hash."""
-        sha256 = sha256_of(file)
-        with self.claim(sha256):
-            return self.find(sha256) or self.put(file, sha256, file.name)
-
     def copy_in(self, file: Path, sha256: str, name: str) -> Path:
         """Keep a copy of a verified file that belongs to a source."""
         with self.claim(sha256) as directory:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 _LONGEST_SHEBANG = 127
 _CODING = re.compile(rb"[ \t\f]*#.*?(coding[:=][ \t]*[-\w.]+)")
-_PLAIN = re.compile(rb'#!"?((?:/|[A-Za-z]:|\\\\)[^"\r\n]*?pythonw?[\d.]*t?(?:\.exe)?)"?\r?\n')
+_PLAIN = re.compile(rb'#!"?((?:/|[A-Za-z]:|\\\\)[^\r\n]*?pythonw?[\d.]*t?(?:\.exe)?)"?\r?\n')
 _THROUGH_SH = re.compile(rb"""#!/bin/sh\n\f#/ 2>/dev/null; exec "\$\(printf '(.*?)'\)".*?( # coding.*)?\n""")
 
 

@@ -68,11 +68,6 @@ MACHINE = Struct(
 _ALWAYS_WRITTEN = ("python", "platform", "glibc", "torch", "cxx11abi", "driver_cuda", "gpus")
 
 
-def load_machine(path: Path) -> Machine:
-    """The machine that a file describes. What the file leaves out is not known."""
-    return Machine(**read_given(path))
-
-
 def read_given(path: Path) -> dict[str, Any]:
     """The fields of `Machine` that a machine file gives.
 

@@ -54,7 +54,7 @@ class Lookup:
     """How requirements are looked up."""
 
     systems: Sequence[Machine]
-    """Each platform and Python, for NAME==VERSION on the package index."""
+    """The platforms and Pythons for which NAME==VERSION is looked up on the package index."""
     machines: Callable[[], Sequence[Machine]]
     search: SearchOptions
     is_search_asked_for: bool

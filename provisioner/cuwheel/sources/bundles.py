@@ -7,7 +7,7 @@ from cuwheel.manifest.sums import DEPENDENCIES, SUMS_NAME, read_sums
 
 
 def bundled_dependencies(directories: Iterable[Path]) -> dict[str, Path]:
-    """Each wheel by the hash that it should have."""
+    """Map the listed SHA-256 of each bundled wheel to its path."""
     found = {}
     for directory in directories:
         if (directory / DEPENDENCIES).is_dir() and (directory / SUMS_NAME).is_file():

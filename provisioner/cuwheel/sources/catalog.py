@@ -23,6 +23,7 @@ from cuwheel.sources.origin import Origin
 from cuwheel.sources.same_project import has_installed_wheel, share_a_file
 
 Reason = Literal["namesake", "other origin", "not cached"]
+"""Why a channel's files may not be taken."""
 
 
 @dataclass(frozen=True)

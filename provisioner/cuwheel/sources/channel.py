@@ -52,7 +52,7 @@ class Channel:
     is_default: bool = False
     """The package index that pip uses where none is configured."""
     is_only_source: bool = False
-    """Its `packages` come from no other channel."""
+    """The names in `packages` come from no other channel."""
 
     @property
     def is_trusted(self) -> bool:
@@ -60,7 +60,7 @@ class Channel:
 
     @property
     def is_own(self) -> bool:
-        """Whether it is the user's own source, whose names may mean other projects on the package index."""
+        """Whether the channel is the user's own. Its names may be other projects on the package index."""
         return self.trust == "user" and not self.is_package_index
 
     @property
@@ -70,7 +70,7 @@ class Channel:
 
     @property
     def place(self) -> str:
-        """Its URL with no password or query, or its full path, as an install record keeps it."""
+        """The channel's URL with no password or query, or its full path, as an install record keeps it."""
         if self.kind in ("github", "hub"):
             return self.url
         location = parse_location(self.url)

@@ -14,7 +14,7 @@ from cuwheel.sources.options import SourceOptions
 
 
 def choose_channels(options: SourceOptions, settings: PipSettings) -> list[Channel]:
-    """Those that the user names, then those of the channels files, then the package index."""
+    """List a run's channels: those that the user names, those of the channels files, the package index."""
     known = {channel.name: channel for channel in load_channels()}
     named = [_by_name(name, known) for name in options.channels]
     named += [_given("index", url) for url in options.indexes]
@@ -61,7 +61,7 @@ def _is_public(channel: Channel, settings: PipSettings) -> bool:
 
 
 def _as_package_index(named: Channel, settings: PipSettings) -> Channel:
-    """It keeps its URL for a name unless pip has it too, so that `freeze` tells where to get a wheel."""
+    """Make a named index the package index. Unless it is pip's, its URL stays its name, for `freeze`."""
     if named.place == _place(settings.indexes[0]):
         return replace(named, name=PACKAGE_INDEX, is_package_index=True, is_named=False)
     return replace(named, is_package_index=True, is_named=not _is_public(named, settings))

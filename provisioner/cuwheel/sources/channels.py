@@ -82,7 +82,7 @@ class Channels:
         self.strangers = strangers_names(channels)
         self.machine = machine
         self._readable: set[Channel] = set()
-        """Those of which some page could be read."""
+        """The channels of which some page could be read."""
         self._denies_all = functools.cache(self._denies_its_root)
         self._answers: dict[_Query, _Answer] = {}
 

@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
-from cuwheel.fetch.locations import is_url
+from cuwheel.fetch.locations import check_source, is_url
 from cuwheel.fingerprint import note_volatile
 
 _COMMENT = re.compile(r"(?:^|\s)#.*")
@@ -41,11 +41,13 @@ class _Collect(argparse.Action):
         words = values if isinstance(values, list) else [values]
         if words[1:] and is_url(words[0]):
             raise ValueError(f"{words[1][:100]} follows a URL, and is no option.")
+        if words[:1] and self.nargs == "+" and self.dest != "editable":
+            check_source(" ".join(words))
         namespace.options.append((f"--{self.dest.replace('_', '-')}", " ".join(words)))
 
 
 def logical_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Each with the number of its first line, without comments, and with variables put in as pip does."""
+    """Yield each line with its number: joined, without comments, and with variables put in as pip does."""
     parts: list[str] = []
     for number, line in enumerate([*text.split("\n"), ""], 1):
         line = _COMMENT.sub("", line).rstrip()

@@ -44,7 +44,7 @@ def best_first(wheels: Iterable[Candidate], machine: Machine) -> list[Candidate]
 
 
 def matching(wheels: Iterable[Candidate], specifier: SpecifierSet, *, prereleases: bool) -> list[Candidate]:
-    """Those that a requirement takes, in the same order.
+    """The wheels that a requirement takes, in the same order.
 
     A pre-release is taken if it is asked for or nothing else matches, and a yanked file only for `==`.
     """

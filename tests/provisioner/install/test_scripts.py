@@ -4,11 +4,13 @@ import os
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cuwheel.install.shebangs import python_of_script, with_python, with_shebang
 from tests.support.environments import make_env, output_of
 from tests.support.pipelines import linux_only
 
@@ -58,3 +60,14 @@ def test_a_shell_reads_a_command_back(words):
 
     done = subprocess.run(["sh", "-c", shell_command("printf", r"%s\0", *words)], capture_output=True)
     assert done.stdout.decode().split("\0")[:-1] == words
+
+
+DIRECTORIES = st.text("ab '\"$\\%é\n", min_size=1).map(lambda name: Path("/", name * 9, "bin/python"))
+
+
+@linux_only
+@given(DIRECTORIES, DIRECTORIES)
+def test_a_script_that_is_pointed_elsewhere_is_as_if_it_were_written_there(old, new):
+    script = b"#!python\nprint(1)\n"
+    assert python_of_script(with_shebang(script, old)) == old
+    assert with_python(with_shebang(script, old), new) == with_shebang(script, new)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from cuwheel.errors import InputError
 from cuwheel.machine.model import ABSENT, Machine
-from cuwheel.machine.schema import MACHINE, dump_machine, load_machine
+from cuwheel.machine.schema import MACHINE, dump_machine, read_given
 from cuwheel.variants.arch import Arch
 from cuwheel.wheel.facts import Fatbins
 from tests.support.schemas import schema_of
@@ -51,7 +51,7 @@ def load(tmp_path_factory):
 
     def from_text(text, encoding="utf-8"):
         path.write_bytes(text.encode(encoding))
-        return load_machine(path)
+        return Machine(**read_given(path))
 
     return from_text
 

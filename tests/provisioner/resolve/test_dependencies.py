@@ -4,6 +4,7 @@ import pytest
 
 import cuwheel
 from cuwheel.fetch.store import Store
+from cuwheel.files import sha256_of
 from tests.support.environments import make_env
 from tests.support.installed import unpack
 from tests.support.pipelines import Dist, pure_wheel
@@ -55,11 +56,10 @@ def test_a_damaged_dependency_is_repaired_in_the_cache_and_once_installed(
 ):
     wheel = package_index.add("helper", libraries={"helper/test_data.so": b"MZ, and no library"})
     changed = pure_wheel(tmp_path, "helper", files={"helper/__init__.py": "__version__ = 'changed'"})
-    with Store.pinned().scratch() as directory:
-        (directory / wheel.name).write_bytes(wheel.read_bytes())
-        Store.pinned().adopt(directory / wheel.name).write_bytes(changed.read_bytes())
     dist.add(requires=["helper"])
-    assert "no valid wheels for helper" in install(dist, "--offline", status=5).err
+    cuwheel.install_manifest(dist, python=make_env(tmp_path / "first").python)
+    Store.pinned().find(sha256_of(wheel)).write_bytes(changed.read_bytes())
+    assert "is damaged" in install(dist, "--offline", status=5).err
     install(dist)
     (env.site / "helper/__init__.py").unlink()
     assert "repaired   helper" in install(dist, "--offline").out

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -140,3 +142,45 @@ def test_whatever_is_taken_for_a_name_holds_no_path(pieces):
     except (ValueError, CuwheelError):
         return
     assert wanted.wheel or not set(text.partition(";")[0]) & set("/\\")
+
+
+WORDS = [
+    "a",
+    "==1",
+    ";",
+    "os_name",
+    "==",
+    "'x'",
+    "'",
+    "\\",
+    "#",
+    "@",
+    "https://h/",
+    "http://[",
+    "--",
+    "-",
+    "=",
+]
+WORDS += [
+    "-i",
+    "-f",
+    "-e",
+    "--pre",
+    "--hash",
+    f"sha256:{HASH}",
+    "--no-binary",
+    ":all:",
+    "--extra-index-url",
+    "\n",
+]
+
+
+@given(st.lists(st.sampled_from([*WORDS, " ", " ", " "]), max_size=9), st.booleans())
+def test_any_text_is_read_or_refused_with_its_line(words, constraints):
+    try:
+        Requirements().add_text("".join(words), "r.txt", None, constraints=constraints)
+    except InputError as error:
+        message = error.message
+    else:
+        return
+    assert re.match(r"r\.txt:\d+: ", message)

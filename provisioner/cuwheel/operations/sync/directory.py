@@ -105,7 +105,7 @@ def _configuration(directory: Path) -> bytes:
 @dataclass
 class NewEnvironment:
     interpreter: Interpreter
-    """Its `executable` is the one that it will have in the end, so that scripts are written for that."""
+    """The new Python, with the `executable` that it will have in the end, for which scripts are written."""
     venv_files: tuple[str, ...]
     """The hashes of the files that `venv` wrote."""
     warnings: list[str] = field(default_factory=list)

@@ -30,7 +30,7 @@ class Relocation:
 
     environment: Environment
     scripts: dict[Distribution, set[Path]]
-    """Those that cuwheel wrote and that nobody has edited, for each package."""
+    """For each package, the stale scripts that cuwheel wrote and that nobody has edited."""
     other_scripts: list[Path]
     activated: str | None
     """The other directory that the activation scripts name, in an environment that sync made."""
