@@ -14,7 +14,10 @@ def withheld_lines(name: str, lookup: Lookup) -> Iterator[str]:
         own = name_list(
             result.channel.name for result in lookup.results if result.channel.is_own and result.links
         )
-        yield f"{own} lists {name}, so the {name} of {namesakes} was left out: it may be another project."
+        yield (
+            f"{own} lists {name}, so the {name} of {namesakes} was left out: it may be another project. "
+            "If it is the one that you want, name its wheel by URL, or leave that source out."
+        )
     if lookup.origin and is_bound_to_origin(lookup):
         others = _channels(lookup, "other origin")
         doubt = f", and nothing shows that the {name} of {others} is that project" if others else ""

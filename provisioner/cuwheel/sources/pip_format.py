@@ -41,7 +41,7 @@ class _Collect(argparse.Action):
         words = values if isinstance(values, list) else [values]
         if words[1:] and is_url(words[0]):
             raise ValueError(f"{words[1][:100]} follows a URL, and is no option.")
-        if words[:1] and self.nargs == "+" and self.dest != "editable":
+        if self.nargs == "+" and self.dest != "editable":
             check_source(" ".join(words))
         namespace.options.append((f"--{self.dest.replace('_', '-')}", " ".join(words)))
 

@@ -100,6 +100,8 @@ def test_pyproject(tmp_path):
         ("-i https://host.example/ numpy", "is no option"),
         ("--index-url", "expected at least one argument"),
         ("-r r.txt", "includes itself"),
+        ("-f--", "is not a directory"),
+        ("-i http://[", "Invalid IPv6 URL"),
     ],
 )
 def test_a_line_that_cannot_be_installed_is_named(line, cause, tmp_path):
