@@ -16,6 +16,11 @@ def cache_dir() -> Path:
     return platformdirs.user_cache_path("cuwheel", appauthor=False)
 
 
+def is_built_here(channel: str) -> bool:
+    """Whether the name of a channel is that of a directory which `install --build` fills."""
+    return Path(channel).is_relative_to(cache_dir() / "build")
+
+
 @contextmanager
 def cache_errors() -> Iterator[None]:
     """Report an OSError as the cache's, so that it is not taken for the environment's or a server's."""

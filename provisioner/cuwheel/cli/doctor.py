@@ -8,14 +8,13 @@ it. If something is broken, it looks for one plan that repairs the environment, 
 import argparse
 import re
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cuwheel.cli.arguments import checked
 from cuwheel.cli.display import progress_display
 from cuwheel.cli.output import echo_json
 from cuwheel.cli.searching import add_origin_argument, add_search_arguments, search_options
-from cuwheel.cli.target import MACHINE_HELP, add_python_argument, confirm_target, target_python
+from cuwheel.cli.target import add_machine_argument, add_python_argument, confirm_target, target_python
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
 from cuwheel.errors import CuwheelError, InputError, IntegrityError, MisfitError
 
@@ -40,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="wheel files or URLs, a directory of them, or one manifest",
     )
     add_python_argument(parser)
-    add("--machine", metavar="FILE", type=Path, help=MACHINE_HELP)
+    add_machine_argument(parser)
     add("--json", action="store_true", help="print the machine, the verdicts and the plan as JSON")
     add("--import", dest="imports", action="store_true", help="also import each package, in a child process")
     add(

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from cuwheel.cli.events import emit, reporting
 from cuwheel.cli.output import echo
-from cuwheel.cli.selection import add_machine_argument, add_request_arguments, selection_of, show_outcome
-from cuwheel.cli.target import target_machine
+from cuwheel.cli.selection import add_request_arguments, selection_of, show_outcome
+from cuwheel.cli.target import add_machine_argument, target_machine
 from cuwheel.quoting import shell_command
 
 EXAMPLE = "cuwheel download cuequivariance --out wheels --machine machine.json"

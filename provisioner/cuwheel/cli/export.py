@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 
 from cuwheel.cli.output import echo_err, warn
-from cuwheel.cli.selection import add_machine_argument, add_manifest_arguments
-from cuwheel.cli.target import target_machine, target_python
+from cuwheel.cli.selection import add_manifest_arguments
+from cuwheel.cli.target import add_machine_argument, target_machine, target_python
 
 EXAMPLE = "cuwheel export cuequivariance --format pylock --out pylock.toml\n  cuwheel export --format uv"
 

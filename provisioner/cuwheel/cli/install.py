@@ -17,12 +17,11 @@ from cuwheel.cli.searching import add_origin_argument
 from cuwheel.cli.selection import (
     IN_A_DRY_RUN,
     add_link_mode_argument,
-    add_machine_argument,
     add_request_arguments,
     selection_of,
     show_outcome,
 )
-from cuwheel.cli.target import confirm_target, is_in_doubt, target_python
+from cuwheel.cli.target import add_machine_argument, confirm_target, is_in_doubt, target_python
 from cuwheel.errors import CuwheelError
 from cuwheel.fingerprint import recording
 from cuwheel.operations.options import InstallOptions, Selection

@@ -18,8 +18,7 @@ from cuwheel.cli.arguments import checked
 from cuwheel.cli.display import progress_display
 from cuwheel.cli.output import echo, warn
 from cuwheel.cli.searching import add_search_arguments, search_options
-from cuwheel.cli.selection import add_machine_argument
-from cuwheel.cli.target import add_python_argument, target_machine
+from cuwheel.cli.target import add_machine_argument, add_python_argument, target_machine
 from cuwheel.documents.validators import CUDA, PLATFORM, PYTHON, VERSION
 from cuwheel.errors import InputError
 from cuwheel.formatting import counted

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 
 from cuwheel.cli.output import MORE_WITH_VERBOSE, echo, echo_json, echo_table, warn
 from cuwheel.cli.searching import add_search_arguments, search_options
-from cuwheel.cli.selection import add_machine_argument
-from cuwheel.cli.target import add_python_argument, target_machine
+from cuwheel.cli.target import add_machine_argument, add_python_argument, target_machine
 
 if TYPE_CHECKING:
     from cuwheel.operations.search import SearchHit, SearchReport

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import get_args
 
-from cuwheel.cache_dir import cache_dir
+from cuwheel.cache_dir import is_built_here
 from cuwheel.cli.arguments import add_verbose_argument
 from cuwheel.cli.events import add_json_argument
 from cuwheel.cli.output import echo, warn
 from cuwheel.cli.searching import add_search_arguments, search_options
-from cuwheel.cli.target import MACHINE_HELP, add_python_argument
+from cuwheel.cli.target import add_python_argument
 from cuwheel.files import LinkMode
 from cuwheel.formatting import name_list
 from cuwheel.operations.options import Selection
@@ -96,10 +96,6 @@ def add_link_mode_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--link-mode", choices=get_args(LinkMode), help=meaning)
 
 
-def add_machine_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--machine", metavar="FILE", type=Path, help=MACHINE_HELP)
-
-
 def show_outcome(
     outcome: Outcome,
     verbs: Mapping[str, str] | None = None,
@@ -145,7 +141,7 @@ def _described(step: Step, if_ordinary: str | None) -> str:
 
 
 def _origin(channel: str) -> str:
-    return "built from source" if Path(channel).is_relative_to(cache_dir() / "build") else f"from {channel}"
+    return "built from source" if is_built_here(channel) else f"from {channel}"
 
 
 def _remark_on(step: Step) -> None:

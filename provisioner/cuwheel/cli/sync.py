@@ -16,10 +16,10 @@ from cuwheel.cli.selection import (
     IN_A_DRY_RUN,
     MANIFEST_HELP,
     add_link_mode_argument,
-    add_machine_argument,
     add_source_arguments,
     show_outcome,
 )
+from cuwheel.cli.target import add_machine_argument
 from cuwheel.formatting import counted
 from cuwheel.operations.api import sync_pipeline
 from cuwheel.operations.options import SyncOptions

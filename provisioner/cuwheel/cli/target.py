@@ -1,4 +1,4 @@
-"""The --python argument, and the environment that a command is for without it."""
+"""The --python and --machine arguments, and the environment that a command is for without them."""
 
 import argparse
 import sys
@@ -13,14 +13,21 @@ from cuwheel.quoting import shell_command
 if TYPE_CHECKING:
     from cuwheel.machine.model import Machine
 
-MACHINE_HELP = "a machine file, whose facts replace those that are detected here"
-
 
 def add_python_argument(parser: "argparse._ActionsContainer") -> None:
     parser.add_argument(
         "--python",
         metavar="EXE",
         help="an interpreter or an environment's directory (default: cuwheel's own, unless that is a tool's)",
+    )
+
+
+def add_machine_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--machine",
+        metavar="FILE",
+        type=Path,
+        help="a machine file, whose facts replace those that are detected here",
     )
 
 

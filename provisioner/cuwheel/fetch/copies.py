@@ -15,7 +15,7 @@ _ONLY_THE_USER = 0o600
 
 def load_copy(key: str) -> str | None:
     text = read_checked(path := _path(key))
-    if text and _SECRET.search(f"{key} {text}"):
+    if text and _has_secret(key, text):
         with suppress(OSError):  # An earlier release left it open to all.
             if path.stat().st_mode & 0o077:
                 path.chmod(_ONLY_THE_USER)
@@ -28,7 +28,7 @@ def save_copy(key: str, text: str) -> None:
     Only the user can read it if it or its key has a secret. The rest serves every user of a shared cache.
     """
     with suppress(OSError):
-        write_checked(_path(key), text, _ONLY_THE_USER if _SECRET.search(f"{key} {text}") else 0o666)
+        write_checked(_path(key), text, _ONLY_THE_USER if _has_secret(key, text) else 0o666)
 
 
 def read_checked(path: Path) -> str | None:
@@ -45,6 +45,12 @@ def write_checked(path: Path, text: str, mode: int = 0o666) -> None:
     with replacing(path) as draft:
         draft.touch(mode)
         draft.write_bytes(hashlib.sha256(data).hexdigest().encode() + b"\n" + data)
+
+
+def _has_secret(key: str, text: str) -> bool:
+    """A listing may have megabytes, and most have neither character, so the pattern comes last."""
+    both = f"{key} {text}"
+    return ("@" in both or "?" in both) and bool(_SECRET.search(both))
 
 
 def _path(key: str) -> Path:

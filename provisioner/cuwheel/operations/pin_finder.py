@@ -106,7 +106,7 @@ class WheelFinder:
         entry = replace(ManifestEntry.of(wheel.facts), file=wheel.path_in_source)
         if wheel.channel and wheel.channel.name == PACKAGE_INDEX:
             return replace(entry, index=True)
-        if wheel.download.sha256 is None and not wheel.is_local:
+        if wheel.is_unhashed:
             self.listener(
                 Progress("note", f"No hash is listed for {wheel.facts.file}. This download fixed it.")
             )

@@ -18,6 +18,6 @@ def fetch_release(requirement: Requirement, machine: Machine, connection: Connec
     finder = finder_factory(SearchOptions(), connection, offline=False, pinned=())(machine, InstalledState())
     listed = listed_wheels(finder.catalog.look_up(normalize_name(requirement.name)), machine)
     best = matching(listed, requirement.specifier, prereleases=False)[:1]
-    return next(
-        iter(WheelLoader(connection, offline=False).load(best, InstalledState(), binaries=True)), None
-    )
+    if not best:
+        return None
+    return WheelLoader(connection, offline=False).load(best, InstalledState(), binaries=True)[0]

@@ -141,13 +141,10 @@ def finder_factory(
             channels = Channels(
                 named or list_channels(), machine, Listings(connection, offline, options.refresh)
             )
+            unbound = set(map(normalize_name, policy.other_origins))
             return Catalog(
                 channels,
-                lambda name: (
-                    None
-                    if name in map(normalize_name, policy.other_origins)
-                    else state.former.origin_of(name)
-                ),
+                lambda name: None if name in unbound else state.former.origin_of(name),
                 pinned=pinned,
                 no_index=options.no_index,
             )

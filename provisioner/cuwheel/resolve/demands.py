@@ -6,6 +6,7 @@ from cuwheel.errors import InputError
 from cuwheel.fetch.locations import hash_in, redacted
 from cuwheel.resolve.request import Request
 from cuwheel.sources.candidate import Candidate
+from cuwheel.variants.specifiers import pins_one_version
 
 _HASHES_ARE_ON = (
     "As with pip, one --hash or --require-hashes demands a hash and == for all that is installed."
@@ -34,9 +35,7 @@ def check_demands(request: Request, wheels: Iterable[Candidate], unresolved: Ite
                 "Make one with `cuwheel build` and name that file, or remove the option.",
             ).about(wheel.name)
         specifiers = (specifier for line in lines for specifier in line.requirement.specifier)
-        is_pinned = places or any(
-            each.operator in ("==", "===") and "*" not in each.version for each in specifiers
-        )
+        is_pinned = places or pins_one_version(specifiers)
         if not (is_pinned and (request.hashes_of(wheel.name) or any(map(hash_in, places)))):
             unhashed.append(f"{wheel.name}=={wheel.facts.version}")
     if unhashed and request.requires_hashes:

@@ -19,6 +19,7 @@ from cuwheel.resolve.releases import Releases
 from cuwheel.resolve.selection import Selector
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate
+from cuwheel.variants.specifiers import pins_one_version
 
 MAX_ROUNDS = 200_000
 
@@ -108,7 +109,7 @@ class _Provider(resolvelib.AbstractProvider[Dependency, _Choice, _Key]):
         specifiers = [
             each for line in known["information"][identifier] for each in line.requirement.specifier
         ]
-        is_pinned = any(each.operator in ("==", "===") and "*" not in each.version for each in specifiers)
+        is_pinned = pins_one_version(specifiers)
         is_bounded = any(each.operator in ("<", "<=", "~=", "==") for each in specifiers)
         return not is_pinned, not is_bounded, self._order.get(identifier[0], 0), not specifiers, identifier
 

@@ -36,8 +36,7 @@ class PlannedWheel:
     def step(self) -> Step:
         wheel = self.candidate
         channel = wheel.channel.name if wheel.channel else None
-        is_unhashed = wheel.download.sha256 is None and not wheel.is_local
-        return Step(wheel.facts, self.action, self.verdict, self.previous, channel, is_unhashed)
+        return Step(wheel.facts, self.action, self.verdict, self.previous, channel, wheel.is_unhashed)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.catalog import Lookup
 from cuwheel.sources.channels import ChannelResult, ListedWheel
 from cuwheel.sources.published import candidate_of, is_for_other_torch_builds
+from cuwheel.variants.specifiers import pins_one_version
 from cuwheel.wheel.facts import facts_from_name
 from cuwheel.wheel.label import Label
 
@@ -165,7 +166,7 @@ class Ranking:
 
     def matching(self, candidate: Candidate) -> bool:
         """Whether its version is one that was asked for. A yanked one must be asked for exactly."""
-        is_exact = any(each.operator in ("==", "===") and "*" not in each.version for each in self.specifier)
+        is_exact = pins_one_version(self.specifier)
         is_yanked = candidate.listed and candidate.listed.link.is_yanked and not candidate.is_installed
         return self.specifier.contains(candidate.facts.version, prereleases=True) and (
             is_exact or not is_yanked

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from itertools import islice
 from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -84,7 +83,7 @@ class Releases:
     def _with_requirements(self, wheels: Sequence[Candidate]) -> Iterator[Candidate]:
         for number, wheel in enumerate(wheels):
             if wheel.download not in self._read:
-                self._read_all(list(islice(wheels, number, number + (_READ_AHEAD if number > 1 else 1))))
+                self._read_all(wheels[number : number + (_READ_AHEAD if number > 1 else 1)])
             if isinstance(read := self._read[wheel.download], SourceError):
                 raise all_failed(wheel.facts.file, [(wheel.download.locations[0], read)])
             if self._is_for_this_python(read):

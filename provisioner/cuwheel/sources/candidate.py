@@ -61,6 +61,11 @@ class Candidate:
         return not any(isinstance(each, str) for each in self.download.locations)
 
     @property
+    def is_unhashed(self) -> bool:
+        """Whether it comes from a server that lists no hash, so that the download fixes one."""
+        return self.download.sha256 is None and not self.is_local
+
+    @property
     def url(self) -> str | None:
         """Where it can be had again: its first server or existing file, with no password or query."""
         places = self.download.all_locations()

@@ -54,7 +54,7 @@ class Catalog:
     def __init__(
         self,
         channels: Channels,
-        origin_of: Callable[[str], Origin | None] = lambda _: None,
+        origin_of: Callable[[str], Origin | None],
         *,
         pinned: Collection[str] | None = None,
         no_index: bool = False,

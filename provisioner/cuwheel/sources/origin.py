@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from cuwheel.cache_dir import cache_dir
+from cuwheel.cache_dir import is_built_here
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.install_record import InstallRecord
 from cuwheel.fetch.locations import is_url, redacted
@@ -30,7 +30,7 @@ class Origin:
     @classmethod
     def of(cls, package: Distribution) -> "Origin":
         if record := package.install_record:
-            if record.channel and Path(record.channel).is_relative_to(cache_dir() / "build"):
+            if record.channel and is_built_here(record.channel):
                 return cls(package, record.sha256, is_built=True)
             direct = None if record.channel else record.manifest or record.url
             return cls(package, record.sha256, _recorded_source(record), direct)

@@ -12,6 +12,7 @@ from cuwheel.machine.model import Machine
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.catalog import Lookup
 from cuwheel.sources.published import candidate_of
+from cuwheel.variants.specifiers import pins_one_version
 from cuwheel.variants.tags import glibc_of
 from cuwheel.variants.versions import version_tuple
 
@@ -49,9 +50,8 @@ def matching(wheels: Iterable[Candidate], specifier: SpecifierSet, *, prerelease
     A pre-release is taken if it is asked for or nothing else matches, and a yanked file only for `==`.
     """
     allowed = [wheel for wheel in wheels if specifier.contains(wheel.facts.version, prereleases=True)]
-    is_exact = any(each.operator in ("==", "===") and "*" not in each.version for each in specifier)
     kept = [wheel for wheel in allowed if not (wheel.listed and wheel.listed.link.is_yanked)]
-    allowed = kept or (allowed if is_exact else [])
+    allowed = kept or (allowed if pins_one_version(specifier) else [])
     finals = [wheel for wheel in allowed if not wheel.facts.version.is_prerelease]
     return allowed if prereleases or specifier.prereleases or not finals else finals
 

@@ -9,7 +9,7 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cuwheel import process
@@ -108,7 +108,7 @@ class NewEnvironment:
     """The new Python, with the `executable` that it will have in the end, for which scripts are written."""
     venv_files: tuple[str, ...]
     """The hashes of the files that `venv` wrote."""
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str]
     """Once it is in place, these name what was kept of the old one."""
 
 

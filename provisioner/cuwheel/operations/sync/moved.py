@@ -38,22 +38,16 @@ class Relocation:
     @classmethod
     def of(cls, environment: Environment, record: SyncRecord) -> "Relocation":
         stale = set(_stale_scripts(environment.scheme.scripts))
-        listed = {
-            package: {entry.path for entry in package.entries or () if entry.path in stale}
-            for package in (environment.own if stale else ())
-        }
-        scripts = {
-            package: {
-                entry.path for entry in package.entries or () if entry.path in paths and is_unchanged(entry)
-            }
-            for package, paths in listed.items()
-            if paths and package.install_record
-        }
-        others = set().union(*(paths for package, paths in listed.items() if not package.install_record))
+        scripts: dict[Distribution, set[Path]] = {}
+        others: set[Path] = set()
+        for package in environment.own if stale else ():
+            entries = [entry for entry in package.entries or () if entry.path in stale]
+            if not package.install_record:
+                others.update(entry.path for entry in entries)
+            elif unedited := {entry.path for entry in entries if is_unchanged(entry)}:
+                scripts[package] = unedited
         activated = _activated_elsewhere(environment) if record.created else None
-        return cls(
-            environment, {key: paths for key, paths in scripts.items() if paths}, sorted(others), activated
-        )
+        return cls(environment, scripts, sorted(others), activated)
 
     @property
     def is_needed(self) -> bool:
