@@ -13,6 +13,7 @@ from packaging.version import InvalidVersion, Version
 from cuwheel.errors import InputError, IntegrityError, TransferError
 from cuwheel.fetch.documents import read_page
 from cuwheel.fetch.pip_config import pip_settings
+from cuwheel.variants.specifiers import pins_one_version
 from cuwheel_builder.source.downloads import fetch_pinned, fetch_unpinned
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def newest_sdist(requirement: Requirement) -> tuple[Version, str]:
     As with pip, a yanked or pre-release one is taken only if it is asked for.
     """
     name, specifier = requirement.name, requirement.specifier
-    is_pinned = any(each.operator in ("==", "===") for each in specifier)
+    is_pinned = pins_one_version(specifier)
     files, sdists = _files_of(name), {}
     for file in sorted(files, key=lambda file: file.filename, reverse=True):  # .tar.gz wins over .zip
         with suppress(InvalidSdistFilename, InvalidVersion):

@@ -46,10 +46,10 @@ def read_project(path: Path, into: "Requirements") -> None:
             into.add_line(line, path.parent)
         where = "[tool]"
         _refuse_unfollowed(path, document, {wanted.name for wanted in into.requested[first:]})
-        uv = (_at(document, "tool.uv") or {}) | _uv_toml(path)
+        uv = _at(document, "tool.uv") or {}
         for line in uv.get("constraint-dependencies", ()):
             into.add_line(line, path.parent, is_constraint=True)
-        _add_indexes(uv, path.parent, into)
+        _add_indexes(uv | _uv_toml(path), path.parent, into)
         for number in range(first, len(into.requested)):
             where = f"tool.uv.sources.{into.requested[number].name}"
             _follow_source(uv, number, path.parent, into)
@@ -74,7 +74,10 @@ def _at(table: Any, keys: str) -> Any:
 
 
 def _uv_toml(project: Path) -> _Table:
-    """The indexes in a uv.toml beside the project, which win over the project's own."""
+    """The indexes in a uv.toml beside the project, which win over the project's own.
+
+    As in uv, the index that one of `[tool.uv.sources]` names is still the project's.
+    """
     settings = _load(path) if is_file(path := project.with_name("uv.toml")) else {}
     return {key: settings[key] for key in _OF_INDEXES if key in settings}
 

@@ -94,7 +94,8 @@ def test_the_newest_release_that_is_not_yanked(new, sdists):
         each: sdists("demo", each, PLAIN, "data-yanked" * (each == "1.11"))
         for each in ("1.9", "1.10", "1.11", "2rc1")
     }
-    for requirement, version in {"Demo": "1.10", "demo<1.10": "1.9", "demo==1.11": "1.11"}.items():
+    expected = {"Demo": "1.10", "demo<1.10": "1.9", "demo==1.11": "1.11", "demo==1.*": "1.10"}
+    for requirement, version in expected.items():
         recipe = new(requirement)
         assert (recipe.version, recipe.source.sha256) == (version, hashes[version])
 

@@ -4,6 +4,7 @@ import base64
 import json
 import ssl
 import sys
+import time
 
 import pytest
 import trustme
@@ -74,6 +75,24 @@ def test_a_proxy_and_plain_http(public, app, install, env, monkeypatch):
     assert {request.headers["Host"] for request in public.requests} == {"index.example"}
 
 
+@pytest.mark.parametrize("is_exempt", [False, True])
+def test_no_proxy_exempts_a_host(is_exempt, public, server, app, install, monkeypatch):
+    public.offer("helper")
+    monkeypatch.setenv("PIP_PROXY", server.url)
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.setenv(name, "127.0.0.1" if is_exempt else "other.example")
+    install(app, status=0 if is_exempt else 5)
+    assert (bool(public.requests), bool(server.requests)) == (is_exempt, not is_exempt)
+
+
+def test_a_longer_timeout(public, app, install, monkeypatch):
+    public.offer("helper")
+    monkeypatch.setattr("cuwheel.fetch.client.TIMEOUT", (15, 0.001))
+    public.fault = lambda _: time.sleep(0.1)
+    monkeypatch.setenv("PIP_TIMEOUT", "30")
+    install(app)
+
+
 def test_a_token_as_the_user_name(public, app, install, monkeypatch):
     public.offer("helper")
     demand_password(public, "TOKEN:")
@@ -82,7 +101,8 @@ def test_a_token_as_the_user_name(public, app, install, monkeypatch):
 
 
 @linux_only
-def test_a_keyring(public, app, install, env, monkeypatch):
+@pytest.mark.parametrize("provider", ["subprocess", "import"])
+def test_a_keyring(provider, public, app, install, env, monkeypatch):
     public.offer("helper")
     demand_password(public, "me:secret")
     answer = json.dumps({"username": "me", "password": "secret"})
@@ -90,7 +110,7 @@ def test_a_keyring(public, app, install, env, monkeypatch):
     (keyring := env.scripts / "keyring").write_text(f"#!{sys.executable}\n{script}")
     keyring.chmod(0o755)
     install(app, status=5)
-    monkeypatch.setenv("PIP_KEYRING_PROVIDER", "subprocess")
+    monkeypatch.setenv("PIP_KEYRING_PROVIDER", provider)
     install(app)
 
 

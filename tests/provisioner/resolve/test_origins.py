@@ -1,15 +1,18 @@
-"""A package comes only from where its user would expect. These tests use only the command line."""
+"""A package comes only from where its user would expect. These tests use only the public interface."""
 
 import json
 import sys
+from pathlib import Path
 
 import pytest
 
+import cuwheel
 from cuwheel.files import sha256_of
 from tests.support.channels import SimpleIndex
 from tests.support.environments import make_env
 from tests.support.installed import companion_wheel, doctor, imports, torch_wheels, unpack
 from tests.support.origins import origins
+from tests.support.pipelines import pure_wheel
 from tests.support.programs import printed_commands
 from tests.support.server import Reply
 from tests.support.wheels import kernel_wheel
@@ -334,11 +337,40 @@ class TestARepair:
         assert (env.installed()["acme"], imports(env, "acme")) == ("2", True)
 
 
+@pytest.mark.parametrize(("answer", "origin"), [("n", "private 1.0"), ("y", "public 9.0")])
+def test_a_terminal_is_asked_about_another_origin(
+    answer, origin, public, private, install, env, terminal, cli
+):
+    install(private.offer("acme"))
+    public.offer("acme", "9.0")
+    terminal(f"{answer}\n")
+    assert "Replace it with the acme of" in cli("install", "acme>1", "--python", env.python).err
+    assert origins(env) == {"acme": origin}
+
+
+def test_the_api_allows_another_origin(public, private, dist, install, env):
+    unpack(env, private.offer("acme"))
+    public.offer("acme", "9.0")
+    dist.add(requires=["acme>1"])
+    install(dist, status=3)
+    cuwheel.install_manifest(Path(dist), python=env.python, allow_other_origin=["Acme"])
+    assert origins(env)["acme"] == "public 9.0"
+
+
 @pytest.mark.parametrize("line", ["simple-knn", "app"])
 def test_a_strangers_name_is_known_whatever_the_channels_are(line, public, install, env):
     public.offer("simple_knn")
     public.offer("app", requires=["simple-knn"])
     assert "somebody else's project" in install(line, status=3).err
+    assert env.installed() == {}
+
+
+def test_resolving_ends_at_its_limit(public, dist, install, env, monkeypatch):
+    public.offer("helper", requires=["other"])
+    public.offer("other")
+    dist.add(requires=["helper"])
+    monkeypatch.setattr("cuwheel.resolve.ordinary.MAX_ROUNDS", 2)
+    assert "the limit of 2 steps" in install(dist, status=3).err
     assert env.installed() == {}
 
 
@@ -355,6 +387,44 @@ class TestAProjectsSources:
         core = "public 9.0" if explicit == "true" else "private 1.0"
         assert origins(env) == {"acme": "private 1.0", "core": core}
         assert not [request for request in public.requests if "acme" in request.path]
+
+    @pytest.mark.parametrize("name", ["corp", "other"])
+    def test_a_source_means_the_projects_index_whatever_uv_toml_has(
+        self, name, project, private, publish, install, env, tmp_path
+    ):
+        other = publish(SimpleIndex, pure_wheel(tmp_path / "other", "acme", "5.0"))
+        (tmp_path / "uv.toml").write_text(f'[[index]]\nname = "{name}"\nurl = "{other.source}"')
+        index = f'[[tool.uv.index]]\nname = "corp"\nurl = "{private.source}"'
+        install(*project('[tool.uv.sources]\nacme = { index = "corp" }', index))
+        assert env.installed()["acme"] == "1.0"
+
+    @pytest.mark.parametrize("file", ["pyproject.toml", "uv.toml"])
+    @pytest.mark.parametrize(
+        ("lines", "asks_the_public_index"),
+        [
+            ('[[{table}index]]\nurl = "{url}"', True),
+            ('[[{table}index]]\nurl = "{url}"\ndefault = true', False),
+            ('[[{table}index]]\nurl = "private"\nformat = "flat"', True),
+            ('{table}index-url = "{url}"', False),
+            ('{table}extra-index-url = ["{url}"]', True),
+            ('{table}find-links = ["private"]\n{table}no-index = true', False),
+        ],
+    )
+    def test_its_indexes(
+        self, lines, asks_the_public_index, file, project, private, public, install, env, tmp_path
+    ):
+        words = project()
+        text = lines.format(table="tool.uv." * (file == "pyproject.toml"), url=private.source)
+        before = (tmp_path / file).read_text() if file == "pyproject.toml" else ""
+        (tmp_path / file).write_text(f"{text}\n{before}")
+        install(*words)
+        assert origins(env) == {"acme": "private 1.0", "core": "private 1.0"}
+        assert bool(public.requests) == asks_the_public_index
+
+    def test_its_constraints(self, project, public, install, env):
+        public.offer("acme", "2.0")
+        install(*project('[tool.uv]\nconstraint-dependencies = ["acme<9"]'))
+        assert origins(env) == {"acme": "public 2.0"}
 
     def test_a_wheel_for_this_platform(self, project, install, env):
         wheel = (
@@ -375,6 +445,8 @@ class TestAProjectsSources:
             '[tool.uv]\noverride-dependencies = ["acme<2"]',
             '[[tool.poetry.source]]\nname = "corp"\nurl = "https://host.example/simple"',
             '[[tool.pdm.source]]\nname = "corp"\nurl = "https://host.example/simple"',
+            '[[tool.rye.sources]]\nname = "corp"\nurl = "https://host.example/simple"',
+            '[tool.pixi.pypi-options]\nindex-url = "https://host.example/simple"',
         ],
     )
     def test_one_that_cannot_be_followed_is_refused(self, lines, project, public, install):
