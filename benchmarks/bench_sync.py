@@ -29,13 +29,14 @@ REQUIREMENTS = ["einops", "trimesh"]
 def drive(manifest: Path, root: Path, env: dict[str, str], cancel_at: str | None) -> None:
     """Print the longest wait for a line of the front end, and how long a cancel took."""
     times, cancelled_at = [time.monotonic()], None
+    nth = 1 if cancel_at == "resolve torch" else 3  # Resolving may be over before a third event.
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(["node", FRONT_END, manifest, root], env=env, text=True, **pipes) as child:
         lines = []
         for line in child.stdout:
             times.append(time.monotonic())
             lines.append(line)
-            if cancel_at and not cancelled_at and sum(cancel_at in each for each in lines) == 3:
+            if cancel_at and not cancelled_at and sum(cancel_at in each for each in lines) == nth:
                 cancelled_at = time.monotonic()
                 print(file=child.stdin, flush=True)
     if not any(each.startswith("Failed (cancelled)" if cancel_at else "Ready") for each in lines):
