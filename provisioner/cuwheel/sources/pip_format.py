@@ -38,7 +38,8 @@ class _Collect(argparse.Action):
     """Keeps the options in the order of the line."""
 
     def __call__(self, parser: object, namespace: argparse.Namespace, values: Any, _: object = None) -> None:
-        words = values if isinstance(values, list) else [values]
+        # argparse drops the `--` of `-f--` in some Pythons, and takes it for the value in others.
+        words = [word for word in (values if isinstance(values, list) else [values]) if word != "--"]
         if words[1:] and is_url(words[0]):
             raise ValueError(f"{words[1][:100]} follows a URL, and is no option.")
         if self.nargs == "+" and self.dest != "editable":
