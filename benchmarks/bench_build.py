@@ -16,7 +16,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from cuwheel.files import sha256_of
+from cuwheel.core.files import sha256_of
 from cuwheel_builder.cli.build import show_progress
 from cuwheel_builder.compile.directory import build_directory
 from cuwheel_builder.compile.jobs import job_count

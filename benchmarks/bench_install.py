@@ -29,7 +29,6 @@ import pip
 import uv
 
 import cuwheel
-from cuwheel.fingerprint import SECONDS_TO_SETTLE
 from tests.support.environments import make_env
 from tests.support.server import Server
 
@@ -165,15 +164,6 @@ def linked(bench: Bench) -> None:
     del bench.env["CUWHEEL_LINK_MODE"]
 
 
-def installed(bench: Bench) -> None:
-    """The first such run judges the wheels and stores its report, which later ones give again."""
-    for tool in TOOLS:
-        bench.install(tool, drop=[])
-    time.sleep(SECONDS_TO_SETTLE)
-    bench.compare("Already installed, the first time", drop=["cache/documents"])
-    bench.compare("Already installed, from then on", drop=[])
-
-
 def entries(bench: Bench) -> None:
     """Ten variants of each name, all read and judged."""
     for count in (1000, 10_000):
@@ -198,9 +188,7 @@ def files(bench: Bench) -> None:
         bench.install("cuwheel", drop=["env"])
         words = ["install", bench.work / "manifest.yaml", "--python", bench.work / "cuwheel/env"]
         bench.alone("  over itself (--reinstall)", [*words, "--reinstall"])
-        time.sleep(SECONDS_TO_SETTLE)
-        measure([*CUWHEEL, *words], bench.env)
-        bench.alone("  already installed, from the second time on", words)
+        bench.alone("  already installed", words)
 
 
 def huge(bench: Bench) -> None:
@@ -233,7 +221,7 @@ REAL = {
     "capped": capped,
     "cached": lambda bench: bench.compare("Cached, new environment (pip: from local files)", drop=["env"]),
     "linked": linked,
-    "installed": installed,
+    "installed": lambda bench: bench.compare("Already installed", drop=[]),
 }
 MADE_UP = {"entries": entries, "files": files, "huge": huge, "limits": limits}
 

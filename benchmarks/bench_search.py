@@ -23,7 +23,6 @@ import uv
 
 import cuwheel
 from benchmarks.bench_install import CUWHEEL, Cost, measure
-from cuwheel.fingerprint import SECONDS_TO_SETTLE
 from tests.support.channels import FlatPage, GitHub, HubTree, Publisher, SimpleIndex
 from tests.support.environments import make_env
 from tests.support.machines import add_torch
@@ -128,7 +127,6 @@ def main(work: Path, running: ExitStack, runs: int) -> None:
     report("cuwheel search, within max-age", commands["cuwheel search"], cold=False)
     report("python -c 'import requests'", [sys.executable, "-c", "import requests"], cold=False)
     measure(install := [*CUWHEEL, "install", "demo", "--python", python], env)
-    time.sleep(SECONDS_TO_SETTLE)
     report("cuwheel install, repeated", install, cold=False)
 
 

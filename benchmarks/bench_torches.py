@@ -20,8 +20,8 @@ from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
-from cuwheel.files import sha256_of
-from cuwheel.progress import null_listener
+from cuwheel.core.files import sha256_of
+from cuwheel.core.progress import null_listener
 from cuwheel_builder.build_wheel import build_wheel
 from cuwheel_builder.cli.build import show_progress
 from cuwheel_builder.compile import settings
@@ -42,16 +42,16 @@ def cpu() -> float:
     return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
 
 
-def whole(target: Target, work: Path, several_torches: bool) -> tuple[float, list[str]]:
+def whole(target: Target, work: Path, reuse_ptx: bool) -> tuple[float, list[str]]:
     before = cpu()
-    build_wheel(target, BuildOptions(work / "dist", several_torches=several_torches), show_progress)
+    build_wheel(target, BuildOptions(work / "dist", reuse_ptx=reuse_ptx), show_progress)
     return cpu() - before, [sha256_of(work / "dist" / target.file)]
 
 
-def some(target: Target, work: Path, several_torches: bool, names: list[str]) -> tuple[float, list[str]]:
+def some(target: Target, work: Path, reuse_ptx: bool, names: list[str]) -> tuple[float, list[str]]:
     with build_directory(ensure_toolchain(target, null_listener)) as root:
         jobs, supervisor = job_count(target.recipe.build.memory_per_job), Supervisor(work / "log", None)
-        runner = BackendRunner(root, supervisor, show_progress, jobs, several_torches=several_torches)
+        runner = BackendRunner(root, supervisor, show_progress, jobs, reuse_ptx=reuse_ptx)
         runner.compile_share(names)
         units = sorted((each for each in runner.units() if each.name in names), key=lambda each: each.name)
         return sum(each.cpu_seconds for each in units), [sha256_of(each.object(root.path)) for each in units]

@@ -16,6 +16,7 @@ build:
   cpu_time: 6h10m
   # Odd, because causal files alternate by name with those that have more kernels.
   shards: 7
+  reuse_ptx: true
   requires: [psutil]
   env: {FLASH_ATTENTION_FORCE_BUILD: "TRUE"}  # or setup.py downloads a ready wheel
 check:

@@ -10,9 +10,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from cuwheel.core.progress import null_listener
 from cuwheel.fetch.connection import Connection
 from cuwheel.machine.model import Machine
-from cuwheel.progress import null_listener
 from cuwheel.sources.channel import Channel
 from cuwheel.sources.channel_file import SHIPPED, read_channels
 from cuwheel.sources.channels import Channels

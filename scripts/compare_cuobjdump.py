@@ -17,7 +17,7 @@ from pathlib import Path
 
 import pefile
 
-from cuwheel.errors import CuwheelError
+from cuwheel.core.errors import CuwheelError
 from cuwheel.wheel import fatbin
 from cuwheel.wheel.facts import Library
 from cuwheel.wheel.library import open_library

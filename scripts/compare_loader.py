@@ -23,7 +23,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from uv import find_uv_bin
 
-from cuwheel.files import sha256_of
+from cuwheel.core.files import sha256_of
 from cuwheel.wheel.read import read_wheel
 
 LOADER_ERROR = re.compile(

@@ -20,7 +20,7 @@ with atheris.instrument_imports(include=["cuwheel"]):
     import cuwheel.wheel.elf
     import cuwheel.wheel.pe  # noqa: F401 (the readers import these two only on first use)
     from cuwheel.cli.facts import facts_json, facts_text
-    from cuwheel.errors import IntegrityError
+    from cuwheel.core.errors import IntegrityError
     from cuwheel.fit.judge import fit
     from cuwheel.machine.model import Machine
     from cuwheel.variants.arch import Arch

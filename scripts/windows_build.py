@@ -102,7 +102,7 @@ class Trial:
         }
 
     def run(self, out: Path, torch: str | None) -> None:
-        from cuwheel.files import sha256_of
+        from cuwheel.core.files import sha256_of
         from cuwheel.wheel.read import read_wheel
         from tests.support import windows_toolchain
 

@@ -11,7 +11,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from cuwheel.formatting import size_text
+from cuwheel.core.formatting import size_text
 from cuwheel.manifest.load import load_manifest
 from cuwheel.manifest.shipped import shipped_files
 from cuwheel_builder.compile.costs import read_costs

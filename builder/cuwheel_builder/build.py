@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from cuwheel.errors import CuwheelError
-from cuwheel.formatting import duration_text
-from cuwheel.progress import Listener, Progress, null_listener
+from cuwheel.core.errors import CuwheelError
+from cuwheel.core.formatting import duration_text
+from cuwheel.core.progress import Listener, Progress, null_listener
 from cuwheel_builder.compile.jobs import job_count
 from cuwheel_builder.compile.options import BuildOptions
 from cuwheel_builder.compile.report import BuildReport
@@ -48,8 +48,9 @@ def build_targets(
             # Even a plan or a shard needs these wheels whole, as its configure step uses them.
             for needed in needed_targets(target):
                 _build_one(needed, replace(options, shard=None, plan=False, rebuild=False), listener)
-            several = len({each.torch for each in targets if each.shares_device_code(target)}) > 1
-            result = _build_one(target, replace(options, several_torches=several), listener)
+            torches = {other.torch for other in targets if other.shares_device_code(target)}
+            reuse_ptx = target.recipe.build.reuse_ptx and len(torches) > 1
+            result = _build_one(target, replace(options, reuse_ptx=reuse_ptx), listener)
         except CuwheelError as error:
             if len(targets) == 1 or (options.deadline and time.monotonic() >= options.deadline):
                 raise

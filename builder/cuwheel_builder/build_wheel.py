@@ -6,10 +6,10 @@ from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
-from cuwheel.errors import BuildError
-from cuwheel.files import remove_tree
-from cuwheel.leases import lease
-from cuwheel.progress import Listener, Progress
+from cuwheel.core.cache import lease
+from cuwheel.core.errors import BuildError
+from cuwheel.core.files import remove_tree
+from cuwheel.core.progress import Listener, Progress
 from cuwheel_builder.compile.backends import native
 from cuwheel_builder.compile.container import cibuildwheel, require_cibuildwheel
 from cuwheel_builder.compile.costs import likely_cpu_seconds, record_cost, understated_memory
@@ -56,7 +56,7 @@ def build_wheel(target: Target, options: BuildOptions, listener: Listener) -> Bu
             listener(Progress("note", "checking the toolchain"))
             check_toolchain(root, supervisor)
             found = discover(runner)
-            runner = replace(runner, pretend_gpu=found.pretend_gpu, several_torches=options.several_torches)
+            runner = replace(runner, pretend_gpu=found.pretend_gpu, reuse_ptx=options.reuse_ptx)
             report = BuildReport(
                 found.units,
                 found.cuda_units,

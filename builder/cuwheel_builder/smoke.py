@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from cuwheel.core.errors import InputError, MisfitError
+from cuwheel.core.process import run
 from cuwheel.environment.extensions import find_extensions
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
-from cuwheel.errors import InputError, MisfitError
 from cuwheel.fit.judge import fit
 from cuwheel.machine.model import Machine
-from cuwheel.process import run
 from cuwheel.wheel.facts import WheelFacts
 from cuwheel_builder.modules import is_module, module_of
 from cuwheel_builder.recipe.environment import package_directories

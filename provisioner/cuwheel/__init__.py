@@ -8,8 +8,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cuwheel.cancellation import CancelToken
-    from cuwheel.errors import (
+    from cuwheel.core.cancellation import CancelToken
+    from cuwheel.core.errors import (
         CancelledError,
         CuwheelError,
         InputError,
@@ -18,11 +18,11 @@ if TYPE_CHECKING:
         TransferError,
         UnchangeableError,
     )
+    from cuwheel.core.progress import Progress
+    from cuwheel.core.version import __version__
     from cuwheel.operations.api import download_manifest, install_manifest, sync, verify_installed
     from cuwheel.operations.queries import describe_machine, judge, search, warm
-    from cuwheel.outcome import Outcome, Step
-    from cuwheel.progress import Progress
-    from cuwheel.version import __version__
+    from cuwheel.resolve.outcome import Outcome, Step
 
 __all__ = [
     "CancelToken",
@@ -48,14 +48,14 @@ __all__ = [
 ]
 
 _MODULES = {
-    "CancelToken": "cancellation",
-    "Outcome": "outcome",
-    "Progress": "progress",
-    "Step": "outcome",
-    "__version__": "version",
+    "CancelToken": "core.cancellation",
+    "Outcome": "resolve.outcome",
+    "Progress": "core.progress",
+    "Step": "resolve.outcome",
+    "__version__": "core.version",
     **dict.fromkeys(("download_manifest", "install_manifest", "sync", "verify_installed"), "operations.api"),
     **dict.fromkeys(("describe_machine", "judge", "search", "warm"), "operations.queries"),
-    **{name: "errors" for name in __all__ if name.endswith("Error")},
+    **{name: "core.errors" for name in __all__ if name.endswith("Error")},
 }
 
 

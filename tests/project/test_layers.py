@@ -15,8 +15,8 @@ ROOT = Path(__file__).parents[2]
 # Each may import only those after it. Modules that are not named here come last, and import no named one.
 LAYERS = {
     "provisioner/cuwheel": """
-        __main__ __init__ cli operations install resolve outcome sources manifest fit machine
-        environment fetch wheel documents variants
+        __main__ __init__ cli operations install resolve sources manifest fit machine
+        environment fetch wheel documents variants core
     """,
     "builder/cuwheel_builder": """
         cli build build_wheel smoke draft index matrix publish gate finish compile launcher toolchain

@@ -14,9 +14,9 @@ from contextlib import suppress
 import pytest
 
 import cuwheel
-from cuwheel import cancellation
-from cuwheel.locking import lock_directory
-from cuwheel.progress import Progress
+from cuwheel.core import cancellation
+from cuwheel.core.locking import lock_directory
+from cuwheel.core.progress import Progress
 from tests.support.interruptions import processes_with, survivors
 from tests.support.pipelines import linux_only, noise, write_manifest
 
@@ -144,7 +144,7 @@ def test_a_grandchild_ends_when_cuwheel_is_killed():
         grandchild = f"import socket; socket.create_connection({listening.getsockname()}).recv(1)"
         child = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {grandchild!r}])"
         parent = (
-            "import sys; from cuwheel.process import run;"
+            "import sys; from cuwheel.core.process import run;"
             f"run([sys.executable, '-c', {child!r}], error=Exception, doing='wait')"
         )
         with subprocess.Popen([sys.executable, "-c", parent]) as process, listening.accept()[0] as connection:

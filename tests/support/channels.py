@@ -8,7 +8,7 @@ from html import escape
 from pathlib import Path
 from urllib.parse import parse_qs, quote
 
-from cuwheel.files import sha256_of
+from cuwheel.core.files import sha256_of
 from tests.support.server import Reply, Server
 
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from cuwheel.core.files import sha256_of
 from cuwheel.fetch.fetcher import Fetcher
 from cuwheel.fetch.locations import name_of, parse_location
 from cuwheel.fetch.request import DownloadRequest
-from cuwheel.files import sha256_of
 from cuwheel.manifest.directory import record_wheels
 from tests.support.server import Reply, Server
 from tests.support.wheels import make_wheel

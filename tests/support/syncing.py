@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import jsonschema
 
-from cuwheel.files import sha256_of
+from cuwheel.core.files import sha256_of
 from tests.support.channels import Publisher
 from tests.support.environments import Env
 from tests.support.server import Reply

@@ -18,7 +18,7 @@ from pathlib import Path, PureWindowsPath
 import requests
 import zstandard
 
-from cuwheel.files import sha256_of
+from cuwheel.core.files import sha256_of
 from cuwheel.variants.markers import marker_environment
 from cuwheel_builder.toolchain import conda
 

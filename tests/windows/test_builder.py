@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from installer.scripts import Script
 
-from cuwheel.errors import BuildError
+from cuwheel.core.errors import BuildError
 from cuwheel_builder.compile.directory import build_directory
 from cuwheel_builder.compile.settings import configure
 from cuwheel_builder.launcher.config import read_units

@@ -12,14 +12,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cuwheel.cache_dir import cache_dir
 from cuwheel.cli.arguments import checked
 from cuwheel.cli.output import echo, echo_err, echo_json, warn
-from cuwheel.errors import BuildError, InputError
+from cuwheel.core.cache import cache_dir
+from cuwheel.core.errors import BuildError, InputError
+from cuwheel.core.formatting import shell_command
+from cuwheel.core.progress import Progress
 from cuwheel.manifest.load import load_manifest
 from cuwheel.manifest.model import Manifest
-from cuwheel.progress import Progress
-from cuwheel.quoting import shell_command
 from cuwheel_builder.build import BuildResult, build_targets
 from cuwheel_builder.cli.failures import failure_handler
 from cuwheel_builder.cli.targets import TargetArguments, add_machine_arguments, add_version_arguments

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from cuwheel.cli.arguments import checked
 from cuwheel.cli.output import echo, echo_err
+from cuwheel.core.cache import lease
+from cuwheel.core.errors import InputError
+from cuwheel.core.files import rewrite_text
+from cuwheel.core.formatting import shell_command
 from cuwheel.documents.text import read_text
 from cuwheel.documents.validators import VERSION
-from cuwheel.errors import InputError
-from cuwheel.files import rewrite_text
-from cuwheel.leases import lease
 from cuwheel.manifest.shipped import is_checkout
-from cuwheel.quoting import shell_command
 from cuwheel_builder.draft.bump import bumped
 from cuwheel_builder.recipe.format import load_recipe
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from cuwheel.cli.output import echo_err
-from cuwheel.errors import CuwheelError
+from cuwheel.core.errors import CuwheelError
 from cuwheel_builder.compile.options import OnFailure
 
 

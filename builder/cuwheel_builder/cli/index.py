@@ -9,9 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from cuwheel.cli.output import echo, echo_err
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
+from cuwheel.core.formatting import counted
 from cuwheel.fetch.locations import is_url
-from cuwheel.formatting import counted
 from cuwheel_builder.publish.names import parse_dataset
 
 EXAMPLE = "cuwheel index hf://datasets/my-name/wheels --out site"

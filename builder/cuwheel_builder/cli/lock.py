@@ -9,9 +9,9 @@ from pathlib import Path
 
 from cuwheel.cli.arguments import checked
 from cuwheel.cli.output import echo
+from cuwheel.core.cache import lease
+from cuwheel.core.errors import InputError
 from cuwheel.documents.validators import PLATFORM
-from cuwheel.errors import InputError
-from cuwheel.leases import lease
 from cuwheel.manifest.shipped import find_shipped
 from cuwheel_builder.recipe.format import load_recipe, recipes_in
 from cuwheel_builder.recipe.model import Recipe

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from cuwheel.cli.arguments import checked
 from cuwheel.cli.output import echo, echo_err, is_terminal, warn
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel_builder.publish.names import parse_repo
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import argparse
 from pathlib import Path
 
 from cuwheel.cli.output import echo
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.manifest.load import load_manifest
 from cuwheel_builder.publish.repository import manifests_in, renew_pins, sums_path, write_sums
 

@@ -9,9 +9,9 @@ import argparse
 
 from cuwheel.cli.arguments import checked
 from cuwheel.cli.output import echo
+from cuwheel.core.errors import BuildError, InputError
+from cuwheel.core.formatting import size_text
 from cuwheel.documents.validators import COUNT, CUDA
-from cuwheel.errors import BuildError, InputError
-from cuwheel.formatting import size_text
 from cuwheel_builder.compile.costs import read_costs
 from cuwheel_builder.compile.jobs import jobs_within
 from cuwheel_builder.matrix.sizing import SYSTEM_MEMORY, filled_in, worst_job

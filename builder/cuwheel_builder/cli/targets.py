@@ -7,9 +7,9 @@ from pathlib import Path
 
 from cuwheel.cli.arguments import checked
 from cuwheel.cli.output import echo_err
+from cuwheel.core.errors import InputError
 from cuwheel.documents.validators import CUDA, PYTHON
 from cuwheel.environment.target import default_python, named_python
-from cuwheel.errors import InputError
 from cuwheel.variants import releases
 from cuwheel_builder.recipe.archs import ArchList
 from cuwheel_builder.recipe.environment import Host, archs_for

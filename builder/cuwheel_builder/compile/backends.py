@@ -7,7 +7,7 @@ from pathlib import Path
 
 import build
 
-from cuwheel.errors import BuildError
+from cuwheel.core.errors import BuildError
 from cuwheel_builder.compile.directory import BuildDir
 from cuwheel_builder.launcher.config import PACKAGE
 

@@ -11,9 +11,9 @@ import shutil
 import sys
 from contextlib import suppress
 
+from cuwheel.core.errors import BuildError, InputError
+from cuwheel.core.process import run
 from cuwheel.environment.own import advice_for_extra
-from cuwheel.errors import BuildError, InputError
-from cuwheel.process import run
 from cuwheel_builder.compile.backends import BackendCall
 from cuwheel_builder.compile.settings import CONTAINER_SOURCE
 from cuwheel_builder.filesystem.cache import build_cache

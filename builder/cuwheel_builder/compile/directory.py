@@ -15,7 +15,7 @@ from pathlib import Path
 
 from installer.scripts import Script
 
-from cuwheel.files import remove_tree
+from cuwheel.core.files import remove_tree
 from cuwheel.install.scripts import generate_script
 from cuwheel_builder import launcher
 from cuwheel_builder.compile.roots import KEEP, claim_root

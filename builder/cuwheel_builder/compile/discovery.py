@@ -7,9 +7,9 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from cuwheel.errors import BuildError
-from cuwheel.files import write_text
-from cuwheel.progress import Progress
+from cuwheel.core.errors import BuildError
+from cuwheel.core.files import write_text
+from cuwheel.core.progress import Progress
 from cuwheel.wheel.archive import Archive
 from cuwheel.wheel.facts import facts_from_name
 from cuwheel.wheel.linked import is_library_name

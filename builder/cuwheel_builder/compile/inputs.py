@@ -9,7 +9,7 @@ import json
 from dataclasses import asdict, replace
 from typing import Any
 
-from cuwheel.files import sha256_of
+from cuwheel.core.files import sha256_of
 from cuwheel_builder.filesystem.cache import digest
 from cuwheel_builder.recipe.model import Recipe
 from cuwheel_builder.recipe.targets import InstalledTorch, Target, needed_targets

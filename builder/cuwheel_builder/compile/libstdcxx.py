@@ -11,8 +11,8 @@ from functools import partial
 from itertools import filterfalse
 from pathlib import Path
 
-from cuwheel.errors import BuildError
-from cuwheel.process import run
+from cuwheel.core.errors import BuildError
+from cuwheel.core.process import run
 from cuwheel_builder.compile.directory import BuildDir
 
 # The members with such symbols that hold no state, of which a process must have only one copy.

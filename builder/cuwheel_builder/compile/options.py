@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from cuwheel.errors import CuwheelError
+from cuwheel.core.errors import CuwheelError
 from cuwheel_builder.compile.shards import Shard
 
 OnFailure = Callable[[CuwheelError, Path, Mapping[str, str]], None]
@@ -25,5 +25,5 @@ class BuildOptions:
     keep: bool = False
     """Keep a failed build's directory from later builds' cleaning."""
     on_failure: OnFailure | None = None
-    several_torches: bool = False
+    reuse_ptx: bool = False
     """The same recipe is also built for another torch with this CUDA."""

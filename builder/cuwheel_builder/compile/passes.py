@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cuwheel.errors import BuildError
-from cuwheel.files import remove_tree
-from cuwheel.formatting import size_text
-from cuwheel.progress import Listener, Progress
+from cuwheel.core.errors import BuildError
+from cuwheel.core.files import remove_tree
+from cuwheel.core.formatting import size_text
+from cuwheel.core.progress import Listener, Progress
 from cuwheel_builder.compile.backends import BackendCall, native
 from cuwheel_builder.compile.directory import BuildDir
 from cuwheel_builder.compile.settings import configure, pretend_gpu_variables, recipe_variables
@@ -25,7 +25,7 @@ class BackendRunner:
     backend: Callable[[BackendCall], None] = native
     on_done: Callable[[Unit], None] = lambda unit: None
     pretend_gpu: bool = False
-    several_torches: bool = False
+    reuse_ptx: bool = False
 
     def list_units(self) -> Path:
         """Run the pass in which all units get placeholders, and return the wheel that is made of them."""
@@ -56,7 +56,7 @@ class BackendRunner:
         return [unit for unit in read_units(self.root.path) if not unit.probe]
 
     def variables(self, only: Sequence[str] | None = None) -> dict[str, str]:
-        variables = configure(self.root, self.jobs, only, several_torches=self.several_torches)
+        variables = configure(self.root, self.jobs, only, reuse_ptx=self.reuse_ptx)
         variables |= recipe_variables(self.root, self.jobs)
         return variables | (pretend_gpu_variables(self.root, variables) if self.pretend_gpu else {})
 

@@ -2,7 +2,7 @@
 
 import shutil
 
-from cuwheel.errors import BuildError
+from cuwheel.core.errors import BuildError
 from cuwheel.variants.versions import version_tuple
 from cuwheel.wheel.read import read_library
 from cuwheel_builder.compile import libstdcxx

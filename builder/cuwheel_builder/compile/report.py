@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cuwheel.formatting import counted, duration_text
+from cuwheel.core.formatting import counted, duration_text
 from cuwheel_builder.launcher.config import Unit
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from cuwheel.files import remove_tree
+from cuwheel.core.files import remove_tree
 
 KEEP = ".keep"
 

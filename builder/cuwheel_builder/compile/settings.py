@@ -40,10 +40,10 @@ _UNKNOWN_PROXY = dict.fromkeys(("http_proxy", "https_proxy"), "http://network-is
 
 
 def configure(
-    root: BuildDir, jobs: int, only: Sequence[str] | None = None, *, several_torches: bool = False
+    root: BuildDir, jobs: int, only: Sequence[str] | None = None, *, reuse_ptx: bool = False
 ) -> dict[str, str]:
     """Write the launcher's plan for the source that is laid out, and return the build's variables."""
-    _plan(root, jobs, only, several_torches).write(root.path)
+    _plan(root, jobs, only, reuse_ptx).write(root.path)
     (root.path / "setuptools.cfg").write_text(_SETUPTOOLS)
     (root.path / "toolchain.cmake").write_bytes(toolchain_file(root, jobs).encode())
     target = root.toolchain.target
@@ -155,7 +155,7 @@ def _ccache_variables(root: BuildDir) -> dict[str, str]:
     }
 
 
-def _plan(root: BuildDir, jobs: int, only: Sequence[str] | None, several_torches: bool) -> LauncherConfig:
+def _plan(root: BuildDir, jobs: int, only: Sequence[str] | None, reuse_ptx: bool) -> LauncherConfig:
     chain, recipe = root.toolchain, root.toolchain.target.recipe
     return LauncherConfig(
         tools=_windows_tools(root, chain.msvc.programs) if chain.msvc else _linux_tools(root),
@@ -174,7 +174,7 @@ def _plan(root: BuildDir, jobs: int, only: Sequence[str] | None, several_torches
         compilers=chain.identity,
         staged_nvcc=None if chain.msvc else "stages/nvcc",
         # Before CUDA 13 the anchor's name, and so the PTX, changes with the flags.
-        several_torches=several_torches and takes_a_seed(chain.target.cuda),
+        reuse_ptx=reuse_ptx and takes_a_seed(chain.target.cuda),
     )
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import psutil
 
-from cuwheel.children import child_process
-from cuwheel.errors import BuildError
+from cuwheel.core.errors import BuildError
+from cuwheel.core.process import child_process
 from cuwheel_builder.launcher.config import Unit
 
 _POLL_SECONDS = 1.0

@@ -6,7 +6,7 @@ from contextlib import suppress
 import yaml
 from packaging.requirements import Requirement
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel_builder.draft.origin import from_index
 from cuwheel_builder.recipe.model import Recipe
 from cuwheel_builder.source import git

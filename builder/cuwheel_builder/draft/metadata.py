@@ -13,8 +13,8 @@ from typing import Any
 
 import tomli
 
+from cuwheel.core.errors import InputError
 from cuwheel.documents.text import read_text
-from cuwheel.errors import InputError
 from cuwheel.wheel.headers import Headers
 
 

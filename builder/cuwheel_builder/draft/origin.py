@@ -13,9 +13,9 @@ from urllib.parse import parse_qs, urlsplit
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
 
+from cuwheel.core.errors import InputError
+from cuwheel.core.files import sha256_of
 from cuwheel.documents.validators import NAME, RELATIVE_PATH
-from cuwheel.errors import InputError
-from cuwheel.files import sha256_of
 from cuwheel.manifest.shipped import shipped_files
 from cuwheel.sources.channel_file import load_channels, shipped_channels, strangers_names
 from cuwheel.variants.names import normalize_name

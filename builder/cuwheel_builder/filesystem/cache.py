@@ -8,8 +8,8 @@ from typing import Literal
 
 from filelock import FileLock
 
-from cuwheel.cache_dir import cache_dir, cache_errors
-from cuwheel.files import remove_tree
+from cuwheel.core.cache import cache_dir, cache_errors
+from cuwheel.core.files import remove_tree
 
 Kind = Literal["toolchains", "packages", "sources", "ccache", "work", "logs"]
 

@@ -4,7 +4,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from cuwheel.files import replacing, sha256_of
+from cuwheel.core.files import replacing, sha256_of
 from cuwheel.manifest.directory import record_wheels
 from cuwheel.manifest.load import load_manifest
 from cuwheel.manifest.model import MANIFEST_NAME, ManifestEntry

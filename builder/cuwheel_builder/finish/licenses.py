@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from importlib.metadata import distributions
 from pathlib import Path
 
-from cuwheel.errors import BuildError
+from cuwheel.core.errors import BuildError
 from cuwheel_builder.finish.context import FinishContext
 from cuwheel_builder.source.prepare import inside
 

@@ -7,8 +7,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from cuwheel.errors import BuildError
-from cuwheel.process import run
+from cuwheel.core.errors import BuildError
+from cuwheel.core.process import run
 from cuwheel.wheel.facts import Library, WheelFacts
 from cuwheel_builder.finish.context import FinishContext
 from cuwheel_builder.toolchain.policy import never_bundled

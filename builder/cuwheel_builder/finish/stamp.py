@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from cuwheel.errors import BuildError
+from cuwheel.core.errors import BuildError
 from cuwheel.wheel.headers import Headers
 from cuwheel.wheel.metadata import BUILD_RECORD
 from cuwheel_builder.compile.inputs import build_record

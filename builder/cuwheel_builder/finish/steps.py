@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from cuwheel.errors import BuildError
-from cuwheel.process import run
+from cuwheel.core.errors import BuildError
+from cuwheel.core.process import run
 from cuwheel.wheel.archive import Archive
 from cuwheel.wheel.linked import is_library_name
 from cuwheel.wheel.read import read_unpacked

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from cuwheel.errors import BuildError
+from cuwheel.core.errors import BuildError
+from cuwheel.core.progress import Listener, Progress
 from cuwheel.machine.read import read_machine
-from cuwheel.progress import Listener, Progress
 from cuwheel.wheel.facts import WheelFacts
 from cuwheel.wheel.read import read_wheel
 from cuwheel_builder.finish.context import FinishContext, unpack

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pefile
 
-from cuwheel.errors import BuildError
-from cuwheel.process import run
+from cuwheel.core.errors import BuildError
+from cuwheel.core.process import run
 from cuwheel.wheel.facts import WheelFacts
 from cuwheel_builder.filesystem.links import link, link_missing
 from cuwheel_builder.finish.context import FinishContext

@@ -7,12 +7,12 @@ from urllib.parse import quote
 
 from packaging.utils import canonicalize_name
 
-from cuwheel.errors import InputError, TransferError
+from cuwheel.core.errors import InputError, TransferError
+from cuwheel.core.progress import Listener
 from cuwheel.fetch.locations import join_location, parse_location, redacted
 from cuwheel.manifest.edit import format_manifest
 from cuwheel.manifest.model import MANIFEST_NAME, Manifest, ManifestEntry
 from cuwheel.manifest.sums import SUMS_NAME, format_sums
-from cuwheel.progress import Listener
 from cuwheel_builder.publish.built import read_built, refusal_error
 
 COPIES = "wheels"

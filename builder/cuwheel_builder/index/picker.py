@@ -7,12 +7,12 @@ from typing import Any
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from cuwheel.core.formatting import shell_command
 from cuwheel.fit.advice import recipe_of
 from cuwheel.fit.choose import MERIT
 from cuwheel.fit.context import RuleContext
 from cuwheel.fit.format import gpu_summary
 from cuwheel.machine.model import Machine
-from cuwheel.quoting import shell_command
 from cuwheel_builder.index.model import Site, SiteWheel
 from cuwheel_builder.index.questions import best_served, questions_for
 from cuwheel_builder.index.simple import Page

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
+from cuwheel.core.paths import is_real_directory, lexists
 from cuwheel.manifest.model import MANIFEST_NAME
 from cuwheel.manifest.sums import SUMS_NAME
-from cuwheel.paths import is_real_directory, lexists
 from cuwheel_builder.index.model import COPIES, Site, copy_wheels
 from cuwheel_builder.index.picker import picker_pages
 from cuwheel_builder.index.simple import index_pages

@@ -52,7 +52,7 @@ class LauncherConfig:
     """Changes whenever a compiler does."""
     staged_nvcc: str | None = None
     """An nvcc that calls the launcher for its stages."""
-    several_torches: bool = False
+    reuse_ptx: bool = False
     """Whether to spend time on a key for the whole device side, which only another torch gains from."""
 
     def for_ccache(self, variables: Mapping[str, str], statistics: Path) -> dict[str, str]:

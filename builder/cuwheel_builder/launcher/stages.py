@@ -111,7 +111,7 @@ def _cicc(stage: _Stage) -> tuple[int, bool] | None:
     """
     output, sources = stage.file_after("-o"), stage.inputs(".ii")
     is_usual = output.suffix == ".ptx" and len(sources) == 1 and "--gen_device_file_name" in stage.arguments
-    if not (stage.config.several_torches and is_usual) or "-olto" in stage.arguments:
+    if not (stage.config.reuse_ptx and is_usual) or "-olto" in stage.arguments:
         return None
     if subprocess.run([*stage.command, "--Ofast-compile=max"], capture_output=True).returncode:
         return None

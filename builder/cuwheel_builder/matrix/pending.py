@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from cuwheel.errors import InputError
-from cuwheel.process import run
+from cuwheel.core.errors import InputError
+from cuwheel.core.process import run
 from cuwheel_builder.compile.inputs import inputs_digest
 from cuwheel_builder.publish.snapshot import Snapshot
 from cuwheel_builder.recipe.targets import Target, needed_targets

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cuwheel.errors import InputError, IntegrityError
-from cuwheel.files import sha256_of
+from cuwheel.core.errors import InputError, IntegrityError
+from cuwheel.core.files import sha256_of
+from cuwheel.core.formatting import shell_command
 from cuwheel.manifest.edit import read_or_create
 from cuwheel.manifest.model import MANIFEST_NAME, ManifestEntry
 from cuwheel.manifest.sums import SUMS_NAME, read_sums
-from cuwheel.quoting import shell_command
 from cuwheel.wheel.read import read_metadata, read_wheel
 
 _PLAIN_PATH = re.compile(r"(\w[\w.+-]*/)*\w[\w.+!-]*", re.ASCII)

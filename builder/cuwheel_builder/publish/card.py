@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.fetch.locations import join_location, parse_location, redacted
 from cuwheel.fit.format import gpu_summary
 from cuwheel.manifest.model import ManifestEntry

@@ -6,10 +6,10 @@ from typing import TypeVar
 from huggingface_hub import CommitOperationAdd, HfApi, RepoFile, get_session
 from huggingface_hub.utils import build_hf_headers, hf_raise_for_status  # type: ignore[attr-defined]
 
+from cuwheel.core.errors import IntegrityError
+from cuwheel.core.progress import Listener, null_listener
 from cuwheel.documents import text
-from cuwheel.errors import IntegrityError
 from cuwheel.fetch.locations import hub_endpoint, join_location, parse_location
-from cuwheel.progress import Listener, null_listener
 from cuwheel_builder.publish.hub import NoDatasetError, with_retries
 from cuwheel_builder.publish.snapshot import DOCUMENTS, Snapshot, Stored, Upload
 

@@ -12,9 +12,9 @@ from typing import TypeVar
 from huggingface_hub import get_session
 from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
 
-from cuwheel.errors import CuwheelError, TransferError
+from cuwheel.core.errors import CuwheelError, TransferError
+from cuwheel.core.progress import Listener, Progress
 from cuwheel.fetch.http_errors import BUSY_STATUSES, LONGEST_WAIT, retry_after
-from cuwheel.progress import Listener, Progress
 
 T = TypeVar("T")
 

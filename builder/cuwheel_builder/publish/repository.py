@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cuwheel.errors import InputError
-from cuwheel.files import write_text
+from cuwheel.core.errors import InputError
+from cuwheel.core.files import write_text
 from cuwheel.manifest.edit import read_or_create, update_manifest
 from cuwheel.manifest.model import Manifest, ManifestEntry, Unbuilt
 from cuwheel.manifest.sums import SUMS_NAME, format_sums

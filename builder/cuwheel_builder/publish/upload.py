@@ -8,8 +8,8 @@ import random
 import time
 from dataclasses import dataclass
 
-from cuwheel.errors import TransferError
-from cuwheel.progress import Listener, Progress, null_listener
+from cuwheel.core.errors import TransferError
+from cuwheel.core.progress import Listener, Progress, null_listener
 from cuwheel_builder.publish.built import Built, Refusal, refusal_error
 from cuwheel_builder.publish.changes import Changes, changes_to
 from cuwheel_builder.publish.dataset import Dataset

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from cuwheel.core.errors import InputError
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
-from cuwheel.errors import InputError
 from cuwheel.fit import advice, torch_builds
 from cuwheel.machine.described import described_driver
 from cuwheel.machine.model import Machine

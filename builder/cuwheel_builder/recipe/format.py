@@ -203,6 +203,9 @@ _BUILD = Struct(
         "cmake": Key(MapOf(TEXT), "CMake cache variables, filled in like `env`, under any build backend."),
         "network": Key(FLAG, "Whether the build may use the network. True if absent."),
         "runtime_kernels": Key(FLAG, "Its kernels are compiled at run time, so the wheel need hold none."),
+        "reuse_ptx": Key(
+            FLAG, "Reuse cicc's PTX for a second torch. It pays only where optimising takes most of a unit."
+        ),
         "cpu_time": Key(Scalar(parse_duration), "About how long one core takes, like 45m. For the estimate."),
         "patches": Key(_PATHS, "Unified diffs, relative to the recipe, applied at the top of the source."),
         "libraries": Key(ListOf(NAME), "NVIDIA libraries that it links, like cusparse, nccl, cudnn or nvtx."),

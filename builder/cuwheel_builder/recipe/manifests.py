@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from cuwheel.errors import InputError
-from cuwheel.files import sha256_of
+from cuwheel.core.errors import InputError
+from cuwheel.core.files import sha256_of
 from cuwheel.manifest.model import Manifest, Unbuilt
 from cuwheel.variants.names import normalize_name
 from cuwheel.wheel.facts import BuildRecord

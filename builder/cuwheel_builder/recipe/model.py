@@ -90,6 +90,7 @@ class BuildSettings:
     config_settings: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     cmake: Mapping[str, str] = field(default_factory=dict)
     runtime_kernels: bool = False
+    reuse_ptx: bool = False
     network: bool = True
     cpu_time: float | None = None
     """In seconds."""

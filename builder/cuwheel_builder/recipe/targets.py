@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.variants import releases
 from cuwheel_builder.recipe.format import load_needed
 from cuwheel_builder.recipe.model import Recipe, TargetGroup

@@ -4,11 +4,11 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from cuwheel.errors import InputError, IntegrityError
+from cuwheel.core.cache import lease
+from cuwheel.core.errors import InputError, IntegrityError
+from cuwheel.core.files import sha256_of
 from cuwheel.fetch.fetcher import Fetcher
 from cuwheel.fetch.request import DownloadRequest
-from cuwheel.files import sha256_of
-from cuwheel.leases import lease
 from cuwheel_builder.filesystem.cache import build_cache, create_once
 
 _NAME = "source.download"

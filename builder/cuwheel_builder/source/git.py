@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from cuwheel.errors import BuildError, CuwheelError, InputError, TransferError
-from cuwheel.process import run
+from cuwheel.core.errors import BuildError, CuwheelError, InputError, TransferError
+from cuwheel.core.process import run
 from cuwheel_builder.filesystem.cache import build_cache, create_once, digest
 
 # The files must have the same bytes on every system, whatever the user's git settings.

@@ -10,7 +10,7 @@ from packaging.requirements import Requirement
 from packaging.utils import InvalidSdistFilename, canonicalize_name, parse_sdist_filename
 from packaging.version import InvalidVersion, Version
 
-from cuwheel.errors import InputError, IntegrityError, TransferError
+from cuwheel.core.errors import InputError, IntegrityError, TransferError
 from cuwheel.fetch.documents import read_page
 from cuwheel.fetch.pip_config import pip_settings
 from cuwheel.variants.specifiers import pins_one_version

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
-from cuwheel.errors import BuildError, InputError
-from cuwheel.files import sha256_of
+from cuwheel.core.errors import BuildError, InputError
+from cuwheel.core.files import sha256_of
 from cuwheel_builder.recipe.model import Recipe, SourceSpec
 from cuwheel_builder.source import git
 from cuwheel_builder.source.downloads import fetch_file

@@ -11,7 +11,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path, PurePosixPath, PureWindowsPath
 
-from cuwheel.errors import IntegrityError
+from cuwheel.core.errors import IntegrityError
 from cuwheel.wheel.archive import path_past_limits
 
 _UNREADABLE = (

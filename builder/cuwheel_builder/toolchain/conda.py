@@ -7,7 +7,7 @@ from pathlib import Path
 
 import rattler
 
-from cuwheel.errors import TransferError
+from cuwheel.core.errors import TransferError
 from cuwheel_builder.filesystem.cache import build_cache
 from cuwheel_builder.recipe.targets import MANYLINUX_GLIBC
 from cuwheel_builder.toolchain.locks import Files

@@ -4,10 +4,9 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from cuwheel.errors import BuildError, UnchangeableError
-from cuwheel.formatting import size_text
-from cuwheel.progress import Listener, Progress
-from cuwheel.quoting import shell_command
+from cuwheel.core.errors import BuildError, UnchangeableError
+from cuwheel.core.formatting import shell_command, size_text
+from cuwheel.core.progress import Listener, Progress
 from cuwheel.variants.releases import toolkits
 from cuwheel_builder.filesystem.cache import build_cache, create_once, digest
 from cuwheel_builder.filesystem.links import link, link_missing

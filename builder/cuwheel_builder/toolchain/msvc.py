@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from cuwheel.errors import BuildError
-from cuwheel.process import run
+from cuwheel.core.errors import BuildError
+from cuwheel.core.process import run
 from cuwheel.variants.releases import toolkits
 
 _FIX = (

@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.variants.releases import (
     TORCH_RELEASES,
     nearest_torch_release,

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from cuwheel.errors import IntegrityError
-from cuwheel.files import replacing
+from cuwheel.core.errors import IntegrityError
+from cuwheel.core.files import replacing
 from cuwheel.wheel.library import open_library
 from cuwheel.wheel.record import parse_record
 

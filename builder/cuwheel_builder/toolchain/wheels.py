@@ -13,13 +13,13 @@ from packaging import tags
 from packaging.utils import parse_wheel_filename
 from uv import find_uv_bin
 
-from cuwheel.errors import TransferError
+from cuwheel.core.cache import lease
+from cuwheel.core.errors import TransferError
+from cuwheel.core.files import sha256_of
+from cuwheel.core.process import run
 from cuwheel.fetch.fetcher import Fetcher
 from cuwheel.fetch.locations import parse_location
 from cuwheel.fetch.request import DownloadRequest
-from cuwheel.files import sha256_of
-from cuwheel.leases import lease
-from cuwheel.process import run
 from cuwheel.variants.tags import platform_tags
 from cuwheel_builder.filesystem.cache import build_cache
 from cuwheel_builder.recipe.targets import MANYLINUX_GLIBC, Target

@@ -11,12 +11,11 @@ import argparse
 import re
 from typing import get_args
 
-from cuwheel.cache_dir import cache_dir, cache_errors
 from cuwheel.cli.arguments import checked
 from cuwheel.cli.output import echo
-from cuwheel.errors import InputError
-from cuwheel.formatting import counted, parse_size, size_text
-from cuwheel.leases import cleaning
+from cuwheel.core.cache import cache_dir, cache_errors, cleaning
+from cuwheel.core.errors import InputError
+from cuwheel.core.formatting import counted, parse_size, size_text
 from cuwheel.operations import cache
 
 EXAMPLE = "cuwheel cache info\n  cuwheel cache prune --max-size 20GB"

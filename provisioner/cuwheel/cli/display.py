@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from cuwheel.cli.output import echo_err, is_terminal, sanitize
-from cuwheel.formatting import size_text
-from cuwheel.progress import Listener, Progress
+from cuwheel.core.formatting import size_text
+from cuwheel.core.progress import Listener, Progress
 
 if TYPE_CHECKING:
     import rich.progress

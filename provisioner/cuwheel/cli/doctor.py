@@ -15,8 +15,8 @@ from cuwheel.cli.display import progress_display
 from cuwheel.cli.output import echo_json
 from cuwheel.cli.searching import add_origin_argument, add_search_arguments, search_options
 from cuwheel.cli.target import add_machine_argument, add_python_argument, confirm_target, target_python
+from cuwheel.core.errors import CuwheelError, InputError, IntegrityError, MisfitError
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
-from cuwheel.errors import CuwheelError, InputError, IntegrityError, MisfitError
 
 if TYPE_CHECKING:
     from cuwheel.fit.torch_builds import TorchBuild

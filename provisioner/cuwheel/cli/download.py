@@ -11,7 +11,7 @@ from cuwheel.cli.events import emit, reporting
 from cuwheel.cli.output import echo
 from cuwheel.cli.selection import add_request_arguments, selection_of, show_outcome
 from cuwheel.cli.target import add_machine_argument, target_machine
-from cuwheel.quoting import shell_command
+from cuwheel.core.formatting import shell_command
 
 EXAMPLE = "cuwheel download cuequivariance --out wheels --machine machine.json"
 

@@ -13,8 +13,8 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from cuwheel.cli.output import without_credentials
-from cuwheel.outcome import Outcome, PlanListener
-from cuwheel.progress import Listener, Progress
+from cuwheel.core.progress import Listener, Progress
+from cuwheel.resolve.outcome import Outcome, PlanListener
 from cuwheel.variants.wheel_names import project_of_wheel
 
 _COMMANDS = ("install", "sync", "download", "uninstall")

@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cuwheel.files import rewrite_text
+    from cuwheel.core.files import rewrite_text
     from cuwheel.operations.export import format_pylock, format_requirements, plan_export, refuse_overwriting
     from cuwheel.operations.options import Selection
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
+from cuwheel.core.formatting import counted
 from cuwheel.fit.cards import describe_code
 from cuwheel.fit.format import gpu_summary
 from cuwheel.fit.judge import fit
-from cuwheel.formatting import counted
 from cuwheel.machine.model import Machine
 from cuwheel.variants.versions import highest
 from cuwheel.wheel import linked

@@ -12,8 +12,8 @@ from cuwheel.cli.doctor import examine
 from cuwheel.cli.output import confirm, echo, warn
 from cuwheel.cli.searching import search_flags, search_options
 from cuwheel.cli.verdicts import show_report
+from cuwheel.core.errors import InputError, Offer
 from cuwheel.environment.interpreter import Interpreter
-from cuwheel.errors import InputError, Offer
 from cuwheel.fit import advice
 from cuwheel.operations.doctor import Report
 from cuwheel.operations.repair import Repairer

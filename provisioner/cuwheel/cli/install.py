@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cuwheel.cli.events import Reporter, emit, reporting
-from cuwheel.cli.output import echo, echo_err, echo_lines, transcribing
+from cuwheel.cli.output import echo, echo_err
 from cuwheel.cli.searching import add_origin_argument
 from cuwheel.cli.selection import (
     IN_A_DRY_RUN,
@@ -22,11 +22,9 @@ from cuwheel.cli.selection import (
     show_outcome,
 )
 from cuwheel.cli.target import add_machine_argument, confirm_target, is_in_doubt, target_python
-from cuwheel.errors import CuwheelError
-from cuwheel.fingerprint import recording
+from cuwheel.core.errors import CuwheelError
 from cuwheel.operations.options import InstallOptions, Selection
-from cuwheel.operations.unchanged import store_report, stored_report
-from cuwheel.outcome import Outcome
+from cuwheel.resolve.outcome import Outcome
 
 EXAMPLE = (
     "cuwheel install flash-attn\n  cuwheel install dist --python ComfyUI_windows_portable/python_embeded"
@@ -52,7 +50,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     python = target_python(args.python)
-    if is_in_doubt(python) and not args.dry_run and not _is_manifest_alone(args):
+    if is_in_doubt(python) and not args.dry_run:
         confirm_target(python, may_ask=not args.json)
     options = InstallOptions(
         dry_run=args.dry_run,
@@ -78,31 +76,13 @@ def run(args: argparse.Namespace) -> int:
             echo(f"Also to be installed, unpinned: {', '.join(outcome.unresolved)}")
         echo(f"Dry run: nothing was changed in {outcome.place}.")
         return 0
-    if not args.warm:
-        _install_unless_unchanged(args, python, options)
-        return 0
     _show_result(outcome := _install_or_build(args, python, options, None))
-    if names := [step.wheel.name for step in outcome.steps if step.pinned]:
+    if args.warm and (names := [step.wheel.name for step in outcome.steps if step.pinned]):
         from cuwheel.cli.warm import warm_installed
         from cuwheel.environment.interpreter import read_interpreter
 
         return warm_installed(read_interpreter(outcome.place), names)
     return 0
-
-
-def _install_unless_unchanged(
-    args: argparse.Namespace, python: str | Path | None, options: InstallOptions
-) -> None:
-    command = (selection_of(args), python, options)
-    if report := stored_report(command, python):
-        echo_lines(report)
-        return
-    with recording() as fingerprint, transcribing() as notes:
-        outcome = _install_or_build(args, python, options, None)
-    with transcribing() as report:
-        _show_result(outcome)
-    if not (outcome.changed or notes):
-        store_report(command, fingerprint, report)
 
 
 def _show_result(outcome: Outcome) -> None:
@@ -158,11 +138,3 @@ def _build_and_install(
             except CuwheelError as later:
                 error = later
     raise error
-
-
-def _is_manifest_alone(args: argparse.Namespace) -> bool:
-    """Programs rely on this form going to cuwheel's own Python without a question."""
-    from cuwheel.operations.arguments import is_manifest
-
-    is_searching = args.requirement or args.channel or args.index or args.find_links or args.machine
-    return bool(args.names) and not is_searching and is_manifest(args.names[0])

@@ -18,9 +18,9 @@ from typing import NamedTuple, NoReturn
 from cuwheel.cli.events import emit, wants_events
 from cuwheel.cli.output import MORE_WITH_VERBOSE, confirm, echo_err
 from cuwheel.cli.signals import Ended, unwinding_on_signals
-from cuwheel.errors import CancelledError, CuwheelError, InputError, UnchangeableError
-from cuwheel.quoting import shell_command
-from cuwheel.version import __version__
+from cuwheel.core.errors import CancelledError, CuwheelError, InputError, UnchangeableError
+from cuwheel.core.formatting import shell_command
+from cuwheel.core.version import __version__
 
 _PIPE_CLOSED = 141
 _CANNOT_WRITE = {errno.EACCES, errno.EPERM, errno.ENOSPC, errno.EROFS, errno.EDQUOT}

@@ -3,8 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any, TextIO
 
 # Control characters but tab and newline, and the marks that reorder text.
@@ -14,10 +13,6 @@ _COLOURS = {"red": 31, "green": 32, "yellow": 33}
 
 MORE_WITH_VERBOSE = "Add --verbose to see more."
 
-Line = tuple[bool, str, str | None]
-"""Whether it is for standard error, its text and its colour."""
-_transcripts: list[list[Line]] = []
-
 
 def sanitize(text: str) -> str:
     """Escape control characters, and hide any password in a URL."""
@@ -26,22 +21,6 @@ def sanitize(text: str) -> str:
 
 def without_credentials(text: str) -> str:
     return _CREDENTIALS.sub("***@", text)
-
-
-@contextmanager
-def transcribing() -> Iterator[list[Line]]:
-    """Yield a list that gets each line that the block prints."""
-    lines: list[Line] = []
-    _transcripts.append(lines)
-    try:
-        yield lines
-    finally:
-        _transcripts.pop()
-
-
-def echo_lines(lines: Iterable[Line]) -> None:
-    for is_error, text, colour in lines:
-        _write(sys.stderr if is_error else sys.stdout, text, colour)
 
 
 def echo(text: str = "", colour: str | None = None) -> None:
@@ -82,8 +61,6 @@ def is_terminal(stream: TextIO) -> bool:
 
 
 def _write(stream: TextIO, text: str, colour: str | None, end: str = "\n") -> None:
-    for lines in _transcripts:
-        lines.append((stream is sys.stderr, sanitize(text), colour))
     encoding = stream.encoding or "utf-8"
     text = sanitize(text).encode(encoding, "backslashreplace").decode(encoding)
     # The classic Windows console shows escape codes as they are; Windows Terminal sets WT_SESSION.

@@ -19,9 +19,9 @@ from cuwheel.cli.display import progress_display
 from cuwheel.cli.output import echo, warn
 from cuwheel.cli.searching import add_search_arguments, search_options
 from cuwheel.cli.target import add_machine_argument, add_python_argument, target_machine
+from cuwheel.core.errors import InputError
+from cuwheel.core.formatting import counted
 from cuwheel.documents.validators import CUDA, PLATFORM, PYTHON, VERSION
-from cuwheel.errors import InputError
-from cuwheel.formatting import counted
 from cuwheel.machine.model import Machine
 
 EXAMPLE = "cuwheel pin downloads/ flash-attn --manifest pipeline.yaml"

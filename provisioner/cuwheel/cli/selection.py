@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import get_args
 
-from cuwheel.cache_dir import is_built_here
 from cuwheel.cli.arguments import add_verbose_argument
 from cuwheel.cli.events import add_json_argument
 from cuwheel.cli.output import echo, warn
 from cuwheel.cli.searching import add_search_arguments, search_options
 from cuwheel.cli.target import add_python_argument
-from cuwheel.files import LinkMode
-from cuwheel.formatting import name_list
+from cuwheel.core.cache import is_built_here
+from cuwheel.core.files import LinkMode
+from cuwheel.core.formatting import name_list
 from cuwheel.operations.options import Selection
-from cuwheel.outcome import Outcome, Step
+from cuwheel.resolve.outcome import Outcome, Step
 
 MANIFEST_HELP = "a file, a directory with manifest.yaml, a URL or a shipped name"
 IN_A_DRY_RUN = {

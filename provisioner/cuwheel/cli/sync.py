@@ -20,7 +20,7 @@ from cuwheel.cli.selection import (
     show_outcome,
 )
 from cuwheel.cli.target import add_machine_argument
-from cuwheel.formatting import counted
+from cuwheel.core.formatting import counted
 from cuwheel.operations.api import sync_pipeline
 from cuwheel.operations.options import SyncOptions
 

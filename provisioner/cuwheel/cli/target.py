@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cuwheel.cli.output import confirm, warn
+from cuwheel.core.errors import InputError
+from cuwheel.core.formatting import shell_command
 from cuwheel.environment.target import default_python, named_python, other_active_environment
-from cuwheel.errors import InputError
-from cuwheel.quoting import shell_command
 
 if TYPE_CHECKING:
     from cuwheel.machine.model import Machine

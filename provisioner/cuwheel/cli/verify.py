@@ -8,8 +8,8 @@ from pathlib import Path
 
 from cuwheel.cli.output import echo, warn
 from cuwheel.cli.target import target_python
-from cuwheel.errors import InputError, IntegrityError
-from cuwheel.formatting import counted
+from cuwheel.core.errors import InputError, IntegrityError
+from cuwheel.core.formatting import counted
 
 EXAMPLE = "cuwheel verify dist\n  cuwheel verify --installed --python .venv"
 

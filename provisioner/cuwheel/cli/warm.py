@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING
 from cuwheel.cli.arguments import checked
 from cuwheel.cli.display import progress_display
 from cuwheel.cli.output import echo, warn
-from cuwheel.errors import MisfitError
-from cuwheel.formatting import counted
+from cuwheel.core.errors import MisfitError
+from cuwheel.core.formatting import counted
 
 if TYPE_CHECKING:
     from cuwheel.environment.interpreter import Interpreter

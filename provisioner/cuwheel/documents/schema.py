@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar, get_type_hints
 
+from cuwheel.core.errors import InputError
 from cuwheel.documents.tree import Node
-from cuwheel.errors import InputError
 
 T = TypeVar("T")
 

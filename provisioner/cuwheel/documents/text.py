@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 
 MAX_BYTES = 32 << 20
 

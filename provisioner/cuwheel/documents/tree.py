@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import yaml
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 
 MAX_DEPTH = 32
 MAX_NODES = 2_000_000

@@ -6,11 +6,10 @@ from contextlib import suppress
 
 from packaging.version import Version
 
+from cuwheel.core.errors import UnchangeableError
+from cuwheel.core.formatting import name_list, shell_command
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.model import Environment
-from cuwheel.errors import UnchangeableError
-from cuwheel.formatting import name_list
-from cuwheel.quoting import shell_command
 
 
 def conda_name(package: Distribution, environment: Environment) -> str | None:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from cuwheel.core.paths import extended_length_path
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.record import RecordEntry, has_digest
-from cuwheel.paths import extended_length_path
 
 Mismatch = Literal["missing", "resized", "changed", "unreadable"]
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from cuwheel.core.errors import IntegrityError
 from cuwheel.environment.distributions import Distribution, find_distributions
 from cuwheel.environment.editable import editable_files, is_editable
 from cuwheel.environment.interpreter import Interpreter
 from cuwheel.environment.record import read_record
 from cuwheel.environment.requirements import torch_and_its_libraries
-from cuwheel.errors import IntegrityError
 from cuwheel.wheel import linked
 from cuwheel.wheel.facts import WheelFacts, facts_from_name
 from cuwheel.wheel.linked import is_library_name

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cuwheel import process
-from cuwheel.errors import InputError
+from cuwheel.core import process
+from cuwheel.core.errors import InputError
 
 _TIMEOUT = 60
 _FIX = "Give --python an environment's directory, or the python or python.exe in it."

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from cuwheel.files import remove_tree
-from cuwheel.formatting import counted, name_list
-from cuwheel.paths import extended_length_path, lexists, relative_path
+from cuwheel.core.files import remove_tree
+from cuwheel.core.formatting import counted, name_list
+from cuwheel.core.paths import extended_length_path, lexists, relative_path
 
 KEPT = "cuwheel-kept"
 

@@ -6,12 +6,12 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from cuwheel.core.errors import UnchangeableError
+from cuwheel.core.formatting import shell_command
 from cuwheel.environment.distributions import Distribution, find_distributions
 from cuwheel.environment.interpreter import Interpreter
 from cuwheel.environment.record import find_metadata
 from cuwheel.environment.scheme import Scheme
-from cuwheel.errors import UnchangeableError
-from cuwheel.quoting import shell_command
 
 _PYTHONS_FILE = re.compile(r"(python|pypy)[\d.]*[dtw]*(\.(exe|dll|zip|_pth))?|pyvenv\.cfg", re.IGNORECASE)
 

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 from typing import Literal
 
-from cuwheel.quoting import shell_command
-from cuwheel.version import __version__
+from cuwheel.core.formatting import shell_command
+from cuwheel.core.version import __version__
 
 Tool = Literal["uv tool", "pipx", "uvx"]
 

@@ -12,8 +12,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from cuwheel.files import CHUNK
-from cuwheel.paths import children, extended_length_path, is_real_directory, join_path
+from cuwheel.core.files import CHUNK
+from cuwheel.core.paths import children, extended_length_path, is_real_directory, join_path
 from cuwheel.wheel.record import parse_record, record_digest
 
 _METADATA = re.compile(r"([^-]+)(?:-.*)?\.(?:dist|egg)-info", re.IGNORECASE)

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from cuwheel.core.errors import InputError
 from cuwheel.environment.own import managing_tool
-from cuwheel.errors import InputError
 
 _NEARBY = ("python_embeded", "../python_embeded", "venv")
 """Environments that are worth a hint, but too uncertain to change unasked."""

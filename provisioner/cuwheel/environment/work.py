@@ -10,10 +10,9 @@ import os
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from cuwheel.environment.scheme import JOURNAL, WORK, Scheme
-from cuwheel.files import remove_tree
-from cuwheel.locking import is_locked, lock_directory, lock_file
-from cuwheel.paths import (
+from cuwheel.core.files import remove_tree
+from cuwheel.core.locking import is_locked, lock_directory, lock_file
+from cuwheel.core.paths import (
     children,
     extended_length_path,
     is_real_directory,
@@ -21,7 +20,8 @@ from cuwheel.paths import (
     lexists,
     relative_path,
 )
-from cuwheel.progress import Listener
+from cuwheel.core.progress import Listener
+from cuwheel.environment.scheme import JOURNAL, WORK, Scheme
 
 _ELSEWHERE = "elsewhere"
 """Lists the places that are not roots of the environment."""

@@ -8,7 +8,8 @@ from typing import TypeVar
 import requests
 import urllib3
 
-from cuwheel.cancellation import checkpoint, sleep, wait_for
+from cuwheel.core.cancellation import checkpoint, sleep, wait_for
+from cuwheel.core.progress import Listener, Progress
 from cuwheel.fetch import http_errors
 from cuwheel.fetch.credentials import Credentials
 from cuwheel.fetch.errors import TooSlowError, TransientError
@@ -16,7 +17,6 @@ from cuwheel.fetch.locations import origin_of
 from cuwheel.fetch.pip_config import PipSettings
 from cuwheel.fetch.session import new_session, proxies_for
 from cuwheel.fetch.slots import Rank, Slots
-from cuwheel.progress import Listener, Progress
 
 T = TypeVar("T")
 

@@ -3,9 +3,9 @@
 import threading
 from typing import TYPE_CHECKING
 
+from cuwheel.core.progress import Listener
 from cuwheel.fetch.pip_config import PipSettings, pip_settings
 from cuwheel.fetch.threads import Workers
-from cuwheel.progress import Listener
 
 if TYPE_CHECKING:
     from cuwheel.fetch.client import Client

@@ -5,8 +5,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from cuwheel.cache_dir import cache_dir
-from cuwheel.files import replacing
+from cuwheel.core.cache import cache_dir
+from cuwheel.core.files import replacing
 
 _SECRET = re.compile(r"""https?://(?:[^/\s"']*@|[^\s"']*\?)""", re.IGNORECASE)
 """A URL with a password, or with a query, which may be a signature."""

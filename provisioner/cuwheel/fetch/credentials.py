@@ -14,8 +14,8 @@ from urllib.parse import unquote, urlsplit
 
 import requests
 
-from cuwheel import process
-from cuwheel.errors import InputError, TransferError
+from cuwheel.core import process
+from cuwheel.core.errors import InputError, TransferError
 from cuwheel.fetch.locations import is_hub, origin_of, redacted
 from cuwheel.fetch.pip_config import PipSettings
 

@@ -2,20 +2,18 @@
 
 from pathlib import Path
 
+from cuwheel.core.errors import InputError, TransferError
+from cuwheel.core.progress import Listener, null_listener
 from cuwheel.documents import text
-from cuwheel.errors import InputError, TransferError
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.copies import load_copy, save_copy
 from cuwheel.fetch.errors import NotFoundError, SourceError, TooLargeError, all_failed
 from cuwheel.fetch.locations import Location, is_immutable, name_of, redacted
 from cuwheel.fetch.pages import get_page
-from cuwheel.fingerprint import note_path
-from cuwheel.progress import Listener, null_listener
 
 
 def read_document(file: Location, listener: Listener = null_listener) -> str | None:
     if isinstance(file, Path):
-        note_path(file)
         return text.read_text(file) if file.exists() else None
     try:
         return text.decode(_download(file, listener)[0], redacted(file))

@@ -6,7 +6,7 @@ import zipfile
 
 import requests
 
-from cuwheel.fetch.arriving import Follower
+from cuwheel.core.progress import Listener, Progress
 from cuwheel.fetch.client import Client
 from cuwheel.fetch.errors import (
     HEAD_BYTES,
@@ -19,7 +19,6 @@ from cuwheel.fetch.http_errors import check_head
 from cuwheel.fetch.partial import PartialDownload
 from cuwheel.fetch.ranges import NoRangesError, size_if_from
 from cuwheel.fetch.threads import Workers
-from cuwheel.progress import Listener, Progress
 
 MAX_BYTES = 32 << 30
 """For a file whose size is not pinned."""
@@ -35,9 +34,7 @@ class Download:
         name: str,
         size: int | None,
         listener: Listener,
-        follower: Follower | None = None,
     ) -> None:
-        self._follower = follower
         self._client = client
         self._url = url
         self._partial = partial
@@ -46,14 +43,12 @@ class Download:
         self._listener = listener
         self._total = size
         self._streamed = 0
-        self._order: list[int] = []
-        """The pieces, in the order in which they get connections."""
 
     def run(self) -> str:
         """Complete the partial file and return its SHA-256."""
         try:
             try:
-                return self._client.retry(self._url, self._probe, self._most_streamed) or self._ranges()
+                return self._client.retry(self._url, self._probe, self._most_streamed) or self._pieces()
             except NoRangesError:
                 return self._client.retry(self._url, self._whole, self._most_streamed)
         except TransientError as fault:
@@ -84,13 +79,6 @@ class Download:
             raise SourceError(f"it passes the limit of {MAX_BYTES >> 30} GiB for a file", "Check the URL.")
         self._total = size
 
-    def _ranges(self) -> str:
-        self._order = list(range(len(self._partial.pieces)))
-        if self._follower and self._order[1:]:
-            self._order.insert(0, self._order.pop())  # A zip lists its members at its end.
-            return self._follower.beside(self._partial, self._pieces)
-        return self._pieces()
-
     def _pieces(self) -> str:
         """Hash each piece as soon as those before it are in, so that little is left for the end."""
         pieces = self._partial.pieces
@@ -100,7 +88,7 @@ class Download:
         workers = Workers(lambda: self._client.hang_up(self._url))
         with workers, self._partial.path.open("rb", buffering=0) as data:
             # The loop runs to its end after a failure too: no thread may write once the next source begins.
-            for index, failure in workers.as_done(self._piece, self._order, len(pieces)):
+            for index, failure in workers.as_done(self._piece, range(len(pieces)), len(pieces)):
                 if failure is not None:
                     failures.append(failure)
                     workers.stop()
@@ -118,9 +106,7 @@ class Download:
             if not (span := self._partial.missing(index)):
                 return
             # The largest file first, since it takes longest to unpack.
-            with self._client.get(
-                self._url, span, rank=(-self._partial.size, self._order.index(index))
-            ) as response:
+            with self._client.get(self._url, span, rank=(-self._partial.size, index)) as response:
                 if size_if_from(span.start, response) != self._partial.size:
                     raise NoRangesError
                 for _ in self._partial.fill(index, self._client.body(response)):

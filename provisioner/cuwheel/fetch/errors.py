@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from cuwheel.errors import CuwheelError, IntegrityError, TransferError
+from cuwheel.core.errors import CuwheelError, IntegrityError, TransferError
 from cuwheel.fetch.locations import Location, redacted
 from cuwheel.variants.wheel_names import project_of_wheel
 

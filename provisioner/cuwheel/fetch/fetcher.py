@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from cuwheel.errors import TransferError
-from cuwheel.fetch.arriving import Follower
+from cuwheel.core.errors import TransferError
+from cuwheel.core.files import sha256_of
+from cuwheel.core.progress import Listener, Progress, null_listener
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.errors import (
     HEAD_BYTES,
@@ -22,8 +23,6 @@ from cuwheel.fetch.pip_config import PipSettings
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.fetch.store import Store
 from cuwheel.fetch.unhashed import download_unhashed, last_download
-from cuwheel.files import sha256_of
-from cuwheel.progress import Listener, Progress, null_listener
 
 FILES_AT_ONCE = 5
 
@@ -39,12 +38,10 @@ class Fetcher:
         listener: Listener = null_listener,
         *,
         offline: bool = False,
-        follow: Callable[[DownloadRequest], Follower | None] = lambda _: None,
         locate: Callable[[DownloadRequest, Connection], Location] | None = None,
         settings: PipSettings | None = None,
     ) -> None:
         """`locate` finds a file on the package index, or raises SourceError."""
-        self._follow = follow
         self._locate = locate or _not_located
         self._listener = listener
         self._offline = offline
@@ -79,9 +76,7 @@ class Fetcher:
             if isinstance(location, Path):
                 return location
             if not self._offline:
-                return download_unhashed(
-                    self._connection.client, location, request.name, self._listener, self._follow(request)
-                )
+                return download_unhashed(self._connection.client, location, request.name, self._listener)
             if (last := last_download(location)) and (path := Store.pinned().find(last.parent.name)):
                 return path
             raise _not_cached()
@@ -136,7 +131,6 @@ class Fetcher:
                 request.name,
                 request.size,
                 self._listener,
-                self._follow(request),
             ).run()
 
         resumed = partial.received > 0

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 import requests
 import urllib3
 
+from cuwheel.core.formatting import counted
 from cuwheel.fetch.errors import (
     NotFoundError,
     QuotaError,
@@ -18,7 +19,6 @@ from cuwheel.fetch.errors import (
     refuse_page_or_pointer,
 )
 from cuwheel.fetch.locations import is_github_api, is_hub, origin_of
-from cuwheel.formatting import counted
 
 LONGEST_WAIT = 600
 """Seconds. The Hub's rate limits reset every five minutes."""

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 
 Location = Path | str
 """A file or directory on this machine, or an HTTP URL."""

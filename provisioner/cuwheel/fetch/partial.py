@@ -39,13 +39,6 @@ class PartialDownload:
     def missing(self, index: int) -> range:
         return self.pieces[index][self._written[index] :]
 
-    def has(self, span: range) -> bool:
-        step = len(self.pieces[0])
-        touched = range(span.start // step, -(-span.stop // step)) if span else ()
-        return all(
-            self.pieces[i].start + self._written[i] >= min(span.stop, self.pieces[i].stop) for i in touched
-        )
-
     def fill(self, index: int, chunks: Iterable[bytes]) -> Iterator[None]:
         """Add to a piece, yielding after each chunk. Each piece may have a thread of its own."""
         with self.path.open("r+b") as data, self._ledger.open("r+b", buffering=0) as ledger:

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from cuwheel.core.errors import InputError
+from cuwheel.core.paths import is_file
 from cuwheel.documents.text import read_text
-from cuwheel.errors import InputError
-from cuwheel.fingerprint import is_file
 
 _FILE = "pip.ini" if os.name == "nt" else "pip.conf"
 _SYNONYMS = {"default-timeout": "timeout", "pypi-url": "index-url"}

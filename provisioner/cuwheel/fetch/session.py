@@ -11,9 +11,9 @@ import requests
 import urllib3
 from requests.adapters import HTTPAdapter
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
+from cuwheel.core.version import __version__
 from cuwheel.fetch.pip_config import PipSettings
-from cuwheel.version import __version__
 
 
 def new_session(settings: PipSettings, connections: int) -> requests.Session:

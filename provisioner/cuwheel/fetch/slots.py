@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from cuwheel.cancellation import POLL_SECONDS, checkpoint
+from cuwheel.core.cancellation import POLL_SECONDS, checkpoint
 
 Rank = tuple[int, ...]
 """The lowest goes first, and so the empty one before all."""

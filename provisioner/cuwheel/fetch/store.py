@@ -7,13 +7,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from cuwheel.cache_dir import cache_dir, cache_errors
-from cuwheel.cancellation import checkpoint
-from cuwheel.cores import sharing_cores
-from cuwheel.files import CHUNK, remove_tree, sha256_of
-from cuwheel.locking import is_locked, lock_file
-from cuwheel.paths import extended_length_path
-from cuwheel.progress import Listener, Progress, null_listener
+from cuwheel.core.cache import cache_dir, cache_errors
+from cuwheel.core.cancellation import checkpoint
+from cuwheel.core.files import CHUNK, remove_tree, sha256_of
+from cuwheel.core.locking import is_locked, lock_file
+from cuwheel.core.paths import extended_length_path
+from cuwheel.core.progress import Listener, Progress, null_listener
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Store:
 
     def find(self, sha256: str) -> Path | None:
         for path in self.files(sha256):
-            with suppress(OSError), sharing_cores(path.stat().st_size):
+            with suppress(OSError):
                 if sha256_of(path) == sha256:
                     mark_used(path.parent)
                     return path

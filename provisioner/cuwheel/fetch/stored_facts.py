@@ -9,10 +9,10 @@ from functools import cache
 from pathlib import Path
 
 import cuwheel.wheel
+from cuwheel.core.errors import InputError
+from cuwheel.core.version import __version__
 from cuwheel.documents.tree import parse
-from cuwheel.errors import InputError
 from cuwheel.fetch.copies import read_checked, write_checked
-from cuwheel.version import __version__
 from cuwheel.wheel.facts import WheelFacts, facts_from_name
 from cuwheel.wheel.schema import FACTS
 from cuwheel.wheel.sources import PythonSources, read_start

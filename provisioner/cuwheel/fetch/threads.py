@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
-from cuwheel.cancellation import POLL_SECONDS, checkpoint, stop_on
+from cuwheel.core.cancellation import POLL_SECONDS, checkpoint, stop_on
 
 T = TypeVar("T")
 R = TypeVar("R")

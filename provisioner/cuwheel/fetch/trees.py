@@ -1,4 +1,4 @@
-"""The unpacked wheels that the cache keeps, each in a directory that is named by the wheel's SHA-256.
+"""The unpacked wheels that hard links point to, each in a directory that is named by the wheel's SHA-256.
 
     files/      the members, as in the archive
     listing     the hash and size of each, and its mode and time when it was last known to be right
@@ -11,24 +11,21 @@ A tree is never needed, since its wheel can be unpacked again. So it may vanish 
 import json
 import os
 import re
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from cuwheel.cache_dir import cache_dir
-from cuwheel.errors import InputError
+from cuwheel.core.cache import cache_dir
+from cuwheel.core.errors import InputError
+from cuwheel.core.files import remove_tree
+from cuwheel.core.formatting import parse_size
+from cuwheel.core.paths import extended_length_path
 from cuwheel.fetch.copies import read_checked, write_checked
 from cuwheel.fetch.store import Store, mark_used
-from cuwheel.files import remove_tree
-from cuwheel.formatting import parse_size
-from cuwheel.paths import extended_length_path
 
 _DEFAULT_LIMIT = "20GB"
-_LEFT_FREE = 10 * 10**9
-"""A tree must not take the room that the rest of an install needs, which torch's libraries come near."""
 
 
 class StoredFile(NamedTuple):
@@ -98,11 +95,6 @@ class TreeStore:
         return Tree(
             directory, data["dist_info"], {name: StoredFile(*each) for name, each in data["files"].items()}
         )
-
-    def has_room(self, size: int, *, is_shared: bool) -> bool:
-        """A tree that `is_shared` with the environment takes no more room than the install does."""
-        self.root.mkdir(parents=True, exist_ok=True)
-        return size <= self.limit and (is_shared or shutil.disk_usage(self.root).free - 2 * size > _LEFT_FREE)
 
     @contextmanager
     def quarantine(self) -> Iterator[Path]:

@@ -9,15 +9,14 @@ import io
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cuwheel.core.progress import Listener
 from cuwheel.fetch.copies import load_copy, save_copy
 from cuwheel.fetch.errors import TransientError
 from cuwheel.fetch.locations import Location, redacted
 from cuwheel.fetch.partial import PartialDownload
 from cuwheel.fetch.store import Store
-from cuwheel.progress import Listener
 
 if TYPE_CHECKING:
-    from cuwheel.fetch.arriving import Follower
     from cuwheel.fetch.client import Client
 
 
@@ -27,9 +26,7 @@ def last_download(url: str) -> Path | None:
     return next(iter(Store.pinned().files(sha256)), None) if sha256 else None
 
 
-def download_unhashed(
-    client: "Client", url: str, name: str, listener: Listener, follower: "Follower | None"
-) -> Path:
+def download_unhashed(client: "Client", url: str, name: str, listener: Listener) -> Path:
     """What the URL serves now, in the store."""
     from cuwheel.fetch.download import Download
 
@@ -41,7 +38,7 @@ def download_unhashed(
         partial = PartialDownload(directory)
         if not ending:
             partial.discard()
-        sha256 = Download(client, url, partial, name, None, listener, follower).run()
+        sha256 = Download(client, url, partial, name, None, listener).run()
         with store.claim(sha256, listener):
             path = store.find(sha256) or store.put(partial.path, sha256, name.lstrip("."))
         partial.discard()

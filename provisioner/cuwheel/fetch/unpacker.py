@@ -1,20 +1,19 @@
-"""Give an install the files of a wheel: from the cache's tree of it, which is made or healed on the way."""
+"""Give an install the files of a wheel: inflated, or as hard links to the cache's tree of it."""
 
 import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
-from cuwheel.cancellation import checkpoint
-from cuwheel.errors import InputError, UnchangeableError
+from cuwheel.core.cancellation import checkpoint
+from cuwheel.core.errors import InputError, UnchangeableError
+from cuwheel.core.files import LinkMode, copy_file, remove_tree, replacing, sha256_of
+from cuwheel.core.formatting import counted
+from cuwheel.core.paths import extended_length_path
+from cuwheel.core.progress import Listener, Progress, null_listener
 from cuwheel.fetch.trees import Tree, TreeStore, files_in
-from cuwheel.files import LinkMode, copy_file, remove_tree, replacing, sha256_of
-from cuwheel.formatting import counted
-from cuwheel.paths import extended_length_path
-from cuwheel.progress import Listener, Progress, null_listener
 from cuwheel.wheel.archive import Archive
 from cuwheel.wheel.record import RecordLine
 from cuwheel.wheel.unpack import (
@@ -26,12 +25,6 @@ from cuwheel.wheel.unpack import (
     reporting,
     require_package,
 )
-
-if TYPE_CHECKING:
-    from cuwheel.fetch.arriving import ArrivingFile
-
-_MOST_EARLY_GROWTH = 20
-"""Bytes that are not verified may unpack to this many times their number."""
 
 
 class Unpacker:
@@ -47,14 +40,6 @@ class Unpacker:
         self._listener = listener
         self.links = mode == "hardlink"
         self._may_note = threading.Lock()
-        self._new: dict[str, Tree] = {}
-        """The trees that were made from verified bytes in this run."""
-
-    def unpack_early(self, download: "ArrivingFile", file: str) -> None:
-        """Make the tree while its wheel arrives. It stays in quarantine unless the wheel's hash holds."""
-        contents = WheelContents(Archive(download.path, download.open), file)
-        if contents.size <= _MOST_EARLY_GROWTH * download.size:
-            self._make(contents, download.sha256)
 
     def link(self, sha256: str, new_directory: Callable[[], Path], *, file: str) -> UnpackedWheel | None:
         """Make hard links to a tree that looks unchanged. Nothing is hashed then."""
@@ -67,14 +52,12 @@ class Unpacker:
         self, wheel: Path, sha256: str, directory: Path, *, file: str, trust_record: bool
     ) -> UnpackedWheel:
         """Put the files of a verified wheel into the new `directory`."""
-        unpacked, listed = None, cache(lambda: WheelContents(Archive(wheel), file))
+        unpacked, contents = None, WheelContents(Archive(wheel), file)
         with suppress(OSError, UnchangeableError):
-            tree = self._new.get(sha256) if trust_record else None
-            if tree := tree or self._tree_of(listed(), sha256, trust_record):
-                unpacked = self._place(tree, directory, file, self._link_or_copy if self.links else None)
+            if self.links and (tree := self._tree_of(contents, sha256, trust_record)):
+                unpacked = self._place(tree, directory, file, self._link_or_copy)
         if not unpacked:
             remove_tree(extended_length_path(directory))
-            contents = listed()
             unpacked = contents.unpack(
                 directory, reporting(file, contents.size, self._listener), trust_record
             )
@@ -82,20 +65,20 @@ class Unpacker:
         return unpacked
 
     def trim(self) -> None:
-        if self._new:
+        if self.links:
             self.store.trim()
 
     def _place(
-        self, tree: Tree, directory: Path, file: str, link: Callable[[str, str], None] | None
+        self, tree: Tree, directory: Path, file: str, link: Callable[[str, str], None]
     ) -> UnpackedWheel:
-        """Copy or link a tree's files into the new `directory`."""
+        """Link a tree's files into the new `directory`."""
         require_package(tree.dist_info, file)
         tops = files_in(tree.directory), extended_length_path(directory)
         make_parents(tops[1], tree.files)
         for name, stored in tree.files.items():
             checkpoint()
             source, target = (f"{top}{os.sep}{name.replace('/', os.sep)}" for top in tops)
-            if link and ".data/scripts/" not in name:  # An install changes the mode of a script.
+            if ".data/scripts/" not in name:  # An install changes the mode of a script.
                 link(source, target)
             else:
                 copy_file(source, target, executable=bool(stored.mode & 0o111))
@@ -115,22 +98,13 @@ class Unpacker:
     def _tree_of(self, contents: WheelContents, sha256: str, trust_record: bool) -> Tree | None:
         if tree := self.store.find(sha256):
             return self._healed(tree, contents)
-        return self._make(contents, lambda: sha256, trust_record)
-
-    def _make(
-        self, contents: WheelContents, verified_sha256: Callable[[], str], trust_record: bool = True
-    ) -> Tree | None:
-        if not self.store.has_room(contents.size, is_shared=self.links):
+        if contents.size > self.store.limit:
             return None
         with self.store.quarantine() as directory:
             advance = reporting(contents.file, contents.size, self._listener)
             lines = contents.unpack(directory / "files", advance, trust_record).files
-            draft = Tree.listed(
-                directory, contents.dist_info, {name: each.digest for name, each in lines.items()}
-            )
-            if tree := self.store.put(draft, sha256 := verified_sha256()):
-                self._new[sha256] = tree
-            return tree
+            digests = {name: line.digest for name, line in lines.items()}
+            return self.store.put(Tree.listed(directory, contents.dist_info, digests), sha256)
 
     def _healed(self, tree: Tree, contents: WheelContents) -> Tree:
         """Hold each file to the verified wheel, and replace those that differ."""

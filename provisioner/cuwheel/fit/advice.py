@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from functools import singledispatch
 from pathlib import Path
 
+from cuwheel.core.formatting import shell_command
 from cuwheel.fit import torch_builds
 from cuwheel.fit.context import RuleContext
 from cuwheel.fit.coverage import route
 from cuwheel.machine.model import Machine
-from cuwheel.quoting import shell_command
 from cuwheel.variants import releases
 from cuwheel.wheel import linked
 from cuwheel.wheel.facts import BuildRecord, Fatbins, WheelFacts

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
+from cuwheel.core.formatting import join_names
 from cuwheel.fit.coverage import route
-from cuwheel.formatting import join_names
 from cuwheel.variants import releases
 from cuwheel.variants.arch import Arch
 from cuwheel.wheel.facts import Fatbins

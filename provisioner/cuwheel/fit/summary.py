@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
+from cuwheel.core.formatting import name_list
 from cuwheel.fit import advice
 from cuwheel.fit.verdict import Problem
-from cuwheel.formatting import name_list
 
 T = TypeVar("T")
 

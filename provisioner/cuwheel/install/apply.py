@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cuwheel import process
+from cuwheel.core import process
+from cuwheel.core.errors import UnchangeableError
+from cuwheel.core.paths import extended_length_path
 from cuwheel.environment.claims import overwritten_by
 from cuwheel.environment.install_record import InstallRecord
 from cuwheel.environment.kept import keeping_copies
 from cuwheel.environment.model import Environment
 from cuwheel.environment.work import WorkDirectories
-from cuwheel.errors import UnchangeableError
 from cuwheel.install.conflicts import (
     overwrite_warnings,
     refuse_file_for_directory,
@@ -24,7 +25,6 @@ from cuwheel.install.layout import StagedWheel, stage_wheel
 from cuwheel.install.links import Links, replaced_link_warnings
 from cuwheel.install.moves import files_leaving, plan_swap, refuse_if_loaded
 from cuwheel.install.swap import Move, Swap, merge
-from cuwheel.paths import extended_length_path
 from cuwheel.resolve.plan import InstallPlan, PlannedWheel
 from cuwheel.sources.channel import PACKAGE_INDEX
 from cuwheel.sources.origin import source_text

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from cuwheel.core.errors import MisfitError
+from cuwheel.core.formatting import shell_command
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.model import Environment
 from cuwheel.environment.record import RecordEntry, is_unchanged
-from cuwheel.errors import MisfitError
 from cuwheel.install.layout import StagedWheel
-from cuwheel.quoting import shell_command
 
 
 def refuse_file_for_directory(wheels: Sequence[StagedWheel]) -> None:

@@ -9,14 +9,13 @@ The swap may have moved a library of cuwheel's own, so nothing here imports more
 import json
 from contextlib import suppress
 
+from cuwheel.core.errors import UnchangeableError
+from cuwheel.core.files import write_text
+from cuwheel.core.paths import join_path, relative_path
 from cuwheel.environment.scheme import JOURNAL, Scheme
 from cuwheel.environment.work import remove_abandoned_work
-from cuwheel.errors import UnchangeableError
-from cuwheel.files import write_text
-from cuwheel.fingerprint import note_path
 from cuwheel.install.rollback import restore_departures, withdraw_arrivals
 from cuwheel.install.swap import Move, Swap, merge, rename
-from cuwheel.paths import join_path, relative_path
 
 _FORMAT = 1
 
@@ -27,7 +26,6 @@ class Journal:
         self._path = scheme.purelib / JOURNAL
 
     def is_unfinished(self) -> bool:
-        note_path(self._path)
         return self._path.exists()
 
     def apply(self, swap: Swap) -> None:

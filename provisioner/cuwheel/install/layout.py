@@ -14,14 +14,14 @@ from installer.exceptions import InstallerError
 from installer.scripts import Script
 from installer.sources import WheelSource
 
+from cuwheel.core.errors import IntegrityError, UnchangeableError
+from cuwheel.core.paths import extended_length_path, relative_path
 from cuwheel.environment.install_record import INSTALL_RECORD, InstallRecord, format_install_record
 from cuwheel.environment.model import Environment
 from cuwheel.environment.scheme import WORK
 from cuwheel.environment.work import WorkDirectories
-from cuwheel.errors import IntegrityError, UnchangeableError
 from cuwheel.install.scripts import generate_script
 from cuwheel.install.shebangs import with_shebang
-from cuwheel.paths import extended_length_path, relative_path
 from cuwheel.wheel.metadata import invalid_wheel
 from cuwheel.wheel.record import RecordLine, format_record
 from cuwheel.wheel.sources import MAX_METADATA

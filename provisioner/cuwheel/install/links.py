@@ -9,11 +9,11 @@ import functools
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from cuwheel.core.errors import UnchangeableError
+from cuwheel.core.paths import extended_length_path, is_link
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.record import RecordEntry, is_unchanged
 from cuwheel.environment.scheme import Scheme
-from cuwheel.errors import UnchangeableError
-from cuwheel.paths import extended_length_path, is_link
 from cuwheel.variants.names import normalize_name
 
 

@@ -4,14 +4,14 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from cuwheel.core.errors import UnchangeableError
+from cuwheel.core.paths import children, extended_length_path, is_real_directory, lexists
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.record import RecordEntry, cached_bytecode, project_of
 from cuwheel.environment.scheme import Scheme
-from cuwheel.errors import UnchangeableError
 from cuwheel.install.links import Links
 from cuwheel.install.recovery import CLOSE_IT
 from cuwheel.install.swap import Move, Swap
-from cuwheel.paths import children, extended_length_path, is_real_directory, lexists
 
 
 def files_leaving(

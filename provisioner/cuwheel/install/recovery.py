@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from cuwheel.core.errors import UnchangeableError
+from cuwheel.core.locking import lock_directory
+from cuwheel.core.paths import is_file
+from cuwheel.core.progress import Listener, Progress
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
 from cuwheel.environment.scheme import JOURNAL, Scheme
-from cuwheel.errors import UnchangeableError
-from cuwheel.fingerprint import is_file
 from cuwheel.install.journal import Journal
-from cuwheel.locking import lock_directory
-from cuwheel.progress import Listener, Progress
 
 CLOSE_IT = "Close the program that uses this environment (ComfyUI, a notebook), and run the command again."
 

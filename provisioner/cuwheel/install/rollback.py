@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from cuwheel.core.paths import children, extended_length_path, is_link, is_real_directory, lexists
 from cuwheel.environment.record import (
     RecordEntry,
     cached_bytecode,
@@ -18,7 +19,6 @@ from cuwheel.environment.record import (
     read_record,
 )
 from cuwheel.install.swap import Move, Swap, merge, rename
-from cuwheel.paths import children, extended_length_path, is_link, is_real_directory, lexists
 
 
 def withdraw_arrivals(swap: Swap, sites: Sequence[Path], began: float) -> None:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from cuwheel.paths import children, extended_length_path, is_real_directory
+from cuwheel.core.paths import children, extended_length_path, is_real_directory
 
 # A virus scanner on Windows holds each new file for a moment.
 _PAUSES = (0.05, 0.2, 0.5, 1) if os.name == "nt" else ()

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cuwheel.core.errors import InputError
 from cuwheel.environment.interpreter import Interpreter
 from cuwheel.environment.target import named_python
-from cuwheel.errors import InputError
 from cuwheel.machine.driver import Driver, probing_driver
 from cuwheel.machine.model import Machine
 from cuwheel.machine.read import read_machine, with_driver

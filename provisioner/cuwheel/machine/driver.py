@@ -10,9 +10,8 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
 
-from cuwheel.cancellation import wait_for
-from cuwheel.children import child_process
-from cuwheel.fingerprint import note_probe
+from cuwheel.core.cancellation import wait_for
+from cuwheel.core.process import child_process
 from cuwheel.variants.arch import Arch
 
 TIMEOUT = 30.0
@@ -42,13 +41,7 @@ def probing_driver() -> Iterator[Callable[[], Driver]]:
     """Yield a function that waits for the answer, so that the caller can work while the driver wakes."""
     argv: list[str | Path] = [sys.executable, "-I", "-S", Path(__file__).with_name("libcuda.py")]
     with child_process(argv, stdin=DEVNULL, stdout=PIPE, stderr=DEVNULL) as child:
-
-        @functools.cache
-        def answer() -> Driver:
-            note_probe("driver", driver := _answer_of(child))
-            return driver
-
-        yield answer
+        yield functools.cache(lambda: _answer_of(child))
 
 
 def _answer_of(child: "Popen[bytes]") -> Driver:

@@ -10,6 +10,7 @@ from typing import Literal
 
 from packaging.version import Version
 
+from cuwheel.core.paths import is_file
 from cuwheel.environment.model import Environment
 from cuwheel.environment.requirements import (
     Assumed,
@@ -18,7 +19,6 @@ from cuwheel.environment.requirements import (
     find_dependencies,
     torch_and_its_libraries,
 )
-from cuwheel.fingerprint import is_file
 from cuwheel.wheel.facts import WheelFacts
 from cuwheel.wheel.linked import is_library_name
 from cuwheel.wheel.sources import installed_path

@@ -4,9 +4,9 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from cuwheel.core.errors import InputError, IntegrityError
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
 from cuwheel.environment.model import Environment
-from cuwheel.errors import InputError, IntegrityError
 from cuwheel.machine.driver import Driver, probing_driver
 from cuwheel.machine.loader import Loader
 from cuwheel.machine.model import ABSENT, Machine, PtxJit

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from cuwheel.errors import IntegrityError
+from cuwheel.core.errors import IntegrityError
 from cuwheel.wheel.binary import Binary
 from cuwheel.wheel.library import open_library
 

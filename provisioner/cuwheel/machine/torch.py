@@ -9,9 +9,9 @@ from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
+from cuwheel.core.errors import InputError
+from cuwheel.core.paths import is_file
 from cuwheel.environment.interpreter import Interpreter
-from cuwheel.errors import InputError
-from cuwheel.fingerprint import is_file
 from cuwheel.machine.shared_library import library_file
 from cuwheel.wheel import fatbin, linked, symbols
 from cuwheel.wheel.facts import Fatbins

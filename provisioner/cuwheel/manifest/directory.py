@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from cuwheel.files import write_text
-from cuwheel.locking import lock_directory
+from cuwheel.core.files import write_text
+from cuwheel.core.locking import lock_directory
 from cuwheel.manifest.edit import read_or_create, save_manifest
 from cuwheel.manifest.model import MANIFEST_NAME, Manifest, ManifestEntry
 from cuwheel.manifest.sums import SUMS_NAME, format_sums, read_sums

@@ -9,10 +9,10 @@ from typing import Any
 
 import yaml
 
+from cuwheel.core.errors import InputError
+from cuwheel.core.files import rewrite_text
+from cuwheel.core.locking import lock_directory
 from cuwheel.documents.text import read_text
-from cuwheel.errors import InputError
-from cuwheel.files import rewrite_text
-from cuwheel.locking import lock_directory
 from cuwheel.manifest.layout import Block, Layout
 from cuwheel.manifest.model import Manifest, ManifestEntry
 from cuwheel.manifest.schema import MANIFEST, parse_manifest

@@ -6,9 +6,9 @@ from urllib.parse import unquote
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from cuwheel.core.errors import InputError
 from cuwheel.documents import tree, validators
 from cuwheel.documents.schema import Key, ListOf, Scalar, Struct
-from cuwheel.errors import InputError
 from cuwheel.fetch.locations import Location, check_source, redacted
 from cuwheel.manifest.model import Lock, Manifest, ManifestEntry, Unbuilt
 from cuwheel.manifest.shipped import wrong_kind_error

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
-from cuwheel.errors import InputError
-from cuwheel.quoting import shell_command
+from cuwheel.core.errors import InputError
+from cuwheel.core.formatting import shell_command
 from cuwheel.variants.names import normalize_name
 
 Shipped = Literal["recipes", "manifests"]

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from cuwheel.core.errors import InputError
 from cuwheel.documents.text import read_text
 from cuwheel.documents.validators import RELATIVE_PATH
-from cuwheel.errors import InputError
 
 SUMS_NAME = "SHA256SUMS.txt"
 DEPENDENCIES = "dependencies"

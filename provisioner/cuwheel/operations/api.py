@@ -10,22 +10,21 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cuwheel.cancellation import CancelToken, cancellable_by, checkpoint
+from cuwheel.core.cancellation import CancelToken, cancellable_by, checkpoint
+from cuwheel.core.files import LinkMode
+from cuwheel.core.progress import Listener, Progress, null_listener
 from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.environment.target import named_python
-from cuwheel.files import LinkMode
-from cuwheel.fingerprint import note_probe
 from cuwheel.install.recovery import is_own_environment_interrupted, recover
 from cuwheel.machine.driver import probing_driver
 from cuwheel.operations.options import InstallOptions, SearchOptions, Selection, SyncOptions
-from cuwheel.outcome import Outcome, PlanListener
-from cuwheel.progress import Listener, Progress, null_listener
+from cuwheel.resolve.outcome import Outcome, PlanListener
 from cuwheel.resolve.policy import Policy
 
 if TYPE_CHECKING:
     from cuwheel.operations.verify_installed import VerifiedPackage
 
-_WAITING = Progress("download", "manifest")
+_WAITING = Progress("resolve", "")
 
 
 def install_manifest(
@@ -79,7 +78,6 @@ def install_selection(
     # The driver wakes and the interpreter answers while the rest is imported.
     with cancellable_by(listener, _WAITING) as listener, probing_driver() as driver:
         interpreter = read_interpreter(named_python(python), meanwhile=_import_install)
-        note_probe("interpreter", interpreter)
         if not options.dry_run:
             recover(interpreter, listener)
         from cuwheel.operations.install import install
@@ -173,7 +171,7 @@ def sync_pipeline(
     cancel: CancelToken | None = None,
 ) -> Outcome:
     """What `cuwheel sync` calls. It is not public."""
-    with cancellable_by(listener, Progress("resolve", ""), cancel) as listener, ExitStack() as probe:
+    with cancellable_by(listener, _WAITING, cancel) as listener, ExitStack() as probe:
         checkpoint()
         # The driver wakes while the rest is imported.
         driver = None if options.machine else probe.enter_context(probing_driver())

@@ -3,13 +3,13 @@
 import os
 import re
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
+from cuwheel.core.formatting import shell_command
+from cuwheel.core.paths import is_file
 from cuwheel.fetch.locations import is_url, looks_like_path
-from cuwheel.fingerprint import is_file
 from cuwheel.manifest.model import MANIFEST_NAME
 from cuwheel.manifest.shipped import find_shipped
 from cuwheel.manifest.sums import SUMS_NAME
-from cuwheel.quoting import shell_command
 
 _DISTRIBUTION = re.compile(
     r"^git\+|^[\w.-]+\s*(\[.*\]\s*)?@|\.(whl|tar\.\w+|tgz)([?#\[;].*)?$", re.IGNORECASE

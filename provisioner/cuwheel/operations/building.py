@@ -8,10 +8,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from cuwheel.cache_dir import cache_dir, cache_errors
-from cuwheel.children import child_process
-from cuwheel.errors import BuildError
-from cuwheel.leases import lease
+from cuwheel.core.cache import cache_dir, cache_errors, lease
+from cuwheel.core.errors import BuildError
+from cuwheel.core.process import child_process
 
 _STDERR = 2
 

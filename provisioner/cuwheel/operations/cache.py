@@ -11,12 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from cuwheel.cache_dir import cache_dir
+from cuwheel.core.cache import Use, cache_dir
+from cuwheel.core.files import remove_tree, sha256_of
+from cuwheel.core.locking import is_locked
+from cuwheel.core.paths import extended_length_path
 from cuwheel.fetch.trees import is_tree
-from cuwheel.files import remove_tree, sha256_of
-from cuwheel.leases import Use
-from cuwheel.locking import is_locked
-from cuwheel.paths import extended_length_path
 
 Part = Literal["downloads", "toolchains", "compile cache"]
 

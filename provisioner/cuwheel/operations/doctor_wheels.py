@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from cuwheel.errors import InputError, MisfitError, TransferError
+from cuwheel.core.errors import InputError, MisfitError, TransferError
+from cuwheel.core.progress import Listener
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.locations import is_url, name_of, parse_location
 from cuwheel.fetch.pip_config import pip_settings
@@ -21,7 +22,6 @@ from cuwheel.operations.doctor import Report
 from cuwheel.operations.inspect import inspect_wheel
 from cuwheel.operations.options import SearchOptions
 from cuwheel.operations.request import finder_factory
-from cuwheel.progress import Listener
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.request import Request

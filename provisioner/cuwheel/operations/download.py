@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from cuwheel.errors import InputError, IntegrityError
-from cuwheel.files import replacing, sha256_of
+from cuwheel.core.errors import InputError, IntegrityError
+from cuwheel.core.files import replacing, sha256_of
+from cuwheel.core.progress import Listener
 from cuwheel.machine.model import Machine
 from cuwheel.manifest.directory import record_wheels
 from cuwheel.manifest.model import ManifestEntry
@@ -15,10 +16,9 @@ from cuwheel.manifest.sums import DEPENDENCIES, SUMS_NAME, read_sums
 from cuwheel.operations.options import Selection
 from cuwheel.operations.preview import preview
 from cuwheel.operations.request import open_request
-from cuwheel.outcome import Outcome, PlanListener
-from cuwheel.progress import Listener
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.loading import WheelLoader
+from cuwheel.resolve.outcome import Outcome, PlanListener
 from cuwheel.resolve.plan import InstallPlan
 from cuwheel.resolve.request import Request
 from cuwheel.resolve.resolver import resolve

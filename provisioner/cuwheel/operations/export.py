@@ -5,21 +5,21 @@ from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
-import tomli_w
+import tomlkit
 from packaging.pylock import Package, PackageWheel, Pylock
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from cuwheel.core.errors import InputError, MisfitError
+from cuwheel.core.progress import null_listener
 from cuwheel.documents.text import read_text
 from cuwheel.environment.interpreter import read_interpreter
-from cuwheel.errors import InputError, MisfitError
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.errors import SourceError, all_failed
 from cuwheel.machine.model import Machine
 from cuwheel.manifest.model import Manifest
 from cuwheel.operations.installed import list_installed, manifest_of
 from cuwheel.operations.options import Selection
-from cuwheel.progress import null_listener
 from cuwheel.resolve.plan import InstallPlan
 from cuwheel.resolve.request import Request
 from cuwheel.resolve.resolver import resolve
@@ -87,7 +87,7 @@ def format_pylock(plan: InstallPlan) -> str:
 
     packages = [package(each.candidate) for each in plan.wheels]
     lock = Pylock(lock_version=Version("1.0"), created_by="cuwheel", packages=packages)
-    return _HEADING + tomli_w.dumps(lock.to_dict())
+    return _HEADING + tomlkit.dumps(lock.to_dict())
 
 
 def _url_on_index(wheel: Candidate) -> str:

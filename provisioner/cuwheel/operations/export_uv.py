@@ -9,13 +9,13 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 from tomlkit.exceptions import TOMLKitError
 
+from cuwheel.core.errors import InputError
+from cuwheel.core.paths import relative_path
 from cuwheel.documents.text import read_text
-from cuwheel.errors import InputError
 from cuwheel.fetch.locations import parse_location
 from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.operations.export import first_url
 from cuwheel.operations.uv_project import Pin, UvProject
-from cuwheel.paths import relative_path
 from cuwheel.resolve.plan import InstallPlan
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.channel_file import load_channels

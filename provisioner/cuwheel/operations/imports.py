@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from cuwheel.cancellation import stop_on, wait_for
-from cuwheel.children import child_process
+from cuwheel.core.cancellation import stop_on, wait_for
+from cuwheel.core.process import child_process
 from cuwheel.environment.extensions import Extension
 from cuwheel.fit import advice
 from cuwheel.fit.context import RuleContext

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
+from cuwheel.core.progress import Listener
 from cuwheel.fetch.locations import hash_in, is_url, name_of, parse_location, with_plus_quoted
-from cuwheel.progress import Listener
 from cuwheel.sources.candidate import Candidate
 from cuwheel.wheel.read import read_wheel
 
@@ -14,9 +14,9 @@ def inspect_wheel(given: str | Path, listener: Listener) -> Candidate:
     place = parse_location(given) if isinstance(given, str) and is_url(given) else Path(given)
     if isinstance(place, Path):
         return Candidate.of_file(place, read_wheel(place))
+    from cuwheel.core.cache import lease
     from cuwheel.fetch.fetcher import Fetcher
     from cuwheel.fetch.request import DownloadRequest
-    from cuwheel.leases import lease
 
     request = DownloadRequest(name_of(place), hash_in(str(given)), None, (with_plus_quoted(place),))
     with lease("downloads"), Fetcher(listener) as fetcher:

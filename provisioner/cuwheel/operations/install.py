@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from cuwheel.core.formatting import shell_command
+from cuwheel.core.progress import Listener
 from cuwheel.environment.conda import refuse_replacing_condas
 from cuwheel.environment.interpreter import Interpreter
 from cuwheel.environment.model import Environment, refuse_if_managed
@@ -14,11 +16,9 @@ from cuwheel.machine.driver import Driver
 from cuwheel.machine.read import read_environment, with_driver
 from cuwheel.operations.options import InstallOptions, Selection
 from cuwheel.operations.request import open_request
-from cuwheel.outcome import Outcome, PlanListener
-from cuwheel.progress import Listener
-from cuwheel.quoting import shell_command
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.loading import WheelLoader
+from cuwheel.resolve.outcome import Outcome, PlanListener
 from cuwheel.resolve.plan import InstallPlan
 from cuwheel.resolve.request import Request
 from cuwheel.resolve.resolver import resolve

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from cuwheel.core.errors import IntegrityError
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.install_record import InstallRecord
 from cuwheel.environment.interpreter import Interpreter
 from cuwheel.environment.model import Environment
-from cuwheel.errors import IntegrityError
 from cuwheel.install.recovery import interruption_warnings
 from cuwheel.sources.channel import PACKAGE_INDEX
 from cuwheel.wheel.label import Label

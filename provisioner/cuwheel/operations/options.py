@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cuwheel.files import LinkMode
+from cuwheel.core.files import LinkMode
 from cuwheel.resolve.policy import Policy
 from cuwheel.sources.options import SourceOptions
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from cuwheel.errors import InputError, IntegrityError
+from cuwheel.core.cache import lease
+from cuwheel.core.errors import InputError, IntegrityError
+from cuwheel.core.progress import Listener
 from cuwheel.fetch.fetcher import Fetcher
 from cuwheel.fetch.locations import has_password
-from cuwheel.leases import lease
 from cuwheel.manifest.edit import read_or_create, update_manifest
 from cuwheel.manifest.model import Manifest, ManifestEntry
 from cuwheel.operations.pin_finder import FoundWheels, Lookup, WheelFinder
-from cuwheel.progress import Listener
 from cuwheel.wheel.label import Label
 
 

@@ -5,20 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from cuwheel.core.cache import lease
+from cuwheel.core.errors import InputError, MisfitError
+from cuwheel.core.paths import relative_path
+from cuwheel.core.progress import Listener
 from cuwheel.environment.interpreter import read_interpreter
-from cuwheel.errors import InputError, MisfitError
 from cuwheel.fetch.connection import Connection
 from cuwheel.fit.cards import card_list
 from cuwheel.fit.judge import fit
-from cuwheel.leases import lease
 from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.manifest.edit import update_manifest
 from cuwheel.manifest.model import Lock, Manifest, ManifestEntry, specifier_of
 from cuwheel.operations.options import SearchOptions
 from cuwheel.operations.request import pipeline_request
 from cuwheel.operations.sync.python import known_pythons
-from cuwheel.paths import relative_path
-from cuwheel.progress import Listener
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.pipeline.builds import TorchOptions
 from cuwheel.resolve.pipeline.entries import inspect_entries

@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
 
+from cuwheel.core.errors import InputError, IntegrityError, TransferError
+from cuwheel.core.paths import relative_path
+from cuwheel.core.progress import Listener, Progress
 from cuwheel.documents.validators import RELATIVE_PATH
-from cuwheel.errors import InputError, IntegrityError, TransferError
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.documents import read_document
 from cuwheel.fetch.fetcher import Fetcher
@@ -31,8 +33,6 @@ from cuwheel.operations.arguments import is_path
 from cuwheel.operations.download import downloaded_plan
 from cuwheel.operations.options import SearchOptions, Selection
 from cuwheel.operations.releases import fetch_release
-from cuwheel.paths import relative_path
-from cuwheel.progress import Listener, Progress
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.channel import PACKAGE_INDEX
 from cuwheel.sources.channel_file import load_channels, strangers_names

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from cuwheel.errors import CancelledError, CuwheelError
+from cuwheel.core.errors import CancelledError, CuwheelError
 from cuwheel.fetch.connection import Connection
 from cuwheel.machine.model import Machine
 from cuwheel.operations.options import Selection
-from cuwheel.outcome import Outcome
+from cuwheel.resolve.outcome import Outcome
 from cuwheel.resolve.request import Request
 from cuwheel.resolve.resolver import resolve
 from cuwheel.resolve.state import InstalledState

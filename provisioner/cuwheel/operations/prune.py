@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from cuwheel.errors import UnchangeableError
+from cuwheel.core.cache import cleaning
+from cuwheel.core.errors import UnchangeableError
 from cuwheel.fetch import trees
-from cuwheel.leases import cleaning
 from cuwheel.operations import cache
 from cuwheel.operations.sync.record import SYNC_RECORD, read_sync_record, registered
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cuwheel.cancellation import CancelToken, cancellable_by
+from cuwheel.core.cancellation import CancelToken, cancellable_by
+from cuwheel.core.progress import Listener, Progress, null_listener
 from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.environment.target import named_python
 from cuwheel.operations.options import SearchOptions
-from cuwheel.progress import Listener, Progress, null_listener
 
 if TYPE_CHECKING:
     from cuwheel.operations.doctor import Report

@@ -5,11 +5,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from cuwheel.core.errors import CuwheelError, UnchangeableError
+from cuwheel.core.progress import Listener
 from cuwheel.environment.conda import refuse_replacing_condas
 from cuwheel.environment.extensions import Extension
 from cuwheel.environment.model import refuse_if_managed
 from cuwheel.environment.work import WorkDirectories
-from cuwheel.errors import CuwheelError, UnchangeableError
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.locations import parse_location
 from cuwheel.fetch.pip_config import pip_settings
@@ -18,7 +19,6 @@ from cuwheel.install.recovery import environment_errors, locked_environment
 from cuwheel.operations.diagnosis import Diagnosis
 from cuwheel.operations.options import SearchOptions
 from cuwheel.operations.request import configured_constraints, finder_factory, without_wheels
-from cuwheel.progress import Listener
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.repair.draft import Draft, Faults, Sources

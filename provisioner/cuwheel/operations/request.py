@@ -6,14 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cuwheel.errors import InputError, TransferError
+from cuwheel.core.errors import InputError, TransferError
+from cuwheel.core.progress import Listener, Progress, null_listener
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.locations import parse_location, redacted
 from cuwheel.fetch.pip_config import PipSettings, pip_settings
 from cuwheel.machine.model import Machine
 from cuwheel.operations.arguments import is_manifest
 from cuwheel.operations.options import SearchOptions, Selection
-from cuwheel.progress import Listener, Progress, null_listener
 from cuwheel.resolve.request import Request
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.manifest import ManifestSource

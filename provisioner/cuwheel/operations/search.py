@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from cuwheel.errors import CuwheelError, InputError
+from cuwheel.core.errors import CuwheelError, InputError
+from cuwheel.core.progress import Listener
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.pip_config import pip_settings
 from cuwheel.fit.verdict import Verdict
@@ -12,7 +13,6 @@ from cuwheel.machine.model import Machine
 from cuwheel.machine.schema import dump_machine
 from cuwheel.operations.options import SearchOptions
 from cuwheel.operations.request import finder_factory
-from cuwheel.progress import Listener
 from cuwheel.resolve.kernels import lacks_kernels
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.channels import ChannelResult, ListedWheel

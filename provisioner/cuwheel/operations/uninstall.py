@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from cuwheel.core.errors import InputError, IntegrityError, TransferError
+from cuwheel.core.formatting import shell_command
+from cuwheel.core.progress import Listener
 from cuwheel.environment.claims import overwritten_by
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.interpreter import Interpreter
@@ -12,14 +15,11 @@ from cuwheel.environment.record import is_installed_by_cuwheel
 from cuwheel.environment.requirements import find_dependencies
 from cuwheel.environment.scheme import Scheme
 from cuwheel.environment.work import WorkDirectories
-from cuwheel.errors import InputError, IntegrityError, TransferError
 from cuwheel.fetch.connection import Connection
 from cuwheel.install.apply import Installer
 from cuwheel.install.recovery import environment_errors, locked_environment
-from cuwheel.outcome import Outcome, PlanListener
-from cuwheel.progress import Listener
-from cuwheel.quoting import shell_command
 from cuwheel.resolve.loading import WheelLoader
+from cuwheel.resolve.outcome import Outcome, PlanListener
 from cuwheel.resolve.plan import InstallPlan, PlannedWheel
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.installed import repair_candidate

@@ -13,7 +13,7 @@ from packaging.markers import Marker
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 
 _MARK = "cuwheel export"
 _CONSTRAINTS = "constraint-dependencies"

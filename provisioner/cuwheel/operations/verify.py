@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
+from cuwheel.core.formatting import shell_command
 from cuwheel.fetch.errors import NotFoundError, SourceError
 from cuwheel.fetch.fetcher import check_in_place
 from cuwheel.fetch.store import Store
 from cuwheel.manifest.load import load_manifest
 from cuwheel.manifest.model import MANIFEST_NAME, Manifest
 from cuwheel.manifest.sums import SUMS_NAME, read_sums
-from cuwheel.quoting import shell_command
 from cuwheel.sources.manifest import ManifestSource
 
 

@@ -3,13 +3,13 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+from cuwheel.core.errors import IntegrityError
 from cuwheel.environment.damage import Damage, find_damage
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.install_record import INSTALL_RECORD
 from cuwheel.environment.interpreter import Interpreter
 from cuwheel.environment.model import Environment
 from cuwheel.environment.record import is_installed_by_cuwheel
-from cuwheel.errors import IntegrityError
 from cuwheel.install.journal import Journal
 
 

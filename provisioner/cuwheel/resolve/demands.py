@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.fetch.locations import hash_in, redacted
 from cuwheel.resolve.request import Request
 from cuwheel.sources.candidate import Candidate

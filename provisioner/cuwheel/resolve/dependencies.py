@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from packaging.requirements import Requirement
 from packaging.version import Version
 
+from cuwheel.core.errors import MisfitError
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.requirements import (
     Assumed,
@@ -16,7 +17,6 @@ from cuwheel.environment.requirements import (
     find_dependencies,
     may_belong_to_torch,
 )
-from cuwheel.errors import MisfitError
 from cuwheel.resolve.selection import Selector
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from cuwheel.fingerprint import note_volatile
-from cuwheel.leases import lease
+from cuwheel.core.cache import lease
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate
@@ -36,7 +35,6 @@ class Downloader:
         return self._loader.load(candidates, state, binaries=binaries)
 
     def _use_cache(self) -> None:
-        note_volatile()
         if self._lease is None:
             self._lease = ExitStack()
             self._lease.enter_context(lease("downloads"))

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
+from cuwheel.core.errors import UnreadableSourceError
 from cuwheel.environment.requirements import may_belong_to_torch
-from cuwheel.errors import UnreadableSourceError
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.errors import NotFoundError, SourceError
 from cuwheel.fit.choose import choose

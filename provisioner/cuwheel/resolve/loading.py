@@ -7,13 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cuwheel.cancellation import POLL_SECONDS, checkpoint, stop_on
-from cuwheel.cores import sharing_cores
+from cuwheel.core.cancellation import POLL_SECONDS, checkpoint, stop_on
+from cuwheel.core.files import LinkMode, sha256_of
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.locations import Location
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.fetch.store import mark_used
-from cuwheel.files import LinkMode, sha256_of
 from cuwheel.resolve.state import InstalledState
 from cuwheel.sources.candidate import Candidate
 from cuwheel.wheel.facts import WheelFacts
@@ -21,7 +20,6 @@ from cuwheel.wheel.facts import WheelFacts
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-    from cuwheel.fetch.arriving import Follower
     from cuwheel.fetch.fetcher import Fetcher
     from cuwheel.fetch.unpacker import Unpacker
     from cuwheel.wheel.unpack import UnpackedWheel
@@ -81,7 +79,6 @@ class WheelLoader:
             with Fetcher(
                 self.listener,
                 offline=self._offline,
-                follow=self._follower,
                 locate=self._locate,
                 settings=self._connection.settings,
             ) as fetcher:
@@ -110,13 +107,6 @@ class WheelLoader:
         unpacked = self._unpacker.link(request.sha256, self._new_directory, file=request.name)
         return self._with_facts(candidate, file, request.sha256, unpacked, binaries) if unpacked else None
 
-    def _follower(self, request: DownloadRequest) -> "Follower | None":
-        from cuwheel.fetch.arriving import Follower
-
-        if not self._new_directory or (request.sha256 and self._unpacker.store.find(request.sha256)):
-            return None
-        return Follower(lambda download: self._unpacker.unpack_early(download, request.name), request.sha256)
-
     def _located(self, candidates: Sequence[Candidate]) -> Sequence[Candidate]:
         if self._offline or not any(each.download.on_index for each in candidates):
             return candidates
@@ -138,8 +128,7 @@ class WheelLoader:
 
             facts = read_wheel(file, file=name, sha256=sha256)
             return replace(candidate, file=file, facts=facts.with_claims_of(candidate.facts.label))
-        with sharing_cores(file.stat().st_size):
-            unpacked = self._unpacker.unpack(file, sha256, directory, file=name, trust_record=trust_record)
+        unpacked = self._unpacker.unpack(file, sha256, directory, file=name, trust_record=trust_record)
         return self._with_facts(candidate, file, sha256, unpacked, binaries)
 
     def _with_facts(

@@ -4,7 +4,9 @@ import difflib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from cuwheel.errors import CuwheelError, IntegrityError, MisfitError, Offer, TransferError
+from cuwheel.core.errors import CuwheelError, IntegrityError, MisfitError, Offer, TransferError
+from cuwheel.core.formatting import counted, name_list, shell_command
+from cuwheel.core.progress import Progress
 from cuwheel.fetch.locations import redacted
 from cuwheel.fit import advice
 from cuwheel.fit.choose import rank
@@ -12,10 +14,7 @@ from cuwheel.fit.context import RuleContext
 from cuwheel.fit.judge import fit
 from cuwheel.fit.summary import cause_lines
 from cuwheel.fit.verdict import Problem, Verdict
-from cuwheel.formatting import counted, name_list
 from cuwheel.manifest.shipped import find_shipped, shipped_files
-from cuwheel.progress import Progress
-from cuwheel.quoting import shell_command
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.finder import Finder
 from cuwheel.resolve.ranking import Ranking

@@ -12,9 +12,9 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from cuwheel.cancellation import checkpoint
+from cuwheel.core.cancellation import checkpoint
+from cuwheel.core.errors import MisfitError
 from cuwheel.environment.requirements import Dependency, Package, dependencies_of
-from cuwheel.errors import MisfitError
 from cuwheel.resolve.releases import Releases
 from cuwheel.resolve.selection import Selector
 from cuwheel.resolve.state import InstalledState

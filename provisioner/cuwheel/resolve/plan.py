@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
-from cuwheel.errors import CuwheelError
+from cuwheel.core.errors import CuwheelError
 from cuwheel.fit.choose import Choice
 from cuwheel.fit.verdict import Verdict
-from cuwheel.outcome import Action, Outcome, Step
+from cuwheel.resolve.outcome import Action, Outcome, Step
 from cuwheel.sources.candidate import Candidate
 
 

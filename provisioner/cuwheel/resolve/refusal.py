@@ -4,14 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from packaging.version import Version
 
-from cuwheel.errors import CuwheelError, MisfitError, Offer
+from cuwheel.core.errors import CuwheelError, MisfitError, Offer
+from cuwheel.core.formatting import name_list, shell_command
 from cuwheel.fit import advice
 from cuwheel.fit.format import misfit_text
 from cuwheel.fit.summary import cause_lines, remedy_lines
 from cuwheel.fit.verdict import Problem
-from cuwheel.formatting import name_list
 from cuwheel.manifest.shipped import find_shipped
-from cuwheel.quoting import shell_command
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.plan import Selected
 from cuwheel.resolve.selection import Selector

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.fetch.errors import NotCachedError, SourceError, all_failed
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.fetch.store import Store

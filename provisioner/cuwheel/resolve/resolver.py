@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from cuwheel.errors import CuwheelError, MisfitError
+from cuwheel.core.errors import CuwheelError, MisfitError
+from cuwheel.core.progress import Progress
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.fit.judge import fit
 from cuwheel.fit.verdict import Verdict
 from cuwheel.machine.model import Machine
 from cuwheel.machine.packages import Unmet
 from cuwheel.machine.read import with_packages
-from cuwheel.progress import Progress
 from cuwheel.resolve.demands import check_demands
 from cuwheel.resolve.dependencies import DependencyGraph
 from cuwheel.resolve.downloader import Downloader

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from cuwheel.core.errors import InputError, IntegrityError
 from cuwheel.environment.requirements import Dependency, torch_and_its_libraries
-from cuwheel.errors import InputError, IntegrityError
 from cuwheel.fit.choose import Choice, rank
 from cuwheel.fit.judge import fit
 from cuwheel.fit.verdict import Verdict

@@ -13,8 +13,8 @@ from cuwheel.environment.model import Environment
 from cuwheel.environment.record import has_recorded_sizes
 from cuwheel.environment.requirements import Assumed, Package
 from cuwheel.machine.model import Machine
-from cuwheel.outcome import Action
 from cuwheel.resolve.origins import Origins
+from cuwheel.resolve.outcome import Action
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.installed import installed_candidate, repair_candidate
 from cuwheel.variants.markers import marker_environment

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from cuwheel.core.errors import CuwheelError, MisfitError, TransferError
 from cuwheel.environment.requirements import Dependency, may_belong_to_torch
-from cuwheel.errors import CuwheelError, MisfitError, TransferError
 from cuwheel.resolve.finder import Finder
 from cuwheel.resolve.withheld import origin_offers, withheld_lines
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from cuwheel.errors import Offer
-from cuwheel.formatting import name_list
+from cuwheel.core.errors import Offer
+from cuwheel.core.formatting import name_list
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.catalog import Lookup, Reason, other_origin_advice
 from cuwheel.sources.published import candidate_of

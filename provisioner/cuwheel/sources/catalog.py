@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from cuwheel.errors import UnreadableSourceError
+from cuwheel.core.errors import UnreadableSourceError
 from cuwheel.fetch.errors import NotCachedError, SourceError
 from cuwheel.fetch.locations import parse_location
 from cuwheel.fetch.pip_config import parse_time

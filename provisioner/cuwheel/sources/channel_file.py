@@ -10,12 +10,12 @@ from typing import Any
 
 import platformdirs
 
+from cuwheel.core.errors import InputError
+from cuwheel.core.paths import is_file
 from cuwheel.documents import tree, validators
 from cuwheel.documents.schema import Key, ListOf, Scalar, Struct
 from cuwheel.documents.text import read_text
-from cuwheel.errors import InputError
 from cuwheel.fetch.locations import check_source, is_url, parse_location
-from cuwheel.fingerprint import is_file
 from cuwheel.sources.channel import PLACEHOLDER, PLACEHOLDERS, Channel, Kind, Variant
 
 SHIPPED = Path(__file__).with_name("channels.yaml")

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.fetch.locations import is_url, parse_location, redacted
 from cuwheel.fetch.pip_config import PipSettings, default_index
-from cuwheel.fingerprint import note_path
 from cuwheel.sources.channel import PACKAGE_INDEX, Channel, Kind
 from cuwheel.sources.channel_file import check_url, load_channels
 from cuwheel.sources.options import SourceOptions
@@ -96,8 +95,6 @@ def _given(kind: Kind, given: str) -> Channel:
         raise InputError(f"{failure}.", "Correct the source.") from None
     if kind in ("github", "hub"):
         return Channel(name=given, kind=kind, url=url, is_named=True)
-    if isinstance(place := parse_location(url), Path):
-        note_path(place)
-        if not place.exists():
-            raise InputError(f"There is no file or directory {place}.", f"Check the path after --{kind}.")
+    if isinstance(place := parse_location(url), Path) and not place.exists():
+        raise InputError(f"There is no file or directory {place}.", f"Check the path after --{kind}.")
     return Channel(name=redacted(place), kind=kind, url=url, is_named=True)

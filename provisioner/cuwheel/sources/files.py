@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
+from cuwheel.core.files import sha256_of
+from cuwheel.core.paths import is_file
 from cuwheel.fetch.locations import Location, hash_in, name_of, parse_location, with_plus_quoted
 from cuwheel.fetch.request import DownloadRequest
-from cuwheel.files import sha256_of
-from cuwheel.fingerprint import is_file
 from cuwheel.manifest.model import Unbuilt
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.links import is_wheel_name

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.fetch.errors import NotFoundError, SourceError, TooLargeError
 from cuwheel.fetch.locations import github_api, is_github_api
 from cuwheel.sources.links import Link, link_to

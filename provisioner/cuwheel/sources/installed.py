@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from cuwheel.core.errors import InputError, IntegrityError
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.install_record import InstallRecord
-from cuwheel.errors import InputError, IntegrityError
 from cuwheel.fetch.locations import parse_location
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.sources.bundles import bundled_dependencies

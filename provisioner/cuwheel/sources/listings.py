@@ -14,7 +14,6 @@ from cuwheel.fetch.copies import load_copy, save_copy
 from cuwheel.fetch.errors import NotCachedError, NotFoundError, SourceError, TransientError
 from cuwheel.fetch.locations import origin_of
 from cuwheel.fetch.pages import get_page
-from cuwheel.fingerprint import note_volatile
 from cuwheel.sources.links import Link
 from cuwheel.variants.names import normalize_name
 
@@ -86,7 +85,6 @@ class Listings:
 
     def _page(self, url: str, parse: Parser, headers: Headers) -> _Page:
         """A cached page never stands in for a server that fails: it may list what has been withdrawn."""
-        note_volatile()
         cached = _load(url)
         is_fresh = cached and not self.refresh and 0 <= time.time() - cached.read_at < cached.fresh_for
         if cached and cached.is_missing and self.offline:

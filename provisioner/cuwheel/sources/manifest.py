@@ -5,11 +5,11 @@ from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
+from cuwheel.core.progress import Listener, null_listener
 from cuwheel.fetch.locations import Location, join_location, parent_location, parse_location, public_url
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.manifest.load import load_manifest
 from cuwheel.manifest.model import Manifest, ManifestEntry, Unbuilt
-from cuwheel.progress import Listener, null_listener
 from cuwheel.sources.candidate import Candidate
 
 

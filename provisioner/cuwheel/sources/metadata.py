@@ -11,11 +11,11 @@ from urllib.parse import urlsplit
 
 from packaging.version import InvalidVersion, Version
 
+from cuwheel.core.cache import lease
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.errors import SourceError
 from cuwheel.fetch.pages import get_page
 from cuwheel.fetch.ranges import MAX_READ, NoRangesError, RemoteFile
-from cuwheel.leases import lease
 from cuwheel.sources.candidate import Candidate
 from cuwheel.wheel.headers import Headers
 from cuwheel.wheel.label import read_label

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
-from cuwheel.cache_dir import is_built_here
+from cuwheel.core.cache import is_built_here
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.install_record import InstallRecord
 from cuwheel.fetch.locations import is_url, redacted

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from cuwheel.fetch.locations import check_source, is_url
-from cuwheel.fingerprint import note_volatile
 
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _VARIABLE = re.compile(r"\$\{([A-Z0-9_]+)\}")
@@ -86,5 +85,4 @@ def _parser() -> _Parser:
 
 
 def _value_of(variable: re.Match[str]) -> str:
-    note_volatile()
     return os.environ.get(variable[1]) or variable[0]

@@ -6,7 +6,7 @@ from functools import reduce
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.fetch.locations import Location
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.machine.model import Machine

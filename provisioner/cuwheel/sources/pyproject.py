@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import tomli
 
+from cuwheel.core.errors import InputError
+from cuwheel.core.paths import is_file
 from cuwheel.documents.text import read_text
-from cuwheel.errors import InputError
 from cuwheel.fetch.locations import parse_location
-from cuwheel.fingerprint import is_file
 from cuwheel.sources.requirement import is_for_other_machines, parse_requirement
 from cuwheel.variants.names import normalize_name
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from packaging.markers import InvalidMarker, Marker
 from packaging.requirements import InvalidRequirement, Requirement
 
+from cuwheel.core.paths import is_file
 from cuwheel.fetch.locations import is_url, looks_like_path, name_of, parse_location
-from cuwheel.fingerprint import is_file
 from cuwheel.sources.files import named_wheel, wheel_location
 from cuwheel.sources.links import is_wheel_name
 from cuwheel.variants.names import normalize_name

@@ -10,8 +10,8 @@ from typing import Literal
 
 from packaging.requirements import Requirement
 
+from cuwheel.core.errors import InputError
 from cuwheel.documents.text import read_text
-from cuwheel.errors import InputError
 from cuwheel.fetch.locations import parse_location, redacted
 from cuwheel.sources.links import valid_hash
 from cuwheel.sources.pip_format import Option, logical_lines, split_line

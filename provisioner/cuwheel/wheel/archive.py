@@ -4,12 +4,12 @@ import io
 import struct
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-from cuwheel.errors import InputError, IntegrityError
-from cuwheel.files import CHUNK
+from cuwheel.core.errors import InputError, IntegrityError
+from cuwheel.core.files import CHUNK
 from cuwheel.wheel.binary import BoundedReader
 from cuwheel.wheel.sources import MAX_METADATA
 
@@ -33,9 +33,8 @@ _LFS_POINTER = b"version https://git-lfs"
 class Archive:
     """A wheel's zip. It holds no file open, so that threads may read members at once."""
 
-    def __init__(self, path: Path, opener: Callable[[], BinaryIO] | None = None) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path
-        self._open = opener or (lambda: path.open("rb", buffering=0))
         self.members = {info.filename: info for info in self._list() if not info.filename.endswith("/")}
 
     def read(self, name: str) -> bytes:
@@ -49,7 +48,7 @@ class Archive:
         info, codec = self.members[name], _codec()
         size = crc = 0
         try:
-            with self._open() as stream:
+            with self.path.open("rb", buffering=0) as stream:
                 stored = self._stored(stream, info)
                 for chunk in _inflated(stored) if info.compress_type == zipfile.ZIP_DEFLATED else stored:
                     size += len(chunk)
@@ -80,7 +79,7 @@ class Archive:
         crowded = self._too_large(
             f"its list of files passes the limit of {MAX_MEMBERS:,} or {MAX_DIRECTORY >> 20} MiB"
         )
-        with self._open() as stream:
+        with self.path.open("rb", buffering=0) as stream:
             start, size = stream.read(256), stream.seek(0, io.SEEK_END)
             try:
                 infos = zipfile.ZipFile(

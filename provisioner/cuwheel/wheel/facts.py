@@ -10,7 +10,7 @@ from packaging.tags import Tag
 from packaging.utils import BuildTag, parse_wheel_filename
 from packaging.version import Version
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.variants.arch import Arch
 from cuwheel.variants.names import normalize_name
 from cuwheel.variants.versions import highest

@@ -9,8 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
-from cuwheel.errors import IntegrityError
-from cuwheel.files import CHUNK
+from cuwheel.core.errors import IntegrityError
+from cuwheel.core.files import CHUNK
 from cuwheel.variants.versions import CUDA_OF_PTX_MAJOR, highest, version_tuple
 from cuwheel.wheel import fatbin, linked, symbols
 from cuwheel.wheel.binary import Binary, CorruptError, Span

@@ -11,7 +11,7 @@ from packaging.tags import Tag
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from cuwheel.errors import InputError, IntegrityError
+from cuwheel.core.errors import InputError, IntegrityError
 from cuwheel.variants.wheel_names import project_of_wheel
 from cuwheel.wheel.facts import NON_COMMERCIAL, BuildRecord, Contents, WheelFacts, facts_from_name
 from cuwheel.wheel.headers import Headers

@@ -12,8 +12,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from cuwheel.files import CHUNK, sha256_of
-from cuwheel.fingerprint import is_file
+from cuwheel.core.files import CHUNK, sha256_of
+from cuwheel.core.paths import is_file
 from cuwheel.wheel import fatbin, linked, metadata, symbols
 from cuwheel.wheel.archive import Archive
 from cuwheel.wheel.binary import Span

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from cuwheel.errors import CuwheelError
+from cuwheel.core.errors import CuwheelError
 
 if TYPE_CHECKING:
     import ast

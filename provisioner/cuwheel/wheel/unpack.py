@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from cuwheel.cancellation import checkpoint
-from cuwheel.files import create_file
-from cuwheel.paths import extended_length_path
-from cuwheel.progress import Listener, Progress
+from cuwheel.core.cancellation import checkpoint
+from cuwheel.core.files import create_file
+from cuwheel.core.paths import extended_length_path
+from cuwheel.core.progress import Listener, Progress
 from cuwheel.variants.names import normalize_name
 from cuwheel.wheel.archive import Archive, path_past_limits
 from cuwheel.wheel.metadata import find_dist_info, invalid_wheel

@@ -10,7 +10,7 @@ import time
 import psutil
 import pytest
 
-from cuwheel.files import sha256_of
+from cuwheel.core.files import sha256_of
 from cuwheel_builder.compile.costs import read_costs
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import all_targets

@@ -63,7 +63,7 @@ def compile_on(toolchain, tmp_path, monkeypatch):
         with build_directory(chain or toolchain.provided) as root:
             (root.path / "site").unlink()
             write_files(root.path, FILES | (files or {}))
-            variables = configure(root, 1, several_torches=several)
+            variables = configure(root, 1, reuse_ptx=several)
             for program, script in (scripts or {}).items():
                 stand_in(root.path, f"tc/{program}", script)
             if not staged:

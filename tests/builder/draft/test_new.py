@@ -7,7 +7,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuwheel.progress import null_listener
+from cuwheel.core.progress import null_listener
 from cuwheel_builder.draft.recipes import recipe_for
 from cuwheel_builder.draft.text import flow
 from cuwheel_builder.recipe.format import load_recipe

@@ -9,8 +9,8 @@ import pytest
 from installer.sources import WheelFile
 from packaging.metadata import Metadata
 
-from cuwheel.errors import BuildError
-from cuwheel.files import sha256_of
+from cuwheel.core.errors import BuildError
+from cuwheel.core.files import sha256_of
 from cuwheel.machine.model import Machine
 from cuwheel.wheel.read import read_wheel
 from cuwheel_builder.finish.context import FinishContext, unpack

@@ -9,7 +9,7 @@ import pytest
 import uv
 from pypi_simple import PyPISimple
 
-from cuwheel.files import sha256_of
+from cuwheel.core.files import sha256_of
 from tests.support.dists import add_wheel
 from tests.support.environments import make_env
 from tests.support.hub import REPO

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from cuwheel.errors import InputError, IntegrityError
-from cuwheel.files import sha256_of
+from cuwheel.core.errors import InputError, IntegrityError
+from cuwheel.core.files import sha256_of
 from cuwheel_builder.publish.built import read_built
 from cuwheel_builder.publish.upload import PublishOptions, publish
 from tests.support.dists import add_wheel

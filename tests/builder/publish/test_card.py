@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.manifest.load import load_manifest
 from cuwheel.manifest.model import ManifestEntry
 from cuwheel_builder.publish.card import BEGIN, END, updated_card

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from cuwheel.files import sha256_of
+from cuwheel.core.files import sha256_of
 from cuwheel.manifest.load import load_manifest
 from cuwheel.manifest.shipped import shipped_dir
 from cuwheel.manifest.sums import read_sums

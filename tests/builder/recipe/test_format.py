@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.manifest.shipped import shipped_files
 from cuwheel_builder.recipe.archs import ArchList
 from cuwheel_builder.recipe.format import load_recipe

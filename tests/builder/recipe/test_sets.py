@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.variants import releases
 from cuwheel.variants.arch import Arch
 from cuwheel_builder.compile.inputs import inputs_digest

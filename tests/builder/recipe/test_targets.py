@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.manifest.load import load_manifest
 from cuwheel.manifest.shipped import shipped_files
 from cuwheel_builder.compile.inputs import inputs_digest

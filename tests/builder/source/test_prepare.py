@@ -4,7 +4,7 @@ import tarfile
 
 import pytest
 
-from cuwheel.errors import BuildError, IntegrityError, TransferError
+from cuwheel.core.errors import BuildError, IntegrityError, TransferError
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.source.package_index import configured_index
 from cuwheel_builder.source.prepare import prepare_source

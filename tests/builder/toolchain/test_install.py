@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from cuwheel.errors import BuildError, TransferError
+from cuwheel.core.errors import BuildError, TransferError
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import all_targets
 from cuwheel_builder.toolchain import conda, wheels

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.fit.judge import fit
 from cuwheel.machine.model import Machine
 from cuwheel.variants import releases

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from cuwheel.errors import UnchangeableError
-from cuwheel.files import sha256_of
-from cuwheel.progress import null_listener
+from cuwheel.core.errors import UnchangeableError
+from cuwheel.core.files import sha256_of
+from cuwheel.core.progress import null_listener
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import Target
 from cuwheel_builder.toolchain import install, wheels

@@ -3,10 +3,10 @@ from dataclasses import dataclass
 import jsonschema
 import pytest
 
+from cuwheel.core.errors import InputError
 from cuwheel.documents.schema import Key, ListOf, MapOf, Struct
 from cuwheel.documents.tree import parse
 from cuwheel.documents.validators import COUNT, FLAG, TEXT
-from cuwheel.errors import InputError
 from tests.support.schemas import schema_of
 
 

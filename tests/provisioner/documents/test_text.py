@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cuwheel.core.errors import InputError
 from cuwheel.documents.text import MAX_BYTES, decode, read_text
-from cuwheel.errors import InputError
 
 
 @given(

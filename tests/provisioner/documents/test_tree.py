@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cuwheel.core.errors import InputError
 from cuwheel.documents.tree import parse
-from cuwheel.errors import InputError
 
 LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12))
 LONG_ALIASES = f"name: &a {'x' * (1 << 20)}\nsources: [{'*a, ' * 100_000}]"

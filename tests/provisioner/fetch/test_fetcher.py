@@ -12,7 +12,7 @@ import time
 import pytest
 import trustme
 
-from cuwheel.errors import IntegrityError, TransferError
+from cuwheel.core.errors import IntegrityError, TransferError
 from cuwheel.fetch import client
 from cuwheel.fetch.fetcher import Fetcher
 from cuwheel.fetch.request import DownloadRequest

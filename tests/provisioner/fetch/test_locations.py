@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.fetch.locations import join_location, parse_location, redacted
 
 HUB = "http://127.0.0.1:1"

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from cuwheel.cancellation import StoppedError, stop_on
+from cuwheel.core.cancellation import StoppedError, stop_on
 from cuwheel.fetch.slots import Slots
 
 

@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 
 from cuwheel import UnchangeableError, install_manifest
+from cuwheel.core.progress import null_listener
 from cuwheel.install import swap
 from cuwheel.install.recovery import locked_environment
 from cuwheel.operations import api
-from cuwheel.progress import null_listener
 from tests.support.interruptions import at_step, killed_at, watching
 from tests.support.pipelines import Dist, linux_only
 

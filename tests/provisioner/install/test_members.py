@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuwheel.errors import IntegrityError
-from cuwheel.paths import join_path
+from cuwheel.core.errors import IntegrityError
+from cuwheel.core.paths import join_path
 from cuwheel.wheel import archive, unpack
 from cuwheel.wheel.record import record_digest
 from cuwheel.wheel.unpack import check_path

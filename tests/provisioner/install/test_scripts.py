@@ -56,7 +56,7 @@ def test_printed_commands_name_the_path(cli, dist, tmp_path):
 
 @given(st.lists(st.text("a \t'\"$`\\!%~#;&*{},@é", max_size=5), min_size=1, max_size=4))
 def test_a_shell_reads_a_command_back(words):
-    from cuwheel.quoting import shell_command
+    from cuwheel.core.formatting import shell_command
 
     done = subprocess.run(["sh", "-c", shell_command("printf", r"%s\0", *words)], capture_output=True)
     assert done.stdout.decode().split("\0")[:-1] == words

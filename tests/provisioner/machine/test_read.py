@@ -6,8 +6,8 @@ import sys
 import pytest
 from packaging.markers import default_environment
 
+from cuwheel.core.errors import InputError
 from cuwheel.environment.interpreter import read_interpreter
-from cuwheel.errors import InputError
 from cuwheel.machine import driver
 from cuwheel.machine.model import ABSENT
 from cuwheel.machine.read import read_machine

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.machine.schema import MACHINE, dump_machine, read_given
 from cuwheel.variants.arch import Arch

@@ -4,7 +4,7 @@ import jsonschema
 import pytest
 import yaml
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.manifest.load import load_manifest
 from cuwheel.manifest.model import Manifest, ManifestEntry, Unbuilt
 from cuwheel.manifest.schema import MANIFEST, parse_manifest

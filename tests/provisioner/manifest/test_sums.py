@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.manifest.sums import format_sums, parse_sums, read_sums
 from tests.support.savings import SAVINGS
 

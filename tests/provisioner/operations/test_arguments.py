@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from cuwheel.files import sha256_of
+from cuwheel.core.files import sha256_of
 from cuwheel.manifest.load import load_manifest
 from tests.support.channels import FlatPage, HubTree
 from tests.support.environments import make_env

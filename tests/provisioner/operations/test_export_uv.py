@@ -7,7 +7,7 @@ import sys
 import pytest
 import tomli
 
-from cuwheel.files import sha256_of
+from cuwheel.core.files import sha256_of
 from tests.support.environments import Env
 from tests.support.pipelines import linux_only
 from tests.support.programs import printed_commands

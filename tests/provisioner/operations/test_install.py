@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 import cuwheel
-from cuwheel.locking import lock_directory
+from cuwheel.core.locking import lock_directory
 from cuwheel.operations import api
 from tests.support.environments import make_env, output_of
 from tests.support.pipelines import linux_only, noise, pure_wheel, windows_only, write_manifest

@@ -1,6 +1,6 @@
 import pytest
 
-from cuwheel.files import sha256_of
+from cuwheel.core.files import sha256_of
 from cuwheel.manifest.load import load_manifest
 from cuwheel.manifest.sums import format_sums
 from tests.support.pipelines import pure_wheel

@@ -3,10 +3,10 @@ import json
 
 import pytest
 
+from cuwheel.core.progress import null_listener
 from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.install.recovery import recover
 from cuwheel.operations.uninstall import uninstall
-from cuwheel.progress import null_listener
 from tests.support.interruptions import killed_at
 from tests.support.pipelines import linux_only, pure_wheel
 

@@ -1,21 +1,17 @@
-"""The cache's unpacked wheels: made while they download, verified or linked, healed, and bounded."""
+"""The cache's unpacked wheels: linked, healed, and bounded."""
 
 import os
 import shutil
-import threading
 import time
 from contextlib import nullcontext
 from dataclasses import astuple
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import cuwheel
-from cuwheel.fetch import partial, stored_facts, trees
-from cuwheel.fetch.download import Download
-from cuwheel.files import sha256_of
+from cuwheel.core.files import sha256_of
+from cuwheel.fetch import stored_facts, trees
 from cuwheel.machine.driver import Driver
 from cuwheel.wheel import read
 from cuwheel.wheel.archive import Archive
@@ -26,12 +22,11 @@ from tests.support.wheels import kernel_wheel, make_wheel
 
 DATA = "demo/data.bin"
 LARGE = {"demo/first.txt": "first", DATA: noise(2 << 20)}
-MODES = pytest.mark.parametrize("mode", ["copy", "hardlink"])
 
 
 @pytest.fixture(autouse=True)
-def _any_disk_has_room(monkeypatch):
-    monkeypatch.setattr(trees, "_LEFT_FREE", 0)
+def _hard_links(monkeypatch):
+    monkeypatch.setenv("CUWHEEL_LINK_MODE", "hardlink")
 
 
 @pytest.fixture
@@ -57,76 +52,22 @@ def kept(cache):
     return sorted(each.name for each in cache.glob("unpacked/*"))
 
 
-@pytest.mark.parametrize("is_pinned", [True, False])
-def test_a_wheel_is_unpacked_while_it_downloads_and_outside_the_environment(
-    env, dist, server, install, cache, tmp_path, is_pinned
-):
-    wheel, seen = dist.add(files=LARGE), []
-
-    def hold_back_a_piece(request):
-        if request.start == 4 * partial.SMALLEST_PIECE:
-            deadline = time.monotonic() + 20
-            while (
-                not (early := list(cache.glob(f"unpacked/*/.in/files/{DATA}")))
-                and time.monotonic() < deadline
-            ):
-                time.sleep(0.01)
-            seen.append((len(early), list(env.root.rglob("first.txt"))))
-
-    server.intercept = hold_back_a_piece
-    install(
-        write_manifest(tmp_path / "m.json", [wheel], [server.url])
-        if is_pinned
-        else f"{server.url}/{wheel.name}"
-    )
-    assert seen == [(1, [])]
-    assert (env.site / DATA).read_bytes() == LARGE[DATA]
-    assert kept(cache) == [sha256_of(wheel)]
+def test_copies_are_written_once_and_the_cache_keeps_no_tree(into, dist, cache, monkeypatch):
+    dist.add(files=LARGE)
+    inflated, chunks = [], Archive.chunks
+    monkeypatch.setattr(Archive, "chunks", lambda self, name: inflated.append(name) or chunks(self, name))
+    data = into("a", dist, "--link-mode", "copy").data
+    assert (data.read_bytes(), data.stat().st_nlink) == (LARGE[DATA], 1)
+    assert (inflated.count(DATA), kept(cache)) == (1, [])
 
 
-def test_a_hash_that_fails_after_unpacking_leaves_nothing(
-    env, dist, server, mirror, install, cache, tmp_path, monkeypatch
-):
-    wheel = dist.add(files=LARGE)
-    mirror.files[wheel.name] = pure_wheel(tmp_path / "other", files=LARGE | {"demo/first.txt": "wrong"})
-    # The verdict on the hash waits until the wrong wheel lies whole in quarantine.
-    unpacked, listed = threading.Event(), trees.Tree.listed
-    monkeypatch.setattr(trees.Tree, "listed", lambda *given: (listed(*given), unpacked.set())[0])
-    real = Download._pieces
-    monkeypatch.setattr(Download, "_pieces", lambda *given: (real(*given), unpacked.wait(20))[0])
-    before = env.snapshot()
-    install(write_manifest(tmp_path / "m.json", [wheel], [mirror.url]), status=4)
-    assert (unpacked.is_set(), kept(cache), env.snapshot()) == (True, [], before)
-    install(write_manifest(tmp_path / "m.json", [wheel], [mirror.url, server.url]))
-    assert (env.site / "demo/first.txt").read_text() == "first"
-
-
-def test_bytes_that_are_not_verified_cannot_fill_the_disk(
-    dist, server, mirror, install, tmp_path, monkeypatch
-):
-    wheel, made = dist.add(), []
-    mirror.files[wheel.name] = pure_wheel(
-        tmp_path / "other", files={"a": bytes(40 << 20), "b": noise(1 << 20)}
-    )
-    mirror.rate = 1e6
-    monkeypatch.setattr(trees.TreeStore, "quarantine", made.append)
-    install(write_manifest(tmp_path / "m.json", [wheel], [mirror.url]), status=4)
-    assert made == []
-
-
-@MODES
-def test_a_second_environment_inflates_only_the_record_and_reads_no_library(
-    into, tmp_path, monkeypatch, mode
-):
+def test_a_second_environment_inflates_nothing_and_reads_no_library(into, tmp_path, monkeypatch):
     manifest = write_manifest(tmp_path / "m.json", [kernel_wheel(tmp_path, files=LARGE)], [tmp_path])
-    first, inflated, chunks = into("a", manifest, "--link-mode", mode), set(), Archive.chunks
+    first, inflated, chunks = into("a", manifest), set(), Archive.chunks
     monkeypatch.setattr(Archive, "chunks", lambda self, name: inflated.add(name) or chunks(self, name))
     monkeypatch.delattr(read, "inspect_library")
-    second = into("b", manifest, "--link-mode", mode)
-    assert inflated == ({"demo-1.0.dist-info/RECORD"} if mode == "copy" else set())
-    assert second.data.read_bytes() == LARGE[DATA]
-    assert second.data.samefile(first.data) == (mode == "hardlink")
-    assert mode == "hardlink" or first.data.stat().st_nlink == second.data.stat().st_nlink == 1
+    second = into("b", manifest)
+    assert (DATA in inflated, second.data.samefile(first.data)) == (False, True)
     assert second.out.splitlines()[:-1] == first.out.splitlines()[:-1]
     assert [list(each.damage) for each in cuwheel.verify_installed(second.env.python)] == [[]]
 
@@ -151,33 +92,21 @@ DAMAGE = {
 
 
 @pytest.mark.slow
-@MODES
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_a_damaged_tree_reaches_no_environment_and_is_healed(into, dist, cache, mode, damage):
+def test_a_damaged_tree_reaches_no_environment_and_is_healed(into, dist, cache, damage):
     tree = tree_of(cache, dist.add(files=LARGE))
-    into("a", dist, "--link-mode", mode)
+    into("a", dist)
     DAMAGE[damage](tree)
-    second = into("b", dist, "--link-mode", mode)
+    second = into("b", dist)
     assert second.data.read_bytes() == (tree / "files" / DATA).read_bytes() == LARGE[DATA]
     assert not (second.env.site / "added.pth").exists()
     assert ("had changed" in second.err) == (
         damage not in ("an added file", "listing", "no listing", "facts")
     )
-    assert "had changed" not in into("c", dist, "--link-mode", mode).err
+    assert "had changed" not in into("c", dist).err
 
 
-def test_copies_are_held_to_the_wheel_and_not_to_the_cache_s_own_listing(into, dist, cache):
-    wheel = dist.add(files=LARGE)
-    into("a", dist)
-    rewrite(tree_of(cache, wheel) / "files" / DATA)
-    tree = trees.TreeStore().find(sha256_of(wheel))
-    forged = {name: each.digest for name, each in tree.files.items()} | {DATA: "sha256=" + "a" * 43}
-    trees.Tree.listed(tree.directory, tree.dist_info, forged).save()
-    assert into("b", dist).data.read_bytes() == LARGE[DATA]
-
-
-def test_an_edit_through_a_hard_link_stays_where_it_is_until_a_reinstall(into, dist, monkeypatch):
-    monkeypatch.setenv("CUWHEEL_LINK_MODE", "hardlink")
+def test_an_edit_through_a_hard_link_stays_where_it_is_until_a_reinstall(into, dist):
     dist.add(files=LARGE)
     first = into("a", dist)
     rewrite(first.data)
@@ -192,7 +121,7 @@ def test_an_edit_through_a_hard_link_stays_where_it_is_until_a_reinstall(into, d
 def test_an_install_changes_no_file_that_it_links(into, dist):
     scripts = {"demo-1.0.data/scripts/tool": "#!python\n", "demo-1.0.data/scripts/sh": "#!/bin/sh\n"}
     wheel = dist.add(files=scripts | {"demo-1.0.dist-info/INSTALLER": "pip"})
-    assert os.access(into("a", dist, "--link-mode", "hardlink").env.scripts / "sh", os.X_OK)
+    assert os.access(into("a", dist).env.scripts / "sh", os.X_OK)
     assert trees.TreeStore().find(sha256_of(wheel)).looks_unchanged()
 
 
@@ -202,19 +131,19 @@ def test_where_hard_links_fail_the_copies_are_verified(into, dist, cache, monkey
 
     file = tree_of(cache, dist.add(files=LARGE)) / "files" / DATA
     monkeypatch.setattr(os, "link", refuse)
-    assert into("a", dist, "--link-mode", "hardlink").err.count("so files are copied") == 1
+    assert into("a", dist).err.count("so files are copied") == 1
     before = file.stat()
     rewrite(file)
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert into("b", dist, "--link-mode", "hardlink").data.read_bytes() == LARGE[DATA]
+    assert into("b", dist).data.read_bytes() == LARGE[DATA]
 
 
 def test_a_tree_serves_no_wheel_of_another_name(into, dist, tmp_path):
     wheel = dist.add()
-    into("a", dist, "--link-mode", "hardlink")
+    into("a", dist)
     other = shutil.copyfile(wheel, tmp_path / wheel.name.replace("demo", "other"))
     manifest = write_manifest(tmp_path / "m.json", [other], [tmp_path])
-    assert "another package" in into("b", manifest, "--link-mode", "hardlink", status=4).err
+    assert "another package" in into("b", manifest, status=4).err
 
 
 def test_the_trees_stay_within_their_limit(into, cli, cache, tmp_path, monkeypatch):
@@ -224,17 +153,10 @@ def test_the_trees_stay_within_their_limit(into, cli, cache, tmp_path, monkeypat
         into(name, wheels[wheel], "--no-deps")
         os.utime(tree_of(cache, wheels[wheel]), (number, number))
     assert kept(cache) == sorted(map(sha256_of, (wheels[0], wheels[2])))
+    assert "2.0 MB  freed" in cli("cache", "clean").out
     monkeypatch.setenv("CUWHEEL_MAX_UNPACKED", "0")
     assert (into("x", wheels[3]).env.site / "d/data").stat().st_size == 1000_000
-    assert not tree_of(cache, wheels[3]).exists()
-    assert "2.0 MB  freed" in cli("cache", "clean").out
     assert kept(cache) == []
-
-
-def test_a_nearly_full_disk_gets_no_tree(into, dist, cache, monkeypatch):
-    dist.add(files=LARGE)
-    monkeypatch.setattr(trees, "_LEFT_FREE", shutil.disk_usage(cache).total)
-    assert (into("a", dist).data.read_bytes(), kept(cache)) == (LARGE[DATA], [])
 
 
 def test_pruning_takes_trees_before_downloads(into, cli, dist, server, cache, tmp_path):
@@ -265,17 +187,3 @@ def test_stored_facts_are_those_that_were_read(tmp_path):
     loaded = stored_facts._loaded(stored_facts._dumped(facts))
     assert list(map(astuple, loaded.libraries)) == list(map(astuple, facts.libraries))
     assert (loaded.file, loaded.requirements, loaded.label) == (facts.file, facts.requirements, facts.label)
-
-
-@given(st.data())
-def test_a_span_is_there_when_each_of_its_bytes_is(tmp_path_factory, data):
-    download = partial.PartialDownload(tmp_path_factory.mktemp("partial"))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(partial, "SMALLEST_PIECE", 4)
-        download.begin(size := data.draw(st.integers(1, 30)))
-    there = set()
-    for index, piece in enumerate(download.pieces):
-        there.update(written := piece[: data.draw(st.integers(0, 4))])
-        list(download.fill(index, [bytes(len(written))]))
-    span = range(size)[data.draw(st.integers(0, size)) :][: data.draw(st.integers(0, size))]
-    assert download.has(span) == there.issuperset(span)

@@ -3,8 +3,8 @@
 import pytest
 
 import cuwheel
+from cuwheel.core.files import sha256_of
 from cuwheel.fetch.store import Store
-from cuwheel.files import sha256_of
 from tests.support.environments import make_env
 from tests.support.installed import unpack
 from tests.support.pipelines import Dist, pure_wheel

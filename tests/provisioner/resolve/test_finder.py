@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from cuwheel.files import sha256_of
+from cuwheel.core.files import sha256_of
 from tests.support.binaries import elf, pe, torch_extension
 from tests.support.channels import KINDS, FlatPage, GitHub, SimpleIndex
 from tests.support.machines import add_torch

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import cuwheel
-from cuwheel.files import sha256_of
+from cuwheel.core.files import sha256_of
 from tests.support.channels import SimpleIndex
 from tests.support.environments import make_env
 from tests.support.installed import companion_wheel, doctor, imports, torch_wheels, unpack

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.fetch import pip_config
 from cuwheel.machine.model import Machine
 from cuwheel.sources import channel_file

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from cuwheel.files import sha256_of
+from cuwheel.core.files import sha256_of
 from tests.support.environments import make_env
 from tests.support.installed import unpack
 from tests.support.origins import origins

@@ -103,9 +103,9 @@ def test_the_right_flash_attn_for_each_machine(stand_ins, cli, tmp_path):
 
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.kind)
 def test_every_real_name_is_read(kind, publish):
+    from cuwheel.core.progress import null_listener
     from cuwheel.fetch.connection import Connection
     from cuwheel.machine.model import Machine
-    from cuwheel.progress import null_listener
     from cuwheel.sources.channel import Channel
     from cuwheel.sources.channels import Channels
     from cuwheel.sources.listings import Listings

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cuwheel.core.files import sha256_of
 from cuwheel.fetch import pages
-from cuwheel.files import sha256_of
 from cuwheel.sources import listings
 from cuwheel.sources.links import link_to
 from cuwheel.sources.simple import parse_page

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuwheel.errors import CuwheelError, InputError
+from cuwheel.core.errors import CuwheelError, InputError
 from cuwheel.sources.requirement import parse_requirement
 from cuwheel.sources.requirements_file import MAX_LINES, MAX_NESTING, Requirements
 from cuwheel.variants.markers import marker_environment

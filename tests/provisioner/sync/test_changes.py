@@ -10,9 +10,9 @@ import sys
 import pytest
 
 import cuwheel
+from cuwheel.core.progress import null_listener
 from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.install.recovery import recover
-from cuwheel.progress import null_listener
 from tests.support.environments import make_env, output_of
 from tests.support.installed import unpack
 from tests.support.interruptions import killed_at

@@ -6,7 +6,7 @@ import sys
 import pytest
 import yaml
 
-from cuwheel.files import sha256_of
+from cuwheel.core.files import sha256_of
 from cuwheel.manifest.load import load_manifest
 from tests.support.pipelines import linux_only, pure_wheel
 from tests.support.syncing import plain_torch

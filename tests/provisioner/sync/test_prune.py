@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from cuwheel.files import sha256_of
-from cuwheel.leases import lease
+from cuwheel.core.cache import lease
+from cuwheel.core.files import sha256_of
 from tests.support.pipelines import fetch_file, noise, pure_wheel
 
 pytestmark = pytest.mark.slow

@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from cuwheel.errors import TransferError
+from cuwheel.core.errors import TransferError
+from cuwheel.core.progress import null_listener
 from cuwheel.fetch.connection import Connection
 from cuwheel.operations.sync import uv
-from cuwheel.progress import null_listener
 from tests.support.environments import make_env
 from tests.support.pipelines import linux_only, pure_wheel
 from tests.support.wheels import make_wheel

@@ -6,7 +6,7 @@ import zlib
 
 import pytest
 
-from cuwheel.errors import InputError, IntegrityError
+from cuwheel.core.errors import InputError, IntegrityError
 from cuwheel.wheel import archive
 from cuwheel.wheel.archive import Archive
 from cuwheel.wheel.read import read_wheel

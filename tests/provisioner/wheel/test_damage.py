@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cuwheel.errors import IntegrityError
+from cuwheel.core.errors import IntegrityError
 from cuwheel.fit.judge import fit
 from cuwheel.machine.model import Machine
 from cuwheel.wheel.library import open_library

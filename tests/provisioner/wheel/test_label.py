@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.version import Version
 
-from cuwheel.errors import InputError
+from cuwheel.core.errors import InputError
 from cuwheel.wheel.facts import facts_from_name
 from cuwheel.wheel.label import Label, read_label
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuwheel.errors import IntegrityError
+from cuwheel.core.errors import IntegrityError
 from cuwheel.variants.arch import Arch
 from cuwheel.wheel import linked, symbols
 from cuwheel.wheel.facts import Fatbins

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from cuwheel.core.errors import IntegrityError
 from cuwheel.documents import tree
-from cuwheel.errors import IntegrityError
 from cuwheel.wheel.facts import facts_from_name
 from cuwheel.wheel.read import read_metadata, read_unpacked, read_wheel
 from cuwheel.wheel.schema import FACTS

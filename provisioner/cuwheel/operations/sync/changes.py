@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from packaging.requirements import Requirement
 from packaging.version import Version
 
+from cuwheel.core.errors import MisfitError
 from cuwheel.environment.claims import overwritten_by
 from cuwheel.environment.conda import refuse_replacing_condas
 from cuwheel.environment.model import Environment
@@ -20,7 +21,6 @@ from cuwheel.environment.requirements import (
     may_belong_to_torch,
     torch_and_its_libraries,
 )
-from cuwheel.errors import MisfitError
 from cuwheel.fit.context import RuleContext
 from cuwheel.fit.device_rules import torch_problems
 from cuwheel.fit.judge import fit
@@ -32,7 +32,7 @@ from cuwheel.machine.read import read_environment, with_driver
 from cuwheel.manifest.model import ManifestEntry
 from cuwheel.operations.installed import InstalledWheel
 from cuwheel.operations.sync.record import SyncRecord
-from cuwheel.outcome import Outcome
+from cuwheel.resolve.outcome import Outcome
 from cuwheel.resolve.pipeline.resolution import Resolution
 from cuwheel.resolve.plan import InstallPlan, PlannedWheel
 from cuwheel.resolve.recheck import machine_after, overwriting_torch

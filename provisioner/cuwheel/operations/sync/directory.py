@@ -12,14 +12,14 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cuwheel import process
+from cuwheel.core import process
+from cuwheel.core.errors import InputError, UnchangeableError
+from cuwheel.core.files import remove_tree, sha256_of
+from cuwheel.core.locking import LOCK_NAME, lock_directory
+from cuwheel.core.paths import children, extended_length_path, is_real_directory, lexists
+from cuwheel.core.progress import Listener, Progress
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
-from cuwheel.errors import InputError, UnchangeableError
-from cuwheel.files import remove_tree, sha256_of
-from cuwheel.locking import LOCK_NAME, lock_directory
 from cuwheel.operations.sync.leftovers import clear_away
-from cuwheel.paths import children, extended_length_path, is_real_directory, lexists
-from cuwheel.progress import Listener, Progress
 
 _NEW, _READY, _OLD = ".cuwheel-new", ".cuwheel-ready", ".cuwheel-old"
 _SCRIPTS = "Scripts" if os.name == "nt" else "bin"

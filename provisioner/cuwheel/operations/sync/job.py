@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from cuwheel.core.errors import InputError, MisfitError
+from cuwheel.core.progress import Listener
 from cuwheel.environment.interpreter import Interpreter
-from cuwheel.errors import InputError, MisfitError
 from cuwheel.machine.driver import Driver
 from cuwheel.machine.model import Machine
 from cuwheel.machine.read import bare_machine, with_driver
@@ -13,8 +14,7 @@ from cuwheel.machine.torch import read_torch
 from cuwheel.manifest.model import Lock, specifier_of
 from cuwheel.operations.options import SyncOptions
 from cuwheel.operations.sync.record import SyncRecord
-from cuwheel.outcome import PlanListener
-from cuwheel.progress import Listener
+from cuwheel.resolve.outcome import PlanListener
 from cuwheel.resolve.pipeline.locks import is_for, misfit
 from cuwheel.sources.manifest import ManifestSource
 

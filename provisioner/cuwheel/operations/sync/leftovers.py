@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from cuwheel.core.errors import InputError
+from cuwheel.core.files import sha256_of
+from cuwheel.core.paths import children, extended_length_path, is_link, is_real_directory, relative_path
 from cuwheel.environment.distributions import Distribution, find_distributions
 from cuwheel.environment.kept import kept_warning, new_kept_path
 from cuwheel.environment.record import is_unchanged
-from cuwheel.errors import InputError
-from cuwheel.files import sha256_of
 from cuwheel.operations.sync.record import SYNC_RECORD, SyncRecord, read_sync_record
-from cuwheel.paths import children, extended_length_path, is_link, is_real_directory, relative_path
 
 _INTERPRETER = re.compile(r"(python|\U0001d70bthon)[\d.]*t?")
 

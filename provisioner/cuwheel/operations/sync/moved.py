@@ -9,14 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from cuwheel.core.files import sha256_of, write_bytes
+from cuwheel.core.formatting import name_list
+from cuwheel.core.paths import children, join_path
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.model import Environment
 from cuwheel.environment.record import is_unchanged
-from cuwheel.files import sha256_of, write_bytes
-from cuwheel.formatting import name_list
 from cuwheel.install.shebangs import python_of_script, with_python
 from cuwheel.operations.sync.record import SyncRecord
-from cuwheel.paths import children, join_path
 from cuwheel.wheel.record import format_record, parse_record, record_digest
 
 _LARGEST_SCRIPT = 1 << 20

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
+from cuwheel.core.errors import InputError
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
-from cuwheel.errors import InputError
 from cuwheel.fetch.connection import Connection
 from cuwheel.fit.system_rules import accepts_tags_of, allows_python
 from cuwheel.machine.model import Machine

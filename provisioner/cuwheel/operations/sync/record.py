@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from cuwheel.cache_dir import cache_dir
+from cuwheel.core.cache import cache_dir
+from cuwheel.core.errors import InputError
+from cuwheel.core.files import replacing, write_text
 from cuwheel.documents import tree, validators
 from cuwheel.documents.schema import Key, ListOf, Struct
 from cuwheel.documents.text import read_text
 from cuwheel.environment.distributions import Distribution
-from cuwheel.errors import InputError
-from cuwheel.files import replacing, write_text
 from cuwheel.manifest.model import Lock
 from cuwheel.manifest.schema import ENTRY, LOCK
 

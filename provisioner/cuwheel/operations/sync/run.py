@@ -5,9 +5,10 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from cuwheel.core.errors import InputError, TransferError
+from cuwheel.core.progress import Listener, Progress
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
 from cuwheel.environment.model import Environment
-from cuwheel.errors import InputError, TransferError
 from cuwheel.install.recovery import locked_environment, recover
 from cuwheel.machine.described import described_driver
 from cuwheel.machine.driver import Driver
@@ -17,8 +18,7 @@ from cuwheel.operations.sync.directory import interpreter_of, locked_directory
 from cuwheel.operations.sync.job import Job, is_allowed, require_allowed
 from cuwheel.operations.sync.moved import Relocation
 from cuwheel.operations.sync.record import read_sync_record, register, write_sync_record
-from cuwheel.outcome import Outcome, PlanListener
-from cuwheel.progress import Listener, Progress
+from cuwheel.resolve.outcome import Outcome, PlanListener
 from cuwheel.resolve.pipeline.locks import resolution_of
 from cuwheel.sources.manifest import ManifestSource
 

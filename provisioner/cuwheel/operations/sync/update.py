@@ -4,18 +4,19 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
-from cuwheel.cache_dir import cache_dir
-from cuwheel.cancellation import checkpoint
+from cuwheel.core.cache import cache_dir
+from cuwheel.core.cancellation import checkpoint
+from cuwheel.core.errors import InputError, TransferError, UnchangeableError
+from cuwheel.core.formatting import counted, size_text
+from cuwheel.core.progress import Progress
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
 from cuwheel.environment.kept import KEPT
 from cuwheel.environment.model import Environment, refuse_if_managed
 from cuwheel.environment.scheme import Scheme
 from cuwheel.environment.work import WorkDirectories
-from cuwheel.errors import InputError, TransferError, UnchangeableError
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.pip_config import pip_settings
 from cuwheel.fetch.store import Store
-from cuwheel.formatting import counted, size_text
 from cuwheel.install.apply import Installer
 from cuwheel.install.journal import Journal
 from cuwheel.install.recovery import environment_errors, locked_environment
@@ -30,11 +31,10 @@ from cuwheel.operations.sync.job import Job
 from cuwheel.operations.sync.leftovers import packages_in, users_packages
 from cuwheel.operations.sync.python import PythonChooser
 from cuwheel.operations.sync.record import write_sync_record
-from cuwheel.outcome import Outcome
-from cuwheel.progress import Progress
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.origins import Origins
+from cuwheel.resolve.outcome import Outcome
 from cuwheel.resolve.pipeline.builds import TorchOptions
 from cuwheel.resolve.pipeline.entries import inspect_entries
 from cuwheel.resolve.pipeline.locks import choose_lock, entry_of, lock_of, resolution_of

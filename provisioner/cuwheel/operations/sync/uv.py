@@ -10,14 +10,14 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from cuwheel import process
+from cuwheel.core import process
+from cuwheel.core.errors import TransferError
+from cuwheel.core.progress import Progress
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
-from cuwheel.errors import TransferError
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.store import Store
 from cuwheel.machine.read import bare_machine
 from cuwheel.operations.releases import fetch_release
-from cuwheel.progress import Progress
 
 _FILE = "uv.exe" if os.name == "nt" else "uv"
 _FIND = ("python", "find", "--no-config", "--no-project", "--system", "--no-python-downloads")

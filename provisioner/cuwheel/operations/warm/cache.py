@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from cuwheel.errors import UnchangeableError
+from cuwheel.core.errors import UnchangeableError
 
 LARGEST = 4 << 30
 _DEFAULT_SIZE = 1 << 30

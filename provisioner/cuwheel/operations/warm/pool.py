@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import cuwheel
-from cuwheel.children import child_process
+from cuwheel.core.process import child_process
 from cuwheel.operations.warm.jobs import JitJob
 
 _PROCESS_MEMORY = 400 << 20

@@ -4,17 +4,17 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
+from cuwheel.core.errors import CancelledError, CuwheelError, InputError, IntegrityError
+from cuwheel.core.progress import Listener, Progress, null_listener
 from cuwheel.environment.extensions import Extension, find_extensions
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
-from cuwheel.errors import CancelledError, CuwheelError, InputError, IntegrityError
 from cuwheel.machine import resources
 from cuwheel.machine.model import Machine
 from cuwheel.machine.read import read_machine
 from cuwheel.operations.warm.cache import JitCache, usable_cache
 from cuwheel.operations.warm.jobs import find_jobs
 from cuwheel.operations.warm.pool import JitResult, run_jobs
-from cuwheel.outcome import Outcome
-from cuwheel.progress import Listener, Progress, null_listener
+from cuwheel.resolve.outcome import Outcome
 
 _NEARLY_FULL = 0.8
 

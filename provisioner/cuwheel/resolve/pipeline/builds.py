@@ -8,7 +8,7 @@ from typing import NamedTuple
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from cuwheel.errors import MisfitError
+from cuwheel.core.errors import MisfitError
 from cuwheel.fit import advice, torch_builds
 from cuwheel.fit.choose import Choice
 from cuwheel.fit.context import RuleContext

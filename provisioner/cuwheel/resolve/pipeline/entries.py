@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from cuwheel.errors import IntegrityError
+from cuwheel.core.errors import IntegrityError
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.errors import SourceError
 from cuwheel.fit.system_rules import accepts_tags_of

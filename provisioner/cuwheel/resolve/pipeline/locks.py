@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from packaging.version import Version
 
-from cuwheel.errors import InputError, MisfitError
+from cuwheel.core.errors import InputError, MisfitError
+from cuwheel.core.formatting import shell_command
 from cuwheel.fit import torch_builds
 from cuwheel.fit.format import machine_text
 from cuwheel.fit.judge import fit
@@ -14,7 +15,6 @@ from cuwheel.fit.torch_builds import TorchBuild
 from cuwheel.fit.verdict import Problem
 from cuwheel.machine.model import Machine
 from cuwheel.manifest.model import Lock, ManifestEntry
-from cuwheel.quoting import shell_command
 from cuwheel.resolve.pipeline.resolution import Resolution
 from cuwheel.resolve.plan import PlannedWheel
 from cuwheel.sources.channel import PACKAGE_INDEX

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 
 from packaging.version import Version
 
+from cuwheel.core.errors import CuwheelError, MisfitError, TransferError
+from cuwheel.core.progress import Progress
 from cuwheel.environment.model import Environment
 from cuwheel.environment.requirements import Assumed, Package, may_belong_to_torch
-from cuwheel.errors import CuwheelError, MisfitError, TransferError
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.errors import SourceError
 from cuwheel.fit.format import machine_text
 from cuwheel.machine.model import ABSENT, Machine
-from cuwheel.progress import Progress
 from cuwheel.resolve.downloader import Downloader
 from cuwheel.resolve.exact import ExactFinder
 from cuwheel.resolve.origins import Origins

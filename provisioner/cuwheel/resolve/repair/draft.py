@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from packaging.requirements import Requirement
 
+from cuwheel.core.errors import CuwheelError, InputError, MisfitError, TransferError, UnreadableSourceError
 from cuwheel.environment.claims import Conflict
 from cuwheel.environment.conda import conda_name
 from cuwheel.environment.editable import is_editable
 from cuwheel.environment.extensions import Extension
 from cuwheel.environment.model import Environment
 from cuwheel.environment.requirements import Dependency, Package, find_dependencies, torch_and_its_libraries
-from cuwheel.errors import CuwheelError, InputError, MisfitError, TransferError, UnreadableSourceError
 from cuwheel.fit.judge import fit
 from cuwheel.fit.loader_rules import torch_load_problems
 from cuwheel.fit.torch_builds import TorchBuild, assuming

@@ -9,7 +9,7 @@ from pathlib import Path
 from shutil import rmtree
 from typing import BinaryIO, Literal
 
-from cuwheel.cancellation import checkpoint
+from cuwheel.core.cancellation import checkpoint
 
 CHUNK = 1 << 20
 

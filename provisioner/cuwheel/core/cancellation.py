@@ -12,8 +12,8 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import TypeVar
 
-from cuwheel.errors import CancelledError
-from cuwheel.progress import Listener, Progress
+from cuwheel.core.errors import CancelledError
+from cuwheel.core.progress import Listener, Progress
 
 T = TypeVar("T")
 
@@ -97,30 +97,13 @@ def stop_on(event: threading.Event) -> None:
 
 
 @contextmanager
-def pausing_with(wait: Callable[[], bool]) -> Iterator[None]:
-    """Make this thread's checkpoints call `wait` until it returns False. They can be cancelled meanwhile."""
-    outer = _check.get()
-
-    def check() -> None:
-        outer()
-        while wait():
-            outer()
-
-    token = _check.set(check)
-    try:
-        yield
-    finally:
-        _check.reset(token)
-
-
-@contextmanager
 def cancellable_by(
     listener: Listener, no_file: Progress, token: CancelToken | None = None
 ) -> Iterator[Listener]:
     """Yield the listener to report to. While there is nothing to report, this thread's waits call it too.
 
     An application cancels by raising from its listener, so it needs calls. They repeat an unfinished file's
-    report, or else `no_file`: a new kind of step, or a file that ends twice, could break a listener.
+    report, or else `no_file`, so that no file seems to end twice.
     """
     latest, heard_at = no_file, time.monotonic()
     raised: list[BaseException] = []

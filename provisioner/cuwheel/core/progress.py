@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 Phase = Literal["download", "unpack", "note", "warning", "compile", "warm", "resolve", "python", "install"]
-"""`install_manifest` and `download_manifest` report only the first three."""
 
 
 @dataclass(frozen=True, slots=True)

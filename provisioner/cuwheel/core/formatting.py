@@ -1,7 +1,10 @@
-"""Sizes, counts and lists as people read and write them."""
+"""Sizes, counts, lists and shell commands as people read and write them."""
 
+import os
 import re
+import shlex
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 _NAMES_SHOWN = 5
 
@@ -41,3 +44,21 @@ def name_list(names: Iterable[str], joint: str = "and") -> str:
     if len(names) > _NAMES_SHOWN:
         names[_NAMES_SHOWN - 1 :] = [f"{len(names) - _NAMES_SHOWN + 1} more"]
     return join_names(names, joint)
+
+
+_PLAIN = re.compile(r"[\w./:+=,-][\w./:+=,@~-]*")
+_SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'["`$!]|\\(\\|$|\n)')
+
+
+def shell_command(*argv: str | Path, windows: bool = os.name == "nt") -> str:
+    """Join `argv` for a shell. Double quotes are preferred, since cmd, PowerShell and sh all read them."""
+    return " ".join(_quoted(str(word), windows) for word in argv)
+
+
+def _quoted(word: str, windows: bool) -> str:
+    if _PLAIN.fullmatch(word.replace("\\", "/") if windows else word):
+        return word
+    if windows:
+        # No quoting suits both of its shells here. PowerShell's leaves cmd an error, and expands nothing.
+        return "'" + word.replace("'", "''") + "'" if re.search(r'["`$]', word) else f'"{word}"'
+    return shlex.quote(word) if _SPECIAL_IN_DOUBLE_QUOTES.search(word) else f'"{word}"'

@@ -1,4 +1,4 @@
-"""Tell `cuwheel cache clean` which parts of the cache a running cuwheel is using.
+"""Where the cache is, how its failures are reported, and which parts of it a running cuwheel is using.
 
 A lease is a locked file in `in-use/`, so it ends with its process. Any number may be held at once.
 """
@@ -10,8 +10,37 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-from cuwheel.cache_dir import cache_dir
-from cuwheel.locking import is_locked, lock_directory, lock_file
+from cuwheel.core.errors import UnchangeableError
+from cuwheel.core.locking import is_locked, lock_directory, lock_file
+
+
+def cache_dir() -> Path:
+    if chosen := os.environ.get("CUWHEEL_CACHE_DIR"):
+        return Path(chosen).expanduser().absolute()
+    import platformdirs
+
+    return platformdirs.user_cache_path("cuwheel", appauthor=False)
+
+
+def is_built_here(channel: str) -> bool:
+    """Whether the name of a channel is that of a directory which `install --build` fills."""
+    return Path(channel).is_relative_to(cache_dir() / "build")
+
+
+@contextmanager
+def cache_errors() -> Iterator[None]:
+    """Report an OSError as the cache's, so that it is not taken for the environment's or a server's."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as failure:
+        raise UnchangeableError(
+            f"The cache {cache_dir()} cannot be written.\n"
+            f"{failure.filename or 'A file'}: {failure.strerror or failure}.",
+            "Check its permissions and the free space on its disk, or move it with CUWHEEL_CACHE_DIR.",
+        ) from failure
+
 
 Use = Literal["downloads", "build"]
 

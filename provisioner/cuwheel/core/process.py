@@ -1,13 +1,57 @@
-"""Start child processes that end with this one, however it ends, and take their own children along."""
+"""Run child processes, which end with this one however it ends, and take their own children along."""
 
 import os
+import shlex
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
+
+from cuwheel.core.cancellation import wait_for
+from cuwheel.core.errors import CuwheelError
+
+_LINES_SHOWN = 25
+_ARGUMENT_SHOWN = 200
+
+
+def run(
+    command: Sequence[str | Path],
+    *,
+    error: type[CuwheelError],
+    doing: str,
+    fix: str = "",
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    stdin: str = "",
+    timeout: float | None = None,
+    needs_terminal: bool = False,
+    meanwhile: Callable[[], None] | None = None,
+) -> str:
+    """Return standard output, or raise `error`: "Could not <doing>", the command and its last lines."""
+    argv = [str(word) for word in command]
+    pipes = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE}
+    with ExitStack() as running:
+        try:
+            child = running.enter_context(
+                child_process(argv, needs_terminal=needs_terminal, cwd=cwd, env=env, **pipes)
+            )
+        except OSError as failure:
+            raise error(f"Could not {doing}: {argv[0]} did not start ({failure.strerror}).", fix) from failure
+        try:
+            stdout, stderr = wait_for(lambda: child.communicate(stdin.encode()), timeout, meanwhile)
+        except TimeoutError as failure:
+            raise error(f"Could not {doing}: {argv[0]} gave no answer in {timeout} s.", fix) from failure
+    if child.returncode:
+        shown = shlex.join(word if len(word) <= _ARGUMENT_SHOWN else "..." for word in argv)
+        output = (stdout + stderr).decode(errors="replace").splitlines()[-_LINES_SHOWN:]
+        report = "\n  ".join([f"Could not {doing} (exit status {child.returncode}):", f"$ {shown}", *output])
+        raise error(report, fix)
+    return stdout.decode(errors="replace")
+
 
 _SECONDS_TO_DIE = 1
 """A process that is stuck inside the kernel's driver never does."""

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from cuwheel import cancellation
-from cuwheel.progress import Listener, Progress, null_listener
+from cuwheel.core import cancellation
+from cuwheel.core.progress import Listener, Progress, null_listener
 
 LOCK_NAME = ".cuwheel.lock"
 

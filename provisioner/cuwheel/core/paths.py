@@ -50,3 +50,8 @@ def relative_path(path: Path, base: Path) -> str:
 def join_path(base: Path, path: str) -> Path:
     """The reverse of `relative`."""
     return Path(os.path.normpath(f"{base}/{path}" if not os.path.isabs(path) else path))  # noqa: PTH117
+
+
+def is_file(path: str | Path) -> bool:
+    """Unlike Path.is_file, this is false for a name that the system refuses, such as one that is too long."""
+    return os.path.isfile(path)  # noqa: PTH113

@@ -1,0 +1,1 @@
+"""Errors, progress, files, locks and processes. Recovery uses them, so they import no library."""
