@@ -52,9 +52,11 @@ class Cost(NamedTuple):
         return f"{self.wall:6.2f} s {self.cpu:6.2f} CPU s {self.megabytes:4.0f} MB"
 
 
-def measure(command: Sequence[object], env: dict[str, str], status: int = 0) -> Cost:
+def measure(
+    command: Sequence[object], env: dict[str, str], status: int = 0, output: Path | None = None
+) -> Cost:
     """Memory is that of the largest process, and never reads below this script's own."""
-    with tempfile.TemporaryFile() as log:
+    with output.open("w+b") if output else tempfile.TemporaryFile() as log:
         started = time.monotonic()
         process = subprocess.Popen(list(map(str, command)), env=env, stdout=log, stderr=log)
         _, ended, usage = os.wait4(process.pid, 0)

@@ -37,7 +37,8 @@ def change_in(channel: Channel, listings: Listings) -> str | None:
             continue
         asked.add(urls)
         source = Channels([channel], machine, listings)
-        source.prefetch((name, channel) for name in missing)
+        for name in missing:
+            source.prefetch(name, [channel])
         for name in list(missing):
             (result,) = source.search(name, [channel])
             if result.failure:

@@ -20,7 +20,14 @@ if TYPE_CHECKING:
     )
     from cuwheel.core.progress import Progress
     from cuwheel.core.version import __version__
-    from cuwheel.operations.api import download_manifest, install_manifest, sync, verify_installed
+    from cuwheel.operations.api import (
+        download,
+        download_manifest,
+        install,
+        install_manifest,
+        sync,
+        verify_installed,
+    )
     from cuwheel.operations.queries import describe_machine, judge, search, warm
     from cuwheel.resolve.outcome import Outcome, Step
 
@@ -38,7 +45,9 @@ __all__ = [
     "UnchangeableError",
     "__version__",
     "describe_machine",
+    "download",
     "download_manifest",
+    "install",
     "install_manifest",
     "judge",
     "search",
@@ -53,7 +62,8 @@ _MODULES = {
     "Progress": "core.progress",
     "Step": "resolve.outcome",
     "__version__": "core.version",
-    **dict.fromkeys(("download_manifest", "install_manifest", "sync", "verify_installed"), "operations.api"),
+    **dict.fromkeys(("download", "download_manifest", "install", "install_manifest"), "operations.api"),
+    **dict.fromkeys(("sync", "verify_installed"), "operations.api"),
     **dict.fromkeys(("describe_machine", "judge", "search", "warm"), "operations.queries"),
     **{name: "core.errors" for name in __all__ if name.endswith("Error")},
 }

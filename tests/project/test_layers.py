@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 # Each may import only those after it. Modules that are not named here come last, and import no named one.
 LAYERS = {
     "provisioner/cuwheel": """
-        __main__ __init__ cli operations install resolve sources manifest fit machine
+        __main__ __init__ cli operations installing resolve sources manifest fit machine
         environment fetch wheel documents variants core
     """,
     "builder/cuwheel_builder": """

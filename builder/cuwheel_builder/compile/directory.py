@@ -16,7 +16,7 @@ from pathlib import Path
 from installer.scripts import Script
 
 from cuwheel.core.files import remove_tree
-from cuwheel.install.scripts import generate_script
+from cuwheel.installing.scripts import generate_script
 from cuwheel_builder import launcher
 from cuwheel_builder.compile.roots import KEEP, claim_root
 from cuwheel_builder.filesystem.cache import build_cache

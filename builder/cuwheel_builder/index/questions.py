@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from cuwheel.fit.cards import card
 from cuwheel.fit.context import RuleContext
-from cuwheel.fit.torch_builds import TorchBuild
+from cuwheel.fit.remedies import TorchBuild
 from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.variants import releases
 from cuwheel.variants.tags import PLATFORM_NAMES

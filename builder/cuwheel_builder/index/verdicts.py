@@ -8,11 +8,11 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any, get_args
 
-from cuwheel.fit import advice, judge, torch_builds
+from cuwheel.fit import advice, judge, torch_builds, wording
 from cuwheel.fit.choose import closeness, distance
 from cuwheel.fit.context import RuleContext
 from cuwheel.fit.device_rules import torchs_faults
-from cuwheel.fit.torch_builds import TorchBuild
+from cuwheel.fit.remedies import ChangeTorch, Text, TorchBuild, TorchReason, text
 from cuwheel.fit.torch_rules import needs_torch_on_gpu
 from cuwheel.fit.verdict import Finding, Level
 from cuwheel.machine.model import Machine
@@ -58,32 +58,38 @@ def _torchs_faults(table: Table) -> Ref:
 
 def _items(findings: Sequence[Finding]) -> list[dict[str, Any]]:
     return [
-        {"unchecked": each} if isinstance(each, str) else each.as_json() | {"distance": distance(each)}
+        {"unchecked": wording.say(each)}
+        if isinstance(each, Text)
+        else each.as_json() | {"distance": distance(each)}
         for each in findings
     ]
 
 
-@advice.or_build_one.register
-def _or_build_one(so_far: PartialMachine, context: RuleContext, for_these_gpus: bool) -> str:
+@advice.build_instead.register
+def _build_instead(so_far: PartialMachine, context: RuleContext, for_these_gpus: bool) -> advice.Remedies:
     table, code, uses_torch = so_far.table, tuple(context.own_code), context.uses_torch
 
     def line(needs_arch: bool) -> Ref:
         recipe, python, gpus = table.say("recipe"), table.say("python"), [table.say("gpu")] * needs_arch
         return table.tabulate(
             ("build", uses_torch, needs_arch),
-            lambda machine: advice.build_line(
-                recipe, Machine(python=python, torch=machine.torch), uses_torch, gpus
+            lambda machine: wording.remedies_text(
+                advice.build_for(
+                    [recipe], Machine(python=python, torch=machine.torch), uses_torch=uses_torch, gpus=gpus
+                )
             ),
         )
 
     key = "build", uses_torch, for_these_gpus, code
-    return table.mark(
-        table.tabulate(key, lambda each: line(for_these_gpus or advice.serves_no_gpu(code, each)))
+    return _as_remedy(
+        table, table.tabulate(key, lambda each: line(for_these_gpus or advice.serves_no_gpu(code, each)))
     )
 
 
 @advice.best_torch.register
-def _best_torch(so_far: PartialMachine, builds: Sequence[TorchBuild], opening: str, otherwise: str) -> str:
+def _best_torch(
+    so_far: PartialMachine, builds: Sequence[TorchBuild], reason: TorchReason, otherwise: advice.Remedies
+) -> advice.Remedies:
     """A node of one more kind, `["torch", FOUND, OTHERWISE, [[SUITABLE, BUILD...]...]]`.
 
     For each version in turn, the first of its suitable builds that is listed is the value `build` in FOUND.
@@ -91,12 +97,17 @@ def _best_torch(so_far: PartialMachine, builds: Sequence[TorchBuild], opening: s
     table = so_far.table
 
     def choice(_: Machine) -> Ref:
-        found = f"{opening} {advice.install_torch(Machine(), TorchBuild(table.say('build'), None))}"
+        found = wording.remedy_text(ChangeTorch(TorchBuild(table.say("build"), None), reason, Machine()))
         versions = groupby(builds, lambda each: each.version)
         allowed = [[_suitable(table, version), *map(str, some)] for version, some in versions]
-        return table.node("torch", *(table.encode(each, {}).number for each in (found, otherwise, allowed)))
+        parts = found, wording.remedies_text(otherwise), allowed
+        return table.node("torch", *(table.encode(part, {}).number for part in parts))
 
-    return table.mark(table.tabulate((tuple(builds), opening, otherwise), choice))
+    return _as_remedy(table, table.tabulate((tuple(builds), reason, otherwise), choice))
+
+
+def _as_remedy(table: Table, node: Ref) -> advice.Remedies:
+    return (text("verbatim", text=table.mark(node)),)
 
 
 def _suitable(table: Table, version: str) -> Ref:

@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from cuwheel.core.errors import InputError
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
-from cuwheel.fit import advice, torch_builds
+from cuwheel.fit import torch_builds, wording
 from cuwheel.machine.described import described_driver
 from cuwheel.machine.model import Machine
 from cuwheel.machine.read import read_machine, with_driver
@@ -81,7 +81,8 @@ class Host:
             build = next(torch_builds.suitable(machine), None)
             raise InputError(
                 f"{target.recipe.name} cannot be built for {machine.executable}: {has}.",
-                "Install one first" + (f":\n  {advice.install_torch(machine, build)}" if build else "."),
+                "Install one first"
+                + (f":\n  {wording.doctor_fix(machine, '--torch', str(build))}" if build else "."),
             )
         if version_tuple(target.cuda)[0] != machine.torch_cuda_major:
             raise InputError(

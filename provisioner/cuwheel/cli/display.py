@@ -75,6 +75,9 @@ class _Bars:
             else:
                 echo_err(progress.text)
             return
+        if progress.step == "build" and self._bars:  # The builder draws its own.
+            self._bars.stop()
+            self._bars, self._tasks = None, {}
         if progress.step not in _VERBS:
             return
         bars = self._bars = self._bars or _start_bars()

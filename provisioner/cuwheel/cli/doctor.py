@@ -19,7 +19,7 @@ from cuwheel.core.errors import CuwheelError, InputError, IntegrityError, Misfit
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
 
 if TYPE_CHECKING:
-    from cuwheel.fit.torch_builds import TorchBuild
+    from cuwheel.fit.remedies import TorchBuild
     from cuwheel.operations.doctor import Report
 
 EXAMPLE = (
@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
     if not args.fix:
         return _finish(_with_plan(examine(interpreter, args), args), args)
     if not args.dry_run:
-        from cuwheel.install.recovery import recover
+        from cuwheel.installing.recovery import recover
 
         confirm_target(python)
         with progress_display() as listener:
@@ -100,14 +100,14 @@ def _with_plan(report: "Report", args: argparse.Namespace) -> "Report":
 
     try:
         with progress_display() as listener:
-            repair = Repairer(report.diagnosis, search_options(args), args.offline).preview(listener)
+            repair = Repairer(report.diagnosis, search_options(args)).preview(listener)
     except CuwheelError as error:  # The verdicts stand without it.
         return replace(report, warnings=(*report.warnings, f"No plan could be made. {error}"))
     return report.with_repair(repair)
 
 
 def _on_targets(args: argparse.Namespace) -> "Report":
-    from cuwheel.install.recovery import interruption_warnings
+    from cuwheel.installing.recovery import interruption_warnings
     from cuwheel.machine.described import described_machine
     from cuwheel.operations.doctor_wheels import report_on_targets
 
@@ -144,7 +144,7 @@ def _check_flags(args: argparse.Namespace) -> None:
 
 
 def _torch(text: str) -> "TorchBuild":
-    from cuwheel.fit.torch_builds import TorchBuild
+    from cuwheel.fit.remedies import TorchBuild
 
     if not (match := re.fullmatch(r"(\d{1,3}\.\d{1,3}(?:\.\d{1,3})?)(?:\+cu(\d\d)(\d))?", text, re.ASCII)):
         raise ValueError(f"{text!r} is not a release of torch like 2.9, 2.9.1 or 2.9.1+cu126")

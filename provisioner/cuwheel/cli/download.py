@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cuwheel.cli.events import emit, reporting
 from cuwheel.cli.output import echo
-from cuwheel.cli.selection import add_request_arguments, selection_of, show_outcome
+from cuwheel.cli.selection import add_request_arguments, request_keywords, show_outcome
 from cuwheel.cli.target import add_machine_argument, target_machine
 from cuwheel.core.formatting import shell_command
 
@@ -25,11 +25,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cuwheel.operations.download import download
+    from cuwheel.operations.api import download
 
     machine = target_machine(args)
-    with reporting(as_json=args.json) as reporter:
-        outcome = download(selection_of(args), machine, args.out, *reporter)
+    with reporting(as_json=args.json) as (listener, on_plan):
+        outcome = download(
+            *args.names,
+            out=args.out,
+            machine=machine,
+            listener=listener,
+            on_plan=on_plan,
+            **request_keywords(args),
+        )
     if args.json:
         emit("result", outcome.as_json())
         return 0

@@ -30,17 +30,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from cuwheel.core.files import rewrite_text
     from cuwheel.operations.export import format_pylock, format_requirements, plan_export, refuse_overwriting
-    from cuwheel.operations.options import Selection
+    from cuwheel.operations.options import Request, search_options
 
-    selection = Selection(
-        manifest=args.manifest, names=args.names, sources=args.source, offline=args.offline, force=args.force
+    search = search_options(offline=args.offline)
+    request = Request(
+        manifest=args.manifest, arguments=args.names, sources=args.source, search=search, force=args.force
     )
     if args.out and args.format != "uv":
         refuse_overwriting(args.out)
     if args.manifest is None:
         args.python = target_python(args.python) or sys.executable
     machine = target_machine(args)
-    plan = plan_export(selection, machine)
+    plan = plan_export(request, machine)
     if args.format == "uv":
         from cuwheel.operations.export_uv import format_uv
 

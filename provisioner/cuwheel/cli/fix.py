@@ -14,10 +14,10 @@ from cuwheel.cli.searching import search_flags, search_options
 from cuwheel.cli.verdicts import show_report
 from cuwheel.core.errors import InputError, Offer
 from cuwheel.environment.interpreter import Interpreter
-from cuwheel.fit import advice
+from cuwheel.fit import wording
 from cuwheel.operations.doctor import Report
 from cuwheel.operations.repair import Repairer
-from cuwheel.resolve.repair.plan import Repair
+from cuwheel.resolve.repair import Repair
 
 _NOT_DOWNLOADED = "This goes by names and metadata. A wheel whose binaries do not fit gives way to the next."
 
@@ -31,16 +31,16 @@ def fix(interpreter: Interpreter, args: argparse.Namespace) -> tuple[Report, boo
             show_report(report, args.verbose)
             echo("\nThere is nothing to repair.")
             return report, report.fits
-        repairer = Repairer(report.diagnosis, search_options(args), args.offline, args.torch)
+        repairer = Repairer(report.diagnosis, search_options(args), args.torch)
         with progress_display() as listener:
             preview = repairer.preview(listener)
         report = report.with_repair(preview)
         show_report(report, args.verbose)
         _show(preview, "The plan:")
-        if args.dry_run or preview.is_empty:
+        if args.dry_run or not preview.steps:
             opening = "Dry run: nothing" if args.dry_run else "Nothing"
             echo(f"{opening} was changed in {interpreter.executable}.")
-            return report, not preview.unrepaired and (report.fits or not preview.is_empty)
+            return report, not preview.unrepaired and (report.fits or bool(preview.steps))
         _ask(args, f"Apply this plan to {interpreter.executable}?")
         repair = _apply(repairer, preview, args)
         echo("\nChecking again.")
@@ -54,9 +54,9 @@ def fix(interpreter: Interpreter, args: argparse.Namespace) -> tuple[Report, boo
 def show_preview(report: Report, args: argparse.Namespace) -> None:
     assert report.repair
     _show(report.repair, "The plan:")
-    if not report.repair.is_empty:
+    if report.repair.steps:
         flags = [*search_flags(args), *(["--machine", str(args.machine)] if args.machine else [])]
-        echo(f"{_NOT_DOWNLOADED}\nTo apply it: {advice.doctor_fix(report.machine, *flags)}")
+        echo(f"{_NOT_DOWNLOADED}\nTo apply it: {wording.doctor_fix(report.machine, *flags)}")
 
 
 def _apply(repairer: Repairer, preview: Repair, args: argparse.Namespace) -> Repair:
@@ -67,14 +67,14 @@ def _apply(repairer: Repairer, preview: Repair, args: argparse.Namespace) -> Rep
             )
         if repair.steps != preview.steps or repair.unrepaired.keys() != preview.unrepaired.keys():
             _show(repair, "With the wheels downloaded, the plan is:")
-            if not repair.is_empty and repair.departs_from(preview):
+            if repair.steps and repair.departs_from(preview):
                 _ask(args, "Apply this one?")
         _make_changes(repair, apply)
     return repair
 
 
 def _make_changes(repair: Repair, apply: Callable[[], tuple[str, ...]]) -> None:
-    if repair.is_empty:
+    if not repair.steps:
         echo("Nothing was changed.")
         return
     for warning in apply():
@@ -90,7 +90,7 @@ def _ask(args: argparse.Namespace, question: str) -> None:
 
 
 def _show(repair: Repair, title: str) -> None:
-    if not repair.is_empty:
+    if repair.steps:
         echo(f"\n{title}")
     for step in repair.steps:
         remarks = "; ".join(
@@ -98,7 +98,7 @@ def _show(repair: Repair, title: str) -> None:
         )
         echo(f"  {step.action:<8} {step.name} {step.version}" + (f" ({remarks})" if remarks else ""), "green")
     if repair.plan.unresolved:
-        echo(f"  {'install':<8} what is needed for {', '.join(repair.plan.unresolved)}", "green")
+        echo(f"  {'install':<8} whatever {', '.join(repair.plan.unresolved)} requires", "green")
     for warning in repair.plan.warnings:
         echo(f"  warning: {warning}", "yellow")
     for name, cause in repair.unrepaired.items():

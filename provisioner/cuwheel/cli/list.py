@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from cuwheel.environment.interpreter import read_interpreter
-    from cuwheel.install.recovery import interruption_warnings
+    from cuwheel.installing.recovery import interruption_warnings
     from cuwheel.operations.installed import list_installed
 
     interpreter = read_interpreter(target_python(args.python))

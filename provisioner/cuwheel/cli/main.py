@@ -161,7 +161,7 @@ def parser_for(chosen: str) -> argparse.ArgumentParser:
 
 def _explain_import(failure: ImportError, command: str) -> CuwheelError:
     """Raise `failure` itself unless the user can fix it."""
-    from cuwheel.install.recovery import is_own_environment_interrupted
+    from cuwheel.installing.recovery import is_own_environment_interrupted
 
     if is_own_environment_interrupted():
         return UnchangeableError(

@@ -1,8 +1,8 @@
 """Inspect wheels and write them into a manifest, which keeps its comments.
 
 A SOURCE is a wheel, a directory, the URL of a wheel, a dataset (hf://datasets/OWNER/NAME or a URL) that has a
-SHA256SUMS.txt, or a requirement, for which it pins the wheel that `install` would choose. NAME==VERSION alone
-means the package index's wheel, unless a channel or a machine is named.
+SHA256SUMS.txt, or a requirement, for which it pins the wheel that `install` would choose. Where the target
+has no torch, a wheel for any torch will do.
 
 --all also pins torch, the requirements and every dependency, for each kind of GPU and driver. `cuwheel sync`
 then installs exactly those files.
@@ -10,8 +10,6 @@ then installs exactly those files.
 
 import argparse
 import functools
-import sys
-import sysconfig
 from pathlib import Path
 
 from cuwheel.cli.arguments import checked
@@ -25,9 +23,6 @@ from cuwheel.documents.validators import CUDA, PLATFORM, PYTHON, VERSION
 from cuwheel.machine.model import Machine
 
 EXAMPLE = "cuwheel pin downloads/ flash-attn --manifest pipeline.yaml"
-
-# A pin is for many machines, so this one's glibc sets no limit.
-_ANY_GLIBC = "2.60"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -99,18 +94,7 @@ def _pin_sources(args: argparse.Namespace) -> None:
     from cuwheel.operations.pin_finder import Lookup
     from cuwheel.wheel.label import Label
 
-    systems = [
-        Machine(platform=platform, python=python, glibc=_ANY_GLIBC)
-        for platform in args.platform or [sysconfig.get_platform().replace("-", "_").replace(".", "_")]
-        for python in args.python_version or [f"3.{sys.version_info.minor}"]
-    ]
-    search = search_options(args)
-    lookup = Lookup(
-        systems=systems,
-        machines=functools.cache(lambda: _machines(args)),
-        search=search,
-        is_search_asked_for=bool(search.names_a_source or args.python or args.machine),
-    )
+    lookup = Lookup(functools.cache(lambda: _machines(args)), search_options(args))
     with progress_display() as listener:
         pinnings = pin(
             args.manifest,

@@ -38,9 +38,7 @@ def run(args: argparse.Namespace) -> int:
 
     machine = target_machine(args)
     with progress_display() as listener:
-        report = search(
-            args.name, machine, search_options(args), listener, offline=args.offline, misfits=args.all
-        )
+        report = search(args.name, machine, search_options(args), listener, misfits=args.all)
     if args.json:
         echo_json(report.as_json())
         return report.refusal.exit_code if report.refusal else 0

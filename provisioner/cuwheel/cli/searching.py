@@ -1,10 +1,11 @@
 """The arguments of the commands that look for a package by its name."""
 
 import argparse
+from typing import Any
 
 from cuwheel.cli.arguments import add_verbose_argument, checked
-from cuwheel.operations.options import SearchOptions
-from cuwheel.resolve.policy import MAX_DOWNLOADS, Policy
+from cuwheel.operations import options
+from cuwheel.sources.options import MAX_DOWNLOADS, SearchOptions
 
 
 def add_search_arguments(parser: argparse.ArgumentParser, *, downloads: bool = True) -> None:
@@ -18,7 +19,7 @@ def add_search_arguments(parser: argparse.ArgumentParser, *, downloads: bool = T
         add(flag, metavar=metavar, action="append", default=[], help=f"{meaning} (may be repeated)")
     add("--no-index", action="store_true", help="leave out the package index that pip is set up with")
     add("--refresh", action="store_true", help="ask for each listing again, however fresh the cached one")
-    parser.set_defaults(upgrade=False, allow_other_origin=[])
+    parser.set_defaults(upgrade=False, offline=False, allow_other_origin=[])
     if not downloads:
         parser.set_defaults(max_downloads=MAX_DOWNLOADS, allow_older_torch=False, allow_no_kernels=False)
         return
@@ -47,21 +48,17 @@ def add_origin_argument(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def search_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    """These flags as the API's keywords."""
+    same = ("find_links", "no_index", "offline", "refresh", "upgrade", "max_downloads")
+    allowed = ("allow_other_origin", "allow_older_torch", "allow_no_kernels")
+    return {"channels": args.channel, "indexes": args.index} | {
+        name: getattr(args, name) for name in same + allowed
+    }
+
+
 def search_options(args: argparse.Namespace) -> SearchOptions:
-    return SearchOptions(
-        channels=args.channel,
-        indexes=args.index,
-        find_links=args.find_links,
-        no_index=args.no_index,
-        refresh=args.refresh or args.upgrade,
-        policy=Policy(
-            upgrade=args.upgrade,
-            other_origins=tuple(args.allow_other_origin),
-            max_downloads=args.max_downloads,
-            older_torch=args.allow_older_torch,
-            no_kernels=args.allow_no_kernels,
-        ),
-    )
+    return options.search_options(**search_keywords(args))
 
 
 def search_flags(args: argparse.Namespace) -> list[str]:

@@ -3,17 +3,16 @@
 import argparse
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from cuwheel.cli.arguments import add_verbose_argument
 from cuwheel.cli.events import add_json_argument
 from cuwheel.cli.output import echo, warn
-from cuwheel.cli.searching import add_search_arguments, search_options
+from cuwheel.cli.searching import add_search_arguments, search_keywords
 from cuwheel.cli.target import add_python_argument
 from cuwheel.core.cache import is_built_here
 from cuwheel.core.files import LinkMode
 from cuwheel.core.formatting import name_list
-from cuwheel.operations.options import Selection
 from cuwheel.resolve.outcome import Outcome, Step
 
 MANIFEST_HELP = "a file, a directory with manifest.yaml, a URL or a shipped name"
@@ -59,16 +58,10 @@ def add_request_arguments(parser: argparse.ArgumentParser) -> None:
     add_search_arguments(parser)
 
 
-def selection_of(args: argparse.Namespace) -> Selection:
-    return Selection(
-        arguments=args.names,
-        requirement_files=args.requirement,
-        sources=args.source,
-        search=search_options(args),
-        dependencies=not args.no_deps,
-        offline=args.offline,
-        force=args.force,
-    )
+def request_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    """The flags of `add_request_arguments` as the API's keywords."""
+    request = {"requirement_files": args.requirement, "sources": args.source, "force": args.force}
+    return request | {"dependencies": not args.no_deps} | search_keywords(args)
 
 
 def _add_shared_arguments(parser: argparse.ArgumentParser) -> None:

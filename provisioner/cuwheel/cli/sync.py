@@ -11,7 +11,7 @@ from pathlib import Path
 
 from cuwheel.cli.events import add_json_argument, emit, reporting
 from cuwheel.cli.output import echo
-from cuwheel.cli.searching import add_origin_argument, add_search_arguments, search_options
+from cuwheel.cli.searching import add_origin_argument, add_search_arguments, search_keywords
 from cuwheel.cli.selection import (
     IN_A_DRY_RUN,
     MANIFEST_HELP,
@@ -21,8 +21,7 @@ from cuwheel.cli.selection import (
 )
 from cuwheel.cli.target import add_machine_argument
 from cuwheel.core.formatting import counted
-from cuwheel.operations.api import sync_pipeline
-from cuwheel.operations.options import SyncOptions
+from cuwheel.operations.api import sync
 
 EXAMPLE = "cuwheel sync pipeline.yaml --env envs/pipeline"
 
@@ -44,18 +43,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    options = SyncOptions(
-        python=args.python,
-        machine=args.machine,
-        sources=args.source,
-        search=search_options(args),
-        offline=args.offline,
-        dry_run=args.dry_run,
-        warm=args.warm,
-        link_mode=args.link_mode,
-    )
-    with reporting(as_json=args.json) as reporter:
-        outcome = sync_pipeline(args.manifest, args.env, options, *reporter)
+    with reporting(as_json=args.json) as (listener, on_plan):
+        outcome = sync(
+            args.manifest,
+            args.env,
+            python=args.python,
+            machine=args.machine,
+            sources=args.source,
+            dry_run=args.dry_run,
+            warm=args.warm,
+            link_mode=args.link_mode,
+            listener=listener,
+            on_plan=on_plan,
+            **search_keywords(args),
+        )
     if args.json:
         emit("result", outcome.as_json())
         return 0

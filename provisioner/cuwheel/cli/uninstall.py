@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from cuwheel.environment.interpreter import read_interpreter
-    from cuwheel.install.recovery import recover
+    from cuwheel.installing.recovery import recover
 
     python = target_python(args.python)
     interpreter = read_interpreter(python)

@@ -1,16 +1,17 @@
 """Print verdicts."""
 
+import os
 import textwrap
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from cuwheel.cli.output import MORE_WITH_VERBOSE, echo
-from cuwheel.fit.advice import PLAN_REPAIRS, build_command
+from cuwheel.fit import wording
 from cuwheel.fit.choose import Choice
-from cuwheel.fit.format import details, headline, machine_text, problem_text
-from cuwheel.fit.summary import remedy_lines
-from cuwheel.fit.verdict import TORCHS_FAULT, Verdict
+from cuwheel.fit.format import details, headline, machine_text, problem_text, remedy_lines
+from cuwheel.fit.remedies import Build, Fix, Remedy, text
+from cuwheel.fit.verdict import Verdict
 
 if TYPE_CHECKING:
     from cuwheel.operations.doctor import Report
@@ -20,13 +21,17 @@ _COLOURS = {"native": "green", "jit": "green", "ok": "green", "partial": "yellow
 
 def show_verdict(verdict: Verdict) -> None:
     echo(headline(verdict), _COLOURS[verdict.level])
-    if text := details(_unplanned(verdict)):
-        echo(text)
+    if lines := details(_unplanned(verdict)):
+        echo(lines)
 
 
 def _unplanned(verdict: Verdict) -> Verdict:
     """Without the fixes that only point to the plan, which is printed below with its command."""
-    problems = (replace(e, fix="") if e.fix.startswith(PLAN_REPAIRS) else e for e in verdict.problems)
+
+    def is_shown(remedy: Remedy) -> bool:
+        return not (isinstance(remedy, Fix) and remedy.purpose == text("planned"))
+
+    problems = (replace(old, remedies=tuple(filter(is_shown, old.remedies))) for old in verdict.problems)
     return replace(verdict, problems=tuple(problems))
 
 
@@ -56,16 +61,17 @@ def _show_unpublished(report: "Report") -> None:
     chosen = (choice.best.wheel for choice in report.choices.values() if choice.best)
     for wheel in (each for each in chosen if each.file in report.unpublished):
         echo(f"absent  {wheel.file} is not published: no source has it.", "yellow")
-        if wheel.build:
-            echo(f"  To build it: {build_command(wheel.build)}")
+        if record := wheel.build:
+            build = Build((record.recipe,), record.python, record.torch, record.cuda, (), os.name == "nt")
+            echo(f"  To build it: {wording.build_command(build)}")
     if report.unpublished:
         echo("If you have such a wheel, give `cuwheel install` its directory or URL with --source.")
 
 
 def _show_choices(choices: Mapping[str, Choice], *, every_wheel: bool, verbose: bool) -> None:
     """What several packages share is said once: a remedy, or what was not checked, such as the GPU."""
-    gaps = [set(choice.best.unchecked) for choice in choices.values() if choice.best]
-    common = sorted(set.intersection(*gaps)) if len(gaps) > 1 else []
+    gaps = [set(choice.best.gaps) for choice in choices.values() if choice.best]
+    common = sorted(set.intersection(*gaps), key=wording.say) if len(gaps) > 1 else []
     misfits = {name: each.nearest[0] for name, each in choices.items() if each.nearest and not each.best}
     is_brief = sum(len(choices[name].nearest) for name in misfits) > 1 and not verbose
     for name, choice in choices.items():
@@ -75,13 +81,11 @@ def _show_choices(choices: Mapping[str, Choice], *, every_wheel: bool, verbose: 
             if is_brief and name in misfits:
                 _show_causes(verdict)
             else:
-                show_verdict(
-                    replace(verdict, unchecked=tuple(g for g in verdict.unchecked if g not in common))
-                )
+                show_verdict(replace(verdict, gaps=tuple(g for g in verdict.gaps if g not in common)))
     for gap in common:
-        echo(f"Not checked for any: {gap}")
+        echo(f"Not checked for any: {wording.say(gap)}")
     if is_brief:
-        fixes = {name: [each.fix for each in _unplanned(one).problems] for name, one in misfits.items()}
+        fixes = {name: _unplanned(one).remedies for name, one in misfits.items()}
         if remedies := remedy_lines(fixes):
             echo("\n".join(["", *remedies, MORE_WITH_VERBOSE]))
 
@@ -89,7 +93,8 @@ def _show_choices(choices: Mapping[str, Choice], *, every_wheel: bool, verbose: 
 def _show_causes(verdict: Verdict) -> None:
     echo(headline(verdict), _COLOURS[verdict.level])
     for problem in verdict.problems:
-        echo(f"  {problem.code}: {TORCHS_FAULT if problem.is_torchs_fault else problem.message}")
+        cause = wording.say(text("torchs-fault")) if problem.is_torchs_fault else problem.message
+        echo(f"  {problem.code}: {cause}")
 
 
 def _of_each_version(choice: Choice, misfits: int | None) -> list[Verdict]:

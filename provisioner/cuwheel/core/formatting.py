@@ -38,6 +38,10 @@ def join_names(words: Sequence[str], joint: str = "and") -> str:
     return f"{', '.join(words[:-1])} {joint} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
+def and_more(shown: object, others: int) -> str:
+    return f"{shown} and {others} more" if others else str(shown)
+
+
 def name_list(names: Iterable[str], joint: str = "and") -> str:
     """Like `a, b and c`, or `a, b, c, d and 16 more`."""
     names = list(dict.fromkeys(names))

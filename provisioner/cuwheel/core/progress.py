@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-Phase = Literal["download", "unpack", "note", "warning", "compile", "warm", "resolve", "python", "install"]
+Phase = Literal[
+    "download", "unpack", "note", "warning", "compile", "warm", "resolve", "python", "install", "build"
+]
 
 
 @dataclass(frozen=True, slots=True)

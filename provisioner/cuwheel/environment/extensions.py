@@ -36,7 +36,7 @@ class Extension:
     def is_gpu_package(self) -> bool:
         """Some open CUDA's libraries only as they run. Then the name tells, or what they require."""
         wheel = self.wheel
-        if wheel.invalid_modules or any(library.uses_cuda_or_torch for library in wheel.libraries):
+        if wheel.invalid_modules or wheel.uses_gpu:
             return True
         if not wheel.libraries:
             return self.compiles_at_first_use

@@ -18,6 +18,8 @@ class InstallRecord:
     sha256: str
     pinned: bool
     """False for an ordinary package, which a later install may change."""
+    uses_gpu: bool | None = None
+    """Whether a library of it has device code, or uses CUDA or torch. None if its binaries were not read."""
     torch: str | None = None
     """The version of torch that was installed at the time."""
     url: str | None = None
@@ -39,11 +41,12 @@ def read_install_record(dist_info: Path) -> InstallRecord | None:
         return None
     match data:
         case {"format": 1, "file": str(file), "sha256": str(sha256), "pinned": bool(pinned)}:
-            torch = data.get("torch")
+            torch, uses_gpu = data.get("torch"), data.get("uses_gpu")
             return InstallRecord(
                 file=file,
                 sha256=sha256,
                 pinned=pinned,
+                uses_gpu=uses_gpu if isinstance(uses_gpu, bool) else None,
                 torch=torch and str(torch),
                 url=_text(data.get("url"), ".+"),
                 channel=_text(data.get("channel"), ".+"),

@@ -80,12 +80,16 @@ def find_dependencies(
     return dependencies
 
 
-def dependencies_of(
-    by: str, package: Package, markers: Mapping[str, str], extras: Iterable[str] = ("",)
-) -> list[Dependency]:
-    """What these extras of a package require, as if none were met. The empty extra is the package itself."""
-    requirements = (requirement for extra in extras for requirement in _requirements(package, markers, extra))
-    return [Dependency(by, normalize_name(each.name), each, False) for each in requirements]
+def requirements_of(
+    package: Package, markers: Mapping[str, str], extras: Iterable[str] = ("",)
+) -> list[Requirement]:
+    """What these extras of a package require. The empty extra is the package itself."""
+    return [requirement for extra in extras for requirement in _requirements(package, markers, extra)]
+
+
+def is_of_an_extra(line: str) -> bool:
+    """Whether a requirement plainly belongs to an extra. Most do, and parsing them all would be slow."""
+    return _OF_AN_EXTRA.search(line) is not None
 
 
 def may_belong_to_torch(name: str) -> bool:
@@ -109,8 +113,7 @@ def _requirements(package: Package, markers: Mapping[str, str], extra: str) -> I
 
     for line in package.requirements:
         try:
-            # Most lines are some extra's, and parsing them all would take much of a run with nothing to do.
-            if ("extra" not in line) if extra else _OF_AN_EXTRA.search(line):
+            if ("extra" not in line) if extra else is_of_an_extra(line):
                 continue
             requirement = _parsed(line)
             if applies(requirement, extra) and not (extra and applies(requirement, "")):

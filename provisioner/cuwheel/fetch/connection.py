@@ -1,7 +1,7 @@
 """An HTTP client with the threads that use it."""
 
 import threading
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from cuwheel.core.progress import Listener
 from cuwheel.fetch.pip_config import PipSettings, pip_settings
@@ -9,6 +9,8 @@ from cuwheel.fetch.threads import Workers
 
 if TYPE_CHECKING:
     from cuwheel.fetch.client import Client
+
+C = TypeVar("C", bound="Connection")
 
 
 class Connection:
@@ -21,7 +23,7 @@ class Connection:
         self._connecting = threading.Lock()
         self._client: Client | None = None
 
-    def __enter__(self) -> "Connection":
+    def __enter__(self: C) -> C:
         return self
 
     def __exit__(self, *_: object) -> None:

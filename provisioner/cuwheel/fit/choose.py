@@ -74,7 +74,6 @@ def _rank(verdict: Verdict, machine: Machine) -> tuple[Any, ...]:
     wheel = verdict.wheel
     return (
         -sum(map(distance, verdict.problems)),
-        verdict.level != "partial",
         not wheel.is_pure,
         Version(wheel.version.public),
         MERIT.get(verdict.level, 0),

@@ -10,7 +10,7 @@ from pathlib import Path
 from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import InvalidRequirement, Requirement
 
-from cuwheel.environment.requirements import Dependency
+from cuwheel.environment.requirements import Dependency, is_of_an_extra
 from cuwheel.fit.alternatives import loaded_libraries
 from cuwheel.fit.parts import Part, split
 from cuwheel.machine.loader import Load, Wanted
@@ -73,24 +73,23 @@ class RuleContext:
         return self.machine.loader.packages.obtainable(self.wheel) if self.machine.loader else []
 
     def may_arrive(self, name: str) -> bool:
-        """Whether an install may still bring this library or symbol with the wheel's dependencies.
+        """Whether a package whose files are not at hand may bring this library or symbol.
 
-        Where no resolver will tell, one of NVIDIA's libraries is expected only of a package named for CUDA.
+        One of NVIDIA's libraries is expected only of a package that is named for CUDA.
         """
         if name in self.wheel.label.expects:
             return True
-        if not self.machine.loader or (packages := self.machine.loader.packages).unmet == "stays":
+        if not (loader := self.machine.loader):
             return False
-        if packages.unmet == "resolved later" and self.unmet:
-            return True
-        coming = {each.name for each in self.unmet} | (packages.requested - {self.wheel.name})
-        return any(map(_NAMED_FOR_CUDA.search, coming)) if linked.cuda_runtime(name) else bool(coming)
+        awaited, runtime = loader.packages.awaited - {self.wheel.name}, linked.cuda_runtime(name)
+        if runtime and awaited and not runtime.may_be_of(self.machine.torch_cuda_major or 0):
+            awaited -= loader.packages.of_torch
+        return any(map(_NAMED_FOR_CUDA.search, awaited)) if runtime else bool(awaited)
 
     def may_change(self, name: str, version: str) -> bool:
-        """Whether an install would put another version of this package beside the wheel."""
+        """Whether another version of this package than the machine's will be beside the wheel."""
         if loader := self.machine.loader:
-            coming = loader.packages.requested.union(each.name for each in self.unmet)
-            return loader.packages.unmet != "stays" and name in coming
+            return name in loader.packages.awaited - loader.packages.planned.keys()
         return any(each.name.lower() == name and version not in each.specifier for each in self.requirements)
 
     @property
@@ -126,6 +125,7 @@ class RuleContext:
         parsed = (
             _applying(line, self.machine.python, self._platform) if ";" in line else _applying(line, None, "")
             for line in self.wheel.requirements
+            if not is_of_an_extra(line)
         )
         return tuple(filter(None, parsed))
 
@@ -142,7 +142,7 @@ class RuleContext:
 
     @cached_property
     def torch_libraries(self) -> list[Library]:
-        return [each for each in self.libraries if each.torch_abi or any(map(linked.is_torch, each.needed))]
+        return [library for library in self.libraries if library.uses_torch]
 
     @property
     def uses_torch(self) -> bool:

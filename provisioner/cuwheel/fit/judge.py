@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from cuwheel.fit import device_rules, label_rules, loader_rules, parts, system_rules, torch_rules
 from cuwheel.fit.context import RuleContext
+from cuwheel.fit.remedies import Text, text
 from cuwheel.fit.verdict import Finding, Level, Problem, Verdict
 from cuwheel.machine.model import Machine
 from cuwheel.variants.arch import Arch
@@ -29,6 +30,7 @@ _LOAD_RULES = (
 """These say whether a library loads, so they can be asked about each part of a package."""
 _WARNING_RULES = (label_rules.claims, loader_rules.families)
 _DEVICE_RULES = (device_rules.gpus, device_rules.driver)
+_LIBRARIES_UNCHECKED = ("libraries?", "awaited-libraries?", "awaited-symbol?")
 
 
 def fit(wheel: WheelFacts, machine: Machine, *, optional_parts: bool = True) -> Verdict:
@@ -47,7 +49,7 @@ def fit(wheel: WheelFacts, machine: Machine, *, optional_parts: bool = True) -> 
         overall_level(findings, optional, worst(gpus.values())),
         tuple(_refusals(findings)),
         tuple(each for each in findings if isinstance(each, Problem) and not each.refuses),
-        tuple(each for each in findings if isinstance(each, str)),
+        tuple(each for each in findings if isinstance(each, Text)),
         tuple(gpus.items()),
     )
 
@@ -81,8 +83,7 @@ def overall_level(findings: Sequence[Finding], optional: Sequence[Problem], on_g
         return "no"
     if optional or on_gpus == "partial":
         return "partial"
-    unchecked = (each for each in findings if isinstance(each, str))
-    may_not_load = any(each.startswith(loader_rules.LIBRARIES_UNCHECKED) for each in unchecked)
+    may_not_load = any(isinstance(gap, Text) and gap.key in _LIBRARIES_UNCHECKED for gap in findings)
     return "ok" if may_not_load else on_gpus
 
 
@@ -93,10 +94,10 @@ def _without_optional_failures(context: RuleContext) -> tuple[RuleContext, list[
         return _refusals(_apply(_LOAD_RULES, context.of_parts(some)))
 
     # What fails with no part at all refuses the wheel, but an optional part's own failure is still no cause.
-    of_wheel = {each.message for each in refusals([])}
+    of_wheel = {problem.cause for problem in refusals([])}
     if of_wheel and not context.parts[1:]:
         return context, []
-    failures = {part: [e for e in refusals([part]) if e.message not in of_wheel] for part in context.parts}
+    failures = {part: [e for e in refusals([part]) if e.cause not in of_wheel] for part in context.parts}
     unused = parts.unused(failures, context.wheel)
     used = [part for part in failures if part not in unused]
     failing = {part: failures[part] for part in used if failures[part]}
@@ -113,9 +114,8 @@ def _warnings(failures: dict[str, Problem]) -> list[Problem]:
         causes.setdefault((problem.code, problem.missing[:1]), []).append(path)
     warnings = []
     for first, *others in causes.values():
-        which = f"{first} and {len(others)} more, which are" if others else f"{first}, which is"
-        message = f"{failures[first].message} That fails only {which} optional."
-        warnings.append(replace(failures[first], message=message, refuses=False))
+        remark = text("optionals" if others else "optional", library=first, others=len(others))
+        warnings.append(replace(failures[first].remarking(remark), refuses=False))
     return warnings
 
 

@@ -3,21 +3,19 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
+from cuwheel.core.formatting import and_more
 from cuwheel.fit import advice
 from cuwheel.fit.alternatives import unserved_families
 from cuwheel.fit.context import RuleContext
+from cuwheel.fit.remedies import Fix, Install, Text, text
 from cuwheel.fit.torch_rules import other_cuda_libraries, waits_for_torch
-from cuwheel.fit.verdict import TORCHS_FAULT, Finding, Problem
+from cuwheel.fit.verdict import Finding, Problem
 from cuwheel.machine.loader import Wanted
 from cuwheel.machine.model import Machine
 from cuwheel.variants.versions import version_tuple
 from cuwheel.wheel import linked, symbols
 from cuwheel.wheel.facts import WheelFacts
-
-LIBRARIES_UNCHECKED = "the libraries that it needs"
-"""How each remark begins which means that the wheel may not load."""
 
 _REFUSES_EXEC_STACK = (2, 41)
 _SHOWN = 4
@@ -32,11 +30,11 @@ def libraries(context: RuleContext) -> Iterator[Finding]:
         return
     if not context.machine.loader:
         if names := [name for name in context.needed_from_outside if not _is_expected(name, context)]:
-            yield f"{LIBRARIES_UNCHECKED} ({_listed(names)}): expected from the system or another package"
+            yield text("libraries?", names=_listed(names))
         return
     reported = other_cuda_libraries(context)
     if awaited := [each.name for each in context.missing if context.may_arrive(each.name)]:
-        yield f"{LIBRARIES_UNCHECKED} ({_listed(awaited)}): other packages may bring them"
+        yield text("awaited-libraries?", names=_listed(awaited))
     if missing := [each for each in context.missing if each.name not in (*awaited, *reported)]:
         yield _missing(context, missing)
     elif undefined := [each for load in context.loads.values() for each in load.undefined]:
@@ -57,38 +55,31 @@ def torch_loads(context: RuleContext) -> Iterator[Finding]:
     loader = context.machine.loader
     if loader and context.uses_torch and context.wheel.sources:
         for problem in torch_load_problems(context.machine):
-            message = f"{problem.message} {TORCHS_FAULT}"
-            yield replace(problem, message=message, refuses=not loader.is_torch_without_cuda_libraries)
+            yield replace(problem, is_torchs_fault=True, refuses=not loader.is_torch_without_cuda_libraries)
 
 
-def torch_load_problems(machine: Machine, fix: str = "") -> Iterator[Problem]:
-    """Why `import torch` fails in the loader. Give a `fix` where `doctor --fix` is none."""
-    if not machine.loader:
+def torch_load_problems(machine: Machine) -> Iterator[Problem]:
+    """Why `import torch` fails in the loader."""
+    if not (machine.loader and (load := machine.loader.checked_torch).fails):
         return
-    load = machine.loader.checked_torch
-    fix = fix or f"To restore torch's libraries: {advice.doctor_fix(machine)}"
-    names = tuple(each.name for each in load.missing)
-    if load.missing:
-        cause = f"{load.missing[0].by.name} needs {_listed(names)}, which the loader will not find"
-    elif load.undefined:
-        cause = f"{_symbols_text(load.undefined, load.undefined[0].by.name)}, which no library defines"
-        if shadowing := machine.loader.shadowing_torchs_libraries():
-            cause += f". The loader takes {shadowing[0]} before the copy in NVIDIA's wheel"
-            fix = f"Take {shadowing[0].parent} out of LD_LIBRARY_PATH."
+    names = tuple(wanted.name for wanted in load.missing)
+    if names:
+        cause = text("no-library", library=load.missing[0].by.name, names=_listed(names))
     else:
-        return
-    yield Problem("library-missing", f"`import torch` fails: {cause}.", fix, missing=names)
+        cause = _no_symbol(load.undefined, load.undefined[0].by.name)
+    restore = Fix(text("restore-torch"), machine)
+    problem = Problem("library-missing", text("torch-fails", cause=cause), (restore,), missing=names)
+    if not names and (path := next(iter(machine.loader.shadowing_torchs_libraries()), None)):
+        problem = replace(problem, remedies=(text("unshadow", directory=path.parent),))
+        problem = problem.remarking(text("shadowed", library=path))
+    yield problem
 
 
 def families(context: RuleContext) -> Iterator[Finding]:
     for kind, wanted, offered in unserved_families(context.wheel, context.machine):
-        here, *listed = (".".join(map(str, each)) for each in (wanted, *offered))
-        yield Problem(
-            "library-missing",
-            f"It has a library for each of {kind} {', '.join(listed)}, and none for {here}.",
-            f"If the package insists on the exact version, use a release of it that covers {kind} {here}.",
-            refuses=False,
-        )
+        here, *listed = (".".join(map(str, version)) for version in (wanted, *offered))
+        cause = text("no-member", kind=kind, listed=", ".join(listed), here=here)
+        yield Problem("library-missing", cause, (text("covering-release", kind=kind, here=here),), False)
 
 
 def exec_stack(context: RuleContext) -> Iterator[Finding]:
@@ -97,15 +88,12 @@ def exec_stack(context: RuleContext) -> Iterator[Finding]:
     if not culprit or machine.musl or machine.allows_exec_stack:
         return
     if not machine.glibc:
-        yield f"the stack: {culprit} needs an executable one, and the machine's glibc is not known"
+        yield text("exec-stack?", library=culprit)
     elif version_tuple(machine.glibc) >= _REFUSES_EXEC_STACK and not (
         machine.loader and machine.loader.python_has_exec_stack
     ):
-        yield Problem(
-            "exec-stack",
-            f"{culprit} asks for an executable stack, which glibc {machine.glibc} refuses.",
-            "Use a later release of it.\nOr start Python with GLIBC_TUNABLES=glibc.rtld.execstack=2",
-        )
+        cause = text("exec-stack", library=culprit, glibc=machine.glibc)
+        yield Problem("exec-stack", cause, (text("allow-exec-stack"),))
 
 
 def numpy(context: RuleContext) -> Iterator[Finding]:
@@ -114,13 +102,10 @@ def numpy(context: RuleContext) -> Iterator[Finding]:
     if not culprit:
         return
     if not machine.numpy or context.may_change("numpy", machine.numpy):
-        yield f"NumPy: {culprit} needs NumPy 1, and the one that will be beside it is not known"
+        yield text("numpy?", library=culprit)
     elif not machine.numpy.startswith("1."):
-        yield Problem(
-            "numpy-abi",
-            f"{culprit} is built for NumPy 1, and does not import beside NumPy {machine.numpy}.",
-            f"Use a release that is built for NumPy 2.\nOr go back: {advice.install(machine, 'numpy<2')}",
-        )
+        remedies = text("for-numpy-2"), Install(text("back-to-numpy-1"), ("numpy<2",), machine)
+        yield Problem("numpy-abi", text("numpy", library=culprit, numpy=machine.numpy), remedies)
 
 
 def _is_expected(name: str, context: RuleContext) -> bool:
@@ -139,17 +124,15 @@ def _is_expected(name: str, context: RuleContext) -> bool:
 
 def _missing(context: RuleContext, missing: Sequence[Wanted]) -> Problem:
     names = tuple(each.name for each in missing)
-    message = f"{context.shown(missing[0].by)} needs {_listed(names)}, which the loader will not find."
-    return Problem("library-missing", message, advice.bring_libraries(context, names), missing=names)
+    cause = text("no-library", library=context.shown(missing[0].by), names=_listed(names))
+    return Problem("library-missing", cause, advice.bring_libraries(context, names), missing=names)
 
 
 def _undefined(context: RuleContext, undefined: Sequence[Wanted]) -> Finding:
     if context.may_arrive(undefined[0].name):
-        return f"{LIBRARIES_UNCHECKED}: its dependencies may define {undefined[0].name}"
-    message = (
-        f"{_symbols_text(undefined, context.shown(undefined[0].by))}, which no library that it loads defines."
-    )
-    return Problem("library-missing", message, advice.bring_libraries(context, ()))
+        return text("awaited-symbol?", name=undefined[0].name)
+    cause = _no_symbol(undefined, context.shown(undefined[0].by))
+    return Problem("library-missing", cause, advice.bring_libraries(context, ()))
 
 
 def _off_path(context: RuleContext) -> Iterator[Finding]:
@@ -163,21 +146,18 @@ def _off_path(context: RuleContext) -> Iterator[Finding]:
             )
             is_certain = not may_be_loaded and sources.is_imported(root)
             if is_certain or not context.holds(wanted.name):
-                message = (
-                    f"{context.shown(wanted.by)} needs {wanted.name}, "
-                    f"which is in {path.parent}, where the loader does not look."
-                )
-                fix = advice.search_directory(context.machine, path.parent, is_certain)
-                yield Problem("library-missing", message, fix, is_certain)
+                library = context.shown(wanted.by)
+                cause = text("off-path", library=library, name=wanted.name, directory=path.parent)
+                remedies = advice.search_directory(context.machine, path.parent, is_certain)
+                yield Problem("library-missing", cause, remedies, is_certain)
                 return
 
 
-def _symbols_text(undefined: Sequence[Wanted], library: str | Path) -> str:
-    symbol, others = undefined[0].name, len({each.name for each in undefined}) - 1
-    named = symbols.described(symbol)
-    return f"{library} imports {named}" + (f" and {others} more" if others else "")
+def _no_symbol(undefined: Sequence[Wanted], library: str) -> Text:
+    first, *others = dict.fromkeys(wanted.name for wanted in undefined)
+    return text("no-symbol", library=library, symbols=and_more(symbols.described(first), len(others)))
 
 
 def _listed(names: Sequence[str]) -> str:
     names = list(dict.fromkeys(names))
-    return ", ".join(names[:_SHOWN]) + (f" and {len(names) - _SHOWN} more" if len(names) > _SHOWN else "")
+    return and_more(", ".join(names[:_SHOWN]), len(names[_SHOWN:]))

@@ -9,6 +9,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from cuwheel.fit import advice
 from cuwheel.fit.context import RuleContext
+from cuwheel.fit.remedies import OtherWheel, Text, text
 from cuwheel.fit.verdict import Finding, Problem
 from cuwheel.machine.model import Machine
 from cuwheel.variants.tags import PLATFORM_NAMES, glibc_of, plain_platform
@@ -21,40 +22,38 @@ _MODULE_TAG = re.compile(r".*\.(?:cpython-|cp)(3\d+t?)m?-[\w-]+\.(?:so|pyd)")
 def platform(context: RuleContext) -> Iterator[Finding]:
     machine, claimed = context.machine, sorted({tag.platform for tag in context.wheel.tags})
     if not machine.platform:
-        yield from [] if claimed == ["any"] else ["the platform: the machine's is not given"]
+        yield from [] if claimed == ["any"] else [text("platform?")]
     elif not any(_runs_on(each, machine) for each in claimed):
         here = _platform_text(machine.platform) + (" with musl" if machine.musl else "")
         there = " or ".join(dict.fromkeys(map(_platform_text, claimed)))
         yield Problem(
-            "platform",
-            f"It is built for {there}, and this machine is {here}.",
-            f"Use a wheel built for {here}.",
+            "platform", text("platform", there=there, here=here), (OtherWheel(text("for", what=here)),)
         )
     elif (machine.glibc or machine.musl) and (culprit := _for_other_libc(context)):
         there, here = ("glibc", "musl") if machine.musl else ("musl", "glibc")
-        message = f"{culprit} is linked against {there}, and this system has {here}."
-        yield Problem("platform", message, f"Use a wheel built for {here}.")
+        cause = text("other-libc", library=culprit, there=there, here=here)
+        yield Problem("platform", cause, (OtherWheel(text("for", what=here)),))
 
 
 def python(context: RuleContext) -> Iterator[Finding]:
     wheel, machine = context.wheel, context.machine
     if not machine.python:
-        yield "Python: the machine's is not given"
+        yield text("python?")
         return
+    python, release = machine.python.rstrip("t"), machine.python_release or ""
+    python = release if release.startswith(f"{python}.") else python
     if not any(_python_takes(tag, machine.python, machine.implementation) for tag in wheel.tags):
-        wanted = " or ".join(sorted(set(map(_python_of, wheel.tags))))
-    elif not allows_python(wheel.requires_python or "", machine.python.rstrip("t")):
+        wanted: str | Text = " or ".join(sorted(set(map(_python_of, wheel.tags))))
+    elif not allows_python(wheel.requires_python or "", python):
         wanted = f"Python {wheel.requires_python}"
     elif stranded := _module_for_other_python(context):
-        wanted = f"the Python that {stranded} is named for"
+        wanted = text("python-of-module", module=stranded)
     else:
         return
     here = f"{machine.implementation or 'Python'} {machine.python}"
-    yield Problem(
-        "python-tag",
-        f"It is for {wanted}, and {machine.executable or 'this machine'} is {here}.",
-        advice.other_wheel(context, f"for {here}") + f"\n{advice.OTHER_INTERPRETER}",
-    )
+    cause = text("python", wanted=wanted, executable=machine.executable or "this machine", here=here)
+    remedies = *advice.other_wheel(context, text("for", what=here)), text("other-interpreter")
+    yield Problem("python-tag", cause, remedies)
 
 
 def accepts_tags_of(file: str, machine: Machine) -> bool:
@@ -89,28 +88,22 @@ def glibc(context: RuleContext) -> Iterator[Finding]:
     if needed == "0":
         return
     if not here:
-        yield f"glibc: it needs {needed}, and the machine's is not known"
+        yield text("glibc?", needed=needed)
     elif version_tuple(needed) > version_tuple(here):
         culprit = next((each.path for each in context.libraries if each.glibc == needed), "Its tag")
-        yield Problem(
-            "glibc",
-            f"{culprit} needs glibc {needed}, and this system has {here}.",
-            advice.other_wheel(context, f"for glibc {here} or older"),
-        )
+        cause = text("glibc", library=culprit, needed=needed, here=here)
+        yield Problem("glibc", cause, advice.other_wheel(context, text("for-glibc", glibc=here)))
 
 
 def glibcxx(context: RuleContext) -> Iterator[Finding]:
     linking = [each for each in context.libraries if not any(map(_is_renamed_libstdcxx, each.needed))]
     needed, here = highest(library.glibcxx for library in linking), context.machine.glibcxx
     if needed and not here:
-        yield f"libstdc++: it needs GLIBCXX_{needed}, and the machine's is not known"
+        yield text("glibcxx?", needed=needed)
     elif needed and here and version_tuple(needed) > version_tuple(here):
         culprit = next(library.path for library in linking if library.glibcxx == needed)
-        yield Problem(
-            "glibcxx",
-            f"{culprit} needs GLIBCXX_{needed}, and the libstdc++ that this Python loads stops at {here}.",
-            "Update libstdc++ (with conda: conda install libstdcxx-ng), or use a manylinux wheel.",
-        )
+        cause = text("glibcxx", library=culprit, needed=needed, here=here)
+        yield Problem("glibcxx", cause, (text("update-libstdcxx"),))
 
 
 def _platform_text(tag: str) -> str:
@@ -173,12 +166,13 @@ def _python_of(tag: tags.Tag) -> str:
 
 @lru_cache
 def allows_python(requires_python: str, python: str) -> bool:
-    """Whether any patch release of this Python would do, since a machine does not record its own."""
+    """Whether this Python would do. For one like `3.12`, any patch release may."""
     try:
         allowed = SpecifierSet(requires_python)
     except InvalidSpecifier:
         return True
-    return any(allowed.contains(f"{python}.{patch}") for patch in range(30))
+    releases = [python] if python.count(".") > 1 else (f"{python}.{patch}" for patch in range(30))
+    return any(allowed.contains(release, prereleases=True) for release in releases)
 
 
 def _is_renamed_libstdcxx(name: str) -> bool:

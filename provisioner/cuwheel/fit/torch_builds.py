@@ -4,28 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from cuwheel.fit.cards import card
 from cuwheel.fit.context import RuleContext
+from cuwheel.fit.remedies import TorchBuild, UpdateDriver, text
 from cuwheel.fit.verdict import Problem
 from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.variants import releases
 from cuwheel.variants.versions import version_tuple
-
-
-class TorchBuild(NamedTuple):
-    version: str
-    cuda: str | None
-    """None for a release whose builds the table does not list, and ABSENT for one without CUDA."""
-
-    def __str__(self) -> str:
-        if self.cuda == ABSENT:
-            return f"{self.version}+cpu"
-        return self.version + (f"+cu{self.cuda.replace('.', '')}" if self.cuda else "")
 
 
 def suitable(machine: Machine) -> Iterator[TorchBuild]:
@@ -73,11 +62,10 @@ def obstacle(machine: Machine, build: TorchBuild) -> Problem | None:
         return None
     for gpu in machine.gpus:
         if not releases.torch_build_may_serve(build.version, build.cuda, gpu):
-            return Problem("gpu-arch", f"has no code for {card(gpu)}", "")
+            return Problem("gpu-arch", text("torch-no-code", torch=build, card=card(gpu)))
     if (major := version_tuple(build.cuda)[0]) > version_tuple(machine.driver_cuda or "99")[0]:
-        return Problem(
-            "driver", f"needs a driver for CUDA {major}.0, and this one is for {machine.driver_cuda}", ""
-        )
+        cause = text("torch-driver", torch=build, major=major, here=machine.driver_cuda)
+        return Problem("driver", cause, (UpdateDriver(f"{major}.0"),))
     return None
 
 

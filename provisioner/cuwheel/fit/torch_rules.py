@@ -7,8 +7,10 @@ from dataclasses import replace
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from cuwheel.core.formatting import and_more
 from cuwheel.fit import advice
 from cuwheel.fit.context import RuleContext
+from cuwheel.fit.remedies import Text, text
 from cuwheel.fit.verdict import Finding, Problem
 from cuwheel.machine.model import ABSENT
 from cuwheel.wheel import linked, symbols
@@ -20,13 +22,10 @@ def torch(context: RuleContext) -> Iterator[Finding]:
     if not context.uses_torch:
         return
     if context.machine.torch is None:
-        yield "torch: the machine's is not given"
+        yield text("torch?")
     elif context.machine.torch == ABSENT:
-        yield Problem(
-            "torch-missing",
-            f"It needs torch, and {context.machine.executable or 'this machine'} has none.",
-            advice.get_torch(context, "Install torch first"),
-        )
+        cause = text("torch-missing", executable=context.machine.executable or "this machine")
+        yield Problem("torch-missing", cause, advice.get_torch(context, "absent"))
     else:
         yield from _against_installed(context)
 
@@ -92,41 +91,41 @@ def _against_installed(context: RuleContext) -> Iterator[Finding]:
 def _cpu_build(context: RuleContext) -> Iterator[Finding]:
     machine = context.machine
     if machine.torch_cuda == ABSENT and needs_torch_on_gpu(context):
-        yield Problem(
-            "torch-cpu",
-            f"It needs a CUDA build of torch, and torch {machine.torch} is built without CUDA.",
-            advice.get_torch(context, "Install a CUDA build"),
-        )
+        yield Problem("torch-cpu", text("torch-cpu", torch=machine.torch), advice.get_torch(context, "cpu"))
 
 
 def _version(context: RuleContext) -> Iterator[Finding]:
     if cause := _wrong_release(context) or _unmet_requirement(context):
-        fix = advice.other_wheel(context, f"for torch {context.machine.torch}")
-        fix += advice.or_change_torch(context) if context.built_for or context.torch_requirements else ""
-        yield Problem("torch-version", f"{cause}, and torch {context.machine.torch} is installed.", fix)
+        remedies = _for_this_torch(context)
+        remedies += advice.or_change_torch(context) if context.built_for or context.torch_requirements else ()
+        yield Problem("torch-version", cause, remedies)
 
 
-def _wrong_release(context: RuleContext) -> str | None:
+def _for_this_torch(context: RuleContext) -> advice.Remedies:
+    return advice.other_wheel(context, text("for", what=f"torch {context.machine.torch}"))
+
+
+def _wrong_release(context: RuleContext) -> Text | None:
     if not context.wheel.torch:
         return None
     built, installed = Version(context.wheel.torch), Version(str(context.machine.torch))
-    if context.wheel.label.torch_or_later or {each.torch_abi for each in context.libraries} - {None} == {
-        "stable"
-    }:
-        return None if installed.release[:2] >= built.release[:2] else f"It is for torch {built} or later"
+    values = {"built": built, "torch": context.machine.torch}
+    abis = {library.torch_abi for library in context.libraries} - {None}
+    if context.wheel.label.torch_or_later or abis == {"stable"}:
+        return None if installed.release[:2] >= built.release[:2] else text("torch-too-old", **values)
     if not (built.is_prerelease or installed.is_prerelease):
-        return None if built.release[:2] == installed.release[:2] else f"It is built for torch {built}"
+        return None if built.release[:2] == installed.release[:2] else text("torch-release", **values)
     if built == installed or (not built.local and built == Version(installed.public)):
         return None
-    return f"A nightly or container build of torch matches only itself. It is built for torch {built}"
+    return text("torch-nightly", **values)
 
 
-def _unmet_requirement(context: RuleContext) -> str | None:
+def _unmet_requirement(context: RuleContext) -> Text | None:
     for requirement in context.torch_requirements:
         # A pin such as ==2.7.0+cu128 also names a CUDA, which has its own rule.
         allowed = SpecifierSet(",".join(str(each).partition("+")[0] for each in requirement.specifier))
         if not allowed.contains(Version(str(context.machine.torch)).public, prereleases=True):
-            return f"It requires torch{requirement.specifier}"
+            return text("torch-required", specifier=str(requirement.specifier), torch=context.machine.torch)
     return None
 
 
@@ -137,20 +136,17 @@ def _string_abi(context: RuleContext) -> Iterator[Finding]:
     claimed = None if context.torch_libraries else context.wheel.label.cxx11abi
     wanted, here = found or {claimed} - {None}, context.machine.cxx11abi
     if wanted and here is None:
-        yield "the C++ string ABI: torch's is not known"
+        yield text("string-abi?")
     elif wanted and here is not None and here not in wanted:
-        yield Problem(
-            "cxx11abi",
-            f"It uses the {_ABI_NAMES[not here]} C++ string ABI, and this torch the {_ABI_NAMES[here]}.",
-            _other_abi(context, here),
-        )
+        cause = text("string-abi", its=_ABI_NAMES[not here], here=_ABI_NAMES[here])
+        yield Problem("cxx11abi", cause, _other_abi(context, here))
 
 
-def _other_abi(context: RuleContext, wanted: bool) -> str:
+def _other_abi(context: RuleContext, wanted: bool) -> advice.Remedies:
     if context.wheel.label.cxx11abi is not (not wanted):
-        return advice.other_wheel(context, f"against this torch, with the {_ABI_NAMES[wanted]} ABI")
+        return advice.other_wheel(context, text("for-abi", abi=_ABI_NAMES[wanted]))
     twin = re.sub(r"(?i)(?<=cxx11abi)(true|false|[01])", str(wanted).upper(), context.wheel.file)
-    return f"Use its twin with the other ABI, which should be named like {twin}"
+    return (text("abi-twin", file=twin),)
 
 
 def _symbols(context: RuleContext) -> Iterator[Finding]:
@@ -159,18 +155,13 @@ def _symbols(context: RuleContext) -> Iterator[Finding]:
     if imported and exports is not None:
         if missing := sorted(pair for pair in imported if pair[0] not in exports):
             symbol, library = missing[0]
-            others = len(dict(missing)) - 1
-            yield Problem(
-                "torch-symbol",
-                f"{library} imports {symbols.described(symbol)}"
-                + (f" and {others} more" if others else "")
-                + f", which torch {context.machine.torch} does not export. It was built for another torch.",
-                advice.other_wheel(context, f"for torch {context.machine.torch}"),
-            )
+            named = and_more(symbols.described(symbol), len(dict(missing)) - 1)
+            cause = text("torch-symbol", library=library, symbols=named, torch=context.machine.torch)
+            yield Problem("torch-symbol", cause, _for_this_torch(context))
     elif imported:
-        yield "torch's symbols: that takes the installed torch"
+        yield text("torch-exports?")
     elif any(library.torch_abi for library in context.libraries):
-        yield "torch's symbols: that takes the wheel itself"
+        yield text("torch-imports?")
 
 
 def _cuda_major(context: RuleContext) -> Iterator[Finding]:
@@ -178,20 +169,22 @@ def _cuda_major(context: RuleContext) -> Iterator[Finding]:
     if not needs_torch_on_gpu(context):
         return
     if here is None:
-        yield "the CUDA runtime: torch's is not known"
+        yield text("torch-cuda?")
         return
     if absent := other_cuda_libraries(context):
         name, major = min(absent.items())
-        yield replace(_other_cuda(context, f"It links {name} of", major), missing=tuple(absent))
+        yield replace(_other_cuda(context, major, name), missing=tuple(absent))
         return
     if context.cuda_major and context.cuda_major != here:
         # Binaries that name their CUDA and have come this far bring their own runtime, so they load.
         by_label_alone = not any(library.cuda for library in context.libraries)
-        yield replace(_other_cuda(context, "It is built with", context.cuda_major), refuses=by_label_alone)
+        yield replace(_other_cuda(context, context.cuda_major), refuses=by_label_alone)
 
 
-def _other_cuda(context: RuleContext, cause: str, major: int) -> Problem:
-    machine, here = context.machine, context.machine.torch_cuda_major
-    fix = advice.other_wheel(context, f"with CUDA {here}")
-    fix += advice.or_change_torch(context, major)
-    return Problem("cuda-major", f"{cause} CUDA {major}, and torch {machine.torch} brings CUDA {here}.", fix)
+def _other_cuda(context: RuleContext, major: int, library: str | None = None) -> Problem:
+    torch, here = context.machine.torch, context.machine.torch_cuda_major
+    cause = text(
+        "links-other-cuda" if library else "other-cuda", library=library, major=major, torch=torch, here=here
+    )
+    remedies = advice.other_wheel(context, text("with-cuda", major=here))
+    return Problem("cuda-major", cause, remedies + advice.or_change_torch(context, major))

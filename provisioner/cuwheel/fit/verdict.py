@@ -1,9 +1,11 @@
-"""The judge's answer."""
+"""The judge's answer on one wheel, as data. `wording` has the English of its findings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from cuwheel.fit import wording
+from cuwheel.fit.remedies import Remedy, Text, text
 from cuwheel.variants.arch import Arch
 from cuwheel.wheel.facts import WheelFacts
 
@@ -31,30 +33,38 @@ Code = Literal[
     "import-error",
 ]
 
-TORCHS_FAULT = "That is torch's fault, not this wheel's."
-
 
 @dataclass(frozen=True)
 class Problem:
     code: Code
-    message: str
-    """What is wrong, and why."""
-    fix: str
+    cause: Text
+    remedies: tuple[Remedy, ...] = ()
     refuses: bool = True
     """False for a warning."""
     missing: tuple[str, ...] = ()
     """The libraries that were not found."""
+    remarks: tuple[Text, ...] = ()
+    is_torchs_fault: bool = False
+    """No other wheel would end it."""
 
     @property
-    def is_torchs_fault(self) -> bool:
-        return self.message.endswith(TORCHS_FAULT)
+    def message(self) -> str:
+        blame = [text("torchs-fault")] if self.is_torchs_fault else []
+        return " ".join(map(wording.say, (self.cause, *self.remarks, *blame)))
+
+    @property
+    def fix(self) -> str:
+        return wording.remedies_text(self.remedies)
+
+    def remarking(self, *remarks: Text) -> "Problem":
+        return replace(self, remarks=(*self.remarks, *remarks))
 
     def as_json(self) -> dict[str, Any]:
         return {"code": self.code, "message": self.message, "fix": self.fix, "refuses": self.refuses}
 
 
-Finding = Problem | str
-"""What a rule yields. Text names something that it could not check, and why."""
+Finding = Problem | Text
+"""What a rule yields. A Text names something that it could not check."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +74,8 @@ class Verdict:
     problems: tuple[Problem, ...] = ()
     """Why it is `no`, the root cause first."""
     warnings: tuple[Problem, ...] = ()
-    unchecked: tuple[str, ...] = ()
+    gaps: tuple[Text, ...] = ()
+    """What could not be checked."""
     gpus: tuple[tuple[Arch, Level], ...] = ()
     """How its device code serves each kind of GPU in the machine."""
 
@@ -73,8 +84,16 @@ class Verdict:
         return self.level != "no"
 
     @property
+    def unchecked(self) -> tuple[str, ...]:
+        return tuple(map(wording.say, self.gaps))
+
+    @property
     def codes(self) -> set[Code]:
         return {problem.code for problem in self.problems}
+
+    @property
+    def remedies(self) -> list[Remedy]:
+        return [remedy for problem in self.problems for remedy in problem.remedies]
 
     def adding(self, findings: Sequence[Problem]) -> "Verdict":
         """With what was found outside the wheel. That comes first, as the likelier cause."""

@@ -25,6 +25,8 @@ _OTHER_BUILD = re.compile(r"\+(?:cpu|rocm|xpu)")
 class Machine:
     python: str | None = None
     """`3.12`, or `3.13t` if free-threaded."""
+    python_release: str | None = field(default=None, repr=False)
+    """Like `3.12.4`. Only a real interpreter has it."""
     implementation: str | None = None
     """As wheel tags abbreviate it, such as `pp`. Only set for other Pythons than CPython."""
     executable: str | None = None
@@ -70,6 +72,10 @@ class Machine:
         return replace(
             self, torch=ABSENT, torch_cuda=None, cxx11abi=None, torch_code=None, torch_exports=None
         )
+
+    @property
+    def is_windows(self) -> bool:
+        return str(self.platform).startswith("win")
 
     @property
     def has_torch(self) -> bool:

@@ -2,11 +2,10 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 from packaging.version import Version
 
@@ -23,34 +22,28 @@ from cuwheel.wheel.facts import WheelFacts
 from cuwheel.wheel.linked import is_library_name
 from cuwheel.wheel.sources import installed_path
 
-Unmet = Literal["stays", "unknown", "resolved later"]
-"""What becomes of an unmet requirement. It is `unknown` where nothing is downloaded, as in a dry run."""
-
 _EXTRA = re.compile(r"""extra\s*==\s*["']([^"']+)["']""")
 _NVIDIA_DIRECTORIES = ("nvidia/*/lib", "nvidia/*/bin", "nvidia/*/bin/*")
 
 
 @dataclass(frozen=True)
-class UnpackedPackage:
+class PlannedPackage:
     """A wheel that a plan would install."""
 
     version: Version
     requirements: tuple[str, ...]
-    directory: Path
-    files: Collection[str]
+    directory: Path | None = None
+    """Where it is unpacked, if it is."""
+    files: Collection[str] = ()
 
 
 @dataclass(frozen=True)
 class Packages:
     environment: Environment
-    planned: Mapping[str, UnpackedPackage] = field(default_factory=dict)
+    planned: Mapping[str, PlannedPackage] = field(default_factory=dict)
     removed: frozenset[str] = frozenset()
-    unmet: Unmet = "unknown"
-    requested: frozenset[str] = frozenset()
-    """The packages of an install that is being resolved, any of which may bring what another needs."""
-
-    def after(self, planned: Mapping[str, UnpackedPackage], removed: Iterable[str] = ()) -> "Packages":
-        return replace(self, planned={**self.planned, **planned}, removed=self.removed.union(removed))
+    awaited: frozenset[str] = frozenset()
+    """The packages that will be there and whose files are not at hand, so that they may bring any library."""
 
     @cached_property
     def all(self) -> Mapping[str, Package]:
@@ -110,11 +103,12 @@ class Packages:
         package = self.environment.visible.get(name)
         return [each.path for each in package.libraries] if package else []
 
-    def _unpacked_libraries(self, package: UnpackedPackage) -> dict[Path, Path]:
+    def _unpacked_libraries(self, package: PlannedPackage) -> dict[Path, Path]:
         site = self.environment.scheme.platlib
         return {
             site / installed_path(each): package.directory / each
             for each in filter(is_library_name, package.files)
+            if package.directory
         }
 
     @cached_property

@@ -1,6 +1,8 @@
 """Read this computer: an interpreter, its torch and the driver."""
 
 import os
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from cuwheel.environment.model import Environment
 from cuwheel.machine.driver import Driver, probing_driver
 from cuwheel.machine.loader import Loader
 from cuwheel.machine.model import ABSENT, Machine, PtxJit
-from cuwheel.machine.packages import Packages, Unmet
+from cuwheel.machine.packages import Packages, PlannedPackage
 from cuwheel.machine.torch import Exports, Torch, read_torch, torch_in
 
 _IMPLEMENTATIONS = {"cpython": None, "pypy": "pp"}
@@ -33,6 +35,7 @@ def bare_machine(interpreter: Interpreter) -> Machine:
     implementation = interpreter.markers["implementation_name"]
     return Machine(
         python=interpreter.python,
+        python_release=".".join(re.findall(r"\d+", interpreter.markers["python_full_version"])[:3]),
         implementation=_IMPLEMENTATIONS.get(implementation, implementation),
         executable=str(interpreter.executable),
         prefix=interpreter.prefix,
@@ -56,24 +59,28 @@ def read_environment(environment: Environment, *, with_torch: bool = True) -> Ma
     return replace(machine, numpy=_numpy(packages))
 
 
-def with_packages(machine: Machine, packages: Packages) -> Machine:
-    """The machine as it is once its environment has these packages."""
-    assert machine.loader
-    directory = machine.loader.torch_directory
-    if (planned := packages.planned.get("torch")) and planned is not machine.loader.packages.planned.get(
-        "torch"
-    ):
-        machine = _with_torch(machine, torch_in(planned.directory / "torch"))
-        directory = packages.environment.scheme.platlib / "torch"
-    loader = Loader(packages, directory, machine.torch_cuda_major)
-    return replace(machine, numpy=_numpy(packages), loader=loader)
-
-
-def expecting(machine: Machine, unmet: Unmet) -> Machine:
-    """The machine for a judge who knows what becomes of a wheel's unmet requirements."""
-    return (
-        with_packages(machine, replace(machine.loader.packages, unmet=unmet)) if machine.loader else machine
+def machine_after(machine: Machine, planned: Mapping[str, PlannedPackage], removed: Iterable[str]) -> Machine:
+    """The machine as it is once these packages are installed and those removed."""
+    torch = planned["torch"].directory if "torch" in planned else None
+    machine = _with_torch(machine, torch_in(torch / "torch")) if torch else machine
+    if not (loader := machine.loader):
+        return machine
+    awaited = frozenset(name for name, package in planned.items() if not package.directory)
+    packages = Packages(loader.packages.environment, planned, frozenset(removed), awaited)
+    directory = packages.environment.scheme.platlib / "torch" if torch else loader.torch_directory
+    # Until the files of torch and of its libraries are at hand, it is taken to load.
+    directory = None if awaited & packages.of_torch else directory
+    return replace(
+        machine, numpy=_numpy(packages), loader=Loader(packages, directory, machine.torch_cuda_major)
     )
+
+
+def awaiting(machine: Machine, names: Iterable[str]) -> Machine:
+    """The machine whose environment will also have these packages, of which no file is at hand."""
+    if not (loader := machine.loader):
+        return machine
+    packages = replace(loader.packages, awaited=loader.packages.awaited.union(names))
+    return replace(machine, loader=Loader(packages, loader.torch_directory, loader.torch_cuda_major))
 
 
 def _numpy(packages: Packages) -> str | None:

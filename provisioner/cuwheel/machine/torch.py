@@ -1,6 +1,7 @@
 """Read an installed torch from its files. Importing it would take seconds and could crash."""
 
 import re
+import threading
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -61,12 +62,16 @@ class Exports:
     def __init__(self, libraries: list[Path]) -> None:
         self._unread = libraries[::-1]
         self._read: list[frozenset[str]] = []
+        self._lock = threading.Lock()
 
     def __contains__(self, symbol: object) -> bool:
-        while not (is_found := any(symbol in each for each in self._read)) and self._unread:
-            path = self._unread.pop()
-            # The loader shares the first, which is empty for a damaged file. The second raises for one.
-            self._read.append(library_file(path).exports or frozenset(_exports(path)))
+        with self._lock:
+            while not (is_found := any(symbol in each for each in self._read)) and self._unread:
+                # The loader shares the first, which is empty for a damaged file. The second raises for one.
+                self._read.append(
+                    library_file(self._unread[-1]).exports or frozenset(_exports(self._unread[-1]))
+                )
+                self._unread.pop()
         return is_found
 
 

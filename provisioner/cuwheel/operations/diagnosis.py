@@ -4,17 +4,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from cuwheel.core.formatting import and_more
 from cuwheel.environment.claims import Conflict, find_conflicts, missing_libraries
 from cuwheel.environment.editable import is_editable
 from cuwheel.environment.extensions import Extension, find_extensions
 from cuwheel.environment.model import Environment
 from cuwheel.environment.requirements import torch_and_its_libraries
-from cuwheel.fit import advice, torch_builds
+from cuwheel.fit import torch_builds
 from cuwheel.fit.judge import fit
 from cuwheel.fit.loader_rules import torch_load_problems
+from cuwheel.fit.remedies import ChangeTorch, Fix, Install, Remedy, text
 from cuwheel.fit.verdict import Problem, Verdict
 from cuwheel.machine.model import Machine
-from cuwheel.machine.read import expecting
 from cuwheel.manifest.shipped import find_shipped
 
 
@@ -29,7 +30,7 @@ class Diagnosis:
     def of(cls, environment: Environment, machine: Machine) -> "Diagnosis":
         found = find_extensions(environment.interpreter)
         extensions = {each.wheel.name: each for each in found.found}
-        return cls(environment, expecting(machine, "stays"), extensions, found.unreadable)
+        return cls(environment, machine, extensions, found.unreadable)
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:
@@ -44,7 +45,7 @@ class Diagnosis:
             problem = self._conflict(conflict, refuses=False)
             if loading and not loading.missing and self._is_loaded_by_torch(conflict):
                 # The wrong copy of a library is why a symbol is missing.
-                problem = replace(problem, message=f"{problem.message} {loading.message}", refuses=True)
+                problem = replace(problem.remarking(loading.cause, *loading.remarks), refuses=True)
                 loading = None
             problems.append(problem)
         gone = (self._gone(name, refuses=False) for name in sorted(self._incomplete - self.extensions.keys()))
@@ -84,18 +85,20 @@ class Diagnosis:
 
     def _judge(self, extension: Extension) -> Verdict:
         verdict, record = fit(extension.wheel, self.machine), extension.package.install_record
-        # What an install lets pass, as it may yet be put right, fails now.
+        # An install only warns of libraries that torch lacks, since a later step may bring them.
         of_torch = {each.missing for each in torch_load_problems(self.machine)} - {()}
         if failing := [each for each in verdict.warnings if each.missing in of_torch]:
             kept = tuple(each for each in verdict.warnings if each not in failing)
             verdict = replace(verdict, warnings=kept).adding([replace(failing[0], refuses=True)])
         if not verdict.fits and record and record.torch not in (None, self.machine.torch):
             first, *others = verdict.problems
-            told = replace(first, message=f"{first.message} When it was installed, torch was {record.torch}.")
+            told = first.remarking(text("torch-then", torch=record.torch))
             verdict = replace(verdict, problems=(told, *others))
         if is_editable(extension.package):
-            fix = f"It is an editable install. Build it again from {extension.site}."
-            verdict = replace(verdict, problems=tuple(replace(each, fix=fix) for each in verdict.problems))
+            remedies = (text("editable", directory=extension.site),)
+            verdict = replace(
+                verdict, problems=tuple(replace(each, remedies=remedies) for each in verdict.problems)
+            )
         return verdict.adding(list(self._file_problems(extension)))
 
     def _file_problems(self, extension: Extension) -> Iterator[Problem]:
@@ -106,35 +109,24 @@ class Diagnosis:
             files = missing_libraries(extension.package)
             yield self._gone(name, refuses=any(not each.name.startswith("lib") for each in files))
         if extension.compiles_at_first_use:
-            fix = "Have a C++ compiler and the CUDA toolkit of torch's major on PATH."
-            if find_shipped("recipes", name):
-                fix = f"Get a compiled wheel: {advice.install(self.machine, name, '--build')}"
-            message = "It has CUDA sources and no compiled kernels, so it needs nvcc when it first runs one."
-            yield Problem("no-kernels", message, fix, refuses=False)
+            build = Install(text("get-compiled"), (name, "--build"), self.machine)
+            remedy: Remedy = build if find_shipped("recipes", name) else text("have-compilers")
+            yield Problem("no-kernels", text("no-kernels"), (remedy,), refuses=False)
 
     def _conflict(self, conflict: Conflict, *, refuses: bool) -> Problem:
-        lost = (
-            f" The copy of {' and '.join(sorted(conflict.overwritten))} is gone."
-            if conflict.overwritten
-            else ""
-        )
-        message = f"{' and '.join(conflict.names)} both have {conflict.path}.{lost}"
-        return Problem(
-            "library-conflict", message, f"To keep one: {advice.doctor_fix(self.machine)}", refuses
-        )
+        cause = text("shared-library", names=" and ".join(conflict.names), path=conflict.path)
+        problem = Problem("library-conflict", cause, (Fix(text("keep-one"), self.machine),), refuses)
+        lost = " and ".join(sorted(conflict.overwritten))
+        return problem.remarking(text("overwritten", names=lost)) if lost else problem
 
     def _gone(self, name: str, *, refuses: bool) -> Problem:
         first, *others = missing_libraries(self.environment.visible[name])
-        message = f"{name} has lost {first}" + (f" and {len(others)} more libraries." if others else ".")
-        return Problem(
-            "library-missing", message, f"To restore it: {advice.doctor_fix(self.machine)}", refuses
-        )
+        cause = text("lost-library", name=name, libraries=and_more(first, len(others)))
+        return Problem("library-missing", cause, (Fix(text("restore"), self.machine),), refuses)
 
     def _cpu_torch(self) -> Iterator[Problem]:
         machine = self.machine
         if torch_builds.leaves_gpu_idle(machine):
             build = next(torch_builds.suitable(machine), None)
-            fix = "No CUDA build of torch is known to suit this Python, driver and GPU."
-            fix = f"Install a CUDA build: {advice.install_torch(machine, build)}" if build else fix
-            message = f"torch {machine.torch} is built without CUDA, so it cannot use the GPU."
-            yield Problem("torch-cpu", message, fix, refuses=build is not None)
+            remedy = ChangeTorch(build, "cpu", machine) if build else text("no-torch-for-gpus")
+            yield Problem("torch-cpu", text("torch-idle", torch=machine.torch), (remedy,), bool(build))

@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cuwheel.environment.interpreter import Interpreter
 from cuwheel.environment.model import Environment
-from cuwheel.fit import advice
 from cuwheel.fit.choose import Choice
 from cuwheel.fit.device_rules import broken_driver, torch_problems
+from cuwheel.fit.remedies import Fix, is_torch_for_one, text
 from cuwheel.fit.verdict import Problem, Verdict
-from cuwheel.install.recovery import interruption_warnings
+from cuwheel.installing.recovery import interruption_warnings
 from cuwheel.machine.described import described_driver, described_machine
 from cuwheel.machine.model import Machine
 from cuwheel.machine.read import read_environment, with_driver
@@ -19,7 +20,7 @@ from cuwheel.machine.schema import dump_machine
 from cuwheel.operations.diagnosis import Diagnosis
 
 if TYPE_CHECKING:
-    from cuwheel.resolve.repair.plan import Repair
+    from cuwheel.resolve.repair import Repair
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Report:
             *([of_import] if of_import else []),
         ]
         is_beyond_repair = self.repair and "torch" in self.repair.unrepaired
-        return [replace(e, fix=self._without_doctor_fix(e.fix)) if is_beyond_repair else e for e in problems]
+        return list(map(_without_doctor_fix, problems)) if is_beyond_repair else problems
 
     @property
     def unreadable(self) -> list[str]:
@@ -90,24 +91,19 @@ class Report:
         name = verdict.wheel.name
         is_planned = not (
             repair.is_applied
-            or repair.is_empty
+            or not repair.steps
             or name in repair.unrepaired
             or self.diagnosis.verdicts[name].fits
         )
 
-        def fix(problem: Problem) -> str:
+        def advised(problem: Problem) -> Problem:
             if is_planned:
-                return f"{advice.PLAN_REPAIRS} {advice.doctor_fix(self.machine)}"
-            # Another torch for one package may be the wrong one for the next.
-            own = problem.fix if len(self.choices) == 1 else advice.without_change_of_torch(problem.fix)
-            return self._without_doctor_fix(own) if {name, "torch"} & repair.unrepaired.keys() else own
+                return replace(problem, remedies=(Fix(text("planned"), self.machine),))
+            if len(self.choices) > 1:
+                problem = replace(problem, remedies=tuple(filterfalse(is_torch_for_one, problem.remedies)))
+            return _without_doctor_fix(problem) if {name, "torch"} & repair.unrepaired.keys() else problem
 
-        return replace(verdict, problems=tuple(replace(each, fix=fix(each)) for each in verdict.problems))
-
-    def _without_doctor_fix(self, fix: str) -> str:
-        """For what the plan leaves broken, since that advice would go round in a circle."""
-        lines = [line for line in fix.split("\n") if not line.endswith(advice.doctor_fix(self.machine))]
-        return "\n".join(lines) or "`cuwheel doctor --fix` cannot repair this."
+        return replace(verdict, problems=tuple(map(advised, verdict.problems)))
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -126,6 +122,12 @@ class Report:
             "imports": {name: not (each and each.refuses) for name, each in self.imports.items()},
             "plan": self.repair.as_json() if self.repair else None,
         }
+
+
+def _without_doctor_fix(problem: Problem) -> Problem:
+    """For what the plan leaves broken, since that advice would go round in a circle."""
+    remedies = tuple(remedy for remedy in problem.remedies if not isinstance(remedy, Fix))
+    return replace(problem, remedies=remedies or (text("beyond-repair"),))
 
 
 def report_on_environment(interpreter: Interpreter, machine_file: Path | None, *, is_used: bool) -> Report:

@@ -1,7 +1,7 @@
 """Copy a plan's wheels into a directory from which another machine installs with no network."""
 
 import shutil
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -13,64 +13,57 @@ from cuwheel.machine.model import Machine
 from cuwheel.manifest.directory import record_wheels
 from cuwheel.manifest.model import ManifestEntry
 from cuwheel.manifest.sums import DEPENDENCIES, SUMS_NAME, read_sums
-from cuwheel.operations.options import Selection
-from cuwheel.operations.preview import preview
-from cuwheel.operations.request import open_request
-from cuwheel.resolve.downloader import Downloader
+from cuwheel.operations.goals import open_goal
+from cuwheel.operations.options import Request
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.outcome import Outcome, PlanListener
-from cuwheel.resolve.plan import InstallPlan
-from cuwheel.resolve.request import Request
-from cuwheel.resolve.resolver import resolve
-from cuwheel.resolve.state import InstalledState
+from cuwheel.resolve.plan import Plan
+from cuwheel.resolve.planner import announce, plan
+from cuwheel.resolve.state import State
 from cuwheel.sources.candidate import Candidate
 
 
 def download(
-    selection: Selection, machine: Machine, out: Path, listener: Listener, on_plan: PlanListener | None = None
+    request: Request, machine: Machine, out: Path, listener: Listener, on_plan: PlanListener | None
 ) -> Outcome:
     def as_download(outcome: Outcome) -> Outcome:
-        return replace(
-            outcome, place=out, steps=tuple(replace(e, action="downloaded") for e in outcome.steps)
-        )
+        steps = (replace(step, action="downloaded") for step in outcome.steps)
+        return replace(outcome, place=out, steps=tuple(steps))
 
     tell = (lambda outcome: on_plan(as_download(outcome))) if on_plan else None
-    with downloaded_plan(selection, machine, listener, tell) as (request, plan):
-        _copy_plan(plan, out, {each.name for each in request.requirements or ()})
-    return as_download(plan.outcome(out))
+    with downloaded_plan(request, machine, listener, tell) as planned:
+        _copy_plan(planned, out)
+    return as_download(planned.outcome(out))
 
 
 @contextmanager
 def downloaded_plan(
-    selection: Selection, machine: Machine, listener: Listener, on_plan: PlanListener | None = None
-) -> Iterator[tuple[Request, InstallPlan]]:
+    request: Request,
+    machine: Machine,
+    listener: Listener,
+    on_plan: PlanListener | None = None,
+    *,
+    may_take_torch: bool = False,
+) -> Iterator[Plan]:
     """Plan for a machine that has only torch. The wheels stay in the cache until the block ends."""
-    offline, state = selection.offline, InstalledState.of_machine(machine)
-    policy = replace(
-        selection.search.policy, old_cache=False
-    )  # It may hold another project's private wheels.
-    selection = replace(selection, search=replace(selection.search, policy=policy))
-    with open_request(selection, state.markers, machine.prefix, listener) as (request, connection):
-        if on_plan and (planned := preview(selection, request, machine, state, connection, Path())):
-            on_plan(planned)
-        with Downloader(WheelLoader(connection, offline=offline)) as downloader:
-            plan = resolve(
-                request,
-                machine,
-                state,
-                downloader=downloader,
-                dependencies=selection.dependencies,
-                force=selection.force,
-            )
-            plan.require_complete()
-            yield request, plan
+    # An old cache may hold another project's private wheels.
+    state, policy = State(machine), replace(request.search.policy, old_cache=False)
+    request = replace(request, search=replace(request.search, policy=policy))
+    with (
+        open_goal(request, state.markers, machine.prefix, listener) as (goal, session),
+        WheelLoader(session) as loader,
+    ):
+        goal = replace(goal, finds_torch=may_take_torch)
+        if on_plan:
+            announce(plan(goal, state, session), Path(), session, on_plan)
+        yield plan(goal, state, session, loader).complete()
 
 
-def _copy_plan(plan: InstallPlan, out: Path, requested: Collection[str]) -> None:
+def _copy_plan(whole: Plan, out: Path) -> None:
     entries, others, copies = [], {}, {}
-    for planned in plan.wheels:
+    for planned in whole.changes:
         wheel = planned.candidate
-        if planned.is_from_source or wheel.name in requested:
+        if planned.verdict or planned.is_requested:
             file = wheel.path_in_source or wheel.facts.file
             entries.append(replace(ManifestEntry.of(wheel.facts), file=file))
         else:

@@ -16,14 +16,16 @@ from cuwheel.documents.text import read_text
 from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.errors import SourceError, all_failed
+from cuwheel.fetch.pip_config import pip_settings
 from cuwheel.machine.model import Machine
 from cuwheel.manifest.model import Manifest
 from cuwheel.operations.installed import list_installed, manifest_of
-from cuwheel.operations.options import Selection
-from cuwheel.resolve.plan import InstallPlan
-from cuwheel.resolve.request import Request
-from cuwheel.resolve.resolver import resolve
-from cuwheel.resolve.state import InstalledState
+from cuwheel.operations.options import Request
+from cuwheel.resolve import planner
+from cuwheel.resolve.goal import Goal
+from cuwheel.resolve.plan import Plan
+from cuwheel.resolve.session import Session
+from cuwheel.resolve.state import State
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.locate import place_on_index
 from cuwheel.sources.manifest import ManifestSource
@@ -35,15 +37,15 @@ _HEADING = (
 )
 
 
-def plan_export(selection: Selection, machine: Machine) -> InstallPlan:
+def plan_export(request: Request, machine: Machine) -> Plan:
     """With no manifest, it takes the wheels that cuwheel has installed for the machine's Python."""
-    if selection.manifest is None:
-        source = ManifestSource(_installed_manifest(machine), selection.sources)
+    if request.manifest is None:
+        source = ManifestSource(_installed_manifest(machine), request.sources)
     else:
-        source = ManifestSource.load(selection.manifest, selection.sources, offline=selection.offline)
-    plan = resolve(Request(source, selection.names), machine, InstalledState(), force=selection.force)
-    plan.require_complete()
-    return plan
+        source = ManifestSource.load(request.manifest, request.sources, offline=request.search.policy.offline)
+    goal = Goal(source=source, names=request.arguments, dependencies=False, force=request.force)
+    with Session(null_listener, pip_settings(machine.prefix), request.search) as session:
+        return planner.plan(goal, State(machine), session).complete()
 
 
 def _installed_manifest(machine: Machine) -> Manifest:
@@ -66,7 +68,7 @@ def refuse_overwriting(out: Path) -> None:
         )
 
 
-def format_requirements(plan: InstallPlan) -> str:
+def format_requirements(plan: Plan) -> str:
     def line(wheel: Candidate) -> str:
         url = first_url(wheel)
         which = f" @ {url}" if url else f"=={wheel.facts.version}"
@@ -75,7 +77,7 @@ def format_requirements(plan: InstallPlan) -> str:
     return _HEADING + "".join(line(each.candidate) for each in plan.wheels)
 
 
-def format_pylock(plan: InstallPlan) -> str:
+def format_pylock(plan: Plan) -> str:
     """Write PEP 751's format. It cannot say "on the index", so the index is asked for such a wheel's URL."""
 
     def package(wheel: Candidate) -> Package:

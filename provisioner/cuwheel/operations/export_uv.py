@@ -16,7 +16,7 @@ from cuwheel.fetch.locations import parse_location
 from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.operations.export import first_url
 from cuwheel.operations.uv_project import Pin, UvProject
-from cuwheel.resolve.plan import InstallPlan
+from cuwheel.resolve.plan import Plan
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.channel_file import load_channels
 from cuwheel.variants import releases
@@ -30,7 +30,7 @@ class UvExport(NamedTuple):
     warnings: list[str]
 
 
-def format_uv(plan: InstallPlan, machine: Machine, project: Path | None) -> UvExport:
+def format_uv(plan: Plan, machine: Machine, project: Path | None) -> UvExport:
     """The text of `project` with the pins in it, and all else as it was."""
     base = project.resolve().parent if project else Path.cwd()
     pins = [_pin(each.candidate, machine, base) for each in plan.wheels]

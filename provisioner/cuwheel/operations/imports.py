@@ -16,6 +16,7 @@ from cuwheel.core.process import child_process
 from cuwheel.environment.extensions import Extension
 from cuwheel.fit import advice
 from cuwheel.fit.context import RuleContext
+from cuwheel.fit.remedies import Fix, Text, text
 from cuwheel.fit.verdict import Code, Problem
 from cuwheel.machine.model import Machine
 from cuwheel.machine.resources import usable_cores
@@ -42,19 +43,13 @@ os._exit(0)
 _NO_LIBRARY = re.compile(r"([\w.+-]+\.so[.\d]*): cannot open shared object file")
 _NO_SYMBOL = re.compile(r"undefined symbol: (\w+)")
 _NO_MODULE = re.compile(r"No module named '(\w+)")
-_CAUSES: dict[Code, tuple[str, str]] = {
-    "numpy-abi": (
-        r"_ARRAY_API|multiarray failed to import|dtype size changed",
-        "It is built for another NumPy.",
-    ),
-    "exec-stack": (r"cannot enable executable stack", "This glibc refuses a library's executable stack."),
-    "glibcxx": (r"(?:GLIBCXX|CXXABI)_[\d.]+' not found", "The libstdc++ that was loaded is too old."),
-    "glibc": (r"GLIBC_[\d.]+' not found", "This system's glibc is too old for it."),
-    "torch-version": (r"operator \S+ does not exist", "Its compiled part did not load beside this torch."),
-    "library-missing": (
-        r"DLL load failed|WinError 12[67]",
-        "Windows did not find a DLL, or a function in one.",
-    ),
+_CAUSES: dict[Code, str] = {
+    "numpy-abi": r"_ARRAY_API|multiarray failed to import|dtype size changed",
+    "exec-stack": r"cannot enable executable stack",
+    "glibcxx": r"(?:GLIBCXX|CXXABI)_[\d.]+' not found",
+    "glibc": r"GLIBC_[\d.]+' not found",
+    "torch-version": r"operator \S+ does not exist",
+    "library-missing": r"DLL load failed|WinError 12[67]",
 }
 
 
@@ -71,7 +66,7 @@ def try_imports(
         problem = _import(modules, context, machine, timeout)
         may_need_torch = problem and problem.code == "library-missing" and results == {"torch": None}
         if problem and may_need_torch and not _import(["torch", *modules], context, machine, timeout):
-            return replace(problem, fix="Import torch first, which loads that library.", refuses=False)
+            return replace(problem, remedies=(text("import-torch-first"),), refuses=False)
         return problem
 
     importable = {name: each for name, each in extensions.items() if _modules(each)}
@@ -95,7 +90,7 @@ def _modules(extension: Extension) -> list[str]:
 def _import(
     modules: Sequence[str], context: RuleContext | None, machine: Machine, timeout: float
 ) -> Problem | None:
-    command = f"`import {', '.join(modules)}`"
+    names = ", ".join(modules)
     with tempfile.TemporaryDirectory() as directory:
         result, log = Path(directory, "result"), Path(directory, "log")
         argv = [str(machine.executable), "-c", _CHILD, str(result), *modules]
@@ -106,53 +101,43 @@ def _import(
             try:
                 status = wait_for(child.wait, timeout)
             except TimeoutError:
-                message = f"{command} did not finish in {timeout:g} s."
-                return Problem(
-                    "import-error", message, "If it compiles at its first import, raise --timeout."
-                )
+                cause = text("import-hangs", modules=names, seconds=timeout)
+                return Problem("import-error", cause, (text("raise-timeout"),))
         if not result.is_file():
             last = "".join(log.read_text("utf-8", "replace").strip().splitlines()[-1:])[:_LONGEST_ERROR]
-            message = f"{command} ended Python with {_ending(status)}. {last}".rstrip()
-            return Problem("import-error", message, "Use another release of it, or tell its publisher.")
+            cause = text("import-crashes", modules=names, ending=_ending(status), last=last)
+            return Problem("import-error", cause, (text("other-release"),))
         errors: list[str] = json.loads(result.read_bytes())
-    return _explain(command, errors, context, machine) if errors else None
+    return _explain(names, errors, context, machine) if errors else None
 
 
 def _ending(status: int) -> str:
     return f"signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"exit status {status}"
 
 
-def _explain(command: str, errors: Sequence[str], context: RuleContext | None, machine: Machine) -> Problem:
-    """Packages wrap the loader's error in their own, so all of the chain is searched."""
-    text = "\n".join(errors)
-    fix = "Use another release of it." if context else f"To restore torch: {advice.doctor_fix(machine)}"
+def _explain(modules: str, errors: Sequence[str], context: RuleContext | None, machine: Machine) -> Problem:
+    """Find the cause in Python's errors. Packages wrap the loader's error, so the whole chain is searched."""
+    chain, refuses = "\n".join(errors), True
+    remedies: advice.Remedies = (text("other-release") if context else Fix(text("restore-torch"), machine),)
     code: Code = "import-error"
-    cause, refuses = "", True
-    if match := _NO_LIBRARY.search(text):
-        code, cause = "library-missing", f"The loader did not find {match[1]}."
-        fix = advice.bring_libraries(context, [match[1]]) if context else fix
+    cause: Text | str = ""
+    if match := _NO_LIBRARY.search(chain):
+        code, cause = "library-missing", text("import-library", name=match[1])
+        remedies = advice.bring_libraries(context, [match[1]]) if context else remedies
         if linked.is_of_the_driver(match[1]):
-            code, fix, refuses = (
-                "driver",
-                "It comes with the NVIDIA driver, so try where the GPU is.",
-                bool(machine.gpus),
-            )
-    elif match := _NO_SYMBOL.search(text):
+            code, remedies, refuses = "driver", (text("of-the-driver"),), bool(machine.gpus)
+    elif match := _NO_SYMBOL.search(chain):
         is_torchs = bool(symbols.torch_symbols([match[1]], links_torch=True))
         code = "torch-symbol" if is_torchs else "library-missing"
-        cause = (
-            f"No loaded library defines {symbols.readable(match[1])}."
-            + " It was built for another torch." * is_torchs
-        )
+        cause = text("import-torch-symbol" if is_torchs else "import-symbol", name=symbols.readable(match[1]))
     elif match := _NO_MODULE.search(errors[0]):
-        fix = f"Install the package that has the module {match[1]}."
-        fix = advice.install_unmet(context) if context and context.unmet else fix
+        remedies = (text("install-module", name=match[1]),)
+        remedies = advice.install_unmet(context) if context and context.unmet else remedies
     else:
-        for known, (pattern, meaning) in _CAUSES.items():
-            if match := re.search(pattern, text):
-                code, cause = known, meaning
+        for known, pattern in _CAUSES.items():
+            if match := re.search(pattern, chain):
+                code, cause = known, text(f"import-{known}")
                 break
-    line = next((each for each in text.splitlines() if match and match[0] in each), errors[0])
-    return Problem(
-        code, f"{command} fails: {' '.join(line.split())[:_LONGEST_ERROR]}\n{cause}".rstrip(), fix, refuses
-    )
+    line = next((line for line in chain.splitlines() if match and match[0] in line), errors[0])
+    error = " ".join(line.split())[:_LONGEST_ERROR]
+    return Problem(code, text("import-fails", modules=modules, error=error, cause=cause), remedies, refuses)

@@ -1,114 +1,98 @@
-"""Install, step by step."""
+"""Install what the user asks for, and with --build first build what has no wheel that fits."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
 
 from cuwheel.core.formatting import shell_command
-from cuwheel.core.progress import Listener
+from cuwheel.core.progress import Listener, Progress
 from cuwheel.environment.conda import refuse_replacing_condas
 from cuwheel.environment.interpreter import Interpreter
-from cuwheel.environment.model import Environment, refuse_if_managed
-from cuwheel.environment.scheme import Scheme
-from cuwheel.environment.work import WorkDirectories
-from cuwheel.install.journal import Journal
-from cuwheel.install.recovery import environment_errors, interruption_warnings, locked_environment
+from cuwheel.environment.model import Environment
+from cuwheel.installing.recovery import interruption_warnings
+from cuwheel.installing.transaction import transaction
 from cuwheel.machine.described import described_driver
 from cuwheel.machine.driver import Driver
 from cuwheel.machine.read import read_environment, with_driver
-from cuwheel.operations.options import InstallOptions, Selection
-from cuwheel.operations.request import open_request
-from cuwheel.resolve.downloader import Downloader
-from cuwheel.resolve.loading import WheelLoader
+from cuwheel.operations.goals import open_goal
+from cuwheel.operations.options import InstallOptions, Request
 from cuwheel.resolve.outcome import Outcome, PlanListener
-from cuwheel.resolve.plan import InstallPlan
-from cuwheel.resolve.request import Request
-from cuwheel.resolve.resolver import resolve
-from cuwheel.resolve.state import InstalledState
+from cuwheel.resolve.plan import Plan
+from cuwheel.resolve.planner import announce, plan
+from cuwheel.resolve.state import State
 
 
 def install(
-    selection: Selection,
+    request: Request,
     interpreter: Interpreter,
     driver: Callable[[], Driver],
     options: InstallOptions,
     listener: Listener,
-    on_plan: PlanListener | None = None,
+    on_plan: PlanListener | None,
 ) -> Outcome:
-    """Plan and download without the environment's lock. Then apply the plan under it, if it still holds."""
-    python, offline = interpreter.executable, selection.offline
     driver = described_driver(options.machine) if options.machine else driver
-    opening = open_request(
-        selection, interpreter.markers, interpreter.prefix, listener, inspect=options.dry_run
+    python, built = interpreter.executable, set[str]()
+    with ExitStack() as building:
+        # A wheel that was built may require another that has to be built.
+        while (planned := _attempt(request, interpreter, driver, options, listener, on_plan)).refusal:
+            from cuwheel.operations.building import build_for, built_wheels
+            from cuwheel.resolve.refusal import NotFound
+            from cuwheel.resolve.wording import error_for
+
+            buildable = planned.refusal.buildable if isinstance(planned.refusal, NotFound) else []
+            wanted = [requirement for requirement in buildable if options.build and requirement not in built]
+            if options.dry_run or not wanted:
+                may_build = not (options.build or options.dry_run or request.search.policy.offline)
+                error = error_for(planned.refusal, offers_build=may_build)
+                error.fix = f"Without --dry-run, {', '.join(wanted)} would be built." if wanted else error.fix
+                raise error
+            directory = request.search.built or building.enter_context(built_wheels(python))
+            request = replace(request, search=replace(request.search, built=directory))
+            listener(
+                Progress("note", f"No published wheel of {', '.join(wanted)} fits. Building from source.")
+            )
+            listener(Progress("build", ", ".join(wanted)))
+            build_for(wanted, python, options.machine and options.machine.absolute(), directory)
+            built.update(wanted)
+    more = (
+        interruption_warnings(interpreter) if options.dry_run else _uv_project_warnings(planned, interpreter)
     )
-    with opening as (request, connection):
-        if not (options.break_system_packages or options.dry_run):
-            refuse_if_managed(interpreter)
-        if on_plan:
-            from cuwheel.operations.preview import preview
+    return replace(planned, warnings=(*planned.warnings, *more)).outcome(python)
 
-            target = _Target(interpreter, driver)
-            state = InstalledState.of_environment(target.environment, reinstall=options.reinstall)
-            if planned := preview(selection, request, target.machine, state, connection, python):
-                on_plan(planned)
+
+def _attempt(
+    request: Request,
+    interpreter: Interpreter,
+    driver: Callable[[], Driver],
+    options: InstallOptions,
+    listener: Listener,
+    on_plan: PlanListener | None,
+) -> Plan:
+    def state_of(environment: Environment) -> State:
+        return State(with_driver(read_environment(environment), driver()), environment)
+
+    with open_goal(request, interpreter.markers, interpreter.prefix, listener) as (goal, session):
+        goal = replace(goal, reinstall=options.reinstall)
         if options.dry_run:
-            plan = _Target(interpreter, driver).plan(request, selection, options)
-            return plan.outcome(python, tuple(interruption_warnings(interpreter)))
-
-        work = WorkDirectories(Scheme.of(interpreter), listener)
-        loader = WheelLoader(
-            connection, offline=offline, new_directory=work.new_path, link_mode=options.link_mode
-        )
-        with environment_errors(interpreter), work, Downloader(loader) as downloader:
-            while True:
-                target = _Target(interpreter, driver)
-                plan = target.plan(request, selection, options, downloader)
-                with locked_environment(interpreter, listener) as journal:
-                    if target.environment.is_current():
-                        return plan.outcome(python, target.apply(plan, journal, work, options))
-
-
-class _Target:
-    """An environment and its machine, as they are at one moment."""
-
-    def __init__(self, interpreter: Interpreter, driver: Callable[[], Driver]) -> None:
-        self.environment = Environment(interpreter)
-        self.machine = with_driver(read_environment(self.environment), driver())
-
-    def plan(
-        self,
-        request: Request,
-        selection: Selection,
-        options: InstallOptions,
-        downloader: Downloader | None = None,
-    ) -> InstallPlan:
-        plan = resolve(
-            request,
-            self.machine,
-            InstalledState.of_environment(self.environment, reinstall=options.reinstall),
-            downloader=downloader,
-            dependencies=selection.dependencies,
-            force=selection.force,
-        )
-        plan.require_complete()
-        if not options.break_system_packages:
-            refuse_replacing_condas(self.environment, plan.versions)
-        return plan
-
-    def apply(
-        self, plan: InstallPlan, journal: Journal, work: WorkDirectories, options: InstallOptions
-    ) -> tuple[str, ...]:
-        """Make the plan's changes, and return the warnings about them."""
-        if not plan.changes:
-            return ()
-        # Imported late, so that an install with nothing to do does not load `installer`.
-        from cuwheel.install.apply import Installer, compile_bytecode
-
-        applied = Installer(self.environment, journal, work, self.machine.installed_torch).apply(plan)
-        if options.bytecode:
-            compile_bytecode(applied.files, self.environment)
-        return (*applied.warnings, *_uv_project_warnings(plan, self.environment.interpreter))
+            planned = plan(goal, state_of(environment := Environment(interpreter)), session)
+            if not options.break_system_packages:
+                refuse_replacing_condas(environment, planned.versions)
+            announce(planned, interpreter.executable, session, on_plan)
+            return planned
+        with transaction(
+            interpreter,
+            session,
+            link_mode=options.link_mode,
+            break_system_packages=options.break_system_packages,
+            bytecode=options.bytecode,
+        ) as change:
+            if on_plan:
+                preview = plan(goal, state_of(Environment(interpreter)), session)
+                announce(preview, interpreter.executable, session, on_plan)
+            return change.run(lambda environment: plan(goal, state_of(environment), session, change.loader))
 
 
-def _uv_project_warnings(plan: InstallPlan, interpreter: Interpreter) -> list[str]:
+def _uv_project_warnings(planned: Plan, interpreter: Interpreter) -> list[str]:
     project = interpreter.prefix.with_name("pyproject.toml") if interpreter.is_venv else None
     if not (project and project.is_file() and project.with_name("uv.lock").is_file()):
         return []
@@ -116,4 +100,4 @@ def _uv_project_warnings(plan: InstallPlan, interpreter: Interpreter) -> list[st
         "cuwheel", "export", "--format", "uv", "--python", interpreter.prefix, "--out", project
     )
     undone = f"This is a uv project, so `uv sync` or `uv run` may undo the install. To keep it: {command}"
-    return [undone] if any(each.is_from_source for each in plan.changes) else []
+    return [undone] if any(wheel.verdict for wheel in planned.changes) else []

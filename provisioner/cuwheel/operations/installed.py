@@ -9,7 +9,8 @@ from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.install_record import InstallRecord
 from cuwheel.environment.interpreter import Interpreter
 from cuwheel.environment.model import Environment
-from cuwheel.install.recovery import interruption_warnings
+from cuwheel.installing.recovery import interruption_warnings
+from cuwheel.sources.at_hand import is_from_index
 from cuwheel.sources.channel import PACKAGE_INDEX
 from cuwheel.wheel.label import Label
 
@@ -23,8 +24,7 @@ class InstalledWheel(NamedTuple):
 
     @property
     def is_from_index(self) -> bool:
-        """A record with no channel and no URL is of a dependency from the index, unless it is pinned."""
-        return self.record.channel == PACKAGE_INDEX or not (self.record.pinned or self.record.url)
+        return is_from_index(self.record)
 
     def as_json(self) -> dict[str, Any]:
         record = self.record

@@ -1,66 +1,82 @@
-"""The options that the commands share."""
+"""The options of the commands that choose wheels, as the API and the command line hand them on."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from cuwheel.core.files import LinkMode
-from cuwheel.resolve.policy import Policy
-from cuwheel.sources.options import SourceOptions
+from cuwheel.sources.options import MAX_DOWNLOADS, Policy, SearchOptions
+
+
+def search_options(
+    *,
+    channels: Sequence[str] = (),
+    indexes: Sequence[str] = (),
+    find_links: Sequence[str | Path] = (),
+    no_index: bool = False,
+    offline: bool = False,
+    refresh: bool = False,
+    upgrade: bool = False,
+    max_downloads: int = MAX_DOWNLOADS,
+    allow_other_origin: Sequence[str] = (),
+    allow_older_torch: bool = False,
+    allow_no_kernels: bool = False,
+) -> SearchOptions:
+    """Gather the keywords that every function which finds packages by name takes."""
+    policy = Policy(
+        upgrade=upgrade,
+        offline=offline,
+        max_downloads=max_downloads,
+        other_origins=tuple(allow_other_origin),
+        older_torch=allow_older_torch,
+        no_kernels=allow_no_kernels,
+    )
+    return SearchOptions(
+        channels=channels,
+        indexes=indexes,
+        find_links=list(map(str, find_links)),
+        no_index=no_index,
+        refresh=refresh or upgrade,
+        policy=policy,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
-class SearchOptions(SourceOptions):
-    """Where to look for a package by its name, and what to take."""
+class Request:
+    """Which wheels the user asks for, and from where."""
 
-    refresh: bool = False
-    policy: Policy = field(default_factory=Policy)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Selection:
-    """Which wheels to take, and from where."""
-
-    manifest: str | Path | None = None
-    names: Sequence[str] = ()
-    """Some of the manifest's packages."""
-    requirements: Sequence[str] = ()
-    """Also wheels, by path or URL."""
     arguments: Sequence[str] = ()
-    """A command's, which are either a manifest and names, or requirements."""
+    """Requirements and wheels, or a manifest and some of its packages."""
+    manifest: str | Path | None = None
+    """With this, all the arguments are packages of it."""
     requirement_files: Sequence[Path] = ()
     sources: Sequence[str | Path] = ()
     search: SearchOptions = field(default_factory=SearchOptions)
     dependencies: bool = True
-    offline: bool = False
     force: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
-class SyncOptions:
-    python: str | Path | None = None
-    machine: Path | None = None
+class InstallOptions:
+    machine: Path | None
     """A file whose GPUs and driver stand for this computer's."""
-    sources: Sequence[str | Path] = ()
-    search: SearchOptions = field(default_factory=SearchOptions)
-    offline: bool = False
-    dry_run: bool = False
-    warm: bool = False
-    link_mode: LinkMode | None = None
-
-    @property
-    def upgrade(self) -> bool:
-        return self.search.policy.upgrade
+    dry_run: bool
+    build: bool
+    reinstall: bool
+    bytecode: bool
+    break_system_packages: bool
+    link_mode: LinkMode | None
 
 
 @dataclass(frozen=True, kw_only=True)
-class InstallOptions:
-    """The options of `install` alone."""
+class SyncOptions:
+    python: str | Path | None
+    machine: Path | None
+    sources: Sequence[str | Path]
+    search: SearchOptions
+    dry_run: bool
+    link_mode: LinkMode | None
 
-    dry_run: bool = False
-    reinstall: bool = False
-    bytecode: bool = False
-    break_system_packages: bool = False
-    link_mode: LinkMode | None = None
-    machine: Path | None = None
-    """A file whose GPUs and driver stand for this computer's."""
+    @property
+    def offline(self) -> bool:
+        return self.search.policy.offline

@@ -5,31 +5,30 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from cuwheel.core.cache import lease
-from cuwheel.core.errors import InputError, MisfitError
+from cuwheel.core.errors import InputError
+from cuwheel.core.formatting import name_list
 from cuwheel.core.paths import relative_path
 from cuwheel.core.progress import Listener
 from cuwheel.environment.interpreter import read_interpreter
-from cuwheel.fetch.connection import Connection
+from cuwheel.fetch.pip_config import pip_settings
+from cuwheel.fit import torch_builds
 from cuwheel.fit.cards import card_list
-from cuwheel.fit.judge import fit
 from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.manifest.edit import update_manifest
 from cuwheel.manifest.model import Lock, Manifest, ManifestEntry, specifier_of
-from cuwheel.operations.options import SearchOptions
-from cuwheel.operations.request import pipeline_request
+from cuwheel.operations.goals import pipeline_goal
 from cuwheel.operations.sync.python import known_pythons
-from cuwheel.resolve.loading import WheelLoader
-from cuwheel.resolve.pipeline.builds import TorchOptions
-from cuwheel.resolve.pipeline.entries import inspect_entries
-from cuwheel.resolve.pipeline.locks import entry_of, lock_of, misfit
-from cuwheel.resolve.pipeline.search import PipelineResolver
-from cuwheel.resolve.plan import PlannedWheel
-from cuwheel.resolve.state import InstalledState
+from cuwheel.resolve.loading import scratch_loader
+from cuwheel.resolve.locks import entry_of, lock_of, misfit
+from cuwheel.resolve.plan import Plan, PlannedWheel
+from cuwheel.resolve.session import Session
+from cuwheel.resolve.state import State
+from cuwheel.resolve.torch_choice import choose_torch
+from cuwheel.resolve.torch_options import TorchOptions
 from cuwheel.sources.manifest import ManifestSource
+from cuwheel.sources.options import SearchOptions
 from cuwheel.variants import releases
 from cuwheel.variants.arch import Arch
-from cuwheel.variants.markers import marker_environment
 
 _GPUS = tuple(map(Arch.parse, ("8.6", "12.0", "8.9", "9.0", "10.0", "8.0", "7.5", "7.0", "6.1")))
 """The commonest is first, since a lock that serves the later ones too is the only one written."""
@@ -39,7 +38,7 @@ _DRIVERS = (releases.NEWEST_DRIVER, "13.0", "12.9", "12.4", "11.8")
 class Locking(NamedTuple):
     locks: list[Lock]
     unserved: list[str]
-    """A sentence for each platform and Python on which some GPUs get no lock."""
+    """Sentences that name the machines which get no lock."""
 
 
 def pin_all(
@@ -57,20 +56,20 @@ def pin_all(
         )
     source = ManifestSource.load(path, (), offline=False)
     targets, locks, unserved = _targets(source.manifest, platforms, pythons), list[Lock](), list[str]()
-    with lease("downloads"), Connection(listener) as connection:
+    kinds = (
+        [(only.gpus, only.driver_cuda)]
+        if only
+        else [((gpu,), driver) for driver in _DRIVERS for gpu in _GPUS]
+    )
+    with Session(listener, pip_settings(only.prefix if only else None), search) as session:
         for platform, python in targets:
-            locker = _Locker(
-                source, Machine(platform=platform, python=python, torch=ABSENT), search, connection
+            system = Machine(platform=platform, python=python, torch=ABSENT)
+            machines = [replace(system, gpus=gpus, driver_cuda=driver) for gpus, driver in kinds]
+            new, left_out = _locks_for(machines, source, session)
+            locks += new
+            unserved += (
+                f"On {platform} with Python {python}, no lock serves {which}." for which in _named(left_out)
             )
-            kinds = (
-                [(only.gpus, only.driver_cuda)]
-                if only
-                else [((gpu,), each) for each in _DRIVERS for gpu in _GPUS]
-            )
-            served = {gpu for gpus, driver in kinds if locker.serve(gpus, driver) for gpu in gpus}
-            locks += locker.require_any()
-            if left := [] if only else sorted(set(_GPUS) - served):
-                unserved.append(f"On {platform} with Python {python}, no lock serves {card_list(left)}.")
 
     def change(manifest: Manifest) -> Manifest:
         if manifest != source.manifest:
@@ -101,66 +100,45 @@ def _targets(manifest: Manifest, platforms: Sequence[str], pythons: Sequence[str
     )
 
 
-class _Locker:
-    """Makes the locks of one platform and Python."""
-
-    def __init__(
-        self, source: ManifestSource, system: Machine, search: SearchOptions, connection: Connection
-    ) -> None:
-        self._source = source
-        self._system = system
-        self._connection = connection
-        self._markers = marker_environment(system.python, str(system.platform))
-        self._request = pipeline_request(source, self._markers, search, connection, offline=False)
-        self._loader = WheelLoader(connection, offline=False)
-        self._locks: list[Lock] = []
-        self._refusals: list[MisfitError] = []
-        inspect_entries(source, system, connection, offline=False)
-
-    def serve(self, gpus: tuple[Arch, ...], driver: str | None) -> bool:
-        """Add a lock for this kind of machine, unless one serves it already."""
-        machine = replace(self._system, gpus=gpus, driver_cuda=driver)
-        if all(misfit(each, self._source, machine) for each in self._locks):
-            try:
-                self._locks.append(self._lock_for(machine))
-            except MisfitError as refusal:
-                self._refusals.append(refusal)
-                return False
-        return True
-
-    def require_any(self) -> list[Lock]:
-        if not self._locks:
-            raise self._refusals[0]
-        return self._locks
-
-    def _lock_for(self, machine: Machine) -> Lock:
-        options = TorchOptions(self._source, machine)
-        resolver = PipelineResolver(self._request, options, self._markers, self._connection, upgrade=True)
-        resolution = resolver.resolve()
-        for torch in (each.candidate for each in resolution.wheels if each.candidate.name == "torch"):
-            if torch.facts.level == "name":  # Its server gives no metadata.
-                (torch,) = self._loader.load([torch], InstalledState(), binaries=True)
-                resolution = resolver.beside(resolution.machine, torch)
-        entries = self._entries(resolution.wheels, resolution.machine)
-        return lock_of(resolution.machine, entries, self._source.manifest.digest(with_locks=False))
-
-    def _entries(self, wheels: Sequence[PlannedWheel], machine: Machine) -> Iterator[ManifestEntry]:
-        """A wheel is downloaded only to judge it or to learn its hash."""
-        for planned in wheels:
-            wheel, is_judged = planned.candidate, planned.verdict and not planned.candidate.manifest
-            if not wheel.facts.sha256 or (is_judged and not wheel.facts.knows_binaries):
-                (wheel,) = self._loader.load([wheel], InstalledState(), binaries=True)
-            for problem in fit(wheel.facts, machine).problems[:1] if is_judged else ():
-                message = f"{wheel.facts.file} does not fit beside torch {machine.torch}. {problem.message}"
-                raise MisfitError(message, f"Pin a wheel of {wheel.name} first: `cuwheel pin`.").about(
-                    wheel.name, problem.code
+def _locks_for(
+    machines: Sequence[Machine], source: ManifestSource, session: Session
+) -> tuple[list[Lock], list[Machine]]:
+    """Return the locks of one platform and Python, and the machines that none of them serves."""
+    locks, refused = list[Lock](), list[Plan]()
+    goal = replace(pipeline_goal(source, State(machines[0]).markers, session), completes_torch=True)
+    with scratch_loader(session, only_to_judge=True) as loader:
+        for machine in machines:
+            if all(misfit(lock, source, machine) for lock in locks):
+                _, plan = choose_torch(
+                    goal, TorchOptions(source, machine, session), State(machine), session, loader
                 )
-            entry = entry_of(
-                replace(planned, candidate=wheel, verdict=planned.verdict if is_judged else None)
-            )
-            if entry.url and isinstance(place := wheel.download.locations[0], Path):
-                entry = replace(
-                    entry,
-                    url=relative_path(place.resolve(), Path(self._source.manifest.location).parent.resolve()),
-                )
-            yield entry
+                if plan.refusal:
+                    refused.append(plan)
+                else:
+                    entries = (_entry(wheel, source.manifest) for wheel in plan.wheels)
+                    locks.append(lock_of(plan.machine, entries, source.manifest.digest(with_locks=False)))
+    if not locks:
+        refused[0].complete()
+    return locks, [machine for machine in machines if all(misfit(lock, source, machine) for lock in locks)]
+
+
+def _entry(wheel: PlannedWheel, manifest: Manifest) -> ManifestEntry:
+    """The manifest has the facts of its own wheels. A path is written from the manifest's directory."""
+    entry = entry_of(replace(wheel, verdict=None) if wheel.candidate.manifest else wheel)
+    if entry.url and isinstance(place := wheel.candidate.download.locations[0], Path):
+        return replace(entry, url=relative_path(place.resolve(), Path(manifest.location).parent.resolve()))
+    return entry
+
+
+def _named(machines: Sequence[Machine]) -> Iterator[str]:
+    """Name the GPUs that are left out with every driver, and then the others that some torch would serve."""
+    always = [
+        gpu for gpu in sorted(_GPUS) if sum(gpu in machine.gpus for machine in machines) == len(_DRIVERS)
+    ]
+    yield from [card_list(always)] if always else []
+    drivers: dict[str, list[str]] = {}
+    for driver in _DRIVERS:
+        possible = (one for one in machines if one.driver_cuda == driver and any(torch_builds.suitable(one)))
+        if gpus := sorted({gpu for machine in possible for gpu in machine.gpus}.difference(always)):
+            drivers.setdefault(card_list(gpus), []).append(driver)
+    yield from (f"{cards} with a driver for CUDA {name_list(some, 'or')}" for cards, some in drivers.items())

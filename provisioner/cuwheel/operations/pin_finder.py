@@ -7,13 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from packaging.requirements import InvalidRequirement, Requirement
-
-from cuwheel.core.errors import InputError, IntegrityError, TransferError
+from cuwheel.core.errors import InputError, IntegrityError
 from cuwheel.core.paths import relative_path
 from cuwheel.core.progress import Listener, Progress
 from cuwheel.documents.validators import RELATIVE_PATH
-from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.documents import read_document
 from cuwheel.fetch.fetcher import Fetcher
 from cuwheel.fetch.locations import (
@@ -31,16 +28,12 @@ from cuwheel.manifest.model import Manifest, ManifestEntry
 from cuwheel.manifest.sums import SUMS_NAME, is_wheel_to_pin, parse_sums
 from cuwheel.operations.arguments import is_path
 from cuwheel.operations.download import downloaded_plan
-from cuwheel.operations.options import SearchOptions, Selection
-from cuwheel.operations.releases import fetch_release
+from cuwheel.operations.options import Request
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.channel import PACKAGE_INDEX
-from cuwheel.sources.channel_file import load_channels, strangers_names
 from cuwheel.sources.manifest import ManifestSource
-from cuwheel.variants.names import normalize_name
+from cuwheel.sources.options import SearchOptions
 from cuwheel.wheel.read import read_wheel
-
-_RELEASE = re.compile(r"[a-z0-9][\w.-]*==[\w.!+-]+", re.IGNORECASE | re.ASCII)
 
 
 class FoundWheels(NamedTuple):
@@ -49,15 +42,11 @@ class FoundWheels(NamedTuple):
     """What the manifest must list among its sources for them."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Lookup:
+class Lookup(NamedTuple):
     """How requirements are looked up."""
 
-    systems: Sequence[Machine]
-    """The platforms and Pythons for which NAME==VERSION is looked up on the package index."""
     machines: Callable[[], Sequence[Machine]]
     search: SearchOptions
-    is_search_asked_for: bool
 
 
 @dataclass(frozen=True)
@@ -70,7 +59,7 @@ class WheelFinder:
 
     def find(self, given: str) -> FoundWheels:
         if not (is_url(given) or is_path(given) or os.path.exists(given) or given.lower().endswith(".whl")):  # noqa: PTH110
-            return FoundWheels(self._by_name(given))
+            return FoundWheels([self._by_name(given, machine) for machine in self.lookup.machines()])
         place = parse_location(given)
         if isinstance(place, Path):
             return self._on_this_machine(place)
@@ -79,28 +68,18 @@ class WheelFinder:
         source = re.sub(rf"/({re.escape(SUMS_NAME)})?$", "", given)
         return FoundWheels(self._in_dataset(parse_location(source)), source)
 
-    def _by_name(self, requirement: str) -> list[ManifestEntry]:
-        if _RELEASE.fullmatch(requirement) and not self.lookup.is_search_asked_for:
-            name, channels = normalize_name(requirement.partition("==")[0]), load_channels()
-            if name not in strangers_names(channels) and (wheels := self._on_index(requirement)):
-                return list(map(self._listed_entry, wheels))
-            if not (name in strangers_names(channels) or any(name in each.packages for each in channels)):
-                raise TransferError(
-                    f"{requirement} has no wheel on the index for this Python and platform.",
-                    "Check its name and version. If it has only a source distribution, use `cuwheel build`.",
-                ).about(name, "not-found")
-        return [self._on_channels(requirement, machine) for machine in self.lookup.machines()]
-
-    def _on_channels(self, requirement: str, machine: Machine) -> ManifestEntry:
-        selection = Selection(requirements=[requirement], search=self.lookup.search, dependencies=False)
-        with downloaded_plan(selection, machine, self.listener) as (_, plan):
-            if not plan.wheels:
-                fix = "torch is not pinned this way. Check the name, and any marker after it."
-                raise InputError(f"{requirement} asks for no wheel on {machine.platform}.", fix)
-            (planned,) = plan.wheels
+    def _by_name(self, requirement: str, machine: Machine) -> ManifestEntry:
+        """A machine without torch sets no limit, since `sync` chooses the torch that the pins need."""
+        machine = machine if machine.has_torch else replace(machine, torch=None)
+        request = Request(arguments=[requirement], search=self.lookup.search, dependencies=False)
+        with downloaded_plan(request, machine, self.listener, may_take_torch=True) as plan:
+            if not plan.changes:
+                raise InputError(
+                    f"{requirement} asks for no wheel on {machine.platform}.", "Check its marker."
+                )
         for warning in plan.warnings:
             self.listener(Progress("note", warning))
-        return self._listed_entry(planned.candidate)
+        return self._listed_entry(plan.changes[0].candidate)
 
     def _listed_entry(self, wheel: Candidate) -> ManifestEntry:
         entry = replace(ManifestEntry.of(wheel.facts), file=wheel.path_in_source)
@@ -114,16 +93,6 @@ class WheelFinder:
         return replace(
             entry, url=self._from_manifest(place.resolve()) if isinstance(place, Path) else wheel.url
         )
-
-    def _on_index(self, release: str) -> list[Candidate]:
-        """A wheel for each system, or none."""
-        try:
-            requirement = Requirement(release)
-        except InvalidRequirement:
-            raise InputError(f"{release} is not a valid requirement.", "Correct its version.") from None
-        with Connection(self.listener) as connection:
-            wheels = [fetch_release(requirement, system, connection) for system in self.lookup.systems]
-        return list(filter(None, wheels)) if all(wheels) else []
 
     def _at_url(self, url: str, given: str) -> ManifestEntry:
         path = self.fetcher.fetch(DownloadRequest(name_of(url), hash_in(given), None, (url,)))

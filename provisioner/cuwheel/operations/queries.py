@@ -8,7 +8,7 @@ from cuwheel.core.cancellation import CancelToken, cancellable_by
 from cuwheel.core.progress import Listener, Progress, null_listener
 from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.environment.target import named_python
-from cuwheel.operations.options import SearchOptions
+from cuwheel.operations.options import search_options
 
 if TYPE_CHECKING:
     from cuwheel.operations.doctor import Report
@@ -43,11 +43,12 @@ def search(
     from cuwheel.machine.described import read_target
     from cuwheel.operations import search as searching
 
-    links = list(map(str, find_links))
-    options = SearchOptions(channels=channels, indexes=indexes, find_links=links, no_index=no_index)
+    options = search_options(
+        channels=channels, indexes=indexes, find_links=find_links, no_index=no_index, offline=offline
+    )
     with cancellable_by(listener, _WAITING, cancel) as listener:
         target = read_target(python, machine)
-        return searching.search(requirement, target, options, listener, offline=offline, misfits=False)
+        return searching.search(requirement, target, options, listener, misfits=False)
 
 
 def judge(

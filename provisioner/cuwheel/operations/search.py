@@ -6,16 +6,18 @@ from typing import Any, NamedTuple
 
 from cuwheel.core.errors import CuwheelError, InputError
 from cuwheel.core.progress import Listener
-from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.pip_config import pip_settings
 from cuwheel.fit.verdict import Verdict
 from cuwheel.machine.model import Machine
 from cuwheel.machine.schema import dump_machine
-from cuwheel.operations.options import SearchOptions
-from cuwheel.operations.request import finder_factory
+from cuwheel.resolve.finder import Finder
+from cuwheel.resolve.goal import Goal
 from cuwheel.resolve.kernels import lacks_kernels
-from cuwheel.resolve.state import InstalledState
+from cuwheel.resolve.ranking import Ranking
+from cuwheel.resolve.session import Session
+from cuwheel.resolve.state import State
 from cuwheel.sources.channels import ChannelResult, ListedWheel
+from cuwheel.sources.options import SearchOptions
 from cuwheel.sources.requirement import parse_requirement
 
 
@@ -68,7 +70,7 @@ class SearchReport:
 
 
 def search(
-    given: str, machine: Machine, options: SearchOptions, listener: Listener, *, offline: bool, misfits: bool
+    given: str, machine: Machine, options: SearchOptions, listener: Listener, *, misfits: bool
 ) -> SearchReport:
     """With `misfits`, also the wheels for this Python and platform that cannot fit."""
     try:
@@ -77,24 +79,28 @@ def search(
         raise InputError(*failure.args) from None
     if wanted.wheel:
         raise InputError(f"{given} is a wheel, not a name.", "To judge a wheel, use `cuwheel doctor`.")
-    with Connection(listener, pip_settings(machine.prefix)) as connection:
-        finder = finder_factory(options, connection, offline=offline)(machine, InstalledState())
-        finder.restrict(wanted.name, wanted.requirement.specifier)
-        ranking = finder.ranking(wanted.name)
-        ranking.add(finder.catalog.survey(wanted.name, third_party=True))
-        judged = ranking.viable(replace(options.policy, third_party=True, no_kernels=True))
-        refusal: CuwheelError | None = finder.catalog.error_of(wanted.name, ranking.lookup)
-        if not (judged or refusal):
-            from cuwheel.resolve.not_found import not_found
+    name, specifier = wanted.name, wanted.requirement.specifier
+    with Session(listener, pip_settings(machine.prefix), options) as session:
+        finder = Finder(Goal(requirements=[wanted]), State(machine), session)
+        lookup, ranking = finder.catalog.survey(name, third_party=True), Ranking(name, machine)
+        ranking.add_listed(lookup)
+        entries = list(
+            ranking.viable(
+                specifier, replace(session.policy, offline=False, third_party=True, no_kernels=True)
+            )
+        )
+        refusal: CuwheelError | None = finder.catalog.error_of(name, lookup)
+        if not (entries or refusal):
+            from cuwheel.resolve.refusal import NotFound, missing
+            from cuwheel.resolve.wording import error_for
 
-            refusal = not_found(finder, [wanted.name], None)
-    if misfits:
-        judged += [
-            each for each in ranking.judged if ranking.matching(each.candidate) and not each.verdict.fits
-        ]
+            refusal = error_for(
+                NotFound(machine, [missing(finder, name, specifier, (), None)], session.policy.offline)
+            )
+    entries += (entry for entry in ranking.matching(specifier) if misfits and not entry.fits)
     hits = [
-        SearchHit(each.candidate.listed, each.verdict, each.candidate.url)
-        for each in judged
-        if each.candidate.listed
+        SearchHit(one.candidate.listed, one.verdict, one.candidate.url)
+        for one in entries
+        if one.candidate.listed
     ]
-    return SearchReport(wanted.name, machine, hits, ranking.results, refusal)
+    return SearchReport(name, machine, hits, lookup.results, refusal)

@@ -10,19 +10,21 @@ from cuwheel.core.progress import Listener
 from cuwheel.environment.claims import overwritten_by
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.interpreter import Interpreter
-from cuwheel.environment.model import Environment, refuse_if_managed
+from cuwheel.environment.model import Environment
 from cuwheel.environment.record import is_installed_by_cuwheel
-from cuwheel.environment.requirements import find_dependencies
-from cuwheel.environment.scheme import Scheme
-from cuwheel.environment.work import WorkDirectories
-from cuwheel.fetch.connection import Connection
-from cuwheel.install.apply import Installer
-from cuwheel.install.recovery import environment_errors, locked_environment
+from cuwheel.fetch.pip_config import pip_settings
+from cuwheel.installing.transaction import transaction
+from cuwheel.machine.model import Machine
+from cuwheel.operations.options import search_options
+from cuwheel.resolve.goal import Goal
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.outcome import Outcome, PlanListener
-from cuwheel.resolve.plan import InstallPlan, PlannedWheel
-from cuwheel.resolve.state import InstalledState
-from cuwheel.sources.installed import repair_candidate
+from cuwheel.resolve.plan import Plan
+from cuwheel.resolve.planner import plan
+from cuwheel.resolve.session import Session
+from cuwheel.resolve.state import State
+from cuwheel.sources.at_hand import recorded_candidate
+from cuwheel.sources.files import FileSource
 from cuwheel.variants.names import normalize_name
 
 
@@ -35,50 +37,30 @@ def uninstall(
     dry_run: bool,
     break_system_packages: bool,
 ) -> Outcome:
-    _, removal = _plan(names, Environment(interpreter))
-    if on_plan:
-        on_plan(removal)
-    if dry_run:
-        return removal
-    if not break_system_packages:
-        refuse_if_managed(interpreter)
-    with environment_errors(interpreter), WorkDirectories(Scheme.of(interpreter), listener) as work:
-        work.new_path()  # The first takes the lock itself.
-        with locked_environment(interpreter, listener) as journal:
-            environment = Environment(interpreter)
-            packages, removal = _plan(names, environment)
-            restored = _restored(packages, environment, work, listener)
-            plan = InstallPlan(restored, {}, (), (), (), (), None, tuple(removal.removed))
-            warnings = Installer(environment, journal, work, None).apply(plan).warnings
-    steps = tuple(wheel.step for wheel in restored)
-    return replace(removal, steps=steps, warnings=(*removal.warnings, *warnings))
+    names = list(dict.fromkeys(map(normalize_name, names)))
+    with Session(listener, pip_settings(interpreter.prefix), search_options(offline=True)) as session:
+        planned = _plan(names, Environment(interpreter), session, None)
+        if on_plan:
+            on_plan(planned.outcome(interpreter.executable))
+        if not dry_run:
+            with transaction(interpreter, session, break_system_packages=break_system_packages) as change:
+                planned = change.run(lambda environment: _plan(names, environment, session, change.loader))
+    return planned.outcome(interpreter.executable)
 
 
-def _restored(
-    leaving: list[Distribution], environment: Environment, work: WorkDirectories, listener: Listener
-) -> tuple[PlannedWheel, ...]:
-    """The wheels, as far as this machine has them, of the packages whose files `leaving` overwrote."""
+def _plan(
+    names: Sequence[str], environment: Environment, session: Session, loader: WheelLoader | None
+) -> Plan:
+    """Packages whose files these overwrote are written again, if this machine has their wheels."""
+    leaving = [package for name in names for package in _ours(name, environment)]
     staying = (package for package in environment.own if package not in leaving)
     records = filter(None, (package.install_record for package in overwritten_by(leaving, staying)))
-    wheels = list(filter(None, map(repair_candidate, records)))
-    loader = WheelLoader(Connection(listener), offline=True, new_directory=work.new_path)
+    wheels = [wheel for wheel in map(recorded_candidate, records) if wheel and wheel.download.local_copy()]
+    goal = Goal(requirements=(), dependencies=False, force=True, removals=names)
+    state, source = State(Machine(), environment), FileSource(wheels)
     with suppress(TransferError, IntegrityError):  # The installer then gives the command that restores them.
-        loaded = loader.load(wheels, InstalledState(), binaries=False)
-        return tuple(PlannedWheel(wheel, None, "repaired") for wheel in loaded)
-    return ()
-
-
-def _plan(given: Sequence[str], environment: Environment) -> tuple[list[Distribution], Outcome]:
-    names = list(dict.fromkeys(map(normalize_name, given)))
-    packages = [package for name in names for package in _ours(name, environment)]
-    others = environment.visible.keys() - set(names)
-    needs = find_dependencies(
-        sorted(others), environment.visible, environment.interpreter.markers, lambda _: False
-    )
-    warnings = [f"{each.by} needs {each}." for each in needs if each.name in names]
-    removed = {each.name: str(each.version) for each in packages}
-    python = environment.interpreter.executable
-    return packages, Outcome(python, (), warnings=tuple(dict.fromkeys(warnings)), removed=removed)
+        return plan(replace(goal, source=source, restore=source.names), state, session, loader)
+    return plan(goal, state, session)
 
 
 def _ours(name: str, environment: Environment) -> list[Distribution]:

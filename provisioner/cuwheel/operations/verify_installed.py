@@ -10,7 +10,7 @@ from cuwheel.environment.install_record import INSTALL_RECORD
 from cuwheel.environment.interpreter import Interpreter
 from cuwheel.environment.model import Environment
 from cuwheel.environment.record import is_installed_by_cuwheel
-from cuwheel.install.journal import Journal
+from cuwheel.installing.journal import Journal
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Choose variants and dependencies, and make an InstallPlan of them."""
+"""Turn a Goal into a Plan. Start reading at `planner.py`."""

@@ -1,229 +1,369 @@
-"""Find a package's best wheel on the channels, at the least cost: by name, then metadata, then binaries."""
+"""Find the wheels that a package may be installed from, best first and at the least cost.
 
-import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+What is at hand comes before any channel is asked. Then names refuse what they can, and then metadata.
+"""
+
+import threading
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
+from itertools import islice
+from typing import TYPE_CHECKING
 
 from packaging.specifiers import SpecifierSet
+from packaging.version import Version
 
 from cuwheel.core.errors import UnreadableSourceError
-from cuwheel.environment.requirements import may_belong_to_torch
-from cuwheel.fetch.connection import Connection
-from cuwheel.fetch.errors import NotFoundError, SourceError
-from cuwheel.fit.choose import choose
-from cuwheel.machine.model import Machine
+from cuwheel.environment.requirements import Assumed
+from cuwheel.fetch.errors import NotCachedError, NotFoundError, SourceError
+from cuwheel.fetch.threads import result_of
+from cuwheel.fit.choose import rank
+from cuwheel.fit.torch_builds import assuming
 from cuwheel.manifest.shipped import find_shipped
+from cuwheel.resolve.goal import Goal
 from cuwheel.resolve.kernels import has_kernels, lacks_kernels
-from cuwheel.resolve.plan import Selected
-from cuwheel.resolve.policy import Policy
-from cuwheel.resolve.ranking import Judged, Ranking
-from cuwheel.resolve.state import InstalledState
-from cuwheel.resolve.withheld import has_later_elsewhere, withheld_lines
+from cuwheel.resolve.ranking import Entry, Ranking, Standing
+from cuwheel.resolve.session import Session
+from cuwheel.resolve.state import State
+from cuwheel.sources import at_hand
 from cuwheel.sources.candidate import Candidate
-from cuwheel.sources.catalog import Catalog, Lookup
-from cuwheel.sources.channels import Channels
-from cuwheel.variants.names import normalize_name
-from cuwheel.wheel.facts import WheelFacts
+from cuwheel.sources.options import Policy
 
-_AT_ONCE = 12
+if TYPE_CHECKING:
+    from cuwheel.sources.catalog import Catalog
+
+_MOST_READ_AHEAD = 32
 
 
 class Finder:
-    def __init__(
-        self,
-        open_catalog: Callable[[], Catalog],
-        connection: Connection,
-        machine: Machine,
-        state: InstalledState,
-        policy: Policy,
-    ) -> None:
-        self.connection = connection
-        self.machine = machine
-        self.policy = policy
-        self._open_catalog = open_catalog
-        self._state = state
+    """Finds wheels for one goal. Threads may share it."""
+
+    def __init__(self, goal: Goal, state: State, session: Session, *, will_download: bool = False) -> None:
+        self.goal, self.state, self.session = goal, state, session
+        self.policy = session.policy
+        self._will_download = will_download
+        self._lock = threading.RLock()
         self._rankings: dict[str, Ranking] = {}
+        self._catalog: Catalog | None = None
+        self._bundled = at_hand.bundled_wheels(goal.source.directories)
+        torch = goal.torch
+        self.changes_torch = bool(torch and not (state.machine.has_torch and self._is_whole(torch.wheel)))
+        self.machine = assuming(state.machine, torch.build) if torch and self.changes_torch else state.machine
+        """With the torch that the goal gives it."""
+        self.source_names, self.skipped = goal.source_names(self.machine)
+        self.requested = {*self.source_names, *(line.name for line in goal.requirements or ())}
+        self.of_torch = set() if goal.finds_torch else {"torch"} if goal.completes_torch else state.of_torch
+        """torch, and those of its libraries that are held."""
+
+    @property
+    def catalog(self) -> "Catalog":
+        with self._lock:
+            self._catalog = self._catalog or self.session.catalog(self.state, self.machine)
+            return self._catalog
+
+    @property
+    def rankings(self) -> list[Ranking]:
+        return list(self._rankings.values())
 
     @cached_property
-    def catalog(self) -> Catalog:
-        return self._open_catalog()
-
-    @property
-    def channels(self) -> Channels:
-        return self.catalog.channels
-
-    @property
-    def has_named_channel(self) -> bool:
-        return any(each.is_named for each in self.channels.all)
+    def held(self) -> set[str]:
+        """The installed packages whose hash the user wrote, and which no line of this goal overrules."""
+        goal, records = self.goal, {name: self.state.record_of(name) for name in self.state.packages}
+        pinned = {name for name, record in records.items() if record and record.pinned and not record.channel}
+        overruled = {
+            line.name
+            for line in goal.constraints
+            if line.name in pinned
+            if not line.requirement.specifier.contains(
+                self.state.packages[line.name].version, prereleases=True
+            )
+        }
+        free = {*overruled, *self.requested, *goal.source.names, *goal.tolerated, *goal.removals}
+        return set() if goal.owns_environment else pinned - free
 
     def ranking(self, name: str) -> Ranking:
-        return self._rankings.setdefault(name, Ranking(name, self.machine))
+        with self._lock:
+            if name not in self._rankings:
+                former = None if self._upgrades(name) else self.state.former_version(name)
+                ranking = Ranking(name, self.machine, self.goal.hashes_of(name), former)
+                self._add_at_hand(ranking)
+                self._rankings[name] = ranking
+            return self._rankings[name]
 
-    def restrict(self, name: str, specifier: SpecifierSet, hashes: frozenset[str] | None = None) -> bool:
-        """From now on, take only these versions of the package. Return whether that is news."""
-        ranking = self.ranking(name)
-        before, ranking.specifier = ranking.specifier, ranking.specifier & specifier
-        ranking.hashes = ranking.hashes if hashes is None else hashes
-        return set(before) != set(ranking.specifier)
+    def matches(self, name: str, specifier: SpecifierSet, policy: Policy | None = None) -> Iterator[Entry]:
+        """The wheels that may fit, best first, each with its requirements if its server tells them."""
+        ranking, policy, seen = self.ranking(name), policy or self.policy, set[object]()
+        yield from self._viable(ranking, specifier, policy, seen, Standing.AT_HAND)
+        if not ranking.is_closed:
+            self.search(ranking, third_party=policy.third_party)
+            yield from self._viable(ranking, specifier, policy, seen, Standing.NONE)
+        if self.goal.force and not seen:
+            yield from self._nearest(ranking, specifier, policy)
 
-    def offered(self, names: Collection[str]) -> set[str]:
-        """Which of these packages are not ordinary: a channel of GPU packages or a stranger has the name.
+    def needs_a_server(self, name: str, specifier: SpecifierSet) -> bool:
+        """Whether nothing at hand may do, so that the channels will be asked."""
+        with self._lock:
+            ranking = self.ranking(name)
+            best = next(ranking.viable(specifier, self.policy), None)
+            return not (ranking.is_closed or (best and best.standing >= Standing.AT_HAND))
 
-        So is one of which the user's own source has compiled wheels that the package index does not.
-        """
-        carrying = {name: self.catalog.carrying(name) for name in names}
-        known = {
-            name
-            for name, channels in carrying.items()
-            if name in self.channels.strangers
-            or any(each.packages and each.trust != "user" for each in channels)
-        }
-        unknown = [
-            name
-            for name, channels in carrying.items()
-            if name not in known
-            if self._state.record_of(name)
-            or any(each.is_trusted and not each.is_package_index for each in channels)
-        ]
-        self.catalog.prefetch(unknown)
-        return known | {name for name in unknown if _needs_a_judge(self.catalog.look_up(name))}
-
-    def select(self, names: Sequence[str], *, force: bool = False) -> dict[str, Selected | None]:
-        """The best candidate of each package, as far as can be told without another download."""
-        rankings = list(map(self.ranking, names))
-        for each in rankings:
-            if not (each.judged or each.results) and (own := self._state.candidate_for(each.name)):
-                each.judged.append(Judged(own, self.machine, is_inspected=True))
-        self.narrow([each for each in rankings if not self._is_settled(each)], self.policy)
-        return {each.name: self._best(each) or (self._nearest(each) if force else None) for each in rankings}
-
-    def narrow(self, rankings: Sequence[Ranking], policy: Policy) -> None:
-        """Search, and read metadata until the best candidate of each is known."""
-        self.search(rankings, third_party=policy.third_party)
-        while True:
-            # Third parties may show that a wheel with no kernels is not the real thing.
-            tops = ((each, each.viable(policy)) for each in rankings)
-            self.search([each for each, top in tops if top and lacks_kernels(top[0].candidate.facts)])
-            if not (batch := [(each, one) for each in rankings for one in each.to_inspect(policy)]):
-                return
-            self._inspect(batch)
-
-    def search(self, rankings: Sequence[Ranking], *, third_party: bool = True) -> None:
+    def search(self, ranking: Ranking, *, third_party: bool) -> None:
         """Ask the channels that have not been asked yet."""
-        if rankings:
-            self.catalog.prefetch((each.name for each in rankings), third_party=third_party)
-        for ranking in rankings:
-            ranking.add(self.catalog.look_up(ranking.name, third_party=third_party))
+        lookup = self.catalog.look_up(ranking.name, third_party=third_party)
+        with self._lock:
+            if ranking.lookup and len(ranking.lookup.results) >= len(lookup.results):
+                return
+            ranking.add_listed(lookup)
+            if self._is_only_in_old_cache(ranking):
+                for wheel in at_hand.candidates_among(at_hand.unlisted_wheels(), ranking.name):
+                    ranking.add(Entry(wheel, self.machine))
 
-    def is_ordinary(self, candidate: Candidate, *, presume: bool) -> bool:
-        """Whether another version may be chosen with no judge: it uses neither CUDA nor torch.
+    def listed(self, name: str) -> Ranking:
+        """All that the trusted channels list of a package, whatever is installed or held."""
+        ranking = Ranking(name, self.machine)
+        ranking.add_listed(self.catalog.look_up(name))
+        return ranking
 
-        With `presume`, a wheel whose binaries are unread is taken at the word of its name and metadata.
-        """
-        facts = candidate.facts
-        is_known = facts.knows_binaries or facts.is_pure or (presume and not _mentions_torch_or_cuda(facts))
-        if not is_known or self.ranking(candidate.name).hashes is not None:
-            return False
-        if any(library.uses_cuda_or_torch for library in facts.libraries) or self._state.is_pinned(candidate):
-            return False
-        return candidate.is_installed or bool(candidate.listed and not self.offered([candidate.name]))
+    def learn(self, entry: Entry, loaded: Candidate) -> None:
+        """From now on, go by a wheel's own files and not by what its source said."""
+        with self._lock:
+            entry.is_loaded = True
+            old = entry.candidate
+            new = replace(old, facts=loaded.facts, file=loaded.file, unpacked=loaded.unpacked)
+            self.ranking(old.name).learn(entry, replace(new, is_installed=self._is_whole(new)))
 
-    def warnings(self, planned: Iterable[Candidate]) -> Iterator[str]:
-        """Name what a planned wheel lacks, and each channel that failed and might have had a better one."""
-        for wheel in planned:
-            files = wheel.unpacked.files if wheel.unpacked else ()
-            if lacks_kernels(wheel.facts) and any(file.endswith(".cu") for file in files):
-                yield f"{wheel.name} has CUDA sources but no compiled kernels, so it needs nvcc when it runs."
-            elif not wheel.is_installed and self.ranking(wheel.name).kernels().is_stand_in(wheel):
-                yield f"{wheel.facts.file} has no compiled kernels."
-            if self.policy.upgrade and has_later_elsewhere(wheel, lookup := self.ranking(wheel.name).lookup):
-                yield from withheld_lines(wheel.name, lookup)
-        results = [each for ranking in self._rankings.values() for each in ranking.results if each.failure]
-        yield from dict.fromkeys(each.failure_text() for each in results)
-        for each in (each for ranking in self._rankings.values() for each in ranking.judged):
-            if each.failure:
-                yield f"{each.candidate.url} was passed over: {each.failure.cause}."
+    def is_on_gpu_channel(self, name: str) -> bool:
+        return any(channel.packages and channel.trust != "user" for channel in self.catalog.carrying(name))
 
-    def _is_settled(self, ranking: Ranking) -> bool:
-        """Whether what the environment has will do, so that no server is asked."""
-        if ranking.results or self.policy.upgrade or not (viable := ranking.viable(self.policy)):
-            return False
-        own = viable[0].candidate
-        if has_kernels(own.facts) or not own.is_installed:
-            return True
-        others = [each for each in self.catalog.carrying(ranking.name) if not each.is_package_index]
-        if record := self._state.record_of(ranking.name):
-            named = [each.name for each in others if each.is_named]
-            is_vetted = record.pinned or not any(each.packages for each in others)
-            return is_vetted and (not named or record.channel in named)
-        return not others and not find_shipped("recipes", ranking.name)
+    def _viable(
+        self, ranking: Ranking, specifier: SpecifierSet, policy: Policy, seen: set[object], least: Standing
+    ) -> Iterator[Entry]:
+        """Begin again whenever what is learnt changes the order. `seen` has the variants yielded so far."""
+        order = None
+        while order is not ranking.order:
+            with self._lock:
+                order, tiers = ranking.order, ranking.tiers(specifier, policy)
+            for entry in (entry for tier in tiers if tier is tiers[0] or not seen for entry in tier):
+                if entry.standing < least or order is not ranking.order:
+                    break
+                if _variant(entry) in seen or not ranking.is_allowed(entry, policy):
+                    continue
+                if ranking.is_viable(entry, policy):
+                    self._inspect(ranking, entry, policy)
+                if order is ranking.order and ranking.is_viable(entry, policy):
+                    self._add_githubs_hash(entry)
+                if order is ranking.order and ranking.is_viable(entry, policy):
+                    seen.add(_variant(entry))
+                    yield entry
+                elif entry.candidate.listed and entry.verdict.codes == {"torch-missing"}:
+                    return  # An old release that forgot to require torch is no way out.
 
-    def _best(self, ranking: Ranking) -> Selected | None:
-        if not (viable := ranking.viable(self.policy)):
-            return None
-        best = viable[0].candidate
-        if best.listed and not (best.facts.sha256 or best.is_local or self.policy.offline):
-            from cuwheel.sources.github import digest_of
+    def _inspect(self, ranking: Ranking, entry: Entry, policy: Policy) -> None:
+        """Learn all that is to be known of a wheel without a download."""
+        candidate, name = entry.candidate, ranking.name
+        # Third parties may show that a wheel with no kernels is not the real thing.
+        is_doubtful = entry.standing < Standing.AT_HAND and lacks_kernels(entry.facts)
+        if is_doubtful and (name in self.requested or self.is_on_gpu_channel(name)):
+            self.search(ranking, third_party=True)
+        if entry.is_inspected:
+            return
+        # Only their binaries tell local variants of one release apart, and here those cost no download.
+        equals = (
+            [other for other in ranking.order.entries if _are_local_equals(entry, other)]
+            if candidate.is_local
+            else []
+        )
+        reads_binaries = name in self.goal.source.names or len(equals) > 1
+        wanted = [
+            other
+            for other in equals or [entry]
+            if not other.is_inspected and ranking.is_viable(other, policy)
+        ]
+        futures = [
+            self.session.inspect(other.candidate, binaries=reads_binaries and name != "torch")
+            for other in wanted
+        ]
+        self._read_ahead(ranking, entry, policy)
+        for other, future in zip(wanted, futures, strict=True):
+            try:
+                known = result_of(future)
+            except SourceError as fault:
+                known, other.failure = other.candidate, _if_passable(other, fault)
+            with self._lock:
+                if not other.is_inspected:
+                    ranking.learn(other, replace(other.candidate, facts=known.facts, download=known.download))
 
-            listings, link = self.channels.listings, best.listed.link
-            if sha256 := listings.connection.workers.call(lambda: digest_of(listings, link)):
-                download, facts = replace(best.download, sha256=sha256), replace(best.facts, sha256=sha256)
-                ranking.update(viable[0], replace(best, download=download, facts=facts))
-                return self._best(ranking)
-        return viable[0].selected
+    def _read_ahead(self, ranking: Ranking, entry: Entry, policy: Policy) -> None:
+        """Once some releases of a package were not enough, the next ones are likely to be needed."""
+        entries = ranking.order.entries
+        if (read := sum(other.is_inspected for other in entries)) > 1 and entry in entries:
+            following = (other for other in entries[entries.index(entry) :] if other.candidate.listed)
+            viable = (other for other in following if ranking.is_viable(other, policy))
+            variants = {
+                _variant(other): other
+                for other in reversed(list(islice(viable, min(2 * read, _MOST_READ_AHEAD))))
+            }
+            for other in reversed(variants.values()):
+                if not other.is_inspected:
+                    self.session.inspect(other.candidate)
 
-    def _nearest(self, ranking: Ranking) -> Selected | None:
+    def _add_githubs_hash(self, entry: Entry) -> None:
+        wheel = entry.candidate
+        if not wheel.listed or wheel.facts.sha256 or wheel.is_local or self.policy.offline:
+            return
+        if sha256 := self.session.digest_of(wheel.listed.link):
+            download, facts = replace(wheel.download, sha256=sha256), replace(wheel.facts, sha256=sha256)
+            entry.candidate = replace(wheel, download=download, facts=facts)
+
+    def _nearest(self, ranking: Ranking, specifier: SpecifierSet, policy: Policy) -> Iterator[Entry]:
         """For --force, which overrides neither trust nor a hash. It stays with a wheel that it has loaded."""
-        allowed = [each.candidate for each in ranking.allowed(self.policy)]
-        loaded = [each for each in allowed if each.file]
-        ranked = choose((each.facts for each in loaded or allowed), self.machine).ranked
-        return next((Selected(each, ranked[0]) for each in allowed if each.facts is ranked[0].wheel), None)
+        allowed = [entry for entry in ranking.matching(specifier) if ranking.is_allowed(entry, policy)]
+        entries = [entry for entry in allowed if entry.candidate.file] or allowed
+        for verdict in rank((entry.verdict for entry in entries), self.machine).ranked[:1]:
+            yield next(entry for entry in entries if entry.verdict is verdict)
 
-    def _inspect(self, batch: Sequence[tuple[Ranking, Judged]]) -> None:
-        connection = self.connection
+    def _is_only_in_old_cache(self, ranking: Ranking) -> bool:
+        lookup = ranking.lookup
+        if not (lookup and self.policy.old_cache) or ranking.name in self.requested:
+            return False
+        unknown = [result.channel for result in lookup.results if isinstance(result.failure, NotCachedError)]
+        is_unlisted = not (lookup.withheld or lookup.origin or any(result.links for result in lookup.results))
+        return bool(unknown) and is_unlisted and not any(one.is_own or one.is_named for one in unknown)
 
-        def inspect(item: tuple[Ranking, Judged]) -> Candidate:
-            from cuwheel.sources.metadata import with_binaries, with_metadata
+    def _add_at_hand(self, ranking: Ranking) -> None:
+        name, goal = ranking.name, self.goal
+        if name in goal.source.names:
+            for wheel in goal.source.candidates(name):
+                self._add_chosen(ranking, wheel, Standing.CHOSEN)
+            # An unbuilt package is looked for only if the user names a channel.
+            is_open = goal.source.unbuilt(name) and self.session.options.names_a_source
+            ranking.is_closed = not is_open
+        elif name in self.of_torch:
+            self._add_torchs(ranking)
+            ranking.is_closed = True
+        if ranking.is_closed:
+            return
+        self._add_installed(ranking)
+        is_users = name in self.state.packages and name not in self.state.synced
+        for wheel in (wheel for wheel in goal.remembered if wheel.name == name):
+            self._add_chosen(ranking, wheel, Standing.AT_HAND if is_users else Standing.CHOSEN)
+        for wheel in at_hand.candidates_among(self._bundled, name):
+            ranking.add(Entry(wheel, self.machine, Standing.AT_HAND))
 
-            candidate = item[1].candidate
-            path = candidate.download.locations[0]
-            # Only the binaries tell equals apart, and here they cost no download.
-            if isinstance(path, Path) and _has_equal(item[1], (each for _, each in batch)):
-                return with_binaries(candidate, path)
-            is_out_of_reach = self.policy.offline and not candidate.download.local_copy()
-            return candidate if is_out_of_reach else with_metadata(candidate, connection)
+    def _add_torchs(self, ranking: Ranking) -> None:
+        """Add the one candidate of torch, or of a library of it that is held."""
+        name, package = ranking.name, self.state.packages.get(ranking.name)
+        if name == "torch" and self.goal.torch:
+            self._add_chosen(ranking, self.goal.torch.wheel, Standing.CHOSEN)
+        elif self.goal.completes_torch and self._must_rewrite(name) and (wheel := self._recorded(name)):
+            self._add_chosen(ranking, wheel, Standing.CHOSEN)
+        elif name != "torch" or self.machine.has_torch:
+            # torch's metadata may lack the +cu128 that its own version has.
+            version = package.version if package and name != "torch" else Version(str(self.machine.torch))
+            known = Assumed(version, package.requirements if package else ())
+            held = at_hand.unread_candidate(name, known, self.state.record_of(name))
+            ranking.hashes = None
+            ranking.add(Entry(held, self.machine, Standing.INSTALLED, is_judged=False, is_inspected=True))
 
-        for (ranking, old), outcome in connection.workers.as_done(inspect, batch, _AT_ONCE):
-            if isinstance(outcome, SourceError):
-                channel = old.candidate.channel
-                if channel and not (channel.may_be_skipped or isinstance(outcome, NotFoundError)):
-                    message = f"{channel.title} did not give {old.candidate.facts.file}: {outcome.cause}."
-                    raise UnreadableSourceError(message, outcome.fix).about(ranking.name)
-                ranking.update(old, old.candidate, outcome)
-            elif isinstance(outcome, BaseException):
-                raise outcome
-            else:
-                ranking.update(old, outcome)
+    def _recorded(self, name: str) -> Candidate | None:
+        record = self.state.record_of(name)
+        return at_hand.recorded_candidate(record, self.goal.source.directories) if record else None
+
+    def _add_chosen(self, ranking: Ranking, wheel: Candidate, standing: Standing) -> None:
+        """Add a wheel that the goal names. If it is installed and whole, those files give its facts."""
+        is_judged = wheel.name != "torch"
+        if self._is_whole(wheel):
+            (package,), facts = self.state.copies_of(wheel.name), wheel.facts
+            record = package.install_record
+            # No manifest lists a wheel's symbols, which were judged beside the torch of that time.
+            is_as_judged = facts.knows_binaries and record and record.torch == self.machine.installed_torch
+            if wheel.name in self.state.of_torch:
+                facts = replace(facts, requirements=package.requirements, level="metadata", libraries=())
+            elif not is_as_judged and (installed := at_hand.installed_candidate(package)):
+                facts = replace(installed.facts, file=facts.file, size=facts.size).with_claims_of(facts.label)
+            wheel = replace(wheel, facts=facts, is_installed=True)
+        is_next_to_load = self._will_download and wheel.name in self.goal.source.names
+        is_worth_reading = self.goal.dependencies or any(
+            line.wheel for line in self.goal.lines_on(wheel.name)
+        )
+        is_known = wheel.facts.level != "name" or is_next_to_load or not is_worth_reading
+        ranking.add(Entry(wheel, self.machine, standing, is_judged, is_inspected=is_known))
+
+    def _add_installed(self, ranking: Ranking) -> None:
+        name, goal = ranking.name, self.goal
+        package, record = self.state.packages.get(name), self.state.record_of(name)
+        if not package or name in goal.removals:
+            return
+        is_requested = name in self.requested
+        if self._must_rewrite(name) or (is_requested and self.state.copies_of(name)[1:]):
+            if wheel := self._recorded(name):
+                is_here = wheel.download.local_copy() and not self._upgrades(name)
+                if is_here or ((wheel.download.server or wheel.download.on_index) and not is_requested):
+                    ranking.add(Entry(wheel, self.machine, Standing.AT_HAND))
+            return
+        is_read = name not in self.state.of_torch and (is_requested or name not in goal.tolerated)
+        wheel = (
+            at_hand.installed_candidate(package)
+            if is_read
+            else at_hand.unread_candidate(name, package, record)
+        )
+        if wheel:
+            entry = Entry(
+                wheel, self.machine, self._standing(wheel), is_requested or wheel.facts.uses_gpu, True
+            )
+            ranking.add(entry)
+            ranking.is_closed = name in self.held and entry.fits
+
+    def _standing(self, installed: Candidate) -> Standing:
+        """Whether an installed package will do, so that no server is asked."""
+        name, facts, record = installed.name, installed.facts, self.state.record_of(installed.name)
+        is_for_old_torch = self.changes_torch and any(library.uses_torch for library in facts.libraries)
+        if self._upgrades(name) or is_for_old_torch:
+            return Standing.NONE
+        if name not in self.requested or has_kernels(facts):
+            return Standing.INSTALLED
+        others = [channel for channel in self.catalog.carrying(name) if not channel.is_package_index]
+        if record:
+            named = [channel.name for channel in others if channel.is_named]
+            is_vetted = record.pinned or not any(channel.packages for channel in others)
+            is_settled = is_vetted and (not named or record.channel in named or name in self.state.synced)
+        else:
+            is_settled = not others and not find_shipped("recipes", name)
+        return Standing.INSTALLED if is_settled else Standing.STAYS
+
+    def _upgrades(self, name: str) -> bool:
+        return self.policy.upgrade and (name in self.requested or self.goal.owns_environment)
+
+    def _must_rewrite(self, name: str) -> bool:
+        is_ours = bool(self.state.record_of(name)) or name in self.goal.source.names
+        is_asked_for = self.goal.reinstall and (is_ours or name in self.requested) and name not in self.held
+        return is_asked_for or name in self.goal.restore or self.state.is_damaged(name)
+
+    def _is_whole(self, wheel: Candidate) -> bool:
+        """Whether this very wheel is installed, and neither its files nor its record need writing again."""
+        record = self.state.record_of(wheel.name)
+        if not record or record.sha256 != wheel.facts.sha256 or self._must_rewrite(wheel.name):
+            return False
+        is_relabelled = wheel.manifest and record.label and record.label.contradicts(wheel.facts.label)
+        return not is_relabelled and (record.pinned or not wheel.is_pinned or wheel.name == "torch")
 
 
-def _needs_a_judge(lookup: Lookup) -> bool:
-    return any(
-        result.channel.trust != "user"
-        or (result.channel in lookup.preferred and not wheel.link.file.endswith("-any.whl"))
-        for result in lookup.results
-        for wheel in result.wheels
-    )
+def _variant(entry: Entry) -> object:
+    """Listed wheels that differ only in their tags have the same requirements, so one speaks for all."""
+    facts = entry.facts
+    return entry if entry.standing == Standing.CHOSEN else (facts.version, facts.torch, facts.cuda)
 
 
-def _mentions_torch_or_cuda(facts: WheelFacts) -> bool:
-    names = (re.split(r"[^\w.-]", line)[0] for line in facts.requirements if "extra" not in line)
-    return bool(facts.torch or facts.cuda) or any(may_belong_to_torch(normalize_name(each)) for each in names)
+def _are_local_equals(one: Entry, other: Entry) -> bool:
+    are_listed = one.candidate.listed and other.candidate.listed and other.candidate.is_local
+    return bool(are_listed) and one.facts.version.public == other.facts.version.public
 
 
-def _has_equal(one: Judged, others: Iterable[Judged]) -> bool:
-    def release(each: Judged) -> tuple[str, str]:
-        return each.candidate.name, each.candidate.facts.version.public
-
-    return any(each is not one and release(each) == release(one) for each in others)
+def _if_passable(entry: Entry, fault: SourceError) -> SourceError | None:
+    """Return the fault if the wheel is to be passed over. For one that the user chose, the download tells."""
+    if not (channel := entry.candidate.channel):
+        return None
+    if channel.may_be_skipped or isinstance(fault, NotFoundError):
+        return fault
+    message = f"{channel.title} did not give {entry.facts.file}: {fault.cause}."
+    raise UnreadableSourceError(message, fault.fix).about(entry.facts.name)

@@ -4,16 +4,21 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
 from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.manifest.shipped import find_shipped
-from cuwheel.resolve.policy import MAX_DOWNLOADS
 from cuwheel.sources.candidate import Candidate
-from cuwheel.sources.channels import ChannelResult
+from cuwheel.sources.options import MAX_DOWNLOADS
 from cuwheel.wheel.facts import WheelFacts
 from cuwheel.wheel.label import other_processor, read_directory_label
+
+if TYPE_CHECKING:
+    from cuwheel.sources.catalog import Lookup
+    from cuwheel.sources.channel import Channel
+    from cuwheel.sources.channels import ChannelResult
 
 
 def has_kernels(wheel: WheelFacts) -> bool:
@@ -35,7 +40,8 @@ class KernelEvidence:
     name: str
     machine: Machine
     candidates: Sequence[Candidate]
-    results: Sequence[ChannelResult]
+    lookup: "Lookup | None"
+    """None until the channels are searched."""
 
     def may_be_in(self, candidate: Candidate) -> bool:
         """Whether it ranks above the wheels that have no kernels."""
@@ -48,10 +54,10 @@ class KernelEvidence:
         if self._without_kernels[channel.name] >= (1 if channel.kind == "index" else MAX_DOWNLOADS):
             return False
         # Nor must such a package's old compiled release beat its new pure one.
-        return self._is_cuda or not channel.is_package_index
+        return self._is_cuda or self._is_for_extensions(channel)
 
     def is_stand_in(self, candidate: Candidate) -> bool:
-        """Whether it would pass for the extension, which it is not."""
+        """Whether this wheel has no kernels, although the package's other wheels do."""
         facts = candidate.facts
         if not lacks_kernels(facts):
             return False
@@ -64,6 +70,14 @@ class KernelEvidence:
         if self.machine.torch_cuda == ABSENT or _names_cuda(facts.file):
             return False
         return self._is_cuda or (is_from_index and self._is_own_channel_down)
+
+    @property
+    def _results(self) -> Sequence["ChannelResult"]:
+        return self.lookup.results if self.lookup else ()
+
+    def _is_for_extensions(self, channel: "Channel") -> bool:
+        """Neither the package index nor a mirror of it is."""
+        return channel.trust != "user" or bool(self.lookup and channel in self.lookup.preferred)
 
     def _has_dropped_kernels(self, pure: WheelFacts) -> bool:
         """Whether the index had compiled wheels of it, and this release is later than every compiled one."""
@@ -85,11 +99,11 @@ class KernelEvidence:
             has_kernels(each.facts) or (each.facts.cuda and each.channel and each.channel.packages)
             for each in self.candidates
             if not lacks_kernels(each.facts)
-        ) or any(_names_cuda(each.link.file) for result in self.results for each in result.wheels)
+        ) or any(_names_cuda(each.link.file) for result in self._results for each in result.wheels)
 
     @cached_property
     def _is_compiled_elsewhere(self) -> bool:
-        others = (each for each in self.results if not each.channel.is_package_index)
+        others = (each for each in self._results if self._is_for_extensions(each.channel))
         files = (
             listed.link.file
             for result in others
@@ -102,7 +116,7 @@ class KernelEvidence:
     @cached_property
     def _is_own_channel_down(self) -> bool:
         return any(
-            each.failure and each.channel.packages and each.channel.is_trusted for each in self.results
+            each.failure and each.channel.packages and each.channel.is_trusted for each in self._results
         )
 
     @cached_property

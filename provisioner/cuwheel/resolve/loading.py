@@ -1,25 +1,28 @@
 """Download candidates and read their facts from the wheels themselves."""
 
+import itertools
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cuwheel.core.cancellation import POLL_SECONDS, checkpoint, stop_on
+from cuwheel.core.cache import lease
+from cuwheel.core.cancellation import stop_on
+from cuwheel.core.errors import IntegrityError
 from cuwheel.core.files import LinkMode, sha256_of
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.locations import Location
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.fetch.store import mark_used
-from cuwheel.resolve.state import InstalledState
+from cuwheel.fetch.threads import result_of
+from cuwheel.resolve.session import Session
 from cuwheel.sources.candidate import Candidate
 from cuwheel.wheel.facts import WheelFacts
 
 if TYPE_CHECKING:
-    from concurrent.futures import Future
-
     from cuwheel.fetch.fetcher import Fetcher
     from cuwheel.fetch.unpacker import Unpacker
     from cuwheel.wheel.unpack import UnpackedWheel
@@ -28,29 +31,49 @@ _AT_ONCE = 6
 
 
 class WheelLoader:
+    """From its first download to the end of the `with` block, the cache is not cleaned.
+
+    Before that it writes nothing, so an install with nothing to do needs no cache.
+    """
+
     def __init__(
         self,
-        connection: Connection,
-        *,
-        offline: bool,
+        session: Session,
         new_directory: Callable[[], Path] | None = None,
         link_mode: LinkMode | None = None,
+        *,
+        only_to_judge: bool = False,
     ) -> None:
         """With `new_directory`, a wheel is unpacked and read from its files, so it is inflated only once."""
-        self.listener = connection.listener
-        self._connection = connection
-        self._offline = offline
+        self.listener = session.listener
+        self.only_to_judge = only_to_judge
+        self._connection = session
+        self._offline = session.policy.offline
         self._new_directory = new_directory
         self._link_mode = link_mode
-        self._loaded: dict[tuple[DownloadRequest, bool], Candidate] = {}
+        self._loaded: dict[DownloadRequest, Candidate] = {}
+        self._lease: ExitStack | None = None
+
+    def __enter__(self) -> "WheelLoader":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._lease:
+            self._lease.close()
 
     def load(
-        self, candidates: Sequence[Candidate], state: InstalledState, *, binaries: bool
+        self, candidates: Sequence[Candidate], unread: Collection[str] = (), repairs: Collection[str] = ()
     ) -> list[Candidate]:
-        """The same candidates, verified and with more facts. Their libraries are read only for `binaries`."""
-        if new := [each for each in candidates if (each.download, binaries) not in self._loaded]:
-            self._loaded |= {(each.download, binaries): each for each in self._load(new, state, binaries)}
-        return [self._loaded[each.download, binaries] for each in candidates]
+        """Return the same candidates, verified and with the facts of their files.
+
+        The libraries of the packages in `unread` are not read. Every file of those in `repairs` is hashed.
+        """
+        if new := [wheel for wheel in candidates if wheel.download not in self._loaded]:
+            if self._lease is None:
+                self._lease = ExitStack()
+                self._lease.enter_context(lease("downloads"))
+            self._loaded |= {wheel.download: wheel for wheel in self._load(new, unread, repairs)}
+        return [self._loaded[wheel.download] for wheel in candidates]
 
     @cached_property
     def _unpacker(self) -> "Unpacker":
@@ -59,7 +82,7 @@ class WheelLoader:
         return Unpacker(self.listener, self._link_mode)
 
     def _load(
-        self, candidates: Sequence[Candidate], state: InstalledState, binaries: bool
+        self, candidates: Sequence[Candidate], unread: Collection[str], repairs: Collection[str]
     ) -> list[Candidate]:
         """Each is read while the others still download. No reader outlives the call, however it ends."""
         from concurrent.futures import ThreadPoolExecutor
@@ -67,12 +90,11 @@ class WheelLoader:
         from cuwheel.fetch.fetcher import Fetcher
 
         unpacker = self._unpacker if self._new_directory else None
-        # A repair hashes every file, in case the "damage" was a wrong line in the wheel's RECORD.
-        repairs = {each.download for each in candidates if state.has_copy(each)}
         linked = [
-            self._linked(each, binaries) if each.download not in repairs else None for each in candidates
+            None if wheel.name in repairs else self._linked(wheel, wheel.name not in unread)
+            for wheel in candidates
         ]
-        candidates = [each for each, done in zip(candidates, linked, strict=True) if not done]
+        candidates = [wheel for wheel, done in zip(candidates, linked, strict=True) if not done]
         stop, futures = threading.Event(), []
         pool = ThreadPoolExecutor(_AT_ONCE, initializer=stop_on, initargs=(stop,))
         try:
@@ -84,11 +106,11 @@ class WheelLoader:
             ) as fetcher:
                 for candidate, file in _verified(self._located(candidates), fetcher):
                     directory = self._new_directory() if self._new_directory else None
-                    trust_record = candidate.download not in repairs
+                    binaries, trust_record = candidate.name not in unread, candidate.name not in repairs
                     futures.append(
                         pool.submit(self._read, candidate, file, directory, binaries, trust_record)
                     )
-            return [*filter(None, linked), *map(_result, futures)]
+            return [*filter(None, linked), *map(result_of, futures)]
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)
@@ -129,6 +151,10 @@ class WheelLoader:
             facts = read_wheel(file, file=name, sha256=sha256)
             return replace(candidate, file=file, facts=facts.with_claims_of(candidate.facts.label))
         unpacked = self._unpacker.unpack(file, sha256, directory, file=name, trust_record=trust_record)
+        if binaries and candidate.facts.is_pure and not candidate.is_pinned:
+            with suppress(IntegrityError):  # What looks like a damaged library in a pure wheel is test data.
+                return self._with_facts(candidate, file, sha256, unpacked, binaries)
+            binaries = False
         return self._with_facts(candidate, file, sha256, unpacked, binaries)
 
     def _with_facts(
@@ -160,9 +186,12 @@ def _verified(candidates: Sequence[Candidate], fetcher: "Fetcher") -> Iterator[t
     yield from ((to_fetch[request], path) for request, path in fetcher.fetch_all(list(to_fetch)))
 
 
-def _result(future: "Future[Candidate]") -> Candidate:
-    from concurrent.futures import wait
+@contextmanager
+def scratch_loader(session: Session, *, only_to_judge: bool = False) -> Iterator[WheelLoader]:
+    """A loader for wheels that are judged and not installed. It unpacks them into a temporary directory."""
+    import tempfile
 
-    while wait([future], timeout=POLL_SECONDS).not_done:
-        checkpoint()
-    return future.result()
+    with tempfile.TemporaryDirectory() as directory:
+        paths = (Path(directory, str(number)) for number in itertools.count())
+        with WheelLoader(session, paths.__next__, "copy", only_to_judge=only_to_judge) as loader:
+            yield loader

@@ -1,36 +1,35 @@
-"""The resolver's answer, which the commands apply, copy or print."""
+"""The wheels that meet a goal. The commands apply a plan, copy its wheels or print it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
-from cuwheel.core.errors import CuwheelError
-from cuwheel.fit.choose import Choice
+from cuwheel.environment.claims import Conflict
 from cuwheel.fit.verdict import Verdict
+from cuwheel.machine.model import Machine
 from cuwheel.resolve.outcome import Action, Outcome, Step
 from cuwheel.sources.candidate import Candidate
 
-
-class Selected(NamedTuple):
-    candidate: Candidate
-    verdict: Verdict
+if TYPE_CHECKING:
+    from cuwheel.resolve.refusal import Refusal
 
 
 @dataclass(frozen=True)
 class PlannedWheel:
     candidate: Candidate
     verdict: Verdict | None
-    """None for an ordinary package, which is not judged."""
+    """None for an ordinary package that fits, whose verdict is not worth reporting."""
     action: Action
     previous: str | None = None
     """The installed version that it replaces."""
+    is_requested: bool = False
 
     @property
-    def is_from_source(self) -> bool:
-        return self.verdict is not None
+    def name(self) -> str:
+        return self.candidate.name
 
     @property
     def step(self) -> Step:
@@ -40,21 +39,20 @@ class PlannedWheel:
 
 
 @dataclass(frozen=True)
-class InstallPlan:
-    wheels: tuple[PlannedWheel, ...]
-    choices: Mapping[str, Choice]
-    """For each package that was selected from the source, the verdict on every variant."""
-    skipped: tuple[str, ...]
-    """Packages that the source lists only for other platforms."""
-    unbuilt: tuple[str, ...]
-    """Packages with no fitting wheel, and a target for this platform that nobody has built."""
-    unresolved: tuple[str, ...]
-    """The ordinary requirements that a dry run leaves unresolved."""
-    warnings: tuple[str, ...]
-    refusal: CuwheelError | None
-    """Why the plan cannot be carried out. It then lacks packages."""
-    removals: tuple[str, ...] = ()
-    """The installed packages that go. Only a repair and a sync have any."""
+class Plan:
+    machine: Machine
+    """As the plan leaves it."""
+    wheels: tuple[PlannedWheel, ...] = ()
+    """One for each package that the goal needs, installed or not."""
+    removed: Mapping[str, str] = field(default_factory=dict)
+    """The version of each installed package that goes."""
+    skipped: tuple[str, ...] = ()
+    """Packages that the manifest lists only for other platforms."""
+    twins: tuple[Conflict, ...] = ()
+    """Each new wheel that has a library file of another package, with that package."""
+    warnings: tuple[str, ...] = ()
+    refusal: "Refusal | None" = None
+    """Why the goal cannot be met. The plan then has no wheels."""
 
     @property
     def changes(self) -> list[PlannedWheel]:
@@ -63,13 +61,23 @@ class InstallPlan:
     @property
     def versions(self) -> dict[str, Version]:
         """The version of each package that the plan writes."""
-        return {wheel.candidate.name: wheel.candidate.facts.version for wheel in self.changes}
+        return {wheel.name: wheel.candidate.facts.version for wheel in self.changes}
 
-    def require_complete(self) -> None:
+    @property
+    def unresolved(self) -> tuple[str, ...]:
+        """The files whose requirements are unknown, because their server gives no metadata."""
+        facts = (wheel.candidate.facts for wheel in self.changes if wheel.action != "repaired")
+        return tuple(wheel.file for wheel in facts if wheel.level == "name")
+
+    def complete(self, *, offers_build: bool = False) -> "Plan":
+        """Return the plan itself, or raise its refusal as an error."""
         if self.refusal:
-            raise self.refusal
+            from cuwheel.resolve.wording import error_for
 
-    def outcome(self, place: Path, more_warnings: tuple[str, ...] = ()) -> Outcome:
-        """The plan as the public API reports it."""
-        steps = tuple(each.step for each in self.wheels)
-        return Outcome(place, steps, self.skipped, self.warnings + more_warnings, self.unresolved)
+            raise error_for(self.refusal, offers_build=offers_build)
+        return self
+
+    def outcome(self, place: Path) -> Outcome:
+        """The plan as the public API reports it, without the dependencies that merely stay."""
+        steps = tuple(wheel.step for wheel in self.wheels if wheel.is_requested or wheel.action != "kept")
+        return Outcome(place, steps, self.skipped, self.warnings, self.unresolved, self.removed)

@@ -1,219 +1,290 @@
-"""Rank one package's published wheels by what is known of each so far. Nothing here asks a server."""
+"""Rank one package's wheels, wherever they come from, by what is known of each. It asks no server."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
-from typing import Any
+from enum import IntEnum
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
 from packaging.specifiers import SpecifierSet
 from packaging.tags import Tag
 from packaging.version import Version
 
 from cuwheel.fetch.errors import SourceError
-from cuwheel.fit.choose import MERIT, closeness
+from cuwheel.fit.choose import MERIT, Choice, closeness, rank
 from cuwheel.fit.judge import fit
 from cuwheel.fit.system_rules import accepts_tags_of
 from cuwheel.fit.verdict import Verdict
 from cuwheel.machine.model import Machine
 from cuwheel.resolve.kernels import KernelEvidence
-from cuwheel.resolve.plan import Selected
-from cuwheel.resolve.policy import Policy
 from cuwheel.sources.candidate import Candidate
-from cuwheel.sources.catalog import Lookup
-from cuwheel.sources.channels import ChannelResult, ListedWheel
-from cuwheel.sources.published import candidate_of, is_for_other_torch_builds
+from cuwheel.sources.options import Policy
 from cuwheel.variants.specifiers import pins_one_version
-from cuwheel.wheel.facts import facts_from_name
+from cuwheel.variants.tags import glibc_of
+from cuwheel.variants.versions import version_tuple
+from cuwheel.wheel.facts import WheelFacts, facts_from_name
 from cuwheel.wheel.label import Label
 
-_INSPECTED_AT_ONCE = 4
-_MOST_INSPECTED = 60
+if TYPE_CHECKING:
+    from cuwheel.sources.catalog import Lookup
+    from cuwheel.sources.channels import ListedWheel
+
+_TORCHS_GLIBC = "2.28"
+"""Assumed where a machine gives none, since torch's own wheels need it."""
+_REVISION = re.compile(r"post(\d{1,6})")
+
+
+class Standing(IntEnum):
+    """Why a wheel is tried before the others. From AT_HAND up, that is before any channel is asked."""
+
+    NONE = 0
+    STAYS = 1
+    """It is installed, but a channel may have a wheel with kernels."""
+    AT_HAND = 2
+    INSTALLED = 3
+    CHOSEN = 4
 
 
 @dataclass(eq=False)
-class Judged:
-    """A candidate with its verdict."""
+class Entry:
+    """A candidate, with what has been learnt of it."""
 
     candidate: Candidate
     machine: Machine
+    standing: Standing = Standing.NONE
+    is_judged: bool = True
     is_inspected: bool = False
     """All that can be learnt without a download has been."""
+    is_loaded: bool = False
     failure: SourceError | None = None
     """Why its server does not give it."""
+    rejection: Verdict | None = None
+    """Why it does not fit beside the rest of a plan."""
+    _verdict: Verdict | None = None
 
-    @cached_property
+    @property
+    def facts(self) -> WheelFacts:
+        return self.candidate.facts
+
+    @property
     def verdict(self) -> Verdict:
-        facts = self.candidate.facts
-        if facts.level != "name" or facts.label.cxx11abi is not None:
-            return fit(facts, self.machine)
-        verdict = _by_name(facts.name, facts.label, facts.tags, facts.requires_python, self.machine)
-        return replace(verdict, wheel=facts)
+        """The verdict on the wheel alone, unless `check` has rejected it."""
+        verdict, facts = self.rejection or self._verdict, self.facts
+        if not verdict or (verdict.wheel is not facts and not self.rejection):
+            verdict = self._verdict = (
+                _judged_alone(facts, self.machine) if self.is_judged else Verdict(facts, "ok")
+            )
+        return verdict
 
-    @cached_property
-    def on_later_torch(self) -> Selected | None:
-        """The candidate with a label that allows this torch, if its label alone stands in the way."""
-        facts = self.candidate.facts
-        if not facts.torch or {problem.code for problem in self.verdict.problems} != {"torch-version"}:
+    @property
+    def fits(self) -> bool:
+        """Whether it may. A library that it lacks may come with another package, which `check` decides."""
+        is_checked_later = self.machine.loader and not self.rejection
+        return all(is_checked_later and problem.missing for problem in self.verdict.problems)
+
+    @property
+    def on_later_torch(self) -> WheelFacts | None:
+        """Its facts with a label that allows this torch, if its label alone stands in the way."""
+        if not self.facts.torch or self.verdict.codes != {"torch-version"}:
             return None
-        verdict = fit(replace(facts, label=replace(facts.label, torch_or_later=True)), self.machine)
-        return Selected(replace(self.candidate, facts=verdict.wheel), verdict) if verdict.fits else None
+        facts = replace(self.facts, label=replace(self.facts.label, torch_or_later=True))
+        return facts if _judged_alone(facts, self.machine).fits else None
 
     @property
-    def selected(self) -> Selected:
-        return self.on_later_torch or Selected(self.candidate, self.verdict)
-
-    @property
-    def is_free(self) -> bool:
-        """Whether its binaries can be judged with no further download."""
-        return self.candidate.facts.knows_binaries or self.candidate.is_local
+    def has_failed(self) -> bool:
+        """Whether its binaries have shown that it does not fit."""
+        return self.facts.knows_binaries and not (self.fits or self.on_later_torch)
 
 
 @dataclass
 class Ranking:
     name: str
     machine: Machine
-    specifier: SpecifierSet = field(default_factory=SpecifierSet)
     hashes: frozenset[str] | None = None
-    lookup: Lookup = field(default_factory=lambda: Lookup(()))
-    judged: list[Judged] = field(default_factory=list)
-    for_other_tags: list[ListedWheel] = field(default_factory=list)
+    former: Version | None = None
+    """The installed version, where that should stay if it can."""
+    is_closed: bool = False
+    """No channel is searched for it."""
+    entries: list[Entry] = field(default_factory=list)
+    lookup: "Lookup | None" = None
+    for_other_tags: list["ListedWheel"] = field(default_factory=list)
     """For another Python or platform. They are most of a listing, and are judged only for a refusal."""
-    results: list[ChannelResult] = field(default_factory=list)
-    downloads: int = 0
-    _seen: set[object] = field(default_factory=set)
+    _order: "_Order | None" = None
 
-    def add(self, lookup: Lookup) -> None:
+    def add(self, entry: Entry) -> None:
+        self.entries.append(entry)
+        self._order = None
+
+    def add_listed(self, lookup: "Lookup") -> None:
         """Take in the channels of a lookup that are new."""
-        asked, self.lookup = [result.channel for result in self.results], lookup
-        installed = {each.candidate.facts.sha256: each for each in self.judged if each.candidate.is_installed}
-        for result in (result for result in lookup.results if result.channel not in asked):
-            self.results.append(result)
-            for listed in result.wheels:
-                # pip's indexes often mirror each other.
-                identity = (result.channel.name, listed.link.file, listed.link.sha256 or listed.link.location)
-                if identity in self._seen:
-                    continue
-                self._seen.add(identity)
-                if not accepts_tags_of(listed.link.file, self.machine):
-                    self.for_other_tags.append(listed)
-                elif listed.link.sha256 and (twin := installed.get(listed.link.sha256)):
-                    twin.candidate = replace(twin.candidate, listed=twin.candidate.listed or listed)
-                elif (new := candidate_of(listed)) and not is_for_other_torch_builds(new, self.machine):
-                    self.judged.append(Judged(new, self.machine))
+        from cuwheel.sources.published import candidate_of, is_for_other_torch_builds
 
-    def update(self, old: Judged, new: Candidate, failure: SourceError | None = None) -> None:
-        """Put a candidate with more facts in the place of `old`."""
-        label = replace(new.facts.label, torch_or_later=old.candidate.facts.label.torch_or_later)
-        new = replace(new, facts=replace(new.facts, label=label))
-        self.judged[self.judged.index(old)] = Judged(new, self.machine, True, failure)
+        asked = [result.channel for result in self.lookup.results] if self.lookup else []
+        self.lookup, self._order, seen = lookup, None, set()
+        installed = {entry.facts.sha256: entry for entry in self.entries if entry.candidate.is_installed}
+        for listed in (wheel for new in lookup.results if new.channel not in asked for wheel in new.wheels):
+            link = listed.link
+            if not accepts_tags_of(link.file, self.machine):
+                self.for_other_tags.append(listed)
+            elif link.sha256 and (twin := installed.get(link.sha256)):
+                twin.candidate = replace(twin.candidate, listed=twin.candidate.listed or listed)
+            # pip's indexes often mirror each other.
+            elif (identity := (listed.channel.name, link.file, link.sha256 or link.location)) not in seen:
+                seen.add(identity)
+                if (new := candidate_of(listed)) and not is_for_other_torch_builds(new, self.machine):
+                    self.entries.append(Entry(new, self.machine))
 
-    def loaded(self, new: Candidate) -> None:
-        twins = [each for each in self.judged if each.candidate.download == new.download]
-        self.downloads += not twins[0].is_free
-        for old in twins:
-            self.update(old, replace(new, listed=old.candidate.listed))
+    def learn(self, entry: Entry, candidate: Candidate) -> None:
+        """Give an entry a copy of its candidate that has more facts."""
+        is_news = candidate.facts.knows_binaries or candidate.facts.label != entry.facts.label
+        entry.candidate, entry.is_inspected = candidate, True
+        if is_news or self.order.is_torch_named:
+            self._order = None
 
-    def rejudge(self, candidate: Candidate, machine: Machine) -> None:
-        for each in [each for each in self.judged if each.candidate.download == candidate.download]:
-            self.judged[self.judged.index(each)] = Judged(each.candidate, machine, True)
+    def reject(self, entry: Entry, verdict: Verdict) -> None:
+        entry.rejection, self._order = verdict, None
 
-    def allowed(self, policy: Policy) -> list[Judged]:
-        """Those that the requirement and the policy allow, whether they fit or not."""
-        return [each for each in self.judged if self._is_allowed(each, policy)]
+    @property
+    def order(self) -> "_Order":
+        """A new object whenever what was learnt may have changed the order."""
+        self._order = self._order or _Order(self)
+        return self._order
 
-    def viable(self, policy: Policy) -> list[Judged]:
-        """Those that may be taken, best first."""
-        kernels = self.kernels()
-        fitting = [
-            each
-            for each in self.allowed(policy)
-            if (each.verdict.fits or (policy.older_torch and each.on_later_torch))
-            and (policy.no_kernels or not kernels.is_stand_in(each.candidate))
-        ]
-        refused = [each.candidate for each in self.judged if self._has_failed(each)]
-        names, hashes = (
-            {each.facts.file for each in refused},
-            {each.facts.sha256 for each in refused} - {None},
-        )
-        is_torch_named = any(each.candidate.facts.torch for each in fitting)
+    @property
+    def downloads(self) -> int:
+        """How many wheels were downloaded in vain."""
+        return self.order.downloads
 
-        def key(each: Judged) -> tuple[Any, ...]:
-            candidate = each.candidate
-            return (
-                kernels.may_be_in(candidate),
-                each.verdict.fits,
-                candidate.is_installed and not policy.upgrade,
-                # One name recurs under several tags, mostly with the same faults.
-                candidate.facts.knows_binaries or candidate.facts.file not in names,
-                candidate.channel in self.lookup.preferred,
-                not (is_torch_named and _is_silent_on_torch(each)),
-                *self._preference(each, policy),
-            )
+    def tiers(self, specifier: SpecifierSet, policy: Policy) -> list[list[Entry]]:
+        """The entries of matching versions, best first, in three lists. A later one is a last resort.
 
-        unrefused = (each for each in fitting if each.candidate.facts.sha256 not in hashes)
-        return sorted(unrefused, key=key, reverse=True)
+        As with pip, the second has pre-releases that are not asked for, and the third yanked files for `==`.
+        """
+        order, key = self.order, (str(specifier), policy.prereleases)
+        if key not in order.tiers:
+            tiers: list[list[Entry]] = [[], [], []]
+            takes_all = policy.prereleases or specifier.prereleases
+            for entry in order.entries:
+                if specifier.contains(entry.facts.version, prereleases=True):
+                    listed = None if entry.candidate.is_installed else entry.candidate.listed
+                    is_early = bool(listed) and entry.facts.version.is_prerelease and not takes_all
+                    tiers[2 if listed and listed.link.is_yanked else is_early].append(entry)
+            order.tiers[key] = tiers if pins_one_version(specifier) else tiers[:2]
+        return order.tiers[key]
 
-    def to_inspect(self, policy: Policy) -> list[Judged]:
-        """Those whose metadata should be read before the best is downloaded. Empty once that is known."""
-        viable = self.viable(policy)
-        inspected = sum(each.is_inspected for each in self.judged)
-        if not viable or viable[0].is_inspected or inspected >= _MOST_INSPECTED:
-            return []
-        # At first only the best one's equals. After a miss, more misses are likely.
-        version = viable[0].candidate.facts.version.public
-        rivals = (each for each in viable if inspected or each.candidate.facts.version.public == version)
-        return [each for each in rivals if not each.is_inspected][:_INSPECTED_AT_ONCE]
+    def matching(self, specifier: SpecifierSet) -> list[Entry]:
+        """Those of matching versions, whether they fit or not."""
+        return [entry for tier in self.tiers(specifier, Policy()) for entry in tier]
 
-    def matching(self, candidate: Candidate) -> bool:
-        """Whether its version is one that was asked for. A yanked one must be asked for exactly."""
-        is_exact = pins_one_version(self.specifier)
-        is_yanked = candidate.listed and candidate.listed.link.is_yanked and not candidate.is_installed
-        return self.specifier.contains(candidate.facts.version, prereleases=True) and (
-            is_exact or not is_yanked
+    def viable(self, specifier: SpecifierSet, policy: Policy) -> Iterator[Entry]:
+        """Those that may be taken as far as is known, best first."""
+        return (
+            entry for tier in self.tiers(specifier, policy) for entry in tier if self.is_viable(entry, policy)
         )
 
-    def kernels(self) -> KernelEvidence:
-        return KernelEvidence(self.name, self.machine, [each.candidate for each in self.judged], self.results)
-
-    def _is_allowed(self, each: Judged, policy: Policy) -> bool:
-        candidate, sha256 = each.candidate, each.candidate.facts.sha256
-        if each.failure or not self.matching(candidate):
-            return False
-        # An unlisted hash shows after the download. That of another tool's install never does.
-        if (
-            self.hashes is not None
-            and (sha256 or candidate.is_installed)
-            and not (sha256 in self.hashes or policy.any_hash)
+    def is_viable(self, entry: Entry, policy: Policy) -> bool:
+        order = self.order
+        if not (
+            self.is_allowed(entry, policy) and (entry.fits or (policy.older_torch and entry.on_later_torch))
         ):
             return False
-        if candidate.is_installed:
+        if entry.standing >= Standing.AT_HAND:
+            return True
+        is_stand_in = not policy.no_kernels and order.kernels.is_stand_in(entry.candidate)
+        return not (is_stand_in or entry.facts.sha256 in order.failed_hashes)
+
+    def is_allowed(self, entry: Entry, policy: Policy) -> bool:
+        """Whether its hash, its source and the policy allow it, whether it fits or not."""
+        candidate, sha256 = entry.candidate, entry.facts.sha256
+        # An unlisted hash shows after the download. That of another tool's install never does.
+        is_hash_known = self.hashes is not None and (sha256 or candidate.is_installed) and not policy.any_hash
+        if entry.failure or (is_hash_known and sha256 not in (self.hashes or ())):
+            return False
+        if candidate.is_installed or entry.standing >= Standing.AT_HAND:
             return True
         if candidate.channel and not (candidate.channel.is_trusted or policy.third_party):
             return False
         # A pure wheel ranks last, and must not be out of reach because compiled ones were tried first.
-        is_affordable = each.is_free or self.downloads < policy.max_downloads + candidate.facts.is_pure
-        return is_affordable and (not policy.offline or candidate.download.is_available_offline())
+        is_affordable = self.downloads < policy.max_downloads + entry.facts.is_pure
+        if not (is_affordable or entry.facts.knows_binaries or candidate.is_local):
+            return False
+        return not policy.offline or candidate.download.is_available_offline()
 
-    def _has_failed(self, each: Judged) -> bool:
-        return each.candidate.facts.knows_binaries and not (each.verdict.fits or each.on_later_torch)
+    def choice(self) -> Choice:
+        """The verdicts on the wheels that the user chose from: those that fit, and then the nearest."""
+        entries = [entry for entry in self.order.entries if entry.standing == Standing.CHOSEN]
+        misfits = rank((entry.verdict for entry in entries if not entry.fits), self.machine).ranked
+        return Choice((*(entry.verdict for entry in entries if entry.fits), *misfits))
 
-    def _preference(self, each: Judged, policy: Policy) -> tuple[Any, ...]:
-        candidate, facts = each.candidate, each.candidate.facts
-        revision = re.search(r"post(\d{1,6})", facts.version.local or "")
-        return (
-            not facts.version.is_prerelease or bool(self.specifier.prereleases) or policy.prereleases,
-            # Of two builds for earlier torches, the nearer is far likelier to load.
-            Version("0" if each.verdict.fits else facts.torch or "0").release[:2],
-            Version(facts.version.public),
-            candidate.is_installed,
-            not facts.is_pure,
-            facts.knows_binaries and MERIT.get(each.selected.verdict.level, 0) + 1,
-            int(revision[1]) if revision else 0,
-            *closeness(facts, self.machine),
-            bool(candidate.channel and candidate.channel.trust != "third-party"),
-            facts.sha256 is not None,
-            bool(candidate.channel and candidate.channel.is_package_index),
+
+class _Order:
+    """A ranking's entries, best first, with what their order depends on."""
+
+    def __init__(self, ranking: Ranking) -> None:
+        self._ranking = ranking
+        entries, lookup = ranking.entries, ranking.lookup
+        self.kernels = KernelEvidence(
+            ranking.name, ranking.machine, [entry.candidate for entry in entries], lookup
         )
+        failed = [entry for entry in entries if entry.has_failed]
+        self.failed_hashes = {entry.facts.sha256 for entry in failed} - {None}
+        self.downloads = sum(entry.is_loaded and not entry.candidate.is_local for entry in failed)
+        self.is_torch_named = any(entry.facts.torch and entry.fits for entry in entries)
+        self._failed_files = {entry.facts.file for entry in failed}
+        self._preferred = lookup.preferred if lookup else ()
+        self.entries = sorted(entries, key=self._key, reverse=True) if entries[1:] else list(entries)
+        self.tiers: dict[object, list[list[Entry]]] = {}
+
+    def _key(self, entry: Entry) -> tuple[Any, ...]:
+        """Higher is better. Where no wheel says anything of torch or CUDA, this is pip's order."""
+        candidate, facts, machine = entry.candidate, entry.facts, self._ranking.machine
+        version, former, channel = facts.version, self._ranking.former, candidate.channel
+        public = Version(version.public) if version.local else version
+        is_for_other_torch = bool(facts.torch) and not entry.fits
+        revision = _REVISION.search(version.local or "")
+        near_torch, near_cuda, *_ = closeness(facts, machine)
+        return (
+            entry.standing if entry.standing >= Standing.AT_HAND else 0,
+            self.kernels.may_be_in(candidate),
+            not is_for_other_torch,
+            entry.standing,
+            # One name recurs under several tags, mostly with the same faults.
+            facts.knows_binaries or facts.file not in self._failed_files,
+            bool(self._preferred) and channel in self._preferred,
+            not (self.is_torch_named and _is_silent_on_torch(entry)),
+            former is not None and version.public == former.public,
+            bool(machine.glibc) or _glibc_of(facts.tags) <= version_tuple(_TORCHS_GLIBC),
+            # Of two builds for earlier torches, the nearer is far likelier to load.
+            version_tuple(str(facts.torch))[:2] if is_for_other_torch else (),
+            public,
+            candidate.is_installed and former is None,
+            facts.knows_binaries and not facts.is_pure and MERIT.get(entry.verdict.level, 0) + 1,
+            int(revision[1]) if revision else 0,
+            near_torch,
+            near_cuda,
+            version == former,
+            version,
+            _merit_of(facts.tags),
+            facts.build_tag,
+            candidate.is_installed,
+            bool(channel and channel.trust != "third-party"),
+            facts.sha256 is not None,
+            candidate.is_local,
+            bool(channel and channel.is_package_index),
+        )
+
+
+def _judged_alone(facts: WheelFacts, machine: Machine) -> Verdict:
+    """Judge a wheel against the system, torch and the GPU, and not against the other packages."""
+    if facts.level == "name" and facts.label.cxx11abi is None:
+        return replace(
+            _by_name(facts.name, facts.label, facts.tags, facts.requires_python, machine), wheel=facts
+        )
+    if machine.loader and facts.libraries:
+        has_stack = machine.allows_exec_stack or machine.loader.python_has_exec_stack
+        machine = replace(machine, loader=None, numpy=None, allows_exec_stack=has_stack)
+    return fit(facts if facts.libraries else replace(facts, sources=None), machine)
 
 
 @lru_cache(maxsize=1024)
@@ -223,9 +294,27 @@ def _by_name(name: str, label: Label, tags: frozenset[Tag], python: str | None, 
     return fit(replace(facts, label=label, tags=tags, requires_python=python), machine)
 
 
-def _is_silent_on_torch(each: Judged) -> bool:
+def _is_silent_on_torch(entry: Entry) -> bool:
     """Whether neither its label nor its metadata says which torch it is for."""
-    facts = each.candidate.facts
-    if facts.torch or facts.knows_binaries or not each.is_inspected:
+    facts = entry.facts
+    if facts.torch or facts.knows_binaries or not entry.is_inspected:
         return False
     return not any(re.match(r"torch\s*\(?[=<>~]", line, re.IGNORECASE) for line in facts.requirements)
+
+
+@lru_cache(maxsize=1024)
+def _glibc_of(tags: frozenset[Tag]) -> tuple[int, ...]:
+    return min(version_tuple(glibc_of(tag.platform) or "0") for tag in tags)
+
+
+@lru_cache(maxsize=1024)
+def _merit_of(tags: frozenset[Tag]) -> tuple[Any, ...]:
+    """The order of `packaging.tags.sys_tags`, for a machine that may only be described."""
+
+    def merit(tag: Tag) -> tuple[Any, ...]:
+        abi = {"none": 0, "abi3": 1}.get(tag.abi, 2)
+        minor = re.fullmatch(r"[a-z]+3(\d+)", tag.interpreter)
+        python = tag.interpreter.startswith("cp"), int(minor[1]) if minor else 0
+        return tag.platform != "any", abi, python, version_tuple(glibc_of(tag.platform) or "0")
+
+    return max(map(merit, tags))

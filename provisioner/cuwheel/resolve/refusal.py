@@ -1,164 +1,320 @@
-"""Explain why a source cannot serve a machine, and what the user can do about it."""
+"""Why a goal cannot be met, as data. `wording` makes an error of a refusal."""
 
+import difflib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Literal
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from cuwheel.core.errors import CuwheelError, MisfitError, Offer
-from cuwheel.core.formatting import name_list, shell_command
-from cuwheel.fit import advice
-from cuwheel.fit.format import misfit_text
-from cuwheel.fit.summary import cause_lines, remedy_lines
-from cuwheel.fit.verdict import Problem
-from cuwheel.manifest.shipped import find_shipped
-from cuwheel.resolve.downloader import Downloader
-from cuwheel.resolve.plan import Selected
-from cuwheel.resolve.selection import Selector
+from cuwheel.core.errors import IntegrityError, TransferError
+from cuwheel.core.progress import Progress
+from cuwheel.fit.choose import Choice, rank
+from cuwheel.fit.judge import fit
+from cuwheel.fit.remedies import TorchBuild
+from cuwheel.fit.verdict import Problem, Verdict
+from cuwheel.machine.model import Machine
+from cuwheel.manifest.shipped import find_shipped, shipped_files
+from cuwheel.resolve.finder import Finder
+from cuwheel.resolve.goal import Goal
+from cuwheel.resolve.loading import WheelLoader
+from cuwheel.resolve.ranking import Entry, Ranking
+from cuwheel.resolve.resolver import Need, Resolver
 from cuwheel.sources.candidate import Candidate
+from cuwheel.sources.catalog import Lookup
+from cuwheel.sources.channel import PACKAGE_INDEX, Channel
+from cuwheel.sources.published import candidate_of
 
-_SHOWN = 20
-_TARGETS_SHOWN = 2
-_OTHER_TARGET = "Use a machine that the manifest lists, or add this one under `unbuilt` and build it."
-
-
-def nothing_offered(selector: Selector) -> MisfitError:
-    """The error for a source that lists no package, or none for this platform."""
-    source = selector.source
-    if not source.names:
-        return MisfitError(f"{source.title} lists no wheel.", "Add some with `cuwheel pin`.")
-    refusal = unavailable(selector, list(source.names), [], [])
-    refusal.message = f"{source.title} has nothing for {selector.machine.platform}.\n{refusal.message}"
-    return refusal
+Cause = Literal["other-hash", "uncached", "incomplete", "withheld", "unlisted", "misfit"]
 
 
-def refuse(
-    selector: Selector,
-    best: Mapping[str, Selected | None],
-    unpublished: Sequence[Candidate],
-    downloader: Downloader | None,
-) -> CuwheelError:
-    """The error for a selection in which a package has no wheel, or one that no source has."""
-    misfits = [name for name, selected in best.items() if selected is None]
-    searched = [name for name in misfits if name in selector.searched]
-    if len(searched) == len(misfits) and not unpublished:
-        from cuwheel.resolve.not_found import not_found
+@dataclass(frozen=True, kw_only=True)
+class Missing:
+    """A package of which no channel has a wheel that may be taken."""
 
-        return not_found(selector.finder, searched, downloader)
-    blocked = {*misfits, *(each.name for each in unpublished)}
-    rest = [name for name in best if name not in blocked and selector.request.is_manifest_alone]
-    return unavailable(
-        selector, [name for name in misfits if name in selector.source.names], unpublished, rest
-    )
+    name: str
+    specifier: SpecifierSet
+    needed_by: Sequence[Need]
+    """What requires it, what requires that, and so on. Empty if the user does."""
+    cause: Cause
+    lookup: Lookup
+    entries: Sequence[Entry]
+    nearest: tuple[Candidate, Verdict] | None
+    """The misfit that needs the least change."""
+    if_allowed: Mapping[str, Candidate]
+    """The wheel that would be taken with each of these fields of Policy set."""
+    downloads: int
+    untried: int
+    """How many wheels the limit on downloads has kept out."""
+    has_public_source: bool
+    """The builder would build this very project, from a recipe or the package index's sdist."""
+    is_doubtful: bool
+    """The name may be misspelt, or is somebody else's on the package index."""
+    is_strangers: bool
+    likely_meant: str | None
+
+    @property
+    def wanted(self) -> str:
+        return f"{self.name}{self.specifier}"
+
+    @property
+    def problems(self) -> Sequence[Problem]:
+        return self.nearest[1].problems if self.nearest else ()
 
 
-def unavailable(
-    selector: Selector, misfits: Sequence[str], unpublished: Sequence[Candidate], rest: Sequence[str]
-) -> MisfitError:
-    """The error for packages with no fitting variant, and for wheels that no source has.
+@dataclass(frozen=True)
+class NotFound:
+    machine: Machine
+    packages: Sequence[Missing]
+    is_offline: bool
 
-    `rest` would install.
+    @property
+    def is_torch_broken(self) -> bool:
+        return any(problem.is_torchs_fault for missing in self.packages for problem in missing.problems)
+
+    @property
+    def buildable(self) -> list[str]:
+        """The requirements that a build might meet."""
+        if self.is_offline or self.is_torch_broken or any(one.cause == "other-hash" for one in self.packages):
+            return []
+        return [missing.wanted for missing in self.packages if missing.has_public_source]
+
+
+@dataclass(frozen=True)
+class Unavailable:
+    """The wheels that a manifest or the user names do not fit, are not built, or are nowhere to be had."""
+
+    goal: Goal
+    machine: Machine
+    misfits: Mapping[str, Choice]
+    unpublished: Sequence[Candidate] = ()
+    rest: Sequence[str] = ()
+    """The manifest's packages that would install."""
+    channels: Sequence[Channel] = ()
+    """Those that say they have all the unbuilt packages."""
+    has_nothing: bool = False
+    """The manifest lists no package for this platform."""
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """No versions meet all these requirements. With none, the search was given up."""
+
+    needs: Sequence[Need]
+    origins: Sequence[Need] = ()
+    """What brought in the packages that have them."""
+    fixed: Sequence[tuple[str, Literal["pinned", "held"], Version | None]] = ()
+    """The packages that may not change, each with its version if it has one."""
+    misfits: Sequence[Verdict] = ()
+    """Wheels that would meet the requirements, if they fitted."""
+    lookups: Sequence[tuple[str, Lookup]] = ()
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """A problem of one package that no other wheel of it would end."""
+
+    name: str
+    problem: Problem
+
+
+@dataclass(frozen=True)
+class NoTorch:
+    """No build of torch lets a pipeline work on a machine."""
+
+    title: str
+    machine: Machine
+    specifier: SpecifierSet
+    blocked: Sequence[tuple[TorchBuild, Problem]] = ()
+    """The builds that the pipeline allows and the GPU or the driver does not."""
+    unlisted: Sequence[TorchBuild] = ()
+    lookups: Sequence[Lookup] = ()
+    is_offline: bool = False
+    tried: Sequence[str] = ()
+    first: "Refusal | None" = None
+    """Why the first of those that were tried does not do."""
+    nearest: Unavailable | None = None
+    """Where none was worth trying, the manifest's misfits beside the nearest."""
+
+
+Refusal = NotFound | Unavailable | Conflict | Misfit | NoTorch
+
+
+def explain(needs: Sequence[Need], resolver: Resolver, loader: WheelLoader | None) -> Refusal:
+    """Tell whether requirements failed for lack of a wheel, or because they contradict each other.
+
+    They may come from several releases of one package, newest first. The first that fails alone decides.
     """
-    source = selector.source
-    nearest = {name: each[0].problems for name in misfits if (each := selector.choice(name).nearest)}
-    fixes = _remedies(selector, misfits, nearest) + _ways_to_the_wheels(selector, misfits, unpublished)
-    if 0 < len(rest) <= _SHOWN:
-        fixes.append(
-            f"To take only the rest, name them after the manifest: {shell_command(source.title, *rest)}"
-        )
-    if misfits and not selector.request.is_manifest_alone:
-        fixes.append(f"To look for one that fits: cuwheel search {shell_command(*misfits[:1])}")
-    reasons = [*_misfits(selector, nearest), *_unbuilt(selector, misfits), *_unpublished(unpublished)]
-    error = MisfitError("\n".join(reasons), "\n".join(fixes))
-    if len(misfits) + len(unpublished) > 1 or any(selector.choice(name).nearest[1:] for name in nearest):
-        details = [misfit_text(name, selector.choice(name)) for name in nearest]
-        details += (line for name in misfits for line in _unbuilt(selector, [name]))
-        details += (line for each in unpublished for line in _unpublished([each]))
-        error.details = "\n".join(details)
-    if misfits:
-        problem = next((each for one in selector.choice(misfits[0]).nearest for each in one.problems), None)
-        is_unbuilt = selector.is_unbuilt_here(misfits[0])
-        error.about(misfits[0], problem.code if problem and not is_unbuilt else "unbuilt")
-        error.fix_in_message = problem.fix if problem else ""
-    elif unpublished:
-        error.about(unpublished[0].name, "unpublished")
-    error.offers = tuple(
-        _channel_offers(selector, [name for name in misfits if selector.is_unbuilt_here(name)])
+    finder, lacking = resolver.finder, dict[str, Need]()
+    for need in (need for need in needs if not resolver.best(need)):
+        is_alone = need.by != "user"
+        if _contradicts(need, resolver):
+            return _conflict([other for other in needs if other.name == need.name], resolver)
+        lacking.setdefault(need.name, need)
+        if is_alone:
+            break
+    if not lacking:
+        return _conflict(needs, resolver)
+    if listed := [name for name in lacking if finder.ranking(name).is_closed]:
+        return unavailable(finder, listed)
+    for name in lacking:
+        finder.catalog.prefetch(name, third_party=True)
+    packages = [
+        missing(finder, name, resolver.allowed(name, [need]), resolver.chain(need), loader)
+        for name, need in lacking.items()
+    ]
+    return NotFound(finder.machine, packages, finder.policy.offline)
+
+
+def unavailable(finder: Finder, misfits: Sequence[str]) -> Unavailable:
+    goal, machine = finder.goal, finder.machine
+    has_nothing = not (misfits or finder.source_names)
+    choices = {
+        name: finder.ranking(name).choice() for name in (goal.source.names if has_nothing else misfits)
+    }
+    for name in misfits:
+        ranking = finder.ranking(name)
+        entry = next(ranking.viable(SpecifierSet(), replace(finder.policy, any_hash=True)), None)
+        if entry and not ranking.is_allowed(entry, finder.policy):
+            has = f"{entry.facts.file} has the SHA-256 {entry.facts.sha256}"
+            fix = "Do not use this file. Get the pinned one, or correct the hash."
+            raise IntegrityError(f"{has}, which the requirements do not give.", fix)
+    others = (name for name in goal.source.names if name in finder.requested and name not in choices)
+    viable = (next(finder.ranking(name).viable(SpecifierSet(), finder.policy), None) for name in others)
+    best = [entry.candidate for entry in viable if entry]
+    unpublished = [wheel for wheel in best if not (wheel.is_installed or wheel.file) and wheel.is_unpublished]
+    rest = [wheel.name for wheel in best if wheel not in unpublished and goal.is_manifest_alone]
+    carrying = [finder.catalog.channels.carrying(name) for name in choices if goal.is_unbuilt(name, machine)]
+    channels = [
+        one for one in next(iter(carrying), ()) if one.packages and all(one in some for some in carrying)
+    ]
+    return Unavailable(goal, machine, choices, unpublished, rest, channels, has_nothing)
+
+
+def missing(
+    finder: Finder, name: str, specifier: SpecifierSet, needed_by: Sequence[Need], loader: WheelLoader | None
+) -> Missing:
+    """Find out what would have to change for a wheel of the package to be taken. Third parties are asked."""
+    ranking, policy = finder.ranking(name), finder.policy
+    finder.search(ranking, third_party=True)
+    lookup, channels = ranking.lookup, finder.catalog.channels
+    assert lookup
+
+    def allowed(**changes: bool) -> Entry | None:
+        return next(finder.matches(name, specifier, replace(policy, **changes)), None)  # type: ignore[arg-type]
+
+    if_allowed = {"third_party": allowed(third_party=True)}
+    if loader and not policy.older_torch and finder.machine.torch_exports is not None:
+        if_allowed["older_torch"] = _if_it_loads(allowed(older_torch=True), finder, loader)
+    if_allowed["no_kernels"] = allowed(no_kernels=True)
+    cause: Cause = "misfit" if any(result.wheels for result in lookup.results) else "unlisted"
+    if ranking.hashes is not None and any(ranking.viable(specifier, replace(policy, any_hash=True))):
+        cause = "other-hash"
+    elif policy.offline and any(ranking.viable(specifier, replace(policy, offline=False))):
+        cause = "uncached"
+    elif any(result.failure for result in lookup.results) or any(entry.failure for entry in ranking.entries):
+        cause = "incomplete"
+    elif lookup.withheld or lookup.is_bound_to_origin:
+        cause = "withheld"
+    has_recipe, likely_meant = bool(find_shipped("recipes", name)), _likely_meant(name, channels.all)
+    indexes = [
+        result
+        for result in lookup.results
+        if result.channel.is_package_index and result.channel.kind == "index"
+    ]
+    is_unknown = bool(indexes) and not any(result.has_page or result.failure for result in indexes)
+    is_private = any(
+        one.links and one.channel in lookup.preferred and one.channel.is_own for one in lookup.results
     )
-    return error
+    is_private |= any(channel.is_package_index and channel.name != PACKAGE_INDEX for channel in channels.all)
+    return Missing(
+        name=name,
+        specifier=specifier,
+        needed_by=needed_by,
+        cause=cause,
+        lookup=lookup,
+        entries=ranking.entries,
+        nearest=_nearest(ranking, specifier),
+        if_allowed={field: entry.candidate for field, entry in if_allowed.items() if entry},
+        downloads=ranking.downloads,
+        untried=len(list(ranking.viable(specifier, replace(policy, max_downloads=ranking.downloads + 1)))),
+        has_public_source=ranking.hashes is None
+        and not lookup.is_bound_to_origin
+        and (has_recipe or not is_private),
+        is_doubtful=not has_recipe and bool(is_unknown or name in channels.strangers or likely_meant),
+        is_strangers=name in channels.strangers,
+        likely_meant=likely_meant,
+    )
 
 
-def _channel_offers(selector: Selector, unbuilt: Sequence[str]) -> Iterator[Offer]:
-    """Name the channels that say they have all these packages. They are not asked."""
-    if unbuilt and selector.request.make_finder:
-        carrying = [selector.finder.channels.carrying(name) for name in unbuilt]
-        for channel in carrying[0]:
-            if channel.packages and all(channel in each for each in carrying):
-                yield Offer(
-                    f"To look on the {channel.trust} channel {channel.name}", ("--channel", channel.name)
-                )
+def _contradicts(need: Need, resolver: Resolver) -> bool:
+    """Whether no version meets both the requirement and those of the user, or the version that is fixed."""
+    ranking = resolver.finder.ranking(need.name)
+    if ranking.matching(resolver.allowed(need.name, [need])):
+        return False
+    if ranking.is_closed:
+        return bool(ranking.entries) or need.name not in resolver.finder.goal.source.names
+    specifiers = {
+        str(one.specifier): one.specifier for one in (need, *resolver.bounds(need.name)) if one.specifier
+    }
+    return len(specifiers) > 1 and any(map(ranking.matching, specifiers.values()))
 
 
-def _misfits(selector: Selector, nearest: Mapping[str, Sequence[Problem]]) -> list[str]:
-    if len(nearest) < 2:
-        return [misfit_text(name, selector.choice(name), shown=1) for name in nearest]
-    heading = f"No wheel of {name_list(nearest, 'or')} fits this machine."
-    return [heading, *(f"  {line}" for line in cause_lines(nearest))]
-
-
-def _unbuilt(selector: Selector, misfits: Sequence[str]) -> list[str]:
-    names: dict[str, list[str]] = {}
-    for name in filter(selector.source.unbuilt, misfits):
-        targets = selector.source.unbuilt(name)
-        here = [target for target in targets if target.platform == selector.machine.platform]
-        names.setdefault("; ".join(map(str, here or targets)), []).append(name)
-    if len(names) > _TARGETS_SHOWN:
-        return [f"{name_list(name for some in names.values() for name in some)} are not built yet."]
-    return [
-        f"{name_list(some)} {'are' if some[1:] else 'is'} not built yet for {targets}."
-        for targets, some in names.items()
+def _conflict(needs: Sequence[Need], resolver: Resolver) -> Conflict:
+    finder = resolver.finder
+    rankings = [finder.ranking(name) for name in dict.fromkeys(need.name for need in needs)]
+    needs = [
+        *needs,
+        *(need for ranking in rankings for need in resolver.bounds(ranking.name) if need.specifier),
     ]
 
+    def fixed() -> Iterator[tuple[str, Literal["pinned", "held"], Version | None]]:
+        for ranking in (ranking for ranking in rankings if ranking.is_closed):
+            version = next((entry.facts.version for entry in ranking.order.entries), None)
+            yield ranking.name, "pinned" if ranking.name in finder.goal.source.names else "held", version
 
-def _unpublished(wheels: Sequence[Candidate]) -> list[str]:
-    if len(wheels) < 2:
-        return [f"{each.facts.file} is not published: no source has it." for each in wheels]
-    return [f"The wheels of {name_list(each.name for each in wheels)} are not published: no source has them."]
+    def misfits() -> Iterator[Verdict]:
+        for ranking in rankings:
+            specifier = resolver.allowed(ranking.name, (need for need in needs if need.name == ranking.name))
+            yield from [entry.verdict for entry in ranking.matching(specifier) if not entry.fits][:1]
 
-
-def _remedies(
-    selector: Selector, misfits: Sequence[str], nearest: Mapping[str, Sequence[Problem]]
-) -> list[str]:
-    """A single misfit has its own beside its causes."""
-    fixes = {name: [each.fix for each in problems] for name, problems in nearest.items() if len(nearest) > 1}
-    for name in misfits:
-        if name not in nearest and not _is_unbuilt_for_machine(selector, name):
-            command = find_shipped("recipes", name) and advice.build_for([name], selector.machine)
-            fixes[name] = [f"{advice.OR_BUILD_ONE} {command}" if command else _OTHER_TARGET]
-    return remedy_lines(fixes)
+    origins = [link for need in needs for link in resolver.chain(need)[1:]]
+    lookups = [(ranking.name, ranking.lookup) for ranking in rankings if ranking.lookup]
+    return Conflict(needs, origins, list(fixed()), list(misfits()), lookups)
 
 
-def _ways_to_the_wheels(
-    selector: Selector, misfits: Sequence[str], unpublished: Sequence[Candidate]
-) -> list[str]:
-    source = selector.source
-    ways = ["If you have the wheels, name their directory or URL with --source."] if unpublished else []
-    unbuilt = [name for name in misfits if _is_unbuilt_for_machine(selector, name)]
-    if recipes := [*unbuilt, *(each.recipe for each in unpublished if each.recipe)]:
-        is_part = len(recipes) < len(source.names) and len(recipes) <= _SHOWN  # One can take hours.
-        arguments = shell_command(source.title, *(recipes if is_part else ()))
-        ways.append(f"To build them: cuwheel build --manifest {arguments}")
-        flags = ["--source dist"] * bool(unpublished) + ["--find-links dist"] * bool(unbuilt)
-        ways.append(f"Then run this command again with {' '.join(flags)}")
-    return ways
+def _nearest(ranking: Ranking, specifier: SpecifierSet) -> tuple[Candidate, Verdict] | None:
+    """A trusted wheel is preferred, and one for this Python."""
+    entries = [entry for entry in ranking.matching(specifier) if not entry.verdict.fits]
+    # Only binaries show that a wheel needs torch's GPU code, so the others merely seem to be nearer.
+    for entry in entries:
+        problems = entry.verdict.problems
+        is_alone = all(problem.is_torchs_fault or problem.code == "driver" for problem in problems)
+        if is_alone and any(problem.is_torchs_fault for problem in problems):
+            return entry.candidate, entry.verdict
+    misfits = [(entry.candidate, entry.verdict) for entry in entries if not entry.candidate.is_installed]
+    if not misfits:
+        others = filter(None, map(candidate_of, ranking.for_other_tags))
+        matching = (wheel for wheel in others if specifier.contains(wheel.facts.version, prereleases=True))
+        misfits = [(wheel, fit(wheel.facts, ranking.machine)) for wheel in matching]
+    misfits = [pair for pair in misfits if not pair[0].channel or pair[0].channel.is_trusted] or misfits
+    ranked = rank((verdict for _, verdict in misfits), ranking.machine).ranked
+    return next((pair for pair in misfits if pair[1] is ranked[0]), None)
 
 
-def _is_unbuilt_for_machine(selector: Selector, name: str) -> bool:
-    """Whether to build a target that the manifest lists would give a wheel for this Python and torch."""
-    machine = selector.machine
-    torch = machine.installed_torch and Version(machine.installed_torch).release[:2]
-    return any(
-        machine.platform in (None, target.platform)
-        and machine.python in (None, target.python)
-        and (not (torch and target.torch) or Version(target.torch).release[:2] == torch)
-        for target in selector.source.unbuilt(name)
-    )
+def _if_it_loads(entry: Entry | None, finder: Finder, loader: WheelLoader) -> Entry | None:
+    """Return a wheel for an earlier torch if this torch has all its symbols. That takes one download."""
+    if entry and not entry.facts.knows_binaries:
+        finder.session.listener(Progress("note", f"Checking whether {entry.facts.file} loads on this torch."))
+        with suppress(TransferError):
+            finder.learn(entry, *loader.load([entry.candidate]))
+    return entry if entry and entry.facts.knows_binaries and entry.on_later_torch else None
+
+
+def _likely_meant(name: str, channels: Sequence[Channel]) -> str | None:
+    known = {package for channel in channels for package in channel.packages}
+    known |= {path.stem for kind in ("manifests", "recipes") for path in shipped_files(kind)}
+    near = [] if name in known else difflib.get_close_matches(name, sorted(known), n=1, cutoff=0.8)
+    return next(iter(near), None)

@@ -1,298 +1,269 @@
-"""The one resolver: from a request, a machine and what is installed to an InstallPlan."""
+"""Choose one wheel of each package so that every requirement holds. resolvelib does the backtracking.
 
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import cached_property
-from typing import TYPE_CHECKING
+It goes by what the finder knows, which is names and metadata until a wheel has been loaded.
+"""
 
-from cuwheel.core.errors import CuwheelError, MisfitError
-from cuwheel.core.progress import Progress
-from cuwheel.fetch.request import DownloadRequest
-from cuwheel.fit.judge import fit
-from cuwheel.fit.verdict import Verdict
-from cuwheel.machine.model import Machine
-from cuwheel.machine.packages import Unmet
-from cuwheel.machine.read import with_packages
-from cuwheel.resolve.demands import check_demands
-from cuwheel.resolve.dependencies import DependencyGraph
-from cuwheel.resolve.downloader import Downloader
-from cuwheel.resolve.plan import InstallPlan, PlannedWheel, Selected
-from cuwheel.resolve.recheck import machine_after, overwriting_torch
-from cuwheel.resolve.request import Request
-from cuwheel.resolve.selection import Selector
-from cuwheel.resolve.state import InstalledState
-from cuwheel.sources.candidate import Candidate
-from cuwheel.sources.installed import dependency_candidate
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
-if TYPE_CHECKING:
-    from cuwheel.resolve.releases import Releases
+import resolvelib
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 
+from cuwheel.core.cancellation import checkpoint
+from cuwheel.core.errors import CuwheelError
+from cuwheel.environment.requirements import requirements_of
+from cuwheel.fetch.threads import Tasks
+from cuwheel.resolve.finder import Finder
+from cuwheel.resolve.ranking import Entry
+from cuwheel.sources.at_hand import unread_candidate
+from cuwheel.variants.names import normalize_name
+from cuwheel.variants.specifiers import pins_one_version
+from cuwheel.wheel.facts import WheelFacts
 
-def resolve(
-    request: Request,
-    machine: Machine,
-    state: InstalledState,
-    *,
-    downloader: Downloader | None = None,
-    in_full: bool = False,
-    dependencies: bool = False,
-    force: bool = False,
-) -> InstallPlan:
-    """Plan for what is requested. Without a downloader it goes by what the sources say.
+MAX_TRIES = 20_000
+"""How often a release may be tried, counting each time that backtracking comes to it again."""
+_PREFETCHED_AT_ONCE = 32
 
-    It then leaves the ordinary dependencies unresolved, unless they are wanted `in_full`.
-    """
-    in_full = in_full or downloader is not None
-    is_complete = in_full and dependencies
-    if machine.loader:
-        requested = {*request.source.names, *(each.name for each in request.requirements or ())}
-        unmet: Unmet = "resolved later" if is_complete else "unknown"
-        packages = replace(machine.loader.packages, unmet=unmet, requested=frozenset(requested))
-        machine = with_packages(machine, packages)
-    selector = Selector(request, machine, state, force=force)
-    while True:
-        resolver = _Resolver(selector, state, downloader, in_full, force)
-        resolver.add_requested()
-        if dependencies:
-            resolver.add_dependencies()
-        else:
-            resolver.check_named_wheels()
-        if not downloader or resolver.recheck("stays" if is_complete else "unknown"):
-            return resolver.plan()
+_Key = tuple[str, tuple[str, ...]]
+"""A package's name and some of its extras."""
 
 
-class _Resolver:
-    def __init__(
+class Need(NamedTuple):
+    name: str
+    requirement: Requirement
+    by: WheelFacts | Literal["user", "constraint"]
+
+    @property
+    def specifier(self) -> SpecifierSet:
+        return self.requirement.specifier
+
+    @property
+    def by_name(self) -> str | None:
+        return None if isinstance(self.by, str) else self.by.name
+
+
+class _Choice(NamedTuple):
+    """A wheel of a package. With extras, it also requires the same release without them."""
+
+    key: _Key
+    entry: Entry
+
+
+class UnresolvableError(Exception):
+    """No choice meets these requirements. With none, the search passed MAX_TRIES."""
+
+    def __init__(self, needs: Sequence[Need]) -> None:
+        self.needs = needs
+
+
+class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
+    def __init__(self, finder: Finder) -> None:
+        self.finder = finder
+        self._first_need: dict[str, Need] = {}
+        """What brought each package in."""
+        goal = finder.goal
+        roots = [Need(name, Requirement(name), "user") for name in finder.source_names]
+        roots += (Need(line.name, line.requirement, "user") for line in goal.requirements or ())
+        self._roots = [need for need in roots if self._counts(need)]
+        self._places = {need.name: -number for number, need in enumerate(reversed(self._roots), 1)}
+        self._constraints: dict[str, list[Need]] = {}
+        for need in filter(self._counts, self._all_constraints()):
+            self._constraints.setdefault(need.name, []).append(need)
+        self._prefetching = Tasks[None](finder.session.workers, _PREFETCHED_AT_ONCE)
+        self._needs: dict[tuple[Entry, tuple[str, ...]], tuple[WheelFacts, list[Need]]] = {}
+        self._tries = 0
+
+    def resolve(self) -> dict[str, Entry]:
+        """Return the chosen wheels, the requested ones first, or raise UnresolvableError."""
+        self._prefetch(self._roots)
+        # All that are missing are named at once, where resolvelib would stop at the first.
+        if missing := [
+            need for need, best in zip(self._roots, self.best_of_requested(), strict=True) if not best
+        ]:
+            raise UnresolvableError(missing)
+        try:
+            resolver = resolvelib.Resolver(self, resolvelib.BaseReporter[Need, _Choice, _Key]())
+            choices = resolver.resolve(_with_plain(self._roots), 2 * MAX_TRIES).mapping.values()
+        except resolvelib.ResolutionImpossible as failure:
+            raise UnresolvableError([cause.requirement for cause in failure.causes]) from None
+        except resolvelib.ResolutionTooDeep:
+            raise UnresolvableError([]) from None
+        chosen = {name: entry for (name, extras), entry in choices if not extras}
+        return dict(sorted(chosen.items(), key=lambda item: (self._places.get(item[0], 0), item[0])))
+
+    def best_of_requested(self) -> list[Entry | None]:
+        """The best wheel for each of the user's requirements, whatever it requires."""
+        for need in self._roots:
+            if self.finder.needs_a_server(need.name, need.specifier):
+                self.finder.catalog.prefetch(need.name)
+        return [self.best(need) for need in self._roots]
+
+    def bounds(self, name: str) -> list[Need]:
+        """The user's requirements and the constraints on a package, which hold whatever is chosen."""
+        roots = [need for need in self._roots if need.name == name] if name in self._places else []
+        return [*roots, *self._constraints.get(name, ())]
+
+    def allowed(self, name: str, needs: Iterable[Need]) -> SpecifierSet:
+        specifiers = {specifier for need in (*needs, *self.bounds(name)) for specifier in need.specifier}
+        return SpecifierSet(specifiers)
+
+    def chain(self, need: Need) -> list[Need]:
+        """A package's requirement, the one that brought that package in, and so on up to the user's."""
+        chain: list[Need] = []
+        link: Need | None = need
+        while link and link.by_name and link not in chain:
+            chain.append(link)
+            link = None if link.by_name in self._places else self._first_need.get(link.by_name)
+        return chain
+
+    def best(self, need: Need) -> Entry | None:
+        return next(self.finder.matches(need.name, self.allowed(need.name, [need])), None)
+
+    def identify(self, requirement_or_candidate: Need | _Choice) -> _Key:
+        if isinstance(requirement_or_candidate, _Choice):
+            return requirement_or_candidate.key
+        return requirement_or_candidate.name, tuple(sorted(requirement_or_candidate.requirement.extras))
+
+    def narrow_requirement_selection(self, identifiers: Iterable[_Key], *_: Any, **known: Any) -> list[_Key]:
+        """After a conflict, go on with the packages that caused it."""
+        causes = known["backtrack_causes"]
+        blamed = {self.identify(cause.requirement) for cause in causes}
+        blamed |= {cause.parent.key for cause in causes if cause.parent}
+        keys = list(identifiers)
+        return [key for key in keys if key in blamed] or keys
+
+    def get_preference(self, identifier: _Key, *_: Any, **known: Any) -> tuple[bool, bool, int, bool, _Key]:
+        """pip's order: pinned packages, those with an upper bound, and then the order of the request."""
+        specifiers = [one for line in known["information"][identifier] for one in line.requirement.specifier]
+        is_bounded = any(specifier.operator in ("<", "<=", "~=", "==") for specifier in specifiers)
+        place = self._places.get(identifier[0], 0)
+        return not pins_one_version(specifiers), not is_bounded, place, not specifiers, identifier
+
+    def find_matches(
         self,
-        selector: Selector,
-        state: InstalledState,
-        downloader: Downloader | None,
-        in_full: bool,
-        force: bool,
-    ) -> None:
-        self._selector = selector
-        self._state = state
-        self._downloader = downloader
-        self._in_full = in_full
-        self._force = force
-        self._from_source: dict[str, Selected | None] = {}
-        """None for a package that has no fitting variant."""
-        self._named: dict[str, Candidate] = {}
-        """Requested packages that need no judge. They stand unless some requirement is unmet."""
-        self._ordinary: dict[str, Candidate] = {}
-        self._repaired: dict[str, Candidate] = {}
-        """The wheels of installed dependencies that are damaged."""
-        self._tried: list[set[DownloadRequest]] = []
-        self._skipped: list[str] = []
-        self._unresolved: list[str] = []
-        self._warnings: list[str] = []
-        self._refusal: CuwheelError | None = None
+        identifier: _Key,
+        requirements: Mapping[_Key, Iterator[Need]],
+        incompatibilities: Mapping[_Key, Iterator[_Choice]],
+    ) -> Any:
+        checkpoint()
+        name, refused = identifier[0], {choice.entry for choice in incompatibilities[identifier]}
+        # A package with extras is also bound by what is required of it without them.
+        needs = [*requirements[identifier], *(requirements.get((name, ()), ()) if identifier[1] else ())]
+        specifier = self.allowed(name, needs)
 
-    def add_requested(self) -> None:
-        self._warnings += self._graph().check_requested_torch()
-        names, self._skipped = self._selector.requested()
-        if names:
-            self._add_from_source(names)
-        elif self._selector.request.is_manifest_alone:
-            from cuwheel.resolve.refusal import nothing_offered
+        def choices() -> Iterator[_Choice]:
+            entry = None
+            for entry in self.finder.matches(name, specifier):
+                yield from [] if entry in refused else [_Choice(identifier, entry)]
+            if entry is None and self._is_dead_end(name, specifier):
+                raise UnresolvableError(needs)
 
-            self._refusal = nothing_offered(self._selector)
+        return choices
 
-    def add_dependencies(self) -> None:
-        """Add wheels until every requirement is met, or nothing more can be found."""
-        while not self._refusal:
-            graph = self._graph()
-            if self._repair_dependencies(graph):
-                continue
-            if names := self._selector.restrict(graph.unmet_by_selected):
-                self._add_from_source(names)
-                continue
-            warnings = graph.check()
-            if unmet := graph.unmet_in_source:
-                self._selector.restrict(unmet)
-                self._add_from_source(list(dict.fromkeys(each.name for each in unmet)))
-            elif not self._choose_ordinary(graph):
-                self._finish(graph, warnings)
-                return
+    def is_satisfied_by(self, requirement: Need, candidate: _Choice) -> bool:
+        return requirement.specifier.contains(candidate.entry.facts.version, prereleases=True)
 
-    def check_named_wheels(self) -> None:
-        if not self._refusal:
-            self._graph().check_named_wheels()
+    def get_dependencies(self, candidate: _Choice) -> list[Need]:
+        self._tries += 1
+        if self._tries > MAX_TRIES:
+            raise UnresolvableError([])
+        (name, extras), facts = candidate.key, candidate.entry.facts
+        needs = self._needs_of(candidate.entry, extras)
+        for need in needs:
+            self._first_need.setdefault(need.name, need)
+        self._prefetch(needs)
+        same = [Need(name, Requirement(f"{name}==={facts.version}"), facts)] if extras else []
+        return [*same, *_with_plain(needs)]
 
-    def recheck(self, unmet: Unmet) -> bool:
-        """Judge each wheel beside all the others. If one fails, reject it and return False."""
-        if self._refusal or not self._selector.machine.loader:
-            return True
-        self._keep_torchs_libraries()
-        machine = machine_after(self._selector.machine, self._wheels(), unmet)
-        for candidate, _ in self._selected():
-            verdict = fit(candidate.facts, machine)
-            if not (verdict.fits or self._force):
-                self._selector.reject(candidate, verdict, machine)
-                return False
-            self._from_source[candidate.name] = Selected(candidate, verdict)
-        return True
+    def _needs_of(self, entry: Entry, extras: tuple[str, ...]) -> list[Need]:
+        known = self._needs.get((entry, extras))
+        if not known or known[0] is not entry.facts:
+            known = self._needs[entry, extras] = (
+                entry.facts,
+                list(filter(self._counts, self._read_needs(entry, extras))),
+            )
+        return known[1]
 
-    def _keep_torchs_libraries(self) -> None:
-        """NVIDIA's wheels for two CUDA majors can have one file. A dependency gives way to torch's."""
-        if self._force or not self._state.holds_torchs_libraries:
+    def _read_needs(self, entry: Entry, extras: tuple[str, ...]) -> Iterator[Need]:
+        """Of a package that another tool installed, only the requirements that are met are followed."""
+        finder, facts = self.finder, entry.facts
+        goal, state = finder.goal, finder.state
+        is_kept = entry.candidate.is_installed and not extras
+        if not goal.dependencies or (is_kept and facts.name in finder.of_torch and not goal.completes_torch):
             return
-        requested = {
-            each.name for each in self._selector.request.requirements or ()
-        } | self._from_source.keys()
-        for name, owner, path in overwriting_torch(self._selector.machine, self._wheels()):
-            cause = f"it would overwrite {path}, which torch has from {owner}"
-            if name in requested:
-                fix = f"Leave it out, since {owner} has that library. --force installs regardless."
-                error = MisfitError(f"library-conflict: {name} cannot be installed: {cause}.", fix)
-                raise error.about(name, "library-conflict")
-            if self._ordinary.pop(name, None):
-                self._warnings.append(f"The dependency {name} was left out: {cause}.")
+        is_ours = goal.owns_environment or facts.name in finder.requested or state.record_of(facts.name)
+        for requirement in requirements_of(facts, state.markers, extras or [""]):
+            need = Need(normalize_name(requirement.name), requirement, facts)
+            if is_ours or not is_kept or self._is_installed(need):
+                yield need
 
-    def plan(self) -> InstallPlan:
-        unjudged = [(wheel, self._verdict_if_own(wheel)) for _, wheel in sorted(self._unjudged().items())]
-        wheels = [
-            PlannedWheel(candidate, verdict, *self._state.action_for(candidate))
-            for candidate, verdict in [*self._selected(), *unjudged]
-        ]
-        if not self._refusal:
-            changes = (wheel.candidate for wheel in wheels if wheel.action in ("installed", "replaced"))
-            check_demands(self._selector.request, changes, self._unresolved)
-        lacking = [name for name, selected in self._from_source.items() if selected is None]
-        return InstallPlan(
-            wheels=tuple(wheels),
-            choices={name: self._selector.choice(name) for name in self._from_source},
-            skipped=tuple(self._skipped),
-            unbuilt=tuple(filter(self._selector.is_unbuilt_here, lacking)),
-            unresolved=tuple(self._unresolved),
-            warnings=(
-                *self._selector.warnings([each.candidate for each in wheels]),
-                *self._warnings,
-                *self._state.shadowing_warnings({each.candidate.name for each in wheels}),
-            ),
-            refusal=self._refusal,
-        )
+    def _all_constraints(self) -> Iterator[Need]:
+        """The user's, and the requirements of held packages that are met. Only the user may break those."""
+        finder = self.finder
+        for line in finder.goal.constraints:
+            is_pinned = any(wheel.manifest for wheel in finder.goal.source.candidates(line.name))
+            if not (line.is_setting and (is_pinned or line.name in finder.of_torch)):
+                yield Need(line.name, line.requirement, "constraint")
+        held = finder.held | (set() if finder.goal.completes_torch else finder.of_torch)
+        for name in sorted(held & finder.state.packages.keys()) if finder.goal.dependencies else ():
+            facts = unread_candidate(name, finder.state.packages[name], None).facts
+            for requirement in requirements_of(facts, finder.state.markers):
+                need = Need(normalize_name(requirement.name), requirement, facts)
+                is_free = need.name in (*finder.requested, *finder.goal.source.names, "torch")
+                yield from [need] if self._is_installed(need) and not is_free else []
 
-    def _add_from_source(self, names: Sequence[str]) -> None:
-        """Select and load packages.
-
-        A wheel's binaries may not fit although its entry did. Then the next variant is tried.
-        """
-        self._select(names)
-        while self._downloader and not self._refusal and (candidates := self._unloaded()):
-            loaded = self._downloader.load(candidates, self._state, binaries=True)
-            for old, new in zip(candidates, loaded, strict=True):
-                self._selector.update(old, new)
-            self._select(names)
-        for name in names:
-            self._named.pop(name, None)
-            self._ordinary.pop(name, None)
-            self._repaired.pop(name, None)
-            selected, presume = self._from_source[name], self._in_full and not self._downloader
-            if selected and self._selector.is_ordinary(selected.candidate, presume=presume):
-                self._named[name] = selected.candidate
-                del self._from_source[name]
-
-    def _select(self, names: Sequence[str]) -> None:
-        best = self._selector.select(names)
-        found = [selected.candidate for selected in best.values() if selected]
-        unpublished = [each for each in found if self._needs_loading(each) and each.is_unpublished]
-        if len(found) < len(best) or unpublished:
-            from cuwheel.resolve.refusal import refuse
-
-            self._refusal = refuse(self._selector, best, unpublished, self._downloader)
-        else:
-            self._graph().refuse_replacing_torch([each.facts for each in found])
-        self._from_source |= best
-
-    def _repair_dependencies(self, graph: DependencyGraph) -> bool:
-        """Add the wheels of installed dependencies that are damaged. Return whether there were any."""
-        if not self._downloader:
+    def _counts(self, need: Need) -> bool:
+        """Whether a requirement is resolved. `check` names those that are left unmet."""
+        finder, name = self.finder, need.name
+        goal, machine = finder.goal, finder.machine
+        if name in goal.left_out or (
+            machine.torch is None and name in finder.of_torch & {"torch"} - {*goal.source.names}
+        ):
             return False
-        records = filter(None, map(self._state.dependency_to_repair, graph.relied_on))
-        wheels = [dependency_candidate(record, self._selector.source.directories) for record in records]
-        self._repaired |= {
-            each.name: each for each in self._downloader.load(wheels, self._state, binaries=False)
-        }
-        return bool(wheels)
+        is_fixed = name in goal.source.names or name in finder.of_torch or name in finder.held
+        if need.requirement.url and not (
+            is_fixed or name in finder.requested or name in finder.state.packages
+        ):
+            return finder.is_on_gpu_channel(name)
+        return not (goal.force and is_fixed) or bool(finder.ranking(name).matching(need.specifier))
 
-    def _choose_ordinary(self, graph: DependencyGraph) -> bool:
-        """Choose all the ordinary packages anew if a requirement is unmet. Return whether that is news."""
-        if not (self._in_full and graph.unmet_ordinary):
-            return False
-        from cuwheel.resolve.ordinary import choose_ordinary
+    def _is_installed(self, need: Need) -> bool:
+        package = self.finder.state.packages.get(need.name)
+        return package is not None and need.specifier.contains(package.version, prereleases=True)
 
-        named = {name: wheel for name, wheel in self._named.items() if not wheel.is_installed}
-        missing = ", ".join(sorted({need.name for need in graph.unmet_ordinary}))
-        self._selector.finder.connection.listener(Progress("note", f"Resolving {missing}."))
-        request = graph.ordinary_request(list(named.values()))
-        found = choose_ordinary(request, self._releases, self._selector, self._state)
-        if (downloads := {wheel.download for wheel in found}) in self._tried:
-            return False
-        self._tried.append(downloads)
-        loaded = {wheel.download: wheel for wheel in named.values() if wheel.file}
-        self._ordinary = {each.name: each for each in self._load([loaded.get(e.download, e) for e in found])}
-        for name, wheel in named.items():
-            # One with the installed version is a repair, which stands if that version stays.
-            if name in self._ordinary or wheel.facts.version != self._state.former.version_of(name):
-                del self._named[name]
-        for wheel in [wheel for wheel in self._ordinary.values() if _is_own(wheel)]:
-            uses_gpu = any(library.uses_cuda_or_torch for library in wheel.facts.libraries)
-            if uses_gpu or not fit(wheel.facts, self._selector.machine).fits:
-                self._selector.judged.add(self._ordinary.pop(wheel.name).name)
-        return True
+    def _is_dead_end(self, name: str, specifier: SpecifierSet) -> bool:
+        """Whether a package lacks only a torch or a build, so that an older dependant is no answer."""
+        ranking, goal = self.finder.ranking(name), self.finder.goal
+        if entries := ranking.matching(specifier):
+            return any(
+                entry.candidate.listed and entry.verdict.codes == {"torch-missing"} for entry in entries
+            )
+        may_be_built = ranking.lookup and not goal.formats.get(name, goal.formats.get(":all:"))
+        return bool(may_be_built and ranking.lookup and ranking.lookup.has_sdist(specifier))
 
-    @cached_property
-    def _releases(self) -> "Releases":
-        from cuwheel.resolve.releases import Releases
+    def _prefetch(self, needs: Iterable[Need]) -> None:
+        """Read the likely release of each package in the background, and then of what that requires."""
 
-        return Releases(self._selector.finder, self._state, self._selector.source.directories)
+        def prefetch(need: Need) -> None:
+            with suppress(CuwheelError):  # It is raised again if it matters.
+                if entry := self.best(need):
+                    for extras in {(), self.identify(need)[1]}:
+                        self._prefetch(self._needs_of(entry, extras))
 
-    def _load(self, wheels: Sequence[Candidate]) -> Sequence[Candidate]:
-        """A wheel from the user's own source may hold kernels whatever its tags, so its binaries are read."""
-        if not self._downloader:
-            return wheels
-        loaded = [wheel for wheel in wheels if wheel.file]
-        for is_own in (True, False):
-            batch = [wheel for wheel in wheels if _is_own(wheel) == is_own and not wheel.file]
-            loaded += self._downloader.load(batch, self._state, binaries=is_own)
-        self._releases.learn(loaded)
-        return loaded
-
-    def _verdict_if_own(self, wheel: Candidate) -> Verdict | None:
-        """A wheel that the package index cannot replace counts as pinned, so that `export` keeps it."""
-        is_private = (
-            _is_own(wheel) and wheel.channel in self._selector.finder.catalog.look_up(wheel.name).preferred
-        )
-        return fit(wheel.facts, self._selector.machine) if is_private and not wheel.is_installed else None
-
-    def _finish(self, graph: DependencyGraph, warnings: list[str]) -> None:
-        if self._in_full:
-            warnings += [f"{each.by} needs {each}, which was not found." for each in graph.unmet_ordinary]
-        else:
-            self._unresolved += dict.fromkeys(map(str, graph.unmet_ordinary))
-        self._warnings += [*warnings, *graph.broken()]
-
-    def _graph(self) -> DependencyGraph:
-        from_source = {each.candidate.name: each.candidate.facts for each in self._selected()}
-        ordinary = {name: each.facts for name, each in self._unjudged().items() if not each.is_installed}
-        return DependencyGraph(self._selector, self._state, from_source, ordinary, self._force)
-
-    def _unjudged(self) -> dict[str, Candidate]:
-        return self._repaired | self._named | self._ordinary
-
-    def _selected(self) -> list[Selected]:
-        return [selected for selected in self._from_source.values() if selected]
-
-    def _wheels(self) -> list[Candidate]:
-        return [*(each.candidate for each in self._selected()), *self._unjudged().values()]
-
-    def _unloaded(self) -> list[Candidate]:
-        return [each.candidate for each in self._selected() if self._needs_loading(each.candidate)]
-
-    def _needs_loading(self, candidate: Candidate) -> bool:
-        return candidate.file is None and not self._state.has_intact(candidate)
+        for need in needs:
+            key = self.identify(need), str(need.specifier)
+            if key not in self._prefetching.futures and self.finder.needs_a_server(need.name, need.specifier):
+                self._prefetching.start(key, partial(prefetch, need))
 
 
-def _is_own(wheel: Candidate) -> bool:
-    return bool(wheel.channel and wheel.channel.is_own)
+def _with_plain(needs: Sequence[Need]) -> list[Need]:
+    """Add each requirement that has extras again without them, so that a conflict names who made it."""
+    plain = (
+        need._replace(requirement=Requirement(f"{need.name}{need.specifier}"))
+        for need in needs
+        if need.requirement.extras
+    )
+    return [*plain, *needs]

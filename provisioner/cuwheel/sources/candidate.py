@@ -32,6 +32,8 @@ class Candidate:
     unpacked: "UnpackedWheel | None" = None
     listed: "ListedWheel | None" = None
     """Where a channel lists it."""
+    is_pinned: bool = False
+    """The user chose this very wheel, or an earlier install recorded that it is no ordinary package."""
     is_installed: bool = False
     """It stands for a distribution that the environment has, whole."""
 
@@ -39,7 +41,9 @@ class Candidate:
     def of_file(cls, path: Path, facts: WheelFacts) -> "Candidate":
         """A wheel on this machine, whose `facts` have its verified hash."""
         assert facts.sha256 is not None
-        return cls(facts, DownloadRequest(facts.file, facts.sha256, facts.size, (path,)), file=path)
+        return cls(
+            facts, DownloadRequest(facts.file, facts.sha256, facts.size, (path,)), file=path, is_pinned=True
+        )
 
     @property
     def name(self) -> str:

@@ -12,6 +12,8 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
+from packaging.specifiers import SpecifierSet
+
 from cuwheel.core.errors import UnreadableSourceError
 from cuwheel.fetch.errors import NotCachedError, SourceError
 from cuwheel.fetch.locations import parse_location
@@ -30,13 +32,29 @@ Reason = Literal["namesake", "other origin", "not cached"]
 class Lookup:
     """What the channels list of one package."""
 
-    results: Sequence[ChannelResult]
+    results: Sequence[ChannelResult] = ()
     """With only those files that may be taken."""
     withheld: Sequence[tuple[Reason, ChannelResult]] = ()
     preferred: Collection[Channel] = ()
     """The sources that the user named or configured for it. Their wheels come first."""
     origin: Origin | None = None
     """Of the installed package, if that limits where the new one may come from."""
+
+    def has_sdist(self, specifier: SpecifierSet) -> bool:
+        versions = (link.version for result in self.results for link in result.sdists if not link.is_yanked)
+        return any(specifier.contains(version, prereleases=False) for version in versions)
+
+    def left_out(self, reason: Reason) -> list[ChannelResult]:
+        return [result for why, result in self.withheld if why == reason]
+
+    @property
+    def is_bound_to_origin(self) -> bool:
+        """Whether a channel was left out, or the package index not asked, for the installed package."""
+        source = self.origin and self.origin.source
+        is_private = (
+            source and source.is_own and not any(one.channel.is_package_index for one in self.results)
+        )
+        return bool(self.left_out("other origin") or is_private)
 
     @property
     def unreadable(self) -> list[ChannelResult]:
@@ -80,11 +98,8 @@ class Catalog:
             return [channel for channel in channels if channel.is_named or not channel.is_package_index]
         return channels
 
-    def prefetch(self, names: Iterable[str], *, third_party: bool = False) -> None:
-        pairs = (
-            (name, channel) for name in names for channel in self.carrying(name, third_party=third_party)
-        )
-        self.channels.prefetch(pairs)
+    def prefetch(self, name: str, *, third_party: bool = False) -> None:
+        self.channels.prefetch(name, self.carrying(name, third_party=third_party))
 
     def look_up(self, name: str, *, third_party: bool = False) -> Lookup:
         """Raise UnreadableSourceError if a source of the user's fails."""

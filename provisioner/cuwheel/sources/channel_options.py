@@ -9,10 +9,10 @@ from cuwheel.fetch.locations import is_url, parse_location, redacted
 from cuwheel.fetch.pip_config import PipSettings, default_index
 from cuwheel.sources.channel import PACKAGE_INDEX, Channel, Kind
 from cuwheel.sources.channel_file import check_url, load_channels
-from cuwheel.sources.options import SourceOptions
+from cuwheel.sources.options import SearchOptions
 
 
-def choose_channels(options: SourceOptions, settings: PipSettings) -> list[Channel]:
+def choose_channels(options: SearchOptions, settings: PipSettings) -> list[Channel]:
     """List a run's channels: those that the user names, those of the channels files, the package index."""
     known = {channel.name: channel for channel in load_channels()}
     named = [_by_name(name, known) for name in options.channels]

@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from cuwheel.fetch.locations import (
     parse_location,
     with_plus_quoted,
 )
+from cuwheel.fetch.threads import Tasks, result_of
 from cuwheel.machine.model import Machine
 from cuwheel.sources import github, hub, simple
 from cuwheel.sources.channel import PACKAGE_INDEX, Channel
@@ -76,39 +78,46 @@ class _Answer(NamedTuple):
 
 
 class Channels:
+    """A run's channels, as one machine sees them. Threads may share it."""
+
     def __init__(self, channels: Sequence[Channel], machine: Machine, listings: Listings) -> None:
         self.all = channels
         self.listings = listings
         self.strangers = strangers_names(channels)
         self.machine = machine
-        self._readable: set[Channel] = set()
-        """The channels of which some page could be read."""
         self._denies_all = functools.cache(self._denies_its_root)
-        self._answers: dict[_Query, _Answer] = {}
+        self._answers = Tasks[_Answer](listings.connection.workers, _AT_ONCE)
+        self._asked: dict[Channel, set[_Query]] = {}
+
+    def on(self, machine: Machine) -> "Channels":
+        """The same channels for another machine. A page that both need is read once."""
+        other = copy(self)
+        other.machine = machine
+        return other
 
     def carrying(self, name: str) -> list[Channel]:
         carrying = [each for each in self.all if each.carries(name, self.machine.platform)]
         carrying = [channel for channel in carrying if channel.is_only_source] or carrying
         return [each for each in carrying if not (each.is_package_index and name in self.strangers)]
 
-    def prefetch(self, wanted: Iterable[tuple[str, Channel]]) -> None:
-        """Read, all at once, what these channels list of these packages."""
-        queries = dict.fromkeys(query for pair in wanted for query in self._queries(*pair))
-        new = [query for query in queries if query not in self._answers]
-        for query, answer in self.listings.connection.workers.as_done(self._ask, new, _AT_ONCE):
-            if isinstance(answer, BaseException):
-                raise answer
-            self._answers[query] = answer
-            self._readable |= {query.channel} if answer.page else set()
-        for query in (query for query in new if self._answers[query].missing):
-            self._answers[query] = self._if_truly_missing(query, self._answers[query])
+    def prefetch(self, name: str, channels: Iterable[Channel]) -> None:
+        """Start to read what these channels list of the package."""
+        for channel in channels:
+            for query in self._queries(name, channel):
+                self._answers.start(query, functools.partial(self._ask, query))
+                self._asked.setdefault(channel, set()).add(query)
 
     def search(self, name: str, channels: Collection[Channel]) -> list[ChannelResult]:
-        self.prefetch((name, channel) for channel in channels)
+        self.prefetch(name, channels)
         return [self._result(name, channel) for channel in channels]
 
+    def _answer(self, query: _Query) -> _Answer:
+        return result_of(self._answers.futures[query])
+
     def _result(self, name: str, channel: Channel) -> ChannelResult:
-        answers = [self._answers[query] for query in self._queries(name, channel)]
+        answers = [
+            self._if_truly_missing(channel, self._answer(query)) for query in self._queries(name, channel)
+        ]
         result = ChannelResult(
             channel, remark=None if answers else "its pages are by torch and CUDA, and none suits"
         )
@@ -153,15 +162,15 @@ class Channels:
         headers = {"Accept": simple.ACCEPT}
         return page, listings.read(page, simple.parse_page, lambda _: headers)
 
-    def _if_truly_missing(self, query: _Query, answer: _Answer) -> _Answer:
+    def _if_truly_missing(self, channel: Channel, answer: _Answer) -> _Answer:
         """A missing page is a failure if the whole channel is missing or forbidden.
 
         S3 answers 403 for a page that it lacks, and so does a private index that wants a password.
         """
-        channel = query.channel
         for page, fault in answer.missing:
-            is_doubtful = (fault.status == 403 or isinstance(page, Path)) and channel not in self._readable
-            if is_doubtful and not channel.is_shipped and self._denies_all(channel):
+            is_doubtful = (fault.status == 403 or isinstance(page, Path)) and not channel.is_shipped
+            others = map(self._answer, list(self._asked[channel]))
+            if is_doubtful and self._denies_all(channel) and not any(other.page for other in others):
                 return _Answer(failure=fault)
             if isinstance(page, str):
                 self.listings.remember_missing(page)

@@ -1,6 +1,6 @@
 """Wheels that the user names one by one: files, and URLs."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from cuwheel.core.errors import InputError
@@ -18,10 +18,9 @@ from cuwheel.wheel.metadata import without_browsers_changes
 class FileSource:
     """Wheels of one package count as its variants."""
 
-    title = "The command"
-    directories: tuple[Path, ...] = ()
-
-    def __init__(self, wheels: Iterable[Candidate]) -> None:
+    def __init__(self, wheels: Iterable[Candidate], directories: Sequence[Path] = ()) -> None:
+        self.title = "The command"
+        self.directories = directories
         self._candidates: dict[str, list[Candidate]] = {}
         for candidate in wheels:
             self._candidates.setdefault(candidate.name, []).append(candidate)
@@ -41,21 +40,21 @@ def wheel_location(given: str) -> Location:
     return Path(given) if is_file(given) else parse_location(given)
 
 
-def named_wheel(given: str, *, inspect: bool = False) -> Candidate:
-    """The candidate for a wheel's path or URL. With `inspect`, a local one's binaries are read now."""
+def named_wheel(given: str) -> Candidate:
+    """The candidate for a wheel's path or URL."""
     place = wheel_location(given)
     file = without_browsers_changes(name_of(place))
     if isinstance(place, str):
         sha256 = hash_in(given)
         download = DownloadRequest(file, sha256, None, (with_plus_quoted(place),))
-        return Candidate(facts_from_name(file, sha256=sha256), download, file)
+        return Candidate(facts_from_name(file, sha256=sha256), download, file, is_pinned=True)
     if not place.is_file():
         raise InputError(f"There is no file {place}.", "Check the path.")
-    if inspect or not is_wheel_name(file):
+    if not is_wheel_name(file):
         from cuwheel.wheel.read import read_wheel
 
         facts = read_wheel(place)
     else:
         facts = facts_from_name(file, sha256=sha256_of(place))
     download = DownloadRequest(facts.file, hash_in(given) or facts.sha256, None, (place,))
-    return Candidate(facts, download, facts.file)
+    return Candidate(facts, download, facts.file, is_pinned=True)

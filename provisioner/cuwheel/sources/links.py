@@ -8,7 +8,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 from cuwheel.fetch.locations import Location, hash_in, parse_location, with_plus_quoted
 
 _WHEEL = re.compile(r"[\w.]+-[\w.+!]+(-\d[\w.]*)?(-[\w.]+){3}\.whl", re.ASCII)
-_SDIST = re.compile(r"([\w.-]+?)-\d[\w.+!]*\.(?:tar\.gz|zip)", re.ASCII)
+_SDIST = re.compile(r"([\w.-]+?)-(\d[\w.+!]*)\.(?:tar\.gz|zip)", re.ASCII)
 _SHA256 = re.compile(r"[0-9a-f]{64}", re.IGNORECASE)
 
 
@@ -32,6 +32,10 @@ class Link(NamedTuple):
     def project(self) -> str:
         """The name as the file spells it."""
         return self.file.partition("-")[0] if self.is_wheel else _SDIST.sub(r"\1", self.file)
+
+    @property
+    def version(self) -> str:
+        return self.file.split("-")[1] if self.is_wheel else _SDIST.sub(r"\2", self.file)
 
 
 def link_to(href: str, base: str, sha256: object = None, size: object = None) -> Link | None:

@@ -28,7 +28,8 @@ def located_on_index(candidates: Sequence[Candidate], connection: Connection) ->
     if not (names := {wheel.name for wheel in candidates if is_wanted(wheel)}):
         return list(candidates)
     channels = _package_index(Listings(connection))
-    channels.prefetch((name, channel) for name in names for channel in channels.all)
+    for name in names:
+        channels.prefetch(name, channels.all)
 
     def located(wheel: Candidate) -> Candidate:
         with suppress(SourceError):  # The download asks again, and says why it fails.

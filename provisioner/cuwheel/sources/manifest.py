@@ -65,10 +65,12 @@ class ManifestSource:
         for own in self._entries.get(entry.wheel.name, []):
             if own.sha256 == entry.sha256:
                 return replace(self._candidate(own), facts=entry.wheel if entry.facts else own.wheel)
-        return Candidate(entry.wheel, self._download(entry, ()), entry.file)
+        return Candidate(entry.wheel, self._download(entry, ()), entry.file, is_pinned=bool(entry.facts))
 
     def _candidate(self, entry: ManifestEntry) -> Candidate:
-        return Candidate(entry.wheel, self.download_of(entry), entry.file, entry.recipe, self._location)
+        return Candidate(
+            entry.wheel, self.download_of(entry), entry.file, entry.recipe, self._location, is_pinned=True
+        )
 
     def unbuilt(self, name: str) -> list[Unbuilt]:
         return self._unbuilt.get(name, [])

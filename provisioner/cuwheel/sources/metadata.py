@@ -16,6 +16,7 @@ from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.errors import SourceError
 from cuwheel.fetch.pages import get_page
 from cuwheel.fetch.ranges import MAX_READ, NoRangesError, RemoteFile
+from cuwheel.fetch.unhashed import last_download
 from cuwheel.sources.candidate import Candidate
 from cuwheel.wheel.headers import Headers
 from cuwheel.wheel.label import read_label
@@ -23,13 +24,18 @@ from cuwheel.wheel.label import read_label
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, ValueError, EOFError, OSError, RuntimeError, OverflowError)
 
 
-def with_metadata(candidate: Candidate, connection: Connection, *, may_download: bool = False) -> Candidate:
-    """The candidate with its requirements, or as it is if only a download can tell and none is allowed.
+def with_metadata(candidate: Candidate, connection: Connection, *, offline: bool) -> Candidate:
+    """The candidate with its requirements, or as it is if only a download can tell.
 
     Raise SourceError if its server does not have it.
     """
-    data = _served_beside(candidate, connection)
-    if (data := data or read_member(candidate, "METADATA", connection, may_download=may_download)) is None:
+    if offline:
+        path = candidate.download.local_copy() or last_download(str(candidate.download.server))
+        data = _from_zip(path, "METADATA") if path else None
+    else:
+        data = _served_beside(candidate, connection)
+        data = data or read_member(candidate, "METADATA", connection, may_download=False)
+    if data is None:
         return candidate
     headers, facts = Headers.parse(data), candidate.facts
     with suppress(InvalidVersion):

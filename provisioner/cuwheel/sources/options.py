@@ -1,13 +1,35 @@
-"""The sources that a command's flags and requirements files name."""
+"""Where a command may look for a package by its name, and what it may take."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+MAX_DOWNLOADS = 3
+
 
 @dataclass(frozen=True, kw_only=True)
-class SourceOptions:
+class Policy:
+    upgrade: bool = False
+    offline: bool = False
+    max_downloads: int = MAX_DOWNLOADS
+    """For one package."""
+    prereleases: bool = False
+    other_origins: Collection[str] = ()
+    """The installed packages that may be replaced from anywhere."""
+    old_cache: bool = True
+    """Offline, a dependency that an earlier release cached with no record of its source."""
+    older_torch: bool = False
+    """Wheels labelled for an earlier torch, if their symbols resolve."""
+    no_kernels: bool = False
+    """A CUDA extension's wheel that has none."""
+    third_party: bool = False
+    """Every third-party channel. No flag sets this or the next: a refusal uses them to find what to offer."""
+    any_hash: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchOptions:
     channels: Sequence[str] = ()
     indexes: Sequence[str] = ()
     find_links: Sequence[str] = ()
@@ -16,6 +38,9 @@ class SourceOptions:
     """For a package that a project ties to one index, the kind and the URL of that."""
     built: Path | None = None
     """The directory of the wheels that `install --build` has made."""
+    refresh: bool = False
+    """Ask for each listing again, however fresh the cached one is."""
+    policy: Policy = Policy()
 
     @property
     def names_a_source(self) -> bool:

@@ -82,6 +82,10 @@ class Library:
         return bool(self.fatbins) or any(map(linked.is_cuda, self.needed))
 
     @property
+    def uses_torch(self) -> bool:
+        return bool(self.torch_abi) or any(map(linked.is_torch, self.needed))
+
+    @property
     def uses_cuda_or_torch(self) -> bool:
         """Whether it has device code, or uses CUDA or torch."""
         return bool(self.fatbins or self.torch_abi or any(map(linked.is_cuda_or_torch, self.needed)))
@@ -159,6 +163,11 @@ class WheelFacts(Contents):
     @property
     def is_pure(self) -> bool:
         return all(tag.platform == "any" for tag in self.tags)
+
+    @property
+    def uses_gpu(self) -> bool:
+        """Whether a library is known to have device code, or to use CUDA or torch."""
+        return any(library.uses_cuda_or_torch for library in self.libraries)
 
     @property
     def glibc(self) -> str | None:

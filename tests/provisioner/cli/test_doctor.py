@@ -71,8 +71,8 @@ def test_one_computers_report_is_anothers_machine_file(cli, python, tmp_path, mo
 @pytest.mark.parametrize(
     ("settings", "status", "words"),
     [
-        ({"gpus": ["6.1"]}, 3, "itself has no code for GTX 10"),
-        ({"cuda": "11.8"}, 3, "itself needs a driver for CUDA 12.0"),
+        ({"gpus": ["6.1"]}, 3, "has no code for GTX 10"),
+        ({"cuda": "11.8"}, 3, "needs a driver for CUDA 12.0"),
         ({"fault": "crash"}, 0, "does not work"),
     ],
 )

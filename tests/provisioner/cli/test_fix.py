@@ -205,8 +205,13 @@ def test_torch_changes_where_it_cannot_serve_the_gpu(
     before = doctor(cli, env)
     assert (before["faults"], before["status"]) == (([fault], 3) if fault else ([], 0))
     if fault:
+        libraries = ["nvidia_cuda_runtime_cu12", "nvidia_nccl_cu12"]
         assert (steps(before), pytorch.downloaded() & {torch.name}) == (
-            ["replace torch 2.11.0+cu126", "replace vision 1+cu126"],
+            [
+                "replace torch 2.11.0+cu126",
+                "replace vision 1+cu126",
+                *(f"install {name} 1.0" for name in libraries),
+            ],
             set(),
         )
 

@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cuwheel.cli.main import parser_for
-from cuwheel.fit.advice import update_driver
-from cuwheel.fit.summary import cause_lines, remedy_lines
+from cuwheel.fit.format import cause_lines, remedy_lines
+from cuwheel.fit.remedies import UpdateDriver, text
 from cuwheel.fit.verdict import Problem
 from tests.support.binaries import torch_extension
 from tests.support.channels import FlatPage
@@ -146,22 +146,25 @@ def test_search_shows_the_best_screenful(cli, publish, env, tmp_path):
 
 
 def test_only_the_newest_driver_is_asked_for():
-    fixes = {"a": [update_driver("12.8")], "b": [update_driver("13.0")], "c": [update_driver("12.4")]}
+    fixes = {"a": [UpdateDriver("12.8")], "b": [UpdateDriver("13.0")], "c": [UpdateDriver("12.4")]}
     assert remedy_lines(fixes) == ["Update the NVIDIA driver to 580 or newer."]
 
 
+_TEXTS = st.text("abc", min_size=1, max_size=2).map(lambda words: text("verbatim", text=words))
 _PROBLEMS = st.builds(
     Problem,
     st.sampled_from(["glibc", "driver", "gpu-arch", "torch-version"]),
-    st.text("abc", min_size=1, max_size=2),
-    st.text("xy\n", max_size=4),
+    _TEXTS,
+    st.lists(_TEXTS, max_size=3).map(tuple),
 )
 
 
 @given(st.dictionaries(st.text("pq", min_size=1, max_size=6), st.lists(_PROBLEMS, max_size=4)))
 def test_a_summary_is_short_repeats_nothing_and_names_every_kind_of_cause(problems):
     causes = cause_lines(problems)
-    remedies = remedy_lines({name: [each.fix for each in some] for name, some in problems.items()})
+    remedies = remedy_lines(
+        {name: [remedy for problem in some for remedy in problem.remedies] for name, some in problems.items()}
+    )
     assert len(causes) == len(set(causes)) <= 7
     assert len(remedies) == len(set(remedies)) <= 5
     codes = {each.code for some in problems.values() for each in some}

@@ -79,15 +79,13 @@ def test_the_order_of_precedence(own, run, tmp_path):
 
 
 @pytest.mark.slow
-def test_beside_another_active_environment_only_the_released_form_goes_on(own, run, env, dist, tmp_path):
+def test_beside_another_active_environment_nothing_changes_unasked(own, run, env, dist, tmp_path):
     plain, wheel = own(), pure_wheel(tmp_path, "loose")
     dist.add()
-    released = run(plain, "install", dist, VIRTUAL_ENV=env.root)
-    assert released.stderr.startswith("warning: cuwheel works on its own Python")
-    assert str(env.root) in released.stderr
-    for words in (["install", wheel], ["uninstall", "demo"]):
-        assert run(plain, *words, VIRTUAL_ENV=env.root).returncode == 2
-    assert (plain.installed(), env.installed()) == ({"demo": "1.0"}, {})
+    for words in (["install", dist], ["install", wheel], ["uninstall", "demo"]):
+        refused = run(plain, *words, VIRTUAL_ENV=env.root)
+        assert (refused.returncode, str(env.root) in refused.stderr) == (2, True)
+    assert (plain.installed(), env.installed()) == ({}, {})
     assert run(plain, "install", wheel, VIRTUAL_ENV=plain.root).stderr == ""
 
 

@@ -81,7 +81,7 @@ def test_no_proxy_exempts_a_host(is_exempt, public, server, app, install, monkey
     monkeypatch.setenv("PIP_PROXY", server.url)
     for name in ("no_proxy", "NO_PROXY"):
         monkeypatch.setenv(name, "127.0.0.1" if is_exempt else "other.example")
-    install(app, status=0 if is_exempt else 5)
+    install(app, status=0 if is_exempt else 3)
     assert (bool(public.requests), bool(server.requests)) == (is_exempt, not is_exempt)
 
 

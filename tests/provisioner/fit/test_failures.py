@@ -226,7 +226,7 @@ def test_20_torch_itself_has_no_code_for_the_card(doctor, wheel, python, monkeyp
     by_its_version = doctor(wheel(), torch="2.7.0+cu126", gpus=["12.0"])
     for verdict in (by_its_files, by_its_version):
         [problem] = verdict["problems"]
-        assert problem["message"].startswith("torch 2.7.0+cu126 itself has no code for RTX 50")
+        assert problem["message"].startswith("torch 2.7.0+cu126 has no code for RTX 50")
         release = "2.11.0" if verdict is by_its_files and sys.version_info >= (3, 14) else "2.7.0"
         assert f"doctor --fix --torch {release}+cu128" in problem["fix"]  # torch 2.7 has no Python 3.14.
         assert verdict["gpus"] == {"12.0": "jit"}

@@ -203,12 +203,13 @@ def test_a_copy_that_python_finds_first_is_named(dist, install, tmp_path, monkey
     assert "Python finds another demo first" in install(dist).err
 
 
-def test_a_dry_run_downloads_and_changes_nothing(env, dist, install, server):
+def test_a_dry_run_downloads_and_changes_nothing(env, dist, install, server, package_index):
+    package_index.add("numpy", "2.1")
     dist.add(requires=["numpy>=2"])
     before = env.snapshot()
     out = install(f"{server.url}/manifest.yaml", "--dry-run").out
     assert "install    demo 1.0" in out
-    assert "unpinned: numpy>=2" in out
+    assert "install    numpy 2.1" in out
     assert ([request.path for request in server.requests], env.snapshot()) == (["manifest.yaml"], before)
 
 

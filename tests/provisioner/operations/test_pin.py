@@ -106,11 +106,11 @@ def test_a_release_on_the_index(pin, manifest, package_index, install, env, cli)
 def test_a_release_with_only_an_sdist_is_told_from_an_index_that_is_down(pin, package_index):
     page = b'<!DOCTYPE html><a href="/demo-1.0.tar.gz">demo-1.0.tar.gz</a>'
     package_index.intercept = lambda _: Reply(200, {"Content-Type": "text/html"}, page)
-    error = pin("demo==1.0", status=5).err
-    assert ("demo==1.0 has no wheel on the index" in error, "connection" in error) == (True, False)
+    error = pin("demo==1.0", status=3).err
+    assert ("No channel lists a wheel of demo==1.0" in error, "connection" in error) == (True, False)
     package_index.intercept = lambda _: Reply(503)
     error = pin("demo==1.0", status=5).err
-    assert ("has no wheel" in error, "HTTP 503" in error) == (False, True)
+    assert ("lists a wheel" in error, "HTTP 503" in error) == (False, True)
 
 
 def test_a_label_that_a_person_added_is_kept_and_another_edit_is_reported(pin, manifest, tmp_path):

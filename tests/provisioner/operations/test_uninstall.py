@@ -5,7 +5,7 @@ import pytest
 
 from cuwheel.core.progress import null_listener
 from cuwheel.environment.interpreter import read_interpreter
-from cuwheel.install.recovery import recover
+from cuwheel.installing.recovery import recover
 from cuwheel.operations.uninstall import uninstall
 from tests.support.interruptions import killed_at
 from tests.support.pipelines import linux_only, pure_wheel

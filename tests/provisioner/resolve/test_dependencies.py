@@ -100,7 +100,7 @@ def test_a_name_in_the_manifest_never_comes_from_the_index(env, dist, install, p
 def test_a_dependency_that_cannot_be_had_changes_nothing(env, dist, install, package_index):
     dist.add(requires=["absent"])
     before = env.snapshot()
-    assert "demo needs absent" in install(dist, status=5).err
+    assert "demo 1.0 needs absent" in install(dist, status=3).err
     assert env.snapshot() == before
     install(dist, "--no-deps")
 

@@ -140,7 +140,7 @@ def test_without_a_listed_hash_the_download_fixes_one(publish, install, env, tmp
 def test_hashes_in_a_requirements_file_choose_and_are_enforced(publish, install, env, tmp_path):
     old, file = kernel_wheel(tmp_path), tmp_path / "requirements.txt"
     page = publish(FlatPage, old, kernel_wheel(tmp_path, version="2.0"), hashes=False)
-    for line in ("demo", old.as_uri()):
+    for line in ("demo==1.0", old.as_uri()):
         file.write_text(f"{line} --hash=sha256:{'0' * 64}")
         install("-r", file, *page.flags, status=4)
     file.write_text(f"--no-require-hashes\ndemo --hash=sha256:{sha256_of(old)}")
@@ -281,7 +281,7 @@ class TestDependencies:
             FlatPage, parent, *(kernel_wheel(tmp_path, "kernels", each) for each in ("1.0", "2.0"))
         )
         package_index.add("plain")
-        assert "more has no wheel on the index" in install("demo[all]", *page.flags, status=5).err
+        assert "No channel lists a wheel of more" in install("demo[all]", *page.flags, status=3).err
         assert env.installed() == {}
         package_index.add("more")
         install("demo[all]", "kernels", *page.flags)
@@ -333,9 +333,7 @@ class TestDependencies:
         file.write_text(f"-f {page.source}\ntorch>=2.7\ndemo\n")
         assert "never chooses a torch" in install("-r", file, status=3).err
         add_torch(env.python, "2.6.0+cu126")
-        assert (
-            "needs torch>=2.7, and torch is held at 2.6.0" in install("-r", file, "--no-deps", status=3).err
-        )
+        assert "needs torch>=2.7.\n  torch is held at 2.6.0" in install("-r", file, "--no-deps", status=3).err
         add_torch(env.python, "2.7.0+cu128")
         install("-r", file)
         assert env.installed() == {"demo": "1.0", "torch": "2.7.0+cu128"}
@@ -364,9 +362,9 @@ def test_a_damaged_package_is_repaired_from_the_cache(publish, install, env, tmp
 
 
 def test_a_dry_run_downloads_nothing(publish, install, env, tmp_path):
-    page = publish(FlatPage, kernel_wheel(tmp_path, requires=["plain"]))
+    page = publish(FlatPage, kernel_wheel(tmp_path, requires=["plain"]), pure_wheel(tmp_path, "plain"))
     out = install("demo", *page.flags, "--dry-run").out
-    assert ("install    demo 1.0" in out, "Also to be installed, unpinned: plain" in out) == (True, True)
+    assert ("install    demo 1.0" in out, "install    plain 1.0" in out) == (True, True)
     assert (env.installed(), page.downloaded()) == ({}, set())
 
 

@@ -369,8 +369,8 @@ def test_resolving_ends_at_its_limit(public, dist, install, env, monkeypatch):
     public.offer("helper", requires=["other"])
     public.offer("other")
     dist.add(requires=["helper"])
-    monkeypatch.setattr("cuwheel.resolve.ordinary.MAX_ROUNDS", 2)
-    assert "the limit of 2 steps" in install(dist, status=3).err
+    monkeypatch.setattr("cuwheel.resolve.resolver.MAX_TRIES", 2)
+    assert "the limit of 2 tries" in install(dist, status=3).err
     assert env.installed() == {}
 
 

@@ -11,7 +11,7 @@ from cuwheel.sources import channel_file
 from cuwheel.sources.channel import Channel
 from cuwheel.sources.channel_file import SHIPPED, load_channels, read_channels
 from cuwheel.sources.channel_options import choose_channels
-from cuwheel.sources.options import SourceOptions
+from cuwheel.sources.options import SearchOptions
 from tests.support.channels import FlatPage, SimpleIndex
 from tests.support.savings import SAVINGS
 
@@ -138,7 +138,7 @@ def test_a_wrong_source_is_bad_usage(flags, cause, publish, channels, install):
 
 def test_the_package_index_is_pips(tmp_path, loopback_only, monkeypatch):
     def urls():
-        return [each.url for each in choose_channels(SourceOptions(), pip_config.pip_settings())]
+        return [each.url for each in choose_channels(SearchOptions(), pip_config.pip_settings())]
 
     (tmp_path / "pip.conf").write_text(
         "[global]\nindex-url = http://a/\nextra_index_url =\n  http://b/\n  http://c/\nfind-links = d\n"

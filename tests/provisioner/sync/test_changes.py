@@ -12,7 +12,7 @@ import pytest
 import cuwheel
 from cuwheel.core.progress import null_listener
 from cuwheel.environment.interpreter import read_interpreter
-from cuwheel.install.recovery import recover
+from cuwheel.installing.recovery import recover
 from tests.support.environments import make_env, output_of
 from tests.support.installed import unpack
 from tests.support.interruptions import killed_at

@@ -33,6 +33,8 @@ function knowing(machine, values) {
 
 function judge(data, wheel, machine) {
   const items = resolve(data.nodes, wheel.verdict, knowing(machine, { recipe: wheel.recipe })).flat(Infinity);
+  // A remedy that does not apply to this machine leaves an empty line.
+  for (const item of items.filter((each) => each.fix)) item.fix = item.fix.split("\n").filter(Boolean).join("\n");
   const { levels, onGpu, closeness } = Object.assign({}, ...items);
   const problems = items.filter((each) => each.code && each.refuses);
   const level = problems.length ? "no" : levels[onGpu];
@@ -44,7 +46,7 @@ function judge(data, wheel, machine) {
     problems,
     warnings: items.filter((each) => each.code && !each.refuses),
     unchecked: items.flatMap((each) => each.unchecked ?? []),
-    rank: [-distance, level !== "partial", wheel.rank, data.merit[level] ?? 0, closeness, wheel.file],
+    rank: [-distance, wheel.rank, data.merit[level] ?? 0, closeness, wheel.file],
   };
 }
 

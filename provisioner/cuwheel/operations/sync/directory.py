@@ -149,7 +149,7 @@ def _point_to_parent(new: Path) -> None:
 
 
 def _refuse_if_in_use(directory: Path) -> None:
-    from cuwheel.install.moves import refuse_if_loaded
+    from cuwheel.installing.moves import refuse_if_loaded
 
     refuse_if_loaded(path for name in (_SCRIPTS, "Lib") for path in (directory / name).rglob("*"))
 

@@ -14,8 +14,8 @@ from cuwheel.machine.torch import read_torch
 from cuwheel.manifest.model import Lock, specifier_of
 from cuwheel.operations.options import SyncOptions
 from cuwheel.operations.sync.record import SyncRecord
+from cuwheel.resolve.locks import is_for, misfit
 from cuwheel.resolve.outcome import PlanListener
-from cuwheel.resolve.pipeline.locks import is_for, misfit
 from cuwheel.sources.manifest import ManifestSource
 
 
@@ -41,7 +41,9 @@ class Job:
     def earlier(self) -> list[Lock]:
         """The states that this very manifest has led to here, newest first."""
         return [
-            each for each in self.record.history if each.inputs == self.inputs and not self.options.upgrade
+            each
+            for each in self.record.history
+            if each.inputs == self.inputs and not self.options.search.policy.upgrade
         ]
 
     def machine_of(self, interpreter: Interpreter) -> Machine:

@@ -15,7 +15,7 @@ from cuwheel.core.paths import children, join_path
 from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.model import Environment
 from cuwheel.environment.record import is_unchanged
-from cuwheel.install.shebangs import python_of_script, with_python
+from cuwheel.installing.shebangs import python_of_script, with_python
 from cuwheel.operations.sync.record import SyncRecord
 from cuwheel.wheel.record import format_record, parse_record, record_digest
 

@@ -12,15 +12,14 @@ from packaging.specifiers import SpecifierSet
 
 from cuwheel.core.errors import InputError
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
-from cuwheel.fetch.connection import Connection
 from cuwheel.fit.system_rules import accepts_tags_of, allows_python
 from cuwheel.machine.model import Machine
 from cuwheel.manifest.model import specifier_of
 from cuwheel.operations.sync import uv
 from cuwheel.operations.sync.job import is_allowed
-from cuwheel.resolve.pipeline.builds import TorchOptions
-from cuwheel.resolve.pipeline.entries import inspect_entries
-from cuwheel.resolve.pipeline.locks import is_for, misfit
+from cuwheel.resolve.locks import is_for, misfit
+from cuwheel.resolve.session import Session
+from cuwheel.resolve.torch_options import TorchOptions
 from cuwheel.sources.manifest import ManifestSource
 from cuwheel.variants import releases
 from cuwheel.variants.versions import version_tuple
@@ -30,14 +29,11 @@ _OLDEST = (3, 10)
 
 
 class PythonChooser:
-    def __init__(
-        self, source: ManifestSource, system: Machine, connection: Connection, *, offline: bool
-    ) -> None:
+    def __init__(self, source: ManifestSource, system: Machine, session: Session) -> None:
         """`system` is this computer, with any Python and no packages."""
         self._source = source
         self._system = system
-        self._connection = connection
-        self._offline = offline
+        self._session = session
         self._may_work = cache(self._has_an_option)
 
     def choose(self, present: Interpreter | None, remembered: str | None) -> Interpreter | str:
@@ -68,8 +64,7 @@ class PythonChooser:
             return any(is_for(each, machine) and not misfit(each, self._source, machine) for each in locks)
         if not self._has_wheels(minor):
             return False
-        inspect_entries(self._source, machine, self._connection, offline=self._offline)
-        return next(iter(TorchOptions(self._source, machine)), None) is not None
+        return next(iter(TorchOptions(self._source, machine, self._session)), None) is not None
 
     def _has_wheels(self, minor: str) -> bool:
         """Whether each package that has a wheel for this platform has one for this Python."""

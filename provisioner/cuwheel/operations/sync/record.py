@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -37,6 +37,10 @@ class SyncRecord:
 
     def has_installed(self, package: Distribution) -> bool:
         return package.install_record is not None and package.install_record.sha256 in self.hashes
+
+    def synced(self, packages: Iterable[Distribution]) -> set[str]:
+        """The names of those packages that sync installed."""
+        return {package.name for package in packages if self.has_installed(package)}
 
     def with_lock(self, lock: Lock) -> "SyncRecord":
         def identity(of: Lock) -> object:

@@ -5,21 +5,24 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from packaging.version import Version
+
 from cuwheel.core.errors import InputError, TransferError
 from cuwheel.core.progress import Listener, Progress
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
 from cuwheel.environment.model import Environment
-from cuwheel.install.recovery import locked_environment, recover
+from cuwheel.environment.requirements import Assumed, Package, find_dependencies
+from cuwheel.installing.recovery import locked_environment, recover
 from cuwheel.machine.described import described_driver
 from cuwheel.machine.driver import Driver
 from cuwheel.operations.options import SyncOptions
-from cuwheel.operations.sync.changes import Changes, Target
 from cuwheel.operations.sync.directory import interpreter_of, locked_directory
 from cuwheel.operations.sync.job import Job, is_allowed, require_allowed
 from cuwheel.operations.sync.moved import Relocation
 from cuwheel.operations.sync.record import read_sync_record, register, write_sync_record
+from cuwheel.resolve.locks import locked_wheels
 from cuwheel.resolve.outcome import Outcome, PlanListener
-from cuwheel.resolve.pipeline.locks import resolution_of
+from cuwheel.resolve.state import State
 from cuwheel.sources.manifest import ManifestSource
 
 
@@ -56,10 +59,6 @@ def sync(
         if options.dry_run:
             return outcome
         register(directory)
-    if options.warm:
-        from cuwheel.operations.warm.run import warm_outcome
-
-        return warm_outcome(outcome, listener)
     return outcome
 
 
@@ -121,6 +120,7 @@ def _check_pythons(
 
 
 def _if_unchanged(job: Job) -> Outcome | None:
+    """Return the outcome if the environment is just as this manifest's last sync left it."""
     present = job.present
     if not (present and is_allowed(present, job.source)) or (
         job.asked and job.asked.python != present.python
@@ -129,11 +129,34 @@ def _if_unchanged(job: Job) -> Outcome | None:
     machine = job.machine_of(present)
     if not (lock := job.remembered(machine, present)):
         return None
-    target = Target(Environment(present), present.markers, job.source, job.record)
-    changes = Changes(target, resolution_of(lock, job.source, machine))
-    if changes.plan.changes or changes.plan.removals or (changes.unmet and not job.source.manifest.locks):
+    state = State(machine, Environment(present))
+    wheels = tuple(locked_wheels(lock, job.source, machine))
+    names = [wheel.name for wheel in wheels]
+    is_whole = (
+        state.has_copy(wheel.candidate) and state.record_of(wheel.name) and not state.is_damaged(wheel.name)
+        for wheel in wheels
+    )
+    if not all(is_whole) or job.record.synced(state.packages.values()) - set(names):
         return None
-    outcome = changes.outcome(present.executable)
+    packages: dict[str, Package] = {
+        **state.packages,
+        "": Assumed(Version("0"), job.source.manifest.requirements),
+    }
+    needs = (
+        ()
+        if job.source.manifest.locks
+        else find_dependencies(["", *names], packages, state.markers, lambda _: False)
+    )
+    if not all(need.met for need in needs):
+        return None
+    skipped = tuple(name for name in job.source.names if name not in names)
+    outcome = Outcome(
+        present.executable,
+        tuple(wheel.step for wheel in wheels),
+        skipped,
+        python=lock.python,
+        torch=lock.torch,
+    )
     if job.on_plan:
         job.on_plan(outcome)
     return outcome

@@ -1,140 +1,146 @@
 """Change an environment: choose without downloading, say the plan, then download, judge and swap."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
 
 from cuwheel.core.cache import cache_dir
-from cuwheel.core.cancellation import checkpoint
 from cuwheel.core.errors import InputError, TransferError, UnchangeableError
 from cuwheel.core.formatting import counted, size_text
 from cuwheel.core.progress import Progress
+from cuwheel.environment.conda import refuse_replacing_condas
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
 from cuwheel.environment.kept import KEPT
 from cuwheel.environment.model import Environment, refuse_if_managed
-from cuwheel.environment.scheme import Scheme
-from cuwheel.environment.work import WorkDirectories
-from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.pip_config import pip_settings
 from cuwheel.fetch.store import Store
-from cuwheel.install.apply import Installer
-from cuwheel.install.journal import Journal
-from cuwheel.install.recovery import environment_errors, locked_environment
+from cuwheel.installing.transaction import transaction
 from cuwheel.machine.model import Machine
 from cuwheel.machine.read import read_environment, with_driver
-from cuwheel.manifest.model import specifier_of
-from cuwheel.operations.request import pipeline_request
+from cuwheel.manifest.model import ManifestEntry, specifier_of
+from cuwheel.operations.goals import pipeline_goal
 from cuwheel.operations.sync import uv
-from cuwheel.operations.sync.changes import Changes, Target
 from cuwheel.operations.sync.directory import new_environment, python_in
 from cuwheel.operations.sync.job import Job
 from cuwheel.operations.sync.leftovers import packages_in, users_packages
 from cuwheel.operations.sync.python import PythonChooser
 from cuwheel.operations.sync.record import write_sync_record
-from cuwheel.resolve.downloader import Downloader
-from cuwheel.resolve.loading import WheelLoader
-from cuwheel.resolve.origins import Origins
+from cuwheel.resolve.goal import Goal
+from cuwheel.resolve.locks import choose_lock, entry_of, lock_of, locked_torch
 from cuwheel.resolve.outcome import Outcome
-from cuwheel.resolve.pipeline.builds import TorchOptions
-from cuwheel.resolve.pipeline.entries import inspect_entries
-from cuwheel.resolve.pipeline.locks import choose_lock, entry_of, lock_of, resolution_of
-from cuwheel.resolve.pipeline.resolution import Resolution
-from cuwheel.resolve.pipeline.search import PipelineResolver
-from cuwheel.sources.locate import download_sizes
-from cuwheel.variants.markers import marker_environment
+from cuwheel.resolve.plan import Plan
+from cuwheel.resolve.planner import download_sizes, plan
+from cuwheel.resolve.session import Session
+from cuwheel.resolve.state import State
+from cuwheel.resolve.torch_choice import choose_torch
+from cuwheel.resolve.torch_options import TorchOptions
+from cuwheel.sources.at_hand import is_from_index
+from cuwheel.sources.files import FileSource
 
 
 def update(job: Job) -> Outcome:
-    with Connection(job.listener, pip_settings(job.directory)) as connection:
-        python, machine = _choose_python(job, connection)
-        return _Update(job, python, machine, connection).run()
+    with Session(job.listener, pip_settings(job.directory), job.options.search) as session:
+        python, machine = _choose_python(job, session)
+        return _Update(job, python, machine, session).run()
 
 
-def _choose_python(job: Job, connection: Connection) -> tuple[Interpreter | None, Machine]:
+def _choose_python(job: Job, session: Session) -> tuple[Interpreter | None, Machine]:
     """There is no interpreter where one has to be fetched."""
     present, chosen = job.present, job.asked
     if present and (not job.record.created or (chosen and chosen.python == present.python)):
         chosen = present
     if chosen:
         return chosen, job.machine_of(chosen)
-    chooser = PythonChooser(
-        job.source, job.machine_of(present or read_interpreter()), connection, offline=job.options.offline
-    )
+    chooser = PythonChooser(job.source, job.machine_of(present or read_interpreter()), session)
     found = chooser.choose(present, next((each.python for each in job.earlier), None))
     return (None, chooser.machine_with(found)) if isinstance(found, str) else (found, job.machine_of(found))
 
 
 class _Update:
-    def __init__(
-        self, job: Job, python: Interpreter | None, machine: Machine, connection: Connection
-    ) -> None:
+    def __init__(self, job: Job, python: Interpreter | None, machine: Machine, session: Session) -> None:
         self._job = job
         self._python = python
         self._machine = machine
         """With no packages."""
-        self._connection = connection
-        self._markers = (
-            python.markers if python else marker_environment(machine.python, str(machine.platform))
-        )
+        self._session = session
         self._environment = Environment(python) if python and python is job.present else None
+        self._replaced = (
+            None if self._environment else {package.name: package for package in packages_in(job.directory)}
+        )
         self._place = python.executable if python and self._environment else python_in(job.directory)
 
     def run(self) -> Outcome:
         job = self._job
         if job.present and not (job.record.created or job.options.dry_run):
             refuse_if_managed(job.present)
-        resolution = self._choose()
-        planned = self._announce(Changes(self._target(self._environment), resolution))
-        if job.options.dry_run:
-            return planned
+        goal, planned = self._choose(state := self._state(self._environment))
         if self._environment:
-            return self._apply(self._environment.interpreter, resolution)
+            refuse_replacing_condas(self._environment, planned.versions)
+        outcome = self._announce(planned.complete(), state)
+        if job.options.dry_run:
+            return outcome
+        if self._environment:
+            return self._apply(self._environment.interpreter, goal)
         with new_environment(job.directory, self._python or self._fetch_python()) as new:
             self._job = replace(job, record=replace(job.record, venv_files=new.venv_files))
-            outcome = self._apply(new.interpreter, resolution)
+            outcome = self._apply(new.interpreter, goal)
         return replace(outcome, warnings=(*outcome.warnings, *new.warnings))
 
-    def _choose(self) -> Resolution:
-        job = self._job
+    def _state(self, environment: Environment | None) -> State:
+        """A torch that cannot be read counts as none."""
+        machine = self._machine
+        if environment:
+            try:
+                machine = with_driver(read_environment(environment), self._job.driver)
+            except InputError:
+                machine = with_driver(read_environment(environment, with_torch=False), self._job.driver)
+        former = self._replaced.values() if self._replaced else environment.own if environment else ()
+        return State(machine, environment, self._replaced, self._job.record.synced(former))
+
+    def _choose(self, state: State) -> tuple[Goal, Plan]:
+        """Go by the manifest's lock, or else prefer the wheels that this manifest has led to before."""
+        job, source, is_own = self._job, self._job.source, self._job.record.created
+        goal = pipeline_goal(source, state.markers, self._session)
+        goal = replace(
+            goal, owns_environment=is_own, completes_torch=is_own, removable=state.synced if is_own else ()
+        )
         lock = job.remembered(self._machine, job.present if self._environment else None)
-        if not lock and job.source.manifest.locks:
-            lock = choose_lock(job.source, self._machine)
-        return resolution_of(lock, job.source, self._machine) if lock else self._resolver.resolve()
+        if source.manifest.locks:
+            lock = lock or choose_lock(source, self._machine)
+            wheels = FileSource(map(source.locked, lock.wheels), source.directories)
+            goal = replace(goal, source=wheels, requirements=(), constraints=(), dependencies=False)
+        elif lock:
+            goal = replace(goal, remembered=list(map(source.locked, lock.wheels)))
+        is_users_torch = "torch" in state.packages and "torch" not in state.synced
+        if not lock or (is_users_torch and not source.manifest.locks):
+            return choose_torch(
+                goal, TorchOptions(source, state.machine, self._session), state, self._session
+            )
+        if torch := locked_torch(lock, source):
+            goal = replace(goal, torch=torch, completes_torch=True).requiring("torch")
+        return goal, plan(goal, state, self._session)
 
-    @cached_property
-    def _resolver(self) -> PipelineResolver:
-        job, options = self._job, self._job.options
-        inspect_entries(job.source, self._machine, self._connection, offline=options.offline)
-        request = pipeline_request(
-            job.source, self._markers, options.search, self._connection, offline=options.offline
-        )
-        former = self._environment.own if self._environment else packages_in(job.directory)
-        torch = TorchOptions(job.source, self._present_machine(), upgrade=options.upgrade)
-        return PipelineResolver(
-            request,
-            torch,
-            self._markers,
-            self._connection,
-            self._environment,
-            job.record.created,
-            options.upgrade,
-            options.offline,
-            Origins(
-                {package.name: package for package in former}, self._environment, job.record.has_installed
+    def _outcome(self, planned: Plan, state: State) -> Outcome:
+        """It lists all that cuwheel has installed for the pipeline."""
+        wheels = [
+            one
+            for one in planned.wheels
+            if one.is_requested or one.action != "kept" or state.record_of(one.name)
+        ]
+        has_torch = any(wheel.name == "torch" for wheel in planned.wheels)
+        return replace(
+            planned.outcome(self._place),
+            steps=tuple(wheel.step for wheel in wheels),
+            skipped=tuple(
+                name for name in self._job.source.names if all(name != one.name for one in planned.wheels)
             ),
+            python=planned.machine.python,
+            torch=planned.machine.installed_torch if has_torch else None,
         )
 
-    def _present_machine(self) -> Machine:
-        """A torch that is damaged counts as none."""
-        if self._environment and not (self._job.record.created and self._job.options.upgrade):
-            with suppress(InputError):
-                return with_driver(read_environment(self._environment), self._job.driver)
-        return self._machine
-
-    def _announce(self, changes: Changes) -> Outcome:
-        job, wheels = self._job, [each.candidate for each in changes.plan.changes]
-        sizes = download_sizes(wheels, self._connection, offline=job.options.offline)
-        planned = replace(changes.outcome(self._place), downloads=sizes)
+    def _announce(self, chosen: Plan, state: State) -> Outcome:
+        job, sizes = self._job, download_sizes(chosen, self._session)
+        planned = replace(self._outcome(chosen, state), downloads=sizes)
         if job.on_plan:
             job.on_plan(planned)
         notes = []
@@ -169,70 +175,59 @@ class _Update:
             raise TransferError(message, "Run it once without --offline, or name one with --python.").about(
                 "python"
             )
-        return uv.fetch_python(minor, str(specifier_of(job.source.manifest.python)), self._connection)
+        return uv.fetch_python(minor, str(specifier_of(job.source.manifest.python)), self._session)
 
-    def _apply(self, interpreter: Interpreter, resolution: Resolution) -> Outcome:
-        """As in an install, the environment's lock is held only for the swap."""
-        listener, offline = self._job.listener, self._job.options.offline
-        work = WorkDirectories(Scheme.of(interpreter), listener)
-        loader = WheelLoader(
-            self._connection,
-            offline=offline,
-            new_directory=work.new_path,
-            link_mode=self._job.options.link_mode,
+    def _apply(self, interpreter: Interpreter, goal: Goal) -> Outcome:
+        states = []
+
+        def plan_for(environment: Environment) -> Plan:
+            states.append(self._state(environment))
+            planned = plan(goal, states[-1], self._session, change.loader).complete()
+            self._job.listener(Progress("install", ""))
+            _keep_for_a_rollback(planned)
+            return planned
+
+        with transaction(interpreter, self._session, link_mode=self._job.options.link_mode) as change:
+            planned = change.run(plan_for, lambda planned: self._recording(planned, states[-1]))
+        return self._outcome(planned, states[-1])
+
+    @contextmanager
+    def _recording(self, planned: Plan, state: State) -> Iterator[None]:
+        """Write the sync record before the swap, so that it has every wheel that a kill may leave."""
+        assert state.environment
+        job, machine = self._job, planned.machine
+        place = job.directory if self._environment else state.environment.interpreter.prefix
+        machine = (
+            machine if any(wheel.name == "torch" for wheel in planned.wheels) else machine.without_torch()
         )
-        with environment_errors(interpreter), work, Downloader(loader) as downloader:
-            work.new_path()  # The first takes the lock itself.
-            while True:
-                environment = Environment(interpreter)
-                changes = self._checked(Changes(self._target(environment), resolution), downloader)
-                listener(Progress("install", ""))
-                _keep_for_a_rollback(changes)
-                checkpoint()
-                with locked_environment(interpreter, listener) as journal:
-                    if environment.is_current():
-                        return self._swap(changes, journal, work)
-
-    def _checked(self, changes: Changes, downloader: Downloader) -> Changes:
-        """Where the wheels are not as their sources said, resolve again by them, with that torch."""
-        driver, is_locked = self._job.driver, bool(self._job.source.manifest.locks)
-        changes = changes.loaded(downloader).judged(driver)
-        refusal = changes.refusal()
-        if (changes.unmet or (refusal and refusal.package != "torch")) and not is_locked:
-            torch = next((e.candidate for e in changes.plan.changes if e.candidate.name == "torch"), None)
-            resolution = self._resolver.beside(changes.with_torch_alone(driver), torch, downloader)
-            changes = Changes(changes.target, resolution).loaded(downloader).judged(driver)
-            refusal = changes.refusal()
-        if refusal:
-            raise refusal
-        return changes
-
-    def _swap(self, changes: Changes, journal: Journal, work: WorkDirectories) -> Outcome:
-        """The record is written first, so that it has every wheel that a kill may leave installed."""
-        job, plan, environment = self._job, changes.plan, changes.target.environment
-        assert environment
-        entries = (entry_of(each) for each in plan.wheels if not each.candidate.is_installed)
-        place = job.directory if self._environment else environment.interpreter.prefix
-        outcome = changes.outcome(self._place)
-        warnings = [f"{each.by} needs {each}, which is not installed." for each in changes.unmet]
-        write_sync_record(place, job.record.with_lock(lock_of(changes.machine, entries, job.inputs)))
+        write_sync_record(
+            place, job.record.with_lock(lock_of(machine, self._entries(planned, state), job.inputs))
+        )
         try:
-            if outcome.changed:
-                warnings += Installer(environment, journal, work, outcome.torch).apply(plan).warnings
+            yield
         except BaseException:
             with suppress(OSError):
                 write_sync_record(place, job.record)
             raise
-        return replace(outcome, warnings=(*outcome.warnings, *warnings))
 
-    def _target(self, environment: Environment | None) -> Target:
-        markers = environment.interpreter.markers if environment else self._markers
-        return Target(environment, markers, self._job.source, self._job.record)
+    def _entries(self, planned: Plan, state: State) -> Iterator[ManifestEntry]:
+        """What another tool installed has none."""
+        locks = [*self._job.earlier, *self._job.record.history]
+        known = {entry.sha256: entry for lock in reversed(locks) for entry in lock.wheels}
+        for wheel in planned.wheels:
+            if wheel.action != "kept" or wheel.candidate.manifest:
+                yield entry_of(wheel)
+            elif record := state.record_of(wheel.name):
+                url = None if is_from_index(record) else record.url
+                entry = ManifestEntry(
+                    file=record.file, sha256=record.sha256, url=url, index=is_from_index(record)
+                )
+                yield known.get(record.sha256, entry)
 
 
-def _keep_for_a_rollback(changes: Changes) -> None:
+def _keep_for_a_rollback(planned: Plan) -> None:
     """A wheel in a directory is used where it lies, and an application's next release may delete it."""
-    for wheel in (each.candidate for each in changes.plan.changes):
+    for wheel in (change.candidate for change in planned.changes):
         if wheel.file and not wheel.file.is_relative_to(cache_dir()):
             with suppress(UnchangeableError):
                 Store.pinned().copy_in(wheel.file, wheel.sha256, wheel.download.name)

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from packaging.requirements import Requirement
-
 from cuwheel.core import process
 from cuwheel.core.errors import TransferError
 from cuwheel.core.progress import Progress
@@ -17,7 +15,12 @@ from cuwheel.environment.interpreter import Interpreter, read_interpreter
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.store import Store
 from cuwheel.machine.read import bare_machine
-from cuwheel.operations.releases import fetch_release
+from cuwheel.resolve.goal import Goal
+from cuwheel.resolve.loading import WheelLoader
+from cuwheel.resolve.planner import plan
+from cuwheel.resolve.session import Session
+from cuwheel.resolve.state import State
+from cuwheel.sources.options import SearchOptions
 
 _FILE = "uv.exe" if os.name == "nt" else "uv"
 _FIND = ("python", "find", "--no-config", "--no-project", "--system", "--no-python-downloads")
@@ -74,13 +77,18 @@ def _any_uv(connection: Connection) -> Iterator[str | Path]:
     if uv := _installed_uv():
         yield uv
         return
-    release = fetch_release(Requirement("uv"), bare_machine(read_interpreter()), connection)
-    if not (release and release.file):
+    state = State(bare_machine(read_interpreter()))
+    with (
+        Session(connection.listener, connection.settings, SearchOptions(), ()) as session,
+        WheelLoader(session) as loader,
+    ):
+        wheels = plan(Goal(dependencies=False).requiring("uv"), state, session, loader).wheels
+    if not (wheels and (file := wheels[0].candidate.file)):
         raise TransferError(
             "The package index has no uv for this machine.", "Install uv, or name a Python with --python."
         )
     with Store.pinned().scratch() as directory:
-        with zipfile.ZipFile(release.file) as wheel:
+        with zipfile.ZipFile(file) as wheel:
             member = next(name for name in wheel.namelist() if name.endswith(f".data/scripts/{_FILE}"))
             (directory / _FILE).write_bytes(wheel.read(member))
         (directory / _FILE).chmod(0o755)

@@ -1,0 +1,307 @@
+"""Judge the environment that a choice of wheels would leave. Every rule on a whole environment is here."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cuwheel.environment.claims import Conflict, overwritten_by
+from cuwheel.environment.requirements import (
+    Dependency,
+    Package,
+    find_dependencies,
+    may_belong_to_torch,
+    torch_and_its_libraries,
+)
+from cuwheel.fit.context import RuleContext
+from cuwheel.fit.device_rules import torch_problems
+from cuwheel.fit.judge import fit
+from cuwheel.fit.loader_rules import torch_load_problems
+from cuwheel.fit.remedies import text
+from cuwheel.fit.verdict import Problem, Verdict
+from cuwheel.machine.model import ABSENT, Machine
+from cuwheel.machine.packages import PlannedPackage
+from cuwheel.machine.read import awaiting, machine_after
+from cuwheel.resolve.finder import Finder
+from cuwheel.resolve.goal import Goal
+from cuwheel.resolve.kernels import lacks_kernels
+from cuwheel.resolve.plan import Plan, PlannedWheel
+from cuwheel.resolve.ranking import Entry
+from cuwheel.wheel.linked import is_library_name
+from cuwheel.wheel.sources import installed_path
+
+if TYPE_CHECKING:
+    from cuwheel.resolve.refusal import Refusal
+
+
+class Check:
+    def __init__(self, finder: Finder, chosen: Mapping[str, Entry]) -> None:
+        self.finder, self.chosen = finder, chosen
+        self.goal, self.state = finder.goal, finder.state
+        self.changes = {name: entry for name, entry in chosen.items() if not entry.candidate.is_installed}
+        # A wheel that is written again requires what its installed copy does, and may not have been read.
+        new = {
+            name: entry.facts
+            for name, entry in self.changes.items()
+            if entry.facts.level != "name" or not self.state.has_copy(entry.candidate)
+        }
+        packages: dict[str, Package] = {**self.state.packages, **new}
+        self.removed = self._to_remove(packages)
+        self.packages = {name: package for name, package in packages.items() if name not in self.removed}
+        self.of_torch = torch_and_its_libraries(self.packages, self.state.markers)
+
+    @property
+    def unjudged(self) -> set[str]:
+        """torch and its libraries, which are judged as one, unless a manifest pins them for an install."""
+        goal = self.goal
+        return (
+            self.of_torch
+            if goal.torch or goal.completes_torch
+            else self.of_torch & self.state.packages.keys()
+        )
+
+    def refusal_by_names(self) -> "Refusal | None":
+        """What is wrong with the choice that no download would change."""
+        goal, finder = self.goal, self.finder
+        is_unpublished = (
+            not entry.candidate.file and entry.candidate.is_unpublished for entry in self.changes.values()
+        )
+        if any(is_unpublished) or (goal.is_manifest_alone and not finder.source_names):
+            from cuwheel.resolve.refusal import unavailable
+
+            return unavailable(finder, [])
+        for name, entry in self.changes.items():
+            old = self.state.packages.get(name)
+            may_change = goal.force or goal.torch or goal.completes_torch
+            if old and name in self.state.of_torch and old.version != entry.facts.version and not may_change:
+                cause = text("replaces-torchs", name=name, new=entry.facts.version, old=old.version)
+                return _misfit(name, Problem("library-conflict", cause, (text("name-the-others"),)))
+        for need in (need for need in self._unmet if need.requirement.url and goal.dependencies):
+            # Extensions often name their sibling by a git URL, and it comes from elsewhere.
+            by = self.changes.get(need.by)
+            if by and by.facts.is_pure and not (by.candidate.is_pinned or goal.force):
+                cause = text("direct-url", by=need.by, name=need.name)
+                return _misfit(
+                    need.by, Problem("library-missing", cause, (text("install-first", name=need.name),))
+                )
+        return None
+
+    def amended_goal(self) -> Goal | None:
+        """The goal with what the wheels' files have shown to be needed, if there is any such thing."""
+        goal = self.goal
+        # Many extensions link torch and do not require it.
+        if (
+            goal.checks_torch
+            and goal.dependencies
+            and "torch" not in self.chosen
+            and self.finder.machine.has_torch
+        ):
+            contexts = (RuleContext(entry.facts, self.finder.machine) for entry in self.chosen.values())
+            if any(context.uses_torch for context in contexts):
+                return goal.requiring("torch")
+        dependencies = (
+            twin for twin in self._overwriting_torch if twin.names[0] not in self.finder.requested
+        )
+        if left_out := {twin.names[0]: twin for twin in dependencies}:
+            return replace(goal, left_out={**goal.left_out, **left_out})
+        own = self.state.environment.own if self.state.environment and self.removed else []
+        leaving = [package for package in own if package.name in self.removed]
+        staying = (package for package in own if package.name in self.chosen.keys() - self.changes.keys())
+        restore = {package.name for package in overwritten_by(leaving, staying) if package.install_record}
+        return replace(goal, restore={*goal.restore, *restore}) if restore - set(goal.restore) else None
+
+    def refusal_by_files(self) -> "Refusal | None":
+        """What is wrong with the environment that no other wheel would change."""
+        for (name, owner), path, _ in self._overwriting_torch:
+            cause = text("overwrites-torchs", path=path, owner=owner)
+            return _misfit(name, Problem("library-conflict", cause, (text("leave-out", owner=owner),)))
+        if self.goal.checks_torch and "torch" in self.chosen:
+            remedies = (text("other-torch-in-manifest"),)
+            loading = (replace(problem, remedies=remedies) for problem in torch_load_problems(self.machine))
+            for problem in (*loading, *torch_problems(self.machine)):
+                if problem.refuses:
+                    return _misfit("torch", problem)
+        return None
+
+    def misfits(self) -> dict[str, Verdict]:
+        """The wheels that do not fit beside the others. One may fail for another's fault, so those wait."""
+        misfits = {name: verdict for name, verdict in self._verdicts.items() if not verdict.fits}
+        needs = (
+            find_dependencies(misfits, self.packages, self.state.markers, lambda _: False) if misfits else []
+        )
+        waiting = {need.by for need in needs if need.name in misfits}
+        first = {name: verdict for name, verdict in misfits.items() if name not in waiting}
+        return {} if self.goal.force else first or misfits
+
+    def plan(self) -> Plan:
+        """torch's wheels come last, so that their files win."""
+        names = sorted(self.chosen, key=self.of_torch.__contains__)
+        warnings = tuple(dict.fromkeys([*self._warnings_of_wheels(), *self._warnings_of_environment()]))
+        wheels = tuple(map(self._planned, names))
+        return Plan(self.machine, wheels, self.removed, tuple(self.finder.skipped), self._twins, warnings)
+
+    @cached_property
+    def machine(self) -> Machine:
+        planned = {}
+        for name, entry in self.changes.items():
+            package, files = self.packages[name], entry.candidate.unpacked
+            place = (files.directory, files.files) if files else ()
+            planned[name] = PlannedPackage(package.version, package.requirements, *place)
+        machine = self.finder.machine
+        if "torch" in self.removed or (self.goal.torch and "torch" not in self.chosen):
+            machine = machine.without_torch()
+        machine = machine_after(machine, planned, self.removed)
+        # Who leaves dependencies out installs them in another way.
+        return machine if self.goal.dependencies else awaiting(machine, (need.name for need in self._unmet))
+
+    @cached_property
+    def _verdicts(self) -> dict[str, Verdict]:
+        verdicts = {}
+        for name, entry in self.chosen.items():
+            if name not in self.unjudged and entry.is_judged:
+                facts = (self.finder.policy.older_torch and entry.on_later_torch) or entry.facts
+                is_as_ranked = not (facts.libraries or facts is not entry.facts)
+                verdicts[name] = entry.verdict if is_as_ranked else fit(facts, self.machine)
+        return verdicts
+
+    def _planned(self, name: str) -> PlannedWheel:
+        entry, verdict = self.chosen[name], self._verdicts.get(name)
+        action, previous = self.state.action_for(entry.candidate)
+        if name in self.goal.restore and entry.facts.version == self.state.former_version(name):
+            action, previous = "repaired", None
+        is_reported = verdict and (self._is_pinned(entry) or not verdict.fits)
+        candidate = replace(entry.candidate, facts=verdict.wheel) if verdict else entry.candidate
+        is_requested = name in self.finder.requested and (
+            name in self.goal.source.names or name not in self.of_torch
+        )
+        return PlannedWheel(candidate, verdict if is_reported else None, action, previous, is_requested)
+
+    def _is_pinned(self, entry: Entry) -> bool:
+        """Whether it is no ordinary package, for which any wheel of the package index would do."""
+        wheel, facts = entry.candidate, entry.facts
+        ranking, is_requested = self.finder.ranking(wheel.name), wheel.name in self.finder.requested
+        if wheel.is_pinned or ranking.hashes is not None:
+            return True
+        if facts.uses_gpu and (is_requested or not may_belong_to_torch(wheel.name)):
+            return True
+        if wheel.is_installed or not (wheel.channel and ranking.lookup):
+            return False
+        if wheel.channel in ranking.lookup.preferred or wheel.channel.trust != "user":
+            return True
+        is_unread = not (facts.knows_binaries or facts.is_pure)
+        is_likely_gpu = is_unread and (facts.cuda or RuleContext(facts, ranking.machine).uses_torch)
+        return bool(is_likely_gpu) or self.finder.is_on_gpu_channel(wheel.name)
+
+    def _to_remove(self, packages: Mapping[str, Package]) -> dict[str, str]:
+        """The goal's removals, and what is removable and needed by neither the goal nor another package."""
+        unneeded = set(self.goal.removable) - self.chosen.keys()
+        others = packages.keys() - unneeded - self.chosen.keys() if unneeded else ()
+        unneeded -= {
+            need.name for need in find_dependencies(others, packages, self.state.markers, lambda _: True)
+        }
+        names = dict.fromkeys([*self.goal.removals, *sorted(unneeded)])
+        return {name: str(copies[0].version) for name in names if (copies := self.state.copies_of(name))}
+
+    @cached_property
+    def _unmet(self) -> list[Dependency]:
+        """The requirements of the requested and the new wheels that the resolver was told to leave."""
+        names = [name for name in self.packages if name in self.changes or name in self.finder.requested]
+        if not self.goal.dependencies and self.finder.machine.loader is None:
+            return []
+        needs = find_dependencies(names, self.packages, self.state.markers, lambda _: False)
+        return [need for need in needs if not (need.met or need.name in self.goal.left_out)]
+
+    @cached_property
+    def _twins(self) -> tuple[Conflict, ...]:
+        new = [name for name in self.changes if self._libraries_of(name)]
+        is_nvidias = any(map(may_belong_to_torch, new))
+        others = sorted(self.packages if is_nvidias else self.of_torch & self.packages.keys())
+        return tuple(
+            Conflict((name, other), min(shared), frozenset())
+            for name in new
+            for other in others
+            if other != name and (shared := self._libraries_of(name) & self._libraries_of(other))
+        )
+
+    @property
+    def _overwriting_torch(self) -> list[Conflict]:
+        """NVIDIA's wheels for two CUDA majors can have one file."""
+        twins = () if self.goal.force else self._twins
+        return [
+            twin for twin in twins if twin.names[0] not in self.of_torch and twin.names[1] in self.of_torch
+        ]
+
+    @cached_property
+    def _libraries(self) -> dict[str, set[Path]]:
+        return {}
+
+    def _libraries_of(self, name: str) -> set[Path]:
+        if name not in self._libraries:
+            if entry := self.changes.get(name):
+                site = self.state.environment.scheme.platlib if self.state.environment else Path()
+                files = entry.candidate.unpacked.files if entry.candidate.unpacked else ()
+                self._libraries[name] = {
+                    site / installed_path(file) for file in filter(is_library_name, files)
+                }
+            else:
+                self._libraries[name] = {library.path for library in self.state.packages[name].libraries}
+        return self._libraries[name]
+
+    def _warnings_of_wheels(self) -> Iterator[str]:
+        """Name what a new wheel lacks, and why a better one was not taken."""
+        for ranking in (ranking for ranking in self.finder.rankings if ranking.lookup):
+            from cuwheel.resolve import wording
+
+            yield from wording.failure_lines(ranking.lookup, ranking.entries)
+            if not (entry := self.chosen.get(ranking.name)):
+                continue
+            wheel, files = entry.candidate, entry.candidate.unpacked.files if entry.candidate.unpacked else ()
+            if (
+                lacks_kernels(wheel.facts)
+                and (wheel.name in self.finder.requested or self._is_pinned(entry))
+                and any(file.endswith(".cu") for file in files)
+            ):
+                yield f"{wheel.name} has CUDA sources but no compiled kernels, so it needs nvcc when it runs."
+            elif not wheel.is_installed and ranking.order.kernels.is_stand_in(wheel):
+                yield f"{wheel.facts.file} has no compiled kernels."
+            if self.finder.policy.upgrade:
+                yield from wording.later_elsewhere_lines(wheel, ranking.lookup)
+        for ranking in self.finder.rankings:
+            entry = self.chosen.get(ranking.name)
+            failed = (other for other in ranking.order.entries if other.has_failed and other.is_loaded)
+            if (misfit := next(failed, None)) and not (entry and entry.facts.version >= misfit.facts.version):
+                problem = misfit.verdict.problems[0]
+                yield f"{misfit.facts.file} was passed over: {problem.code}: {problem.message}"
+
+    def _warnings_of_environment(self) -> Iterator[str]:
+        state, packages = self.state, self.packages
+        for name, twin in self.goal.left_out.items():
+            cause = f"it would overwrite {twin.path}, which torch has from {twin.names[1]}"
+            yield f"The dependency {name} was left out: {cause}."
+        for need in self._unmet if self.goal.dependencies or self.goal.checks_torch else ():
+            if need.requirement.url:
+                cause = f"{need.by} has a direct URL requirement on {need.name}"
+                yield f"{cause}, which was not installed. Pin it or install it."
+            elif need.name in packages:
+                yield f"{need.by} needs {need}, and gets {packages[need.name].version}."
+            elif need.name != "torch" or self.finder.machine.torch == ABSENT:
+                yield f"{need.by} needs {need}, which is not installed."
+        changed = {name for name in self.changes if state.former_version(name) != packages[name].version}
+        changed = (changed & state.packages.keys()) | self.removed.keys()
+        others = sorted(packages.keys() - self.changes.keys()) if changed else []
+        for need in find_dependencies(others, packages, state.markers, lambda _: False):
+            if need.name in changed and not need.met:
+                gets = (
+                    f"and gets {packages[need.name].version}" if need.name in packages else "which is removed"
+                )
+                yield f"{need.by} needs {need}, {gets}."
+        named = self.changes.keys() | self.finder.requested
+        for other in state.environment.shadowing(named) if state.environment else ():
+            yield f"Python finds another {other.name} first: {other.directory}. Remove that."
+
+
+def _misfit(name: str, problem: Problem) -> "Refusal":
+    from cuwheel.resolve.refusal import Misfit
+
+    return Misfit(name, problem)

@@ -1,1 +1,0 @@
-"""Resolve a whole environment for a manifest: its torch, its wheels and all that they need."""

@@ -1,0 +1,140 @@
+"""Make the plan for a goal. Every command that chooses wheels comes through `plan`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from cuwheel.core.errors import InputError
+from cuwheel.fetch.locations import hash_in, redacted
+from cuwheel.fit.context import RuleContext
+from cuwheel.resolve.check import Check
+from cuwheel.resolve.finder import Finder
+from cuwheel.resolve.goal import Goal
+from cuwheel.resolve.loading import WheelLoader
+from cuwheel.resolve.outcome import PlanListener
+from cuwheel.resolve.plan import Plan
+from cuwheel.resolve.ranking import Entry
+from cuwheel.resolve.resolver import Resolver, UnresolvableError
+from cuwheel.resolve.session import Session
+from cuwheel.resolve.state import State
+from cuwheel.sources.candidate import Candidate
+from cuwheel.variants.specifiers import pins_one_version
+
+
+def plan(goal: Goal, state: State, session: Session, loader: WheelLoader | None = None) -> Plan:
+    """Resolve, load the chosen wheels and check them, until none misfits or no choice is left.
+
+    Without a loader it goes by names and metadata, and downloads no wheel.
+    """
+    finder = Finder(goal, state, session, will_download=loader is not None)
+    while True:
+        resolver = Resolver(finder)
+        try:
+            check = Check(finder, resolver.resolve())
+        except UnresolvableError as failure:
+            from cuwheel.resolve.refusal import explain
+
+            return Plan(finder.machine, refusal=explain(failure.needs, resolver, loader))
+        if refusal := check.refusal_by_names():
+            return Plan(finder.machine, refusal=refusal)
+        _require_demands(goal, (entry.candidate for entry in check.changes.values()), state)
+        if loader and _load(check, loader):
+            continue
+        if amended := check.amended_goal():
+            finder = Finder(amended, state, session, will_download=loader is not None)
+        elif refusal := check.refusal_by_files():
+            return Plan(finder.machine, refusal=refusal)
+        elif misfits := check.misfits():
+            for name, verdict in misfits.items():
+                finder.ranking(name).reject(check.chosen[name], verdict)
+        else:
+            return check.plan()
+
+
+def announce(planned: Plan, place: Path, session: Session, on_plan: PlanListener | None) -> None:
+    """Tell a listener what a plan will do and download. A refusal is left to the real attempt."""
+    if on_plan and not planned.refusal:
+        on_plan(replace(planned.outcome(place), downloads=download_sizes(planned, session)))
+
+
+def download_sizes(planned: Plan, session: Session) -> dict[str, int | None]:
+    from cuwheel.sources import locate
+
+    return locate.download_sizes(
+        [wheel.candidate for wheel in planned.changes], session, offline=session.policy.offline
+    )
+
+
+def _load(check: Check, loader: WheelLoader) -> bool:
+    """Load wheels that are not loaded yet, and return whether there were any.
+
+    The requested ones that may turn out not to fit come first, as their dependencies may then not be needed.
+    """
+    finder = check.finder
+    unloaded = {name: entry for name, entry in check.changes.items() if not entry.is_loaded}
+    if loader.only_to_judge:
+        unloaded = _needed_to_judge(check, unloaded)
+    doubtful = {
+        name: entry
+        for name, entry in unloaded.items()
+        if name in finder.requested and name not in check.of_torch
+        if entry.candidate.listed and not (entry.facts.knows_binaries or entry.facts.is_pure)
+    }
+    entries = list((doubtful or unloaded).values())
+    wheels = [entry.candidate for entry in entries]
+    # A repair hashes every file, in case the "damage" was a wrong line in the wheel's RECORD.
+    repairs = [wheel.name for wheel in wheels if finder.state.has_copy(wheel)]
+    for entry, wheel in zip(entries, loader.load(wheels, check.unjudged, repairs), strict=True):
+        finder.learn(entry, wheel)
+    return bool(entries)
+
+
+def _needed_to_judge(check: Check, unloaded: Mapping[str, Entry]) -> dict[str, Entry]:
+    """The wheels that have to be downloaded for their hash or for a verdict. torch's rarely do."""
+    others = [entry.facts for name, entry in check.changes.items() if name not in check.of_torch]
+    needs_symbols = any(
+        library.torch_symbols
+        for facts in others
+        if not RuleContext(facts, check.finder.machine).built_for
+        for library in facts.libraries
+    )
+    may_have_twin = any(facts.name.startswith("nvidia_") for facts in others)
+
+    def is_needed(name: str, wheel: Candidate) -> bool:
+        if not wheel.facts.sha256 or wheel.facts.level == "name":
+            return True
+        if name in check.of_torch:
+            return needs_symbols if name == "torch" else may_have_twin
+        return not (wheel.facts.is_pure or (wheel.manifest and wheel.facts.knows_binaries))
+
+    return {name: entry for name, entry in unloaded.items() if is_needed(name, entry.candidate)}
+
+
+def _require_demands(goal: Goal, wheels: Iterable[Candidate], state: State) -> None:
+    """Hold new wheels to what requirements files demand of every package: hashes, URLs and formats."""
+    unhashed = []
+    for wheel in (wheel for wheel in wheels if not (wheel.manifest or state.has_copy(wheel))):
+        lines = goal.lines_on(wheel.name)
+        places = [line.wheel for line in lines if line.wheel]
+        if url := next((line.url for line in lines if line.url), None):
+            raise InputError(
+                f"A constraint takes {wheel.name} from {redacted(url)}, which cuwheel cannot install here.",
+                "Install that first, or remove the constraint.",
+            ).about(wheel.name)
+        if len(set(places)) > 1 and any(line.wheel for line in lines if line in goal.constraints):
+            message = f"A constraint and another line name different wheels of {wheel.name}."
+            raise InputError(message, "Remove one.")
+        if not (places or goal.formats.get(wheel.name, goal.formats.get(":all:", True))):
+            raise InputError(
+                f"--no-binary forbids a wheel of {wheel.name}, and cuwheel installs only wheels.",
+                "Make one with `cuwheel build` and name that file, or remove the option.",
+            ).about(wheel.name)
+        is_pinned = places or pins_one_version(one for line in lines for one in line.requirement.specifier)
+        if not (is_pinned and (goal.hashes_of(wheel.name) or any(map(hash_in, places)))):
+            unhashed.append(f"{wheel.name}=={wheel.facts.version}")
+    if unhashed and goal.requires_hashes:
+        raise InputError(
+            "As with pip, one --hash or --require-hashes demands a hash and == for all that is installed.\n"
+            f"These lack one or the other: {', '.join(unhashed)}",
+            "Add a line like `NAME==VERSION --hash=sha256:HEX`, or the line --no-require-hashes.",
+        )

@@ -1,1 +1,0 @@
-"""Plan the repair of an environment. Start at steps.py."""

@@ -1,0 +1,217 @@
+"""The builds of torch that a manifest allows on a machine, best first."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from packaging.requirements import Requirement
+from packaging.version import Version
+
+from cuwheel.fetch.errors import SourceError
+from cuwheel.fetch.threads import result_of
+from cuwheel.fit import torch_builds
+from cuwheel.fit.choose import Choice, choose
+from cuwheel.fit.context import RuleContext
+from cuwheel.fit.device_rules import torch_problems
+from cuwheel.fit.remedies import TorchBuild
+from cuwheel.fit.system_rules import accepts_tags_of
+from cuwheel.machine.model import ABSENT, Machine
+from cuwheel.manifest.model import specifier_of
+from cuwheel.resolve.goal import Goal
+from cuwheel.resolve.refusal import NoTorch, Unavailable
+from cuwheel.resolve.session import Session
+from cuwheel.sources.candidate import Candidate
+from cuwheel.sources.manifest import ManifestSource
+from cuwheel.variants import releases
+from cuwheel.variants.markers import marker_environment
+from cuwheel.variants.names import normalize_name
+from cuwheel.wheel.facts import WheelFacts
+
+
+def serves_gpu(machine: Machine) -> bool:
+    """Whether the machine's torch has code for its GPUs and runs on its driver."""
+    return not (torch_builds.leaves_gpu_idle(machine) or any(one.refuses for one in torch_problems(machine)))
+
+
+class TorchOption(NamedTuple):
+    machine: Machine
+    """With this torch."""
+    build: TorchBuild | None = None
+    """None where there is nothing to install: the environment's own torch stays, or none is needed."""
+    pinned: Candidate | None = None
+    """The manifest's own wheel of it."""
+
+
+class _Trial(NamedTuple):
+    """The manifest's wheels, judged beside one torch."""
+
+    option: TorchOption
+    goal: Goal
+    choices: dict[str, Choice]
+
+    @property
+    def misfits(self) -> list[str]:
+        return [name for name, choice in self.choices.items() if not choice.best]
+
+    @property
+    def is_possible(self) -> bool:
+        """A channel may have what the manifest lists as unbuilt."""
+        return all(self.goal.is_unbuilt(name, self.option.machine) for name in self.misfits)
+
+    @property
+    def flaws(self) -> tuple[int, int]:
+        verdicts = [each.best or each.ranked[0] for each in self.choices.values() if each.ranked]
+        return len(self.misfits), sum(len(each.problems + each.warnings) for each in verdicts)
+
+
+class TorchOptions:
+    def __init__(self, source: ManifestSource, machine: Machine, session: Session) -> None:
+        """`machine` has the environment's present torch, if any. That is preferred, except in an upgrade."""
+        _inspect_entries(source, machine, session)
+        self._source = source
+        self._present = machine
+        self._upgrade = session.policy.upgrade
+        self.bare = replace(machine.without_torch(), executable=None, loader=None, numpy=None)
+        self._goal = Goal(source=source.without("torch"))
+        markers = marker_environment(machine.python, str(machine.platform)) | {"extra": ""}
+        named = [
+            each
+            for each in map(Requirement, source.manifest.requirements)
+            if normalize_name(each.name) == "torch"
+        ]
+        named = [each for each in named if not each.marker or each.marker.evaluate(markers)]
+        self.specifier = specifier_of(source.manifest.torch) & ",".join(str(each.specifier) for each in named)
+        self._pinned = [
+            each for each in source.candidates("torch") if accepts_tags_of(each.facts.file, machine)
+        ]
+        self.is_asked_for = bool(source.manifest.torch or named or self._pinned)
+
+    def __iter__(self) -> Iterator[TorchOption]:
+        """Those beside which the manifest's wheels may fit. Of equals, the newer torch comes first."""
+        first, builds = self._without_a_download(), self._of_builds(self.bare)
+        yield from (each.option for each in map(self._trial, first) if each.is_possible)
+        flawed = []
+        for trial in filter(lambda each: each.is_possible, map(self._trial, builds)):
+            if any(trial.flaws):
+                flawed.append(trial)
+            else:
+                yield trial.option
+        yield from (each.option for each in sorted(flawed, key=lambda each: each.flaws))
+
+    def refusal(self, none: NoTorch) -> NoTorch:
+        """Fill in why there is no option."""
+        anywhere = replace(self.bare, gpus=(), gpu_names=(), driver_cuda=None)
+        possible = (trial for trial in map(self._trial, self._of_builds(anywhere)) if trial.is_possible)
+        builds = [trial.option.build for trial in possible if trial.option.build]
+        blocked = [
+            (build, problem) for build in builds if (problem := torch_builds.obstacle(self.bare, build))
+        ]
+        if builds and len(blocked) == len(builds):
+            # A driver can be updated, and a GPU cannot.
+            return replace(none, blocked=sorted(blocked, key=lambda pair: pair[1].code != "driver"))
+        trials = map(self._trial, [*self._of_builds(self.bare), *self._without_a_download()])
+        if not (nearest := min(trials, key=lambda trial: trial.flaws, default=None)):
+            return none
+        misfits = {name: nearest.choices[name] for name in nearest.misfits}
+        return replace(none, nearest=Unavailable(self._goal, nearest.option.machine, misfits))
+
+    def refusal_of_platform(self) -> Unavailable | None:
+        """Refuse a manifest that asks for nothing here."""
+        names, skipped = self._goal.source_names(self.bare)
+        if names or (not skipped and (self.is_asked_for or self._source.manifest.requirements)):
+            return None
+        return Unavailable(self._goal, self.bare, self._choices(skipped, self.bare), has_nothing=True)
+
+    def _trial(self, option: TorchOption) -> _Trial:
+        machine = replace(option.machine, loader=None, numpy=None)
+        return _Trial(option, self._goal, self._choices(self._goal.source_names(machine)[0], machine))
+
+    def _choices(self, names: list[str], machine: Machine) -> dict[str, Choice]:
+        return {
+            name: choose((wheel.facts for wheel in self._source.candidates(name)), machine) for name in names
+        }
+
+    def _without_a_download(self) -> list[TorchOption]:
+        present = self._present
+        if not present.has_torch:
+            return [] if self.is_asked_for else [TorchOption(present)]
+        serves = serves_gpu(present) or (present.torch_cuda == ABSENT and "+cpu" in str(self.specifier))
+        may_stay = serves and self._allows(str(present.torch)) and not (self._upgrade or self._pinned)
+        return [TorchOption(present)] if may_stay else []
+
+    def _of_builds(self, machine: Machine) -> Iterator[TorchOption]:
+        pinned = sorted(self._pinned, key=lambda each: each.facts.version, reverse=True)
+        builds: list[tuple[TorchBuild, Candidate | None]] = [(self._build_of(each), each) for each in pinned]
+        builds = builds or [
+            (each, None) for version in self._versions for each in self._builds(machine, version)
+        ]
+        for build, wheel in builds:
+            if self._allows(str(build)) and not torch_builds.obstacle(machine, build):
+                yield TorchOption(torch_builds.assuming(machine, build), build, wheel)
+
+    def _build_of(self, wheel: Candidate) -> TorchBuild:
+        """Of the package index's wheels, whose names give no CUDA, only those for Linux have any."""
+        version, release = wheel.facts.version, releases.torch_release(wheel.facts.version.public)
+        is_linux = self.bare.platform == "linux_x86_64"
+        plain = ABSENT if not is_linux else release.default if release else None
+        return TorchBuild(version.public, wheel.facts.cuda or Machine(torch=str(version)).torch_cuda or plain)
+
+    def _builds(self, machine: Machine, version: str) -> list[TorchBuild]:
+        locals_ = (Machine(torch=each.version).torch_cuda for each in self.specifier if each.operator == "==")
+        if cuda := next(filter(None, locals_), None):
+            return [TorchBuild(version, cuda)]
+        if releases.torch_release(version):
+            # One of the very CUDA that a wheel was built with is the likeliest to have been tried with it.
+            claims = (
+                each
+                for each in self._facts
+                if Version(each.torch or version).release[:2] == Version(version).release[:2]
+            )
+            cudas = {each.cuda for each in claims}
+            return sorted(torch_builds.of_release(machine, version), key=lambda each: each.cuda not in cudas)
+        like = torch_builds.of_release(machine, releases.nearest_torch_release(version).latest)
+        return [*(TorchBuild(version, each.cuda) for each in like), TorchBuild(version, None)]
+
+    @cached_property
+    def _facts(self) -> list[WheelFacts]:
+        wheels = (
+            each.facts for name in self._goal.source.names for each in self._goal.source.candidates(name)
+        )
+        return [each for each in wheels if accepts_tags_of(each.file, self.bare)]
+
+    @cached_property
+    def _versions(self) -> list[str]:
+        """Every release of the table, and any that the manifest or a wheel names. The newest is first."""
+        known = [Version(releases.nearest_torch_release(each).latest) for each in releases.TORCH_RELEASES]
+        versions = {Version(f"{e.major}.{e.minor}.{patch}") for e in known for patch in range(e.micro + 1)}
+        specifiers = [self.specifier]
+        for wheel in self._facts:
+            specifiers += (each.specifier for each in RuleContext(wheel, self.bare).torch_requirements)
+            versions |= {Version(wheel.torch)} if wheel.torch else set()
+        named = (one.version for each in specifiers for one in each if one.operator == "==")
+        versions |= {Version(each.removesuffix(".*")) for each in named}
+        return list(dict.fromkeys(map(_in_full, sorted(versions, reverse=True))))
+
+    def _allows(self, torch: str) -> bool:
+        return self.specifier.contains(torch, prereleases=True)
+
+
+def _in_full(version: Version) -> str:
+    return version.public if version.is_prerelease else ".".join(map(str, (*version.release, 0, 0)[:3]))
+
+
+def _inspect_entries(source: ManifestSource, machine: Machine, session: Session) -> None:
+    """Learn what a manifest does not say of its wheels. What cannot be read is left for the download."""
+    wheels = (
+        wheel for name in source.names for wheel in source.candidates(name) if wheel.facts.level == "name"
+    )
+    futures = [
+        session.inspect(wheel, binaries=wheel.name != "torch")
+        for wheel in wheels
+        if accepts_tags_of(wheel.facts.file, machine)
+    ]
+    for future in futures:
+        with suppress(SourceError):
+            source.learn(result_of(future))
