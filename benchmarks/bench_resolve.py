@@ -77,9 +77,8 @@ def compare(title: str, work: Path, runs: int) -> None:
         chosen[tool] = chosen_in(tool, (work / "log").read_text())
     ours, uvs, pips = (Cost(*map(statistics.median, zip(*costs[tool], strict=True))) for tool in TOOLS)
     print(f"{title}: {len(chosen['cuwheel'])} packages\n  cuwheel {ours}\n  uv      {uvs}\n  pip     {pips}")
-    print(
-        f"  of pip's CPU {ours.cpu / pips.cpu:.2f}, wall {ours.wall / pips.wall:.2f}; of uv's wall {ours.wall / uvs.wall:.1f}"
-    )
+    print(f"  of pip's CPU {ours.cpu / pips.cpu:.2f} and wall {ours.wall / pips.wall:.2f}")
+    print(f"  of uv's wall {ours.wall / uvs.wall:.1f}")
     for peer in TOOLS[1:]:
         names = sorted({name for name, _ in chosen["cuwheel"].items() ^ chosen[peer].items()})
         differences = [f"{name} {chosen['cuwheel'].get(name)} / {chosen[peer].get(name)}" for name in names]

@@ -1,5 +1,6 @@
 """Read a whole response that no hash protects, within the limit for a document."""
 
+import zlib
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -28,10 +29,24 @@ def get_page(
             if len(data) > MAX_BYTES:
                 break
     if max(length, len(data)) > MAX_BYTES:
-        raise TooLargeError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB", "Check the URL.")
+        raise _too_large()
     if len(data) < length:
         raise TransientError("the connection dropped")
     return response, bytes(data)
+
+
+def gunzipped(data: bytes) -> bytes:
+    """Raise zlib.error or ValueError if the data is damaged or cut short."""
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 16)
+    if len(page := inflater.decompress(data, MAX_BYTES + 1)) > MAX_BYTES:
+        raise _too_large()
+    if not inflater.eof:
+        raise ValueError("it is cut short")
+    return page
+
+
+def _too_large() -> TooLargeError:
+    return TooLargeError(f"it is larger than the limit of {MAX_BYTES >> 20} MiB", "Check the URL.")
 
 
 def refuse_downgrade(url: str, response: "requests.Response") -> None:

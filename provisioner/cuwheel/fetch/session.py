@@ -3,6 +3,8 @@
 import functools
 import os
 import ssl
+import sys
+import threading
 import warnings
 from pathlib import Path
 from typing import Any
@@ -44,15 +46,17 @@ class _TlsAdapter(HTTPAdapter):
         super().__init__(pool_maxsize=connections)
         self._settings = settings
         self._is_checked = is_checked
+        self._loading = threading.Lock()
 
     def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
         host, _ = super().build_connection_pool_key_attributes(request, verify, cert)
         bundle = verify if isinstance(verify, str) else requests.utils.DEFAULT_CA_BUNDLE_PATH
         pips = self._settings.get("cert")
         bundles = (bundle, os.environ.get("SSL_CERT_FILE"), pips if pips and Path(pips).exists() else None)
-        context = _tls_context(
-            tuple(filter(None, bundles)) if self._is_checked else None, self._settings.get("client-cert")
-        )
+        with self._loading:  # Otherwise each of the first connections would load the bundles.
+            context = _tls_context(
+                tuple(filter(None, bundles)) if self._is_checked else None, self._settings.get("client-cert")
+            )
         return host, {
             "ssl_context": context,
             "cert_reqs": "CERT_REQUIRED" if self._is_checked else "CERT_NONE",
@@ -92,11 +96,14 @@ def _unchecked_context() -> ssl.SSLContext:
 
 
 def _system_context() -> ssl.SSLContext:
-    if os.name != "nt":
-        import truststore
+    """truststore knows more places of authorities, but loads them again for each connection, one at a time.
 
-        return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    # truststore leaves the check to the system, and under Wine that passes an unknown authority.
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    context.load_default_certs()
-    return context
+    On Windows it leaves the check to the system, and under Wine that passes an unknown authority.
+    """
+    if os.name == "nt" or (sys.platform == "linux" and ssl.get_default_verify_paths().cafile):
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.load_default_certs()
+        return context
+    import truststore
+
+    return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

@@ -205,7 +205,10 @@ class Loader:
 
     @cached_property
     def _executable(self) -> list[SharedLibrary]:
-        found = None if self._is_windows else self.open(self._interpreter.executable.resolve())
+        """An environment that `sync` is still making has its Python in another place than it will."""
+        python = self._interpreter.executable
+        places = (python, self._interpreter.paths["scripts"] / python.name)
+        found = None if self._is_windows else self.first(path.resolve() for path in places)
         return [found] if found else []
 
     @cached_property

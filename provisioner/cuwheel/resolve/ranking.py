@@ -165,11 +165,10 @@ class Ranking:
         if key not in order.tiers:
             tiers: list[list[Entry]] = [[], [], []]
             takes_all = policy.prereleases or specifier.prereleases
-            for entry in order.entries:
-                if specifier.contains(entry.facts.version, prereleases=True):
-                    listed = None if entry.candidate.is_installed else entry.candidate.listed
-                    is_early = bool(listed) and entry.facts.version.is_prerelease and not takes_all
-                    tiers[2 if listed and listed.link.is_yanked else is_early].append(entry)
+            for entry in order.matching(specifier):
+                listed = None if entry.candidate.is_installed else entry.candidate.listed
+                is_early = bool(listed) and entry.facts.version.is_prerelease and not takes_all
+                tiers[2 if listed and listed.link.is_yanked else is_early].append(entry)
             order.tiers[key] = tiers if pins_one_version(specifier) else tiers[:2]
         return order.tiers[key]
 
@@ -235,6 +234,17 @@ class _Order:
         self._preferred = lookup.preferred if lookup else ()
         self.entries = sorted(entries, key=self._key, reverse=True) if entries[1:] else list(entries)
         self.tiers: dict[object, list[list[Entry]]] = {}
+        self._places: dict[Version, list[int]] = {}
+        for place, entry in enumerate(self.entries):
+            self._places.setdefault(entry.facts.version, []).append(place)
+
+    def matching(self, specifier: SpecifierSet) -> list[Entry]:
+        """Backtracking may ask this of a thousand releases a thousand times, hence one `filter`."""
+        versions = specifier.filter(self._places, prereleases=True)
+        return [
+            self.entries[place]
+            for place in sorted(one for version in versions for one in self._places[version])
+        ]
 
     def _key(self, entry: Entry) -> tuple[Any, ...]:
         """Higher is better. Where no wheel says anything of torch or CUDA, this is pip's order."""

@@ -25,7 +25,7 @@ from cuwheel.wheel.facts import WheelFacts
 
 MAX_TRIES = 20_000
 """How often a release may be tried, counting each time that backtracking comes to it again."""
-_PREFETCHED_AT_ONCE = 32
+_PREFETCHED_AT_ONCE = 24
 
 _Key = tuple[str, tuple[str, ...]]
 """A package's name and some of its extras."""
@@ -74,10 +74,23 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
             self._constraints.setdefault(need.name, []).append(need)
         self._prefetching = Tasks[None](finder.session.workers, _PREFETCHED_AT_ONCE)
         self._needs: dict[tuple[Entry, tuple[str, ...]], tuple[WheelFacts, list[Need]]] = {}
+        self._first_misfit: Sequence[Need] = ()
+        """The first requirements that failed on a wheel's binaries. What fails later is of older releases."""
+        self._against_user: dict[Entry, Need] = {}
+        """The releases that require what the user's own lines rule out."""
         self._tries = 0
+        self._is_done = False
 
     def resolve(self) -> dict[str, Entry]:
         """Return the chosen wheels, the requested ones first, or raise UnresolvableError."""
+        try:
+            return self._resolve()
+        except UnresolvableError as failure:
+            raise UnresolvableError(self._first_misfit or failure.needs) from None
+        finally:
+            self._is_done = True
+
+    def _resolve(self) -> dict[str, Entry]:
         self._prefetch(self._roots)
         # All that are missing are named at once, where resolvelib would stop at the first.
         if missing := [
@@ -97,7 +110,7 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
     def best_of_requested(self) -> list[Entry | None]:
         """The best wheel for each of the user's requirements, whatever it requires."""
         for need in self._roots:
-            if self.finder.needs_a_server(need.name, need.specifier):
+            if self._needs_a_server(need):
                 self.finder.catalog.prefetch(need.name)
         return [self.best(need) for need in self._roots]
 
@@ -155,11 +168,11 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
         specifier = self.allowed(name, needs)
 
         def choices() -> Iterator[_Choice]:
-            entry = None
+            entries = []
             for entry in self.finder.matches(name, specifier):
+                entries.append(entry)
                 yield from [] if entry in refused else [_Choice(identifier, entry)]
-            if entry is None and self._is_dead_end(name, specifier):
-                raise UnresolvableError(needs)
+            self._after_the_last(entries, needs, specifier)
 
         return choices
 
@@ -174,6 +187,8 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
         needs = self._needs_of(candidate.entry, extras)
         for need in needs:
             self._first_need.setdefault(need.name, need)
+            if not extras and self.bounds(need.name) and not self.best(need):
+                self._against_user[candidate.entry] = need
         self._prefetch(needs)
         same = [Need(name, Requirement(f"{name}==={facts.version}"), facts)] if extras else []
         return [*same, *_with_plain(needs)]
@@ -230,9 +245,24 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
             return finder.is_on_gpu_channel(name)
         return not (goal.force and is_fixed) or bool(finder.ranking(name).matching(need.specifier))
 
+    def _needs_a_server(self, need: Need) -> bool:
+        return self.finder.needs_a_server(need.name, self.allowed(need.name, [need]))
+
     def _is_installed(self, need: Need) -> bool:
         package = self.finder.state.packages.get(need.name)
         return package is not None and need.specifier.contains(package.version, prereleases=True)
+
+    def _after_the_last(
+        self, entries: Sequence[Entry], needs: Sequence[Need], specifier: SpecifierSet
+    ) -> None:
+        """End the search if no choice of other packages can help, which resolvelib would take long to see."""
+        name = needs[0].name
+        if entries and all(need.by == "user" for need in needs) and all(map(self._against_user.get, entries)):
+            raise UnresolvableError([self._against_user[entry] for entry in entries])
+        if not entries and self._is_dead_end(name, specifier):
+            raise UnresolvableError(needs)
+        if not entries and any(entry.has_failed for entry in self.finder.ranking(name).matching(specifier)):
+            self._first_misfit = self._first_misfit or needs
 
     def _is_dead_end(self, name: str, specifier: SpecifierSet) -> bool:
         """Whether a package lacks only a torch or a build, so that an older dependant is no answer."""
@@ -249,13 +279,13 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
 
         def prefetch(need: Need) -> None:
             with suppress(CuwheelError):  # It is raised again if it matters.
-                if entry := self.best(need):
+                if entry := not self._is_done and self.best(need):
                     for extras in {(), self.identify(need)[1]}:
                         self._prefetch(self._needs_of(entry, extras))
 
         for need in needs:
             key = self.identify(need), str(need.specifier)
-            if key not in self._prefetching.futures and self.finder.needs_a_server(need.name, need.specifier):
+            if key not in self._prefetching.futures and self._needs_a_server(need):
                 self._prefetching.start(key, partial(prefetch, need))
 
 

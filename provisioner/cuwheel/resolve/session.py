@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from cuwheel.sources.channels import Channels
     from cuwheel.sources.links import Link
 
-_AT_ONCE = 24
+_AT_ONCE = 12
 
 
 class Session(Connection):

@@ -7,12 +7,14 @@
 """
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
 
 from packaging.specifiers import SpecifierSet
+from packaging.version import InvalidVersion, Version
 
 from cuwheel.core.errors import UnreadableSourceError
 from cuwheel.fetch.errors import NotCachedError, SourceError
@@ -41,8 +43,15 @@ class Lookup:
     """Of the installed package, if that limits where the new one may come from."""
 
     def has_sdist(self, specifier: SpecifierSet) -> bool:
-        versions = (link.version for result in self.results for link in result.sdists if not link.is_yanked)
-        return any(specifier.contains(version, prereleases=False) for version in versions)
+        return any(specifier.filter(self._sdist_versions, prereleases=False))
+
+    @cached_property
+    def _sdist_versions(self) -> list[Version]:
+        versions = []
+        for link in (link for result in self.results for link in result.sdists if not link.is_yanked):
+            with suppress(InvalidVersion):
+                versions.append(Version(link.version))
+        return versions
 
     def left_out(self, reason: Reason) -> list[ChannelResult]:
         return [result for why, result in self.withheld if why == reason]

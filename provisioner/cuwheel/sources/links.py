@@ -2,13 +2,15 @@
 
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import unquote, urljoin, urlsplit
 
 from cuwheel.fetch.locations import Location, hash_in, parse_location, with_plus_quoted
 
-_WHEEL = re.compile(r"[\w.]+-[\w.+!]+(-\d[\w.]*)?(-[\w.]+){3}\.whl", re.ASCII)
+_WHEEL = re.compile(r"[\w.]+-[\w.+!]+(?:-\d[\w.]*)?(?:-[\w.]+){3}(?<=[\w.]\.whl)", re.ASCII)
 _SDIST = re.compile(r"([\w.-]+?)-(\d[\w.+!]*)\.(?:tar\.gz|zip)", re.ASCII)
+_PLAIN_URL = re.compile(r"https://[a-z0-9.-]+/[\w./-]*", re.ASCII)
+"""One that needs no parsing, like nearly all of the package index's. A large install reads 100,000."""
 _SHA256 = re.compile(r"[0-9a-f]{64}", re.IGNORECASE)
 
 
@@ -38,12 +40,16 @@ class Link(NamedTuple):
         return self.file.split("-")[1] if self.is_wheel else _SDIST.sub(r"\2", self.file)
 
 
-def link_to(href: str, base: str, sha256: object = None, size: object = None) -> Link | None:
+def link_to(href: str, base: str, sha256: object = None, size: object = None, *more: Any) -> Link | None:
     """The wheel or sdist that `href` points at from the page `base`. None if it is anything else.
 
-    The name comes from the URL's path, since a link's text may say anything.
+    `more` has the link's later fields. The name comes from the URL's path, not from the link's text.
     """
     href = href.strip()
+    listed, size = valid_hash(sha256) or hash_in(href), size if type(size) is int and size > 0 else None
+    if _PLAIN_URL.fullmatch(url := href.partition("#sha256=")[0]):
+        file = url.rpartition("/")[2]
+        return Link(file, url, listed, size, *more) if _is_distribution(file) else None
     if not (".whl" in href or ".tar.gz" in href or ".zip" in href) or not href.isprintable():
         return None
     try:
@@ -51,14 +57,14 @@ def link_to(href: str, base: str, sha256: object = None, size: object = None) ->
         _ = parts.port
     except ValueError:
         return None
-    file, listed = unquote(parts.path.rpartition("/")[2]), valid_hash(sha256) or hash_in(href)
+    file = unquote(parts.path.rpartition("/")[2])
     if not (
         _is_distribution(file) and _may_follow(base, parts.scheme, parts.hostname, has_hash=bool(listed))
     ):
         return None
     url = parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="").geturl()
     location = parse_location(url) if parts.scheme == "file" else with_plus_quoted(url)
-    return Link(file, location, listed, size if type(size) is int and size > 0 else None)
+    return Link(file, location, listed, size, *more)
 
 
 def link_to_file(path: Path, sha256: str | None = None) -> Link | None:

@@ -3,6 +3,7 @@
 import json
 import re
 import time
+import zlib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -13,7 +14,7 @@ from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.copies import load_copy, save_copy
 from cuwheel.fetch.errors import NotCachedError, NotFoundError, SourceError, TransientError
 from cuwheel.fetch.locations import origin_of
-from cuwheel.fetch.pages import get_page
+from cuwheel.fetch.pages import get_page, gunzipped
 from cuwheel.sources.links import Link
 from cuwheel.variants.names import normalize_name
 
@@ -105,7 +106,7 @@ class Listings:
 
         def attempt() -> tuple["requests.Response", bytes]:
             try:
-                return get_page(client, url, headers, brief=self.brief)
+                return get_page(client, url, {**headers, "Accept-Encoding": "gzip"}, brief=self.brief)
             except TransientError as fault:
                 if not self.brief or time.monotonic() - start + (fault.wait or 0) < LONGEST_WAIT:
                     raise
@@ -119,15 +120,18 @@ class Listings:
 def _parsed(response: "requests.Response", data: bytes, parse: Parser) -> _Page:
     from cuwheel.fetch.http_errors import refuse_compressed
 
-    refuse_compressed(response, data)
+    is_gzip = response.headers.get("Content-Encoding", "").lower() == "gzip"
+    if not is_gzip:
+        refuse_compressed(response, data)
     try:
+        data = gunzipped(data) if is_gzip else data
         following = response.links.get("next", {}).get("url")
         links, following = parse(data, response.url), following and urljoin(response.url, following)
         if following and origin_of(following)[0] not in ("https", origin_of(response.url)[0]):
             raise ValueError(following)
         if response.history and not links and _last_part(response.url) != _last_part(response.history[0].url):
             raise ValueError("it leads elsewhere, as to a sign-in page")
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except (ValueError, LookupError, TypeError, RecursionError, zlib.error):
         fix = "Check its URL and kind. If this network has a sign-in page, sign in first."
         raise SourceError("its answer is not a listing of that kind", fix) from None
     asked_with = {"If-None-Match": "ETag", "If-Modified-Since": "Last-Modified"}

@@ -63,6 +63,8 @@ def _variant_name(label: Label) -> str:
 def _directories_of(listed: ListedWheel) -> list[str]:
     """The directories that may name the wheel's variant, nearest first. A release's tag is one of them."""
     location, page = listed.link.location, listed.page
+    if listed.channel.is_default:  # Its directories are hashes.
+        return []
     if isinstance(location, str):
         return [*_directories(location), *_directories(page)]
     # Only the part below the channel's own directory counts, since a home directory may be called anything.

@@ -30,18 +30,17 @@ def parse_page(data: bytes, url: str) -> list[Link]:
 
 def _json_links(files: list[Any], url: str) -> Iterator[Link]:
     for file in files:
-        match file:
-            case {"url": str(href)} if link := link_to(
-                href, url, _sha256_of(file.get("hashes")), file.get("size")
-            ):
-                metadata = next(filter(None, map(file.get, _METADATA_KEYS)), None)
-                python = file.get("requires-python")
-                yield link._replace(
-                    metadata=(valid_hash(_sha256_of(metadata)) or "") if metadata else None,
-                    requires_python=python if isinstance(python, str) else None,
-                    is_yanked=bool(file.get("yanked")),
-                    uploaded=str(file.get("upload-time") or "") or None,
-                )
+        if isinstance(file, dict) and isinstance(href := file.get("url"), str):
+            metadata = file.get("core-metadata") or file.get("dist-info-metadata")
+            python, uploaded = file.get("requires-python"), file.get("upload-time")
+            more = (
+                (valid_hash(_sha256_of(metadata)) or "") if metadata else None,
+                python if isinstance(python, str) else None,
+                bool(file.get("yanked")),
+                str(uploaded) if uploaded else None,
+            )
+            if link := link_to(href, url, _sha256_of(file.get("hashes")), file.get("size"), *more):
+                yield link
 
 
 def _sha256_of(hashes: object) -> object:

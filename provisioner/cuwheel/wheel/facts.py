@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Literal
 
 from packaging.tags import Tag
@@ -200,6 +200,9 @@ class WheelFacts(Contents):
         return bool(NON_COMMERCIAL.search(self.license or ""))
 
 
+_OF_CONTENTS = tuple(field.name for field in fields(Contents))
+
+
 def facts_from_name(
     file: str,
     contents: Contents | None = None,
@@ -213,7 +216,7 @@ def facts_from_name(
     Give the `level` if the binaries were read. Otherwise it is what `contents` show: a wheel for one
     platform that lists no library may have been described from its METADATA alone.
     """
-    file = PurePosixPath(file).name
+    file = file.rpartition("/")[2]
     try:
         if len(file) > _LONGEST_NAME or not _NAME_CHARACTERS.fullmatch(file):
             raise ValueError(file)
@@ -223,7 +226,7 @@ def facts_from_name(
             f"{file[:_LONGEST_NAME]} is not a wheel's name.",
             "A wheel is named like gsplat-1.5.3-cp312-cp312-win_amd64.whl.",
         ) from None
-    known = {each.name: getattr(contents, each.name) for each in fields(Contents)} if contents else {}
+    known = {name: getattr(contents, name) for name in _OF_CONTENTS} if contents else {}
     normalized = normalize_name(name)
     known["label"] = known.get("label", Label()).filled_from(read_label(normalized, version.local))
     return WheelFacts(

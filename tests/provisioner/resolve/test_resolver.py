@@ -124,6 +124,23 @@ def test_a_conflict_names_the_misfit_that_would_end_it(offer, solve):
     assert [str(verdict.wheel.version) for verdict in conflict.misfits] == ["2"]
 
 
+def test_the_misfit_is_told_and_not_what_an_ancient_release_lacks(offer, solve):
+    offer("a", "1", "gone")
+    offer("a", "2", "kern")
+    offer("kern", "1", arch="12.0")
+    (missing,) = solve("a").packages
+    assert (missing.name, [problem.code for problem in missing.problems]) == ("kern", ["gpu-arch"])
+
+
+def test_a_hopeless_conflict_is_not_tried_for_each_pair_of_releases(offer, solve, monkeypatch):
+    for number in range(1, 21):
+        offer("client", str(number), f"core>={number + 20}")
+        offer("core", str(number))
+    offer("core", "40")
+    monkeypatch.setattr("cuwheel.resolve.resolver.MAX_TRIES", 30)
+    assert {need.by_name for need in solve("client", "core<21").needs} == {"client", None}
+
+
 def test_a_dependency_with_only_an_sdist_does_not_lead_to_an_old_dependant(offer, solve, tmp_path):
     offer("a", "1")
     offer("a", "2", "b")
