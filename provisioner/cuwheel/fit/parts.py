@@ -80,7 +80,8 @@ def essential(
     lost = [part for part in own if part in failing and not _is_only_tried(part, wheel)]
     for_other_torch = [part for part in lost if any(each.code in _OF_OTHER_TORCH for each in failing[part])]
     if (lost and all(part in failing for part in own)) or 2 * len(for_other_torch) > len(own):
-        return list(failing)
+        # What fails the import is the cause to tell. An optional part that lacks torch would hide it.
+        return [part for part in failing if _is_imported(part, wheel)] or list(failing)
     main = [part for part in parts if not (sources and sources.is_in_other_package(part.root.path))]
     working = {each.path for part in main if part not in failing for each in part.libraries}
     kernels = {each.path: _kernels(each) for part in main for each in part.libraries}

@@ -259,7 +259,7 @@ class Check:
             wheel, files = entry.candidate, entry.candidate.unpacked.files if entry.candidate.unpacked else ()
             if (
                 lacks_kernels(wheel.facts)
-                and (wheel.name in self.finder.requested or self._is_pinned(entry))
+                and ((wheel.facts.is_pure and wheel.name in self.finder.requested) or self._is_pinned(entry))
                 and any(file.endswith(".cu") for file in files)
             ):
                 yield f"{wheel.name} has CUDA sources but no compiled kernels, so it needs nvcc when it runs."

@@ -294,7 +294,7 @@ def _judged_alone(facts: WheelFacts, machine: Machine) -> Verdict:
     if machine.loader and facts.libraries:
         has_stack = machine.allows_exec_stack or machine.loader.python_has_exec_stack
         machine = replace(machine, loader=None, numpy=None, allows_exec_stack=has_stack)
-    return fit(facts if facts.libraries else replace(facts, sources=None), machine)
+    return replace(fit(facts if facts.libraries else replace(facts, sources=None), machine), wheel=facts)
 
 
 @lru_cache(maxsize=1024)

@@ -198,7 +198,10 @@ def test_torch_changes_where_it_cannot_serve_the_gpu(
     for wheel in nvidia:
         shutil.copy(wheel, package_index.directory)
     pytorch = publish(
-        SimpleIndex, torch, companion_wheel(tmp_path / "new", "vision", "1+cu126", "==2.11.0", 12)
+        SimpleIndex,
+        torch,
+        companion_wheel(tmp_path / "new", "vision", "1+cu126", "==2.11.0", 12),
+        metadata=True,
     )
     channels(pytorch.entry(packages=["torch", "vision"]))
     fake_driver(monkeypatch, tmp_path, [gpu], "13.0")

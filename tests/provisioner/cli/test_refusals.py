@@ -110,7 +110,7 @@ def test_a_torch_that_cannot_run_is_the_cause_and_no_build_is_offered(install, p
         "demo", *publish(FlatPage, *wheels).flags, "--machine", tmp_path / "old.yaml", status=3
     ).err
 
-    assert "torch 2.11.0+cu130 itself needs a driver for CUDA 13.0" in error
+    assert "torch 2.11.0+cu130 needs a driver for CUDA 13.0" in error
     assert "cuwheel doctor --fix --torch 2.11.0+cu128" in error
     assert ("--build" in error, "2.12" in error) == (False, False)
 

@@ -206,3 +206,8 @@ def test_an_optional_part_is_no_cause_where_the_wheel_is_for_another_torch(tmp_p
     libraries = {"demo/_C.so": KERNELS, "demo/plugins/libextra.so": FOR_OTHER_TORCH}
     wheel = make_wheel(tmp_path, tag="py3-none-linux_x86_64", libraries=libraries, requires=["torch==2.7.1"])
     assert [each.code for each in fit(read_wheel(wheel), MACHINE).problems] == ["torch-version"]
+
+
+def test_what_fails_the_import_is_the_cause_and_not_an_optional_part_that_lacks_torch(judge):
+    libraries = {"demo/core.abi3.so": elf(versions=["GLIBC_2.38"]), "demo/torch_ops.so": FOR_THIS_TORCH}
+    assert judge(libraries, "from . import core", torch=ABSENT) == "no glibc"

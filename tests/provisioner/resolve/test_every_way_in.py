@@ -8,7 +8,7 @@ import pytest
 
 from cuwheel.manifest.load import load_manifest
 from tests.support.binaries import elf, fatbin, pe
-from tests.support.installed import nccl_wheel, torch_wheels, unpack
+from tests.support.installed import extension_wheel, imports, nccl_wheel, torch_wheels, unpack
 from tests.support.pipelines import linux_only, pure_wheel
 from tests.support.syncing import RTX_30, plain_torch
 from tests.support.wheels import THIS_TAG, kernel_wheel, make_wheel
@@ -239,6 +239,15 @@ def test_sync_leaves_a_dependency_that_the_user_upgraded(ways, env, package_inde
     for _ in range(2):
         assert "Nothing to do" in ways.sync(["app"]).out
     assert env.installed() == {"app": "1.0", "dep": "2.0"}
+
+
+@pytest.mark.slow
+def test_a_new_environments_python_lends_its_libraries(pipeline, package_index):
+    """pandas calls libm and does not link it, since Python does."""
+    extension_wheel(package_index.directory, "frames", calls=("nextafter",))
+    pipeline.write(requirements=["frames"])
+    pipeline.sync()
+    assert imports(pipeline.env, "frames")
 
 
 def test_sync_takes_the_torch_that_the_newest_release_asks_for(pipeline, pytorch, package_index, wheels):

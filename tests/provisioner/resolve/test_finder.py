@@ -362,7 +362,7 @@ def test_a_damaged_package_is_repaired_from_the_cache(publish, install, env, tmp
 
 
 def test_a_dry_run_downloads_nothing(publish, install, env, tmp_path):
-    page = publish(FlatPage, kernel_wheel(tmp_path, requires=["plain"]), pure_wheel(tmp_path, "plain"))
+    page = publish(FlatPage, kernel_wheel(tmp_path, requires=["plain"]), kernel_wheel(tmp_path, "plain"))
     out = install("demo", *page.flags, "--dry-run").out
     assert ("install    demo 1.0" in out, "install    plain 1.0" in out) == (True, True)
     assert (env.installed(), page.downloaded()) == ({}, set())

@@ -1,5 +1,6 @@
 """The rules by which every kind of channel is read."""
 
+import gzip
 import json
 import time
 
@@ -62,10 +63,27 @@ def test_each_request_has_our_headers_and_one_explicit_range(kind, publish, inst
     channel = publish(kind, kernel_wheel(tmp_path), hashes=False)
     install("demo", *channel.flags)
     assert {each.headers["User-Agent"].partition("/")[0] for each in channel.requests} == {"cuwheel"}
-    assert {each.headers["Accept-Encoding"] for each in channel.requests} == {"identity"}
+    encodings = {(".whl" in each.path, each.headers["Accept-Encoding"]) for each in channel.requests}
+    assert encodings == {(True, "identity"), (False, "gzip")}
     ranges = [each.headers["Range"] for each in channel.requests if ".whl" in each.path]
     assert len(ranges) > 2
     assert all(part.isdecimal() for each in ranges for part in each.removeprefix("bytes=").split("-"))
+
+
+@pytest.mark.parametrize(
+    ("change", "error"),
+    [
+        (lambda page: gzip.compress(page), None),
+        (lambda page: gzip.compress(page)[:-9], "not a listing"),
+        (lambda page: page, "not a listing"),
+        (lambda page: gzip.compress(page + bytes(40 << 20), 1), "larger than the limit"),
+    ],
+)
+def test_a_compressed_listing(change, error, publish, search):
+    page = publish(FlatPage, NAME)
+    page.fault = lambda request: Reply(200, {"Content-Encoding": "gzip"}, change(page.answer(request).body))
+    found = search("demo", *page.flags, status=5 if error else 0)
+    assert error in found.errors[0] if error else found.files == [NAME]
 
 
 def test_403_is_no_such_page_unless_credentials_were_sent(publish, search, cli, env):
