@@ -39,31 +39,47 @@ class _Parser(argparse.ArgumentParser):
             raise stop from InputError(message, f"See `{self.prog} --help`.")
 
 
+_FOR_USERS = {
+    "To get kernels running": {
+        "install": "find and install the wheels that fit this machine",
+        "search": "list the published wheels of a package that may fit",
+        "doctor": "say whether wheels will run here, and why not",
+        "inspect": "show what a wheel's binaries hold",
+        "warm": "precompile PTX into the driver's cache",
+        "list": "list what cuwheel has installed",
+        "uninstall": "remove what cuwheel has installed",
+        "cache": "show, prune or empty the cache",
+    },
+    "To ship an application or repeat an environment": {
+        "sync": "make or update a pipeline's whole environment",
+        "pin": "inspect wheels and write them into a manifest",
+        "freeze": "print a manifest of what cuwheel has installed",
+        "download": "fetch wheels for an offline install",
+        "export": "write pins as requirements, pylock.toml or uv sources",
+        "verify": "check hashes",
+    },
+}
+_FOR_BUILDERS = {
+    "To build wheels": {
+        "build": "build a recipe or any CUDA source into gated wheels",
+        "new": "draft a recipe from a source",
+        "bump": "move a recipe to another release",
+        "test": "run recipes' smoke tests on this GPU",
+        "lock": "lock the toolchains of recipes by hash",
+    },
+    "To publish wheels": {
+        "matrix": "list the targets of recipes",
+        "shards": "work out how many CI jobs a recipe needs",
+        "repin": "renew manifests' pins from built wheels",
+        "publish": "upload built wheels to a Hugging Face dataset",
+        "index": "write a static package index and a picker page",
+    },
+}
 COMMANDS = {
-    "install": _Command("cuwheel", "find and install the wheels that fit this machine"),
-    "sync": _Command("cuwheel", "make or update a pipeline's whole environment"),
-    "search": _Command("cuwheel", "list the published wheels of a package that may fit"),
-    "list": _Command("cuwheel", "list what cuwheel has installed"),
-    "uninstall": _Command("cuwheel", "remove what cuwheel has installed"),
-    "freeze": _Command("cuwheel", "print a manifest of what cuwheel has installed"),
-    "doctor": _Command("cuwheel", "say whether wheels will run here, and why not"),
-    "inspect": _Command("cuwheel", "show what a wheel's binaries hold"),
-    "warm": _Command("cuwheel", "precompile PTX into the driver's cache"),
-    "verify": _Command("cuwheel", "check hashes"),
-    "download": _Command("cuwheel", "fetch wheels for an offline install"),
-    "export": _Command("cuwheel", "write pins as requirements, pylock.toml or uv sources"),
-    "pin": _Command("cuwheel", "inspect wheels and write them into a manifest"),
-    "cache": _Command("cuwheel", "show, prune or empty the cache"),
-    "build": _Command("cuwheel_builder", "build a recipe or any CUDA source into gated wheels"),
-    "new": _Command("cuwheel_builder", "draft a recipe from a source"),
-    "bump": _Command("cuwheel_builder", "move a recipe to another release"),
-    "test": _Command("cuwheel_builder", "run recipes' smoke tests on this GPU"),
-    "lock": _Command("cuwheel_builder", "lock the toolchains of recipes by hash"),
-    "matrix": _Command("cuwheel_builder", "list the targets of recipes"),
-    "shards": _Command("cuwheel_builder", "work out how many CI jobs a recipe needs"),
-    "repin": _Command("cuwheel_builder", "renew manifests' pins from built wheels"),
-    "publish": _Command("cuwheel_builder", "upload built wheels to a Hugging Face dataset"),
-    "index": _Command("cuwheel_builder", "write a static package index and a picker page"),
+    name: _Command(package, summary)
+    for package, groups in (("cuwheel", _FOR_USERS), ("cuwheel_builder", _FOR_BUILDERS))
+    for group in groups.values()
+    for name, summary in group.items()
 }
 
 
@@ -134,19 +150,22 @@ def _with_flags(arguments: Sequence[str], flags: Sequence[str]) -> list[str]:
 
 def parser_for(chosen: str) -> argparse.ArgumentParser:
     """A parser that knows the arguments of the command `chosen`, or else lists every command."""
+    lines = ["Build CUDA extensions into wheels once, and install only the wheels that will run."]
+    for title, group in (_FOR_USERS | _FOR_BUILDERS).items():
+        lines += [f"\n{title}:", *(f"  {name:<11}{summary}" for name, summary in group.items())]
     parser = _Parser(
         prog="cuwheel",
-        description="Build CUDA extensions into wheels once, and install only the wheels that will run.",
+        description="\n".join(lines),
         epilog="example: cuwheel doctor",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"cuwheel {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True, help="one of those above")
     # Making the others' parsers would only add to each command's start.
     for name, command in ({chosen: COMMANDS[chosen]} if chosen in COMMANDS else COMMANDS).items():
         # An abbreviated flag would break as soon as a later release adds one like it.
         subparser = commands.add_parser(
             name,
-            help=command.summary,
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )

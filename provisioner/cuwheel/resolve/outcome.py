@@ -17,7 +17,7 @@ class Step:
     wheel: "WheelFacts"
     action: Action
     verdict: "Verdict | None"
-    """None for an ordinary package, which no manifest pins."""
+    """None for an ordinary package that fits."""
     previous: str | None = None
     """The version that it replaced."""
     channel: str | None = None
@@ -55,7 +55,7 @@ class Outcome:
     """Listed only for other platforms."""
     warnings: tuple[str, ...] = ()
     unresolved: tuple[str, ...] = ()
-    """The ordinary requirements that a dry run leaves unresolved."""
+    """The wheels whose requirements only a download shows."""
     removed: Mapping[str, str] = field(default_factory=dict, hash=False)
     """The version of each package that goes."""
     python: str | None = None

@@ -74,6 +74,7 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
             self._constraints.setdefault(need.name, []).append(need)
         self._prefetching = Tasks[None](finder.session.workers, _PREFETCHED_AT_ONCE)
         self._needs: dict[tuple[Entry, tuple[str, ...]], tuple[WheelFacts, list[Need]]] = {}
+        self._first_tried: dict[str | None, WheelFacts] = {}
         self._first_misfit: Sequence[Need] = ()
         """The first requirements that failed on a wheel's binaries. What fails later is of older releases."""
         self._against_user: dict[Entry, Need] = {}
@@ -184,6 +185,7 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
         if self._tries > MAX_TRIES:
             raise UnresolvableError([])
         (name, extras), facts = candidate.key, candidate.entry.facts
+        self._first_tried.setdefault(name, facts)
         needs = self._needs_of(candidate.entry, extras)
         for need in needs:
             self._first_need.setdefault(need.name, need)
@@ -259,7 +261,8 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
         name = needs[0].name
         if entries and all(need.by == "user" for need in needs) and all(map(self._against_user.get, entries)):
             raise UnresolvableError([self._against_user[entry] for entry in entries])
-        if not entries and self._is_dead_end(name, specifier):
+        is_of_first_choice = any(self._first_tried.get(need.by_name) is need.by for need in needs)
+        if not entries and is_of_first_choice and self._is_dead_end(name, specifier):
             raise UnresolvableError(needs)
         if not entries and any(entry.has_failed for entry in self.finder.ranking(name).matching(specifier)):
             self._first_misfit = self._first_misfit or needs

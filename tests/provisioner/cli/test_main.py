@@ -8,7 +8,8 @@ from cuwheel.manifest.shipped import shipped_dir
 
 
 def test_the_bare_command_lists_the_others(cli):
-    assert "say whether wheels will run here" in cli().out
+    users, _, builders = cli().out.partition("To build wheels:")
+    assert ("say whether wheels will run here" in users, "  publish " in builders) == (True, True)
 
 
 def test_a_recipe_in_place_of_a_manifest(cli):

@@ -148,6 +148,14 @@ def test_a_dependency_with_only_an_sdist_does_not_lead_to_an_old_dependant(offer
     assert [missing.name for missing in solve("a").packages] == ["b"]
 
 
+def test_such_a_dependency_of_a_release_on_the_way_back_ends_nothing(offer, solve, tmp_path):
+    for version, requires in {"1": [], "2": ["b"], "3": ["c>1"]}.items():
+        offer("a", version, *requires)
+    offer("c", "1")
+    (tmp_path / "b-1.0.tar.gz").touch()
+    assert solve("a") == {"a": "1"}
+
+
 PLATFORMS = [platform for platform in platform_tags("linux_x86_64", "2.31") if "manylinux_2_" in platform]
 ORDER = [
     *tags.cpython_tags((3, 12), ["cp312"], PLATFORMS),
