@@ -58,7 +58,7 @@ class _Lines:
         if last is None or now - last >= _SECONDS_BETWEEN_LINES:
             self._last[progress.text] = now
             amounts = [None if last is None else progress.done, progress.total]
-            amount = " of ".join(size_text(each) for each in amounts if each is not None)
+            amount = " of ".join(size_text(amount) for amount in amounts if amount is not None)
             echo_err(f"Downloading {progress.text}" + (f" ({amount})" if amount else ""))
 
 

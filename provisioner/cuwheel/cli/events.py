@@ -62,7 +62,7 @@ def reporting(*, as_json: bool) -> Iterator[Reporter]:
 
 def _cleaned(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _cleaned(each) for key, each in value.items()}
+        return {key: _cleaned(item) for key, item in value.items()}
     if isinstance(value, list):
         return list(map(_cleaned, value))
     return without_credentials(value) if isinstance(value, str) else value

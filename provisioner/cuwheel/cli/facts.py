@@ -41,7 +41,9 @@ def facts_text(wheel: WheelFacts) -> str:
     shown = [library for library in wheel.libraries if library.uses_cuda_or_torch]
     plain = len(wheel.libraries) - len(shown)
     blocks = [_block(wheel.file, _wheel_rows(wheel))]
-    blocks += [_block(each.path + " (bundled)" * each.bundled, _library_rows(each)) for each in shown]
+    blocks += [
+        _block(library.path + " (bundled)" * library.bundled, _library_rows(library)) for library in shown
+    ]
     blocks += [f"Libraries that use neither CUDA nor torch: {plain}"] if plain else []
     return "\n\n".join(blocks)
 
@@ -68,7 +70,7 @@ def _wheel_rows(wheel: WheelFacts) -> _Rows:
         label.torch and f"torch {label.torch}" + " or later" * label.torch_or_later,
         _ABI[label.cxx11abi] and f"the {_ABI[label.cxx11abi]} string ABI",
     )
-    yield "runs", gpu_summary(wheel) if any(each.fatbins for each in wheel.libraries) else _NO_CODE
+    yield "runs", gpu_summary(wheel) if any(library.fatbins for library in wheel.libraries) else _NO_CODE
     yield "name says", _joined(claims) or "nothing of CUDA or torch"
     yield "system", _floors(wheel)
     yield "python", wheel.requires_python

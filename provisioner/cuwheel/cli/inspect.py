@@ -21,7 +21,7 @@ def run(args: argparse.Namespace) -> int:
     from cuwheel.operations.inspect import inspect_wheel
 
     with progress_display() as listener:
-        wheels = [inspect_wheel(each, listener).facts for each in args.wheels]
+        wheels = [inspect_wheel(wheel, listener).facts for wheel in args.wheels]
     if args.json:
         echo_json(list(map(facts_json, wheels)) if len(wheels) > 1 else facts_json(wheels[0]))
     else:

@@ -21,11 +21,11 @@ def run(args: argparse.Namespace) -> int:
     interpreter = read_interpreter(target_python(args.python))
     for warning in interruption_warnings(interpreter):
         warn(warning)
-    wheels = [each.as_json() for each in list_installed(interpreter)]
+    wheels = [wheel.as_json() for wheel in list_installed(interpreter)]
     if args.json:
         echo_json(wheels)
     elif wheels:
-        rows = ((each["name"], each["version"], each["channel"] or each["url"] or "") for each in wheels)
+        rows = ((wheel["name"], wheel["version"], wheel["channel"] or wheel["url"] or "") for wheel in wheels)
         echo_table([("package", "version", "from"), *rows])
     else:
         echo(f"cuwheel has installed nothing for {interpreter.executable}.")

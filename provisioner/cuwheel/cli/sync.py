@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
         emit("result", outcome.as_json())
         return 0
     shown = tuple(
-        each for each in outcome.steps if each.action != "kept" or (each.verdict and outcome.changed)
+        step for step in outcome.steps if step.action != "kept" or (step.verdict and outcome.changed)
     )
     show_outcome(replace(outcome, steps=shown), IN_A_DRY_RUN if args.dry_run else None, if_ordinary=None)
     has = [

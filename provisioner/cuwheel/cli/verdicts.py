@@ -59,7 +59,7 @@ def show_report(report: "Report", verbose: bool) -> None:
 
 def _show_unpublished(report: "Report") -> None:
     chosen = (choice.best.wheel for choice in report.choices.values() if choice.best)
-    for wheel in (each for each in chosen if each.file in report.unpublished):
+    for wheel in (wheel for wheel in chosen if wheel.file in report.unpublished):
         echo(f"absent  {wheel.file} is not published: no source has it.", "yellow")
         if record := wheel.build:
             build = Build((record.recipe,), record.python, record.torch, record.cuda, (), os.name == "nt")
@@ -72,7 +72,9 @@ def _show_choices(choices: Mapping[str, Choice], *, every_wheel: bool, verbose: 
     """What several packages share is said once: a remedy, or what was not checked, such as the GPU."""
     gaps = [set(choice.best.gaps) for choice in choices.values() if choice.best]
     common = sorted(set.intersection(*gaps), key=wording.say) if len(gaps) > 1 else []
-    misfits = {name: each.nearest[0] for name, each in choices.items() if each.nearest and not each.best}
+    misfits = {
+        name: choice.nearest[0] for name, choice in choices.items() if choice.nearest and not choice.best
+    }
     is_brief = sum(len(choices[name].nearest) for name in misfits) > 1 and not verbose
     for name, choice in choices.items():
         if not choice.best and len(choice.ranked) > 1:
@@ -85,7 +87,7 @@ def _show_choices(choices: Mapping[str, Choice], *, every_wheel: bool, verbose: 
     for gap in common:
         echo(f"Not checked for any: {wording.say(gap)}")
     if is_brief:
-        fixes = {name: _unplanned(one).remedies for name, one in misfits.items()}
+        fixes = {name: _unplanned(verdict).remedies for name, verdict in misfits.items()}
         if remedies := remedy_lines(fixes):
             echo("\n".join(["", *remedies, MORE_WITH_VERBOSE]))
 
@@ -101,6 +103,6 @@ def _of_each_version(choice: Choice, misfits: int | None) -> list[Verdict]:
     """Pick one variant to show for each version, since a manifest has many."""
     shown = [choice.best] if choice.best else list(choice.nearest[:misfits])
     for verdict in choice.relevant:
-        if all(verdict.wheel.version.public != each.wheel.version.public for each in shown):
+        if all(verdict.wheel.version.public != other.wheel.version.public for other in shown):
             shown.append(verdict)
     return shown

@@ -72,7 +72,9 @@ def _show(warmed: "WarmReport", seconds: float) -> None:
     elif warmed.cache is None:
         echo("Nothing to warm: no kernel here needs JIT on this GPU.")
     else:
-        for name, count in Counter(each.job.package for each in warmed.results if not each.error).items():
+        for name, count in Counter(
+            result.job.package for result in warmed.results if not result.error
+        ).items():
             echo(f"{name}: {counted(count, 'fatbin')} compiled")
         echo(f"It took {seconds:.1f} s. The cache is {warmed.cache.directory}.")
         if warmed.cache_is_too_small:

@@ -43,7 +43,7 @@ class CuwheelError(Exception):
         return self
 
     def as_json(self) -> dict[str, Any]:
-        offers = (f"{each.text}: add {' '.join(each.flags)}" for each in self.offers)
+        offers = (f"{offer.text}: add {' '.join(offer.flags)}" for offer in self.offers)
         return {
             "code": self.code,
             "package": self.package,

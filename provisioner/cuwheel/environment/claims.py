@@ -24,7 +24,7 @@ def find_conflicts(packages: Iterable[Distribution]) -> list[Conflict]:
             claims.setdefault(entry.path, {})[package.name] = entry
     shared: dict[tuple[str, ...], list[Mapping[str, RecordEntry]]] = {}
     for entries in claims.values():
-        digests = {each.digest for each in entries.values()}
+        digests = {entry.digest for entry in entries.values()}
         if len(entries) > 1 and (len(digests) > 1 or "" in digests):
             shared.setdefault(tuple(sorted(entries)), []).append(entries)
     return [
@@ -55,7 +55,7 @@ def missing_libraries(package: Distribution) -> Sequence[Path]:
 
 def _overwritten(entries: Mapping[str, RecordEntry]) -> set[str]:
     """A file is hashed only if its size does not tell."""
-    likely = {name for name, each in entries.items() if each.size in (None, _size(each.path))}
+    likely = {name for name, entry in entries.items() if entry.size in (None, _size(entry.path))}
     if len(likely) > 1:
         likely = {name for name in likely if not entries[name].digest or is_unchanged(entries[name])}
     return entries.keys() - likely

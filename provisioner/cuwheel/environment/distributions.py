@@ -45,7 +45,7 @@ class Distribution:
     def libraries(self) -> list[RecordEntry]:
         """The lines of its RECORD that name shared libraries."""
         entries = read_record(self.directory, holding=(b".so", b".pyd", b".dll", b".DLL"))
-        return [each for each in entries or () if is_library_name(each.path.name)]
+        return [entry for entry in entries or () if is_library_name(entry.path.name)]
 
     @property
     def installer(self) -> str:

@@ -43,7 +43,7 @@ def _top_level(package: Distribution) -> Iterator[tuple[str, Path]]:
     for path in (entry.path for entry in package.entries or ()):
         if path.suffix == ".pth":
             directories += [
-                path.parent / each for each in _lines(path) if not each.startswith(("import", "#"))
+                path.parent / line for line in _lines(path) if not line.startswith(("import", "#"))
             ]
         elif path.name.startswith("__editable__") and path.suffix == ".py":
             yield from _mapped("\n".join(_lines(path)))
@@ -60,7 +60,7 @@ def _mapped(hook: str) -> list[tuple[str, Path]]:
 def _files(name: str, place: Path) -> Iterator[tuple[str, Path]]:
     for directory, _, files in os.walk(place):
         below = Path(name, os.path.relpath(directory, place))
-        yield from (((below / each).as_posix(), Path(directory, each)) for each in files)
+        yield from (((below / file).as_posix(), Path(directory, file)) for file in files)
     for module in place.parent.glob(f"{place.name}.*"):
         yield name + module.name.removeprefix(place.name), module
 

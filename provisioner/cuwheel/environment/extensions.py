@@ -64,8 +64,8 @@ class Extensions:
 
 def find_extensions(interpreter: Interpreter, names: Collection[str] = ()) -> Extensions:
     """The distributions of these names, or else all that use CUDA or torch but for torch's own runtime."""
-    sites = [each.resolve() for each in interpreter.sys_path]
-    first_of_each = {each.name: each for each in reversed(find_distributions(sites))}
+    sites = [path.resolve() for path in interpreter.sys_path]
+    first_of_each = {package.name: package for package in reversed(find_distributions(sites))}
     found, unreadable = [], {}
     of_torch = torch_and_its_libraries(first_of_each, interpreter.markers)
     for name, installed in sorted(first_of_each.items()):

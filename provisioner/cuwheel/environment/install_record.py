@@ -62,7 +62,7 @@ def _label(data: object) -> Label | None:
         return None
     cuda, torch = _text(data.get("cuda"), r"\d\d(\.\d)?"), _text(data.get("torch"), r"\d+(\.\d+)+")
     listed = data.get("expects")
-    expects = tuple(each for each in listed if _text(each, ".+")) if isinstance(listed, list) else ()
+    expects = tuple(name for name in listed if _text(name, ".+")) if isinstance(listed, list) else ()
     return Label(cuda, torch, data.get("torch_or_later") is True, expects=expects)
 
 

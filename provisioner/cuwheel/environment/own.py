@@ -21,8 +21,8 @@ def managing_tool(prefix: Path) -> Tool | None:
         if (prefix / name).is_file():
             return tool
     is_cached = any(
-        _IN_UVS_CACHE.fullmatch(each.name) and (each.parent / "CACHEDIR.TAG").is_file()
-        for each in prefix.parents[:2]
+        _IN_UVS_CACHE.fullmatch(parent.name) and (parent.parent / "CACHEDIR.TAG").is_file()
+        for parent in prefix.parents[:2]
     )
     return "uvx" if is_cached else None
 
@@ -46,7 +46,7 @@ def _origin() -> str | None:
     from urllib.parse import urlsplit
     from urllib.request import url2pathname
 
-    texts = (each.read_text("direct_url.json") for each in distributions(name="cuwheel"))
+    texts = (package.read_text("direct_url.json") for package in distributions(name="cuwheel"))
     origin = json.loads(next(texts, None) or "{}")
     url, vcs = origin.get("url"), origin.get("vcs_info")
     if not url or (url.startswith("file:") and not Path(url2pathname(urlsplit(url).path)).exists()):

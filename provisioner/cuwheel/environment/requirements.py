@@ -73,7 +73,9 @@ def find_dependencies(
                 packages[name].version, prereleases=True
             )
             dependencies.append(Dependency(by, name, requirement, met))
-            for step in ((name, each) for each in ["", *sorted(requirement.extras)] if each or follow(name)):
+            for step in (
+                (name, added) for added in ["", *sorted(requirement.extras)] if added or follow(name)
+            ):
                 if met and step not in seen:
                     seen.add(step)
                     waiting.append(step)

@@ -47,7 +47,7 @@ def _activated() -> Iterator[Path]:
 
 def _project_environments() -> list[Path]:
     found = (directory / ".venv" for directory in (Path.cwd(), *Path.cwd().parents))
-    return [each for each in found if os.path.isdir(each)]  # noqa: PTH112 (never raises)
+    return [path for path in found if os.path.isdir(path)]  # noqa: PTH112 (never raises)
 
 
 def _is_another(environment: Path) -> bool:

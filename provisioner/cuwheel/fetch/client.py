@@ -58,8 +58,8 @@ class Client:
 
     def hang_up(self, url: str | None = None) -> None:
         """End the reads from `url`, or all of them."""
-        for response, each in self._open.copy().items():
-            if url in (None, each):
+        for response, its_url in self._open.copy().items():
+            if url in (None, its_url):
                 with suppress(OSError, RuntimeError, ValueError):  # It has just ended by itself.
                     response.raw.shutdown()
 

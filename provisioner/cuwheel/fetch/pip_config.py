@@ -77,7 +77,7 @@ def pip_settings(prefix: Path | None = None) -> PipSettings:
             parser.read_string(read_text(path) if is_file(path) else "", str(path))
         except configparser.Error as failure:
             raise InputError(f"pip's settings are invalid: {failure}", f"Correct {path}.") from None
-    pairs = [pair for each in ("global", "install") if each in parser for pair in parser.items(each)]
+    pairs = [pair for section in ("global", "install") if section in parser for pair in parser.items(section)]
     pairs += [(name[4:], value) for name, value in os.environ.items() if name.startswith("PIP_")]
     named = ((name.lower().replace("_", "-").lstrip("-"), value.strip()) for name, value in pairs if value)
     return PipSettings({_SYNONYMS.get(name, name): value for name, value in named}, prefix)
@@ -107,7 +107,7 @@ def _files(prefix: Path) -> Iterator[Path]:
     import platformdirs
 
     directories = platformdirs.PlatformDirs("pip", appauthor=False, roaming=True, multipath=True)
-    yield from (Path(each, _FILE) for each in directories.site_config_dir.split(os.pathsep))
+    yield from (Path(directory, _FILE) for directory in directories.site_config_dir.split(os.pathsep))
     yield from [] if os.name == "nt" else [Path("/etc", _FILE)]
     if not (chosen and Path(chosen).exists()):
         yield Path(os.path.expanduser("~/pip" if os.name == "nt" else "~/.pip"), _FILE)  # noqa: PTH111

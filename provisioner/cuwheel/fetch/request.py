@@ -33,13 +33,16 @@ class DownloadRequest:
     @property
     def server(self) -> str | None:
         """The first URL to try."""
-        return next((each for each in (*self.locations, self.on_index_at) if isinstance(each, str)), None)
+        return next((place for place in (*self.locations, self.on_index_at) if isinstance(place, str)), None)
 
     def all_locations(self) -> list[Location]:
         """List `locations`, after any renamed copies if none of them is a file on this machine."""
         if any(isinstance(location, Path) and location.is_file() for location in self.locations):
             return list(self.locations)
-        return [*(copy for each in self.directories for copy in self._renamed_copies(each)), *self.locations]
+        return [
+            *(copy for directory in self.directories for copy in self._renamed_copies(directory)),
+            *self.locations,
+        ]
 
     def may_be_available(self) -> bool:
         """Whether the cache or a local directory has it, or there is a server to ask."""
@@ -49,7 +52,7 @@ class DownloadRequest:
     def local_copy(self) -> Path | None:
         """The file in a directory or in the cache, which has not been hashed."""
         here = (
-            each for each in (*self.locations, self.on_index_at) if isinstance(each, Path) and each.exists()
+            path for path in (*self.locations, self.on_index_at) if isinstance(path, Path) and path.exists()
         )
         stored = (file for store in self.stores if self.sha256 for file in store.files(self.sha256))
         return next(here, None) or next(stored, None)
@@ -58,7 +61,7 @@ class DownloadRequest:
         if self.local_copy():
             return True
         return not self.sha256 and any(
-            isinstance(each, str) and last_download(each) for each in self.locations
+            isinstance(location, str) and last_download(location) for location in self.locations
         )
 
     def _renamed_copies(self, directory: Path) -> Iterator[Path]:

@@ -35,7 +35,8 @@ def remembered(
 
 def _dumped(facts: WheelFacts) -> str:
     more = [
-        [each.is_runpath, sorted(each.torch_symbols), sorted(each.other_symbols)] for each in facts.libraries
+        [library.is_runpath, sorted(library.torch_symbols), sorted(library.other_symbols)]
+        for library in facts.libraries
     ]
     return json.dumps([facts.file, json.dumps(FACTS.dump(facts)), more])
 
@@ -48,9 +49,9 @@ def _loaded(text: str) -> WheelFacts | None:
         return None
     libraries = tuple(
         replace(
-            each, is_runpath=is_runpath, torch_symbols=frozenset(of_torch), other_symbols=frozenset(others)
+            library, is_runpath=is_runpath, torch_symbols=frozenset(of_torch), other_symbols=frozenset(others)
         )
-        for each, (is_runpath, of_torch, others) in zip(contents.libraries, more, strict=True)
+        for library, (is_runpath, of_torch, others) in zip(contents.libraries, more, strict=True)
     )
     return facts_from_name(file, replace(contents, libraries=libraries), level="binaries")
 
@@ -60,6 +61,6 @@ def _readers() -> str:
     """Changes with the code that reads facts, so that no fault of an earlier cuwheel outlives it."""
     files = [*sorted(Path(cuwheel.wheel.__file__).parent.glob("*.*")), Path(__file__)]
     return (
-        hashlib.sha256(b"".join(each.read_bytes() for each in files if each.is_file())).hexdigest()
+        hashlib.sha256(b"".join(file.read_bytes() for file in files if file.is_file())).hexdigest()
         + __version__
     )

@@ -56,7 +56,7 @@ class Tree:
 
     @property
     def size(self) -> int:
-        return sum(each.size for each in self.files.values())
+        return sum(file.size for file in self.files.values())
 
     def save(self) -> None:
         (self.directory / "size").write_text(str(self.size))
@@ -67,7 +67,7 @@ class Tree:
     def looks_unchanged(self) -> bool:
         """By each file's size, mode and time, which any ordinary write changes."""
         try:
-            digests = {name: each.digest for name, each in self.files.items()}
+            digests = {name: file.digest for name, file in self.files.items()}
             return self == self.listed(self.directory, self.dist_info, digests)
         except OSError:
             return False
@@ -93,7 +93,9 @@ class TreeStore:
         mark_used(directory)
         data = json.loads(text)
         return Tree(
-            directory, data["dist_info"], {name: StoredFile(*each) for name, each in data["files"].items()}
+            directory,
+            data["dist_info"],
+            {name: StoredFile(*stored) for name, stored in data["files"].items()},
         )
 
     @contextmanager

@@ -83,7 +83,7 @@ class Unpacker:
             else:
                 copy_file(source, target, executable=bool(stored.mode & 0o111))
         self._listener(Progress("unpack", file, tree.size, tree.size))
-        lines = {name: RecordLine(name, each.digest, each.size) for name, each in tree.files.items()}
+        lines = {name: RecordLine(name, stored.digest, stored.size) for name, stored in tree.files.items()}
         return UnpackedWheel(directory, tree.dist_info, lines)
 
     def _link_or_copy(self, source: str, target: str) -> None:

@@ -32,11 +32,15 @@ class Unserved(NamedTuple):
 
 
 def loaded_libraries(wheel: WheelFacts, machine: Machine) -> tuple[Library, ...]:
-    libraries = [each for each in wheel.libraries if each.platform == machine.platform] or wheel.libraries
+    libraries = [
+        library for library in wheel.libraries if library.platform == machine.platform
+    ] or wheel.libraries
     if len(libraries) < 2:
         return tuple(libraries)
     if any(library.cuda or library.fatbins for library in libraries):
-        libraries = [each for each in libraries if not any(map(linked.is_other_accelerator, each.needed))]
+        libraries = [
+            library for library in libraries if not any(map(linked.is_other_accelerator, library.needed))
+        ]
     libraries = _picked(libraries, _PYTHON, lambda family: _for_python(family, machine))
     libraries = _picked(libraries, _TORCH, lambda family: _for_torch(family, machine))
     libraries = _picked(libraries, _CUDA, lambda family: _for_cuda(family, machine))
@@ -74,7 +78,7 @@ def _picked(
     picked: list[Library] = []
     for family in _families(libraries, pattern):
         has_choice = len(family.keys() - {()}) > 1
-        picked += pick(family) if has_choice else (each for some in family.values() for each in some)
+        picked += pick(family) if has_choice else (library for some in family.values() for library in some)
     return picked
 
 
@@ -87,7 +91,7 @@ def _for_torch(family: _Family, machine: Machine) -> list[Library]:
     """With none for this torch, the package does without, unless its kernels are there."""
     wanted = _torch(machine) or max(family)
     nearest = family[_nearest(family, wanted)]
-    return nearest if wanted in family or any(each.fatbins for each in nearest) else []
+    return nearest if wanted in family or any(library.fatbins for library in nearest) else []
 
 
 def _for_cuda(family: _Family, machine: Machine) -> list[Library]:
@@ -105,13 +109,13 @@ def _nearest(family: _Family, wanted: _Version) -> _Version:
 
 def _for_processor(libraries: list[Library], machine: Machine) -> list[Library]:
     """Beside a torch for the CPU, a library for torch's CUDA side gives way to a twin for the CPU."""
-    paths = {each.path.lower() for each in libraries} if machine.torch_cuda == ABSENT else set()
+    paths = {library.path.lower() for library in libraries} if machine.torch_cuda == ABSENT else set()
 
     def gives_way(library: Library) -> bool:
         twin = _PROCESSOR.sub("cpu", path := library.path.lower())
         return twin != path and twin in paths and any(map(linked.is_torch, library.needed))
 
-    return [each for each in libraries if not gives_way(each)] if paths else libraries
+    return [library for library in libraries if not gives_way(library)] if paths else libraries
 
 
 def _of_one_major(libraries: list[Library], machine: Machine) -> list[Library]:
@@ -119,7 +123,9 @@ def _of_one_major(libraries: list[Library], machine: Machine) -> list[Library]:
 
     This serves alternatives whose names do not show that they are.
     """
-    linking = {each.path: int(each.cuda) for each in libraries if each.cuda and _links_runtime(each)}
+    linking = {
+        library.path: int(library.cuda) for library in libraries if library.cuda and _links_runtime(library)
+    }
     wanted = machine.torch_cuda_major or version_tuple(machine.driver_cuda or "0")[0]
     if wanted not in linking.values():
         return libraries

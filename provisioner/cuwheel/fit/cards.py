@@ -28,17 +28,17 @@ def card_list(gpus: Iterable[Arch]) -> str:
 
 def describe_code(code: Sequence[Fatbins]) -> str:
     """Describe device code, like `sm_86 cubins and sm_86 PTX`."""
-    cubin = sorted({arch for each in code for arch in each.cubin})
-    ptx = sorted({arch for each in code for arch in each.ptx})
+    cubin = sorted({arch for fatbins in code for arch in fatbins.cubin})
+    ptx = sorted({arch for fatbins in code for arch in fatbins.ptx})
     kinds = ((cubin, "cubins"), (ptx, "PTX"))
     return " and ".join(f"{', '.join(map(str, archs))} {kind}" for archs, kind in kinds if archs) or "nothing"
 
 
 def requirement(code: Sequence[Fatbins]) -> str:
     """Name the GPUs that run it: `RTX 30 (8.6) or newer`, or each card where no PTX reaches the rest."""
-    archs = sorted({Arch(arch.major, arch.minor) for each in code for arch in each.cubin + each.ptx})
+    archs = sorted({Arch(arch.major, arch.minor) for fatbins in code for arch in fatbins.cubin + fatbins.ptx})
     later = [gpu for gpu in releases.CARDS if archs and gpu >= archs[0] and not releases.is_embedded(gpu)]
-    served = [gpu for gpu in later if any(route(each, gpu) for each in code)]
-    if served == later and any(not arch.suffix for each in code for arch in each.ptx):
+    served = [gpu for gpu in later if any(route(fatbins, gpu) for fatbins in code)]
+    if served == later and any(not arch.suffix for fatbins in code for arch in fatbins.ptx):
         return f"{card(archs[0])} or newer"
     return join_names([card(gpu) for gpu in sorted({*archs, *served})], "or")

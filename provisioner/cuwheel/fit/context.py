@@ -48,7 +48,7 @@ class RuleContext:
         """Those that this machine would load."""
         if self.only is None:
             return loaded_libraries(self.wheel, self.machine)
-        return tuple({each.path: each for part in self.only for each in part.libraries}.values())
+        return tuple({library.path: library for part in self.only for library in part.libraries}.values())
 
     @cached_property
     def parts(self) -> Sequence[Part]:
@@ -63,7 +63,7 @@ class RuleContext:
     @cached_property
     def missing(self) -> list[Wanted]:
         """The libraries that the loader does not find."""
-        return list({each.name: each for load in self.loads.values() for each in load.missing}.values())
+        return list({wanted.name: wanted for load in self.loads.values() for wanted in load.missing}.values())
 
     @cached_property
     def unmet(self) -> list[Dependency]:
@@ -90,12 +90,15 @@ class RuleContext:
         """Whether another version of this package than the machine's will be beside the wheel."""
         if loader := self.machine.loader:
             return name in loader.packages.awaited - loader.packages.planned.keys()
-        return any(each.name.lower() == name and version not in each.specifier for each in self.requirements)
+        return any(
+            requirement.name.lower() == name and version not in requirement.specifier
+            for requirement in self.requirements
+        )
 
     @property
     def requires_cuda(self) -> bool:
         """Whether a dependency is named for CUDA, and so may load NVIDIA's libraries as it is imported."""
-        return any(_NAMED_FOR_CUDA.search(each.name.lower()) for each in self.requirements)
+        return any(_NAMED_FOR_CUDA.search(requirement.name.lower()) for requirement in self.requirements)
 
     def shown(self, path: Path) -> str:
         site = self.machine.loader.packages.site_of(self.wheel) if self.machine.loader else None
@@ -116,7 +119,10 @@ class RuleContext:
         """
         own = [code for library in self.libraries if not library.bundled for code in library.fatbins]
         return own or [
-            code for each in self.libraries if not linked.cuda_runtime(each.name) for code in each.fatbins
+            code
+            for library in self.libraries
+            if not linked.cuda_runtime(library.name)
+            for code in library.fatbins
         ]
 
     @cached_property
@@ -136,8 +142,12 @@ class RuleContext:
     @property
     def built_for(self) -> str | None:
         """The torch release that its name or its requirements pin."""
-        specifiers = (each for requirement in self.torch_requirements for each in requirement.specifier)
-        pins = [each.version.removesuffix(".*") for each in specifiers if each.operator == "=="]
+        specifiers = (
+            specifier for requirement in self.torch_requirements for specifier in requirement.specifier
+        )
+        pins = [
+            specifier.version.removesuffix(".*") for specifier in specifiers if specifier.operator == "=="
+        ]
         return self.wheel.torch or next(iter(pins), None)
 
     @cached_property
@@ -151,7 +161,11 @@ class RuleContext:
     @cached_property
     def cuda_major(self) -> int | None:
         """The wheel's CUDA major, from its binaries, or from its label if they do not tell."""
-        built = [each.cuda for each in self.libraries if each.cuda and (each.fatbins or not each.bundled)]
+        built = [
+            library.cuda
+            for library in self.libraries
+            if library.cuda and (library.fatbins or not library.bundled)
+        ]
         is_claimed = self.libraries or not self.wheel.knows_binaries
         claimed = [self.wheel.cuda] if self.wheel.cuda and is_claimed else []
         return max((int(cuda.partition(".")[0]) for cuda in built or claimed), default=None)
@@ -163,7 +177,9 @@ class RuleContext:
         return {name: runtime for name, runtime in runtimes if runtime and not self.requires(runtime)}
 
     def requires(self, runtime: linked.Runtime) -> bool:
-        names = {linked.without_cuda_ending(normalize_name(each.name)) for each in self.requirements}
+        names = {
+            linked.without_cuda_ending(normalize_name(requirement.name)) for requirement in self.requirements
+        }
         return runtime.package in names or "cuda_toolkit" in names
 
     @cached_property

@@ -116,7 +116,7 @@ def _torch_serves(machine: Machine, gpu: Arch) -> bool:
 
 def _no_code(context: RuleContext, gpu: Arch, *, refuses: bool) -> Problem:
     code, jit = context.own_code, context.machine.ptx_jit
-    if jit and any(route(each, gpu) for each in code):
+    if jit and any(route(fatbins, gpu) for fatbins in code):
         cause = text("hidden-code", variable=_JIT_VARIABLES[jit], card=card(gpu))
         return Problem("gpu-arch", cause, (text("unset", variable=_JIT_VARIABLES[jit]),), refuses)
     cause = text("no-code", card=card(gpu), code=describe_code(code), needs=requirement(code))
@@ -145,7 +145,7 @@ def _driver_needs(context: RuleContext) -> Iterator[tuple[str, Text, advice.Reme
 
 
 def _compiled_by_driver(context: RuleContext, gpu: Arch, code: list[Fatbins]) -> list[Fatbins]:
-    return [each for each in code if route(each, gpu, context.machine) == "ptx"]
+    return [fatbins for fatbins in code if route(fatbins, gpu, context.machine) == "ptx"]
 
 
 def _all_code(context: RuleContext) -> list[Fatbins]:

@@ -68,7 +68,7 @@ def machine_text(machine: Machine) -> str:
 def headline(verdict: Verdict) -> str:
     """It does not say that a wheel runs unless it is known to load."""
     meaning = _MEANINGS[verdict.level]
-    is_in_doubt = any(each.code == "library-missing" for each in verdict.warnings)
+    is_in_doubt = any(problem.code == "library-missing" for problem in verdict.warnings)
     if is_in_doubt or any(gap.key in _MAY_NOT_LOAD for gap in verdict.gaps):
         meaning = _IF_IT_LOADS.get(verdict.level, meaning)
     return f"{verdict.level:<8}{verdict.wheel.file}: {meaning}"
@@ -93,7 +93,9 @@ def misfit_text(name: str, choice: Choice, shown: int | None = None) -> str:
     count = len(choice.ranked)
     opening = f"None of the {count} wheels of {name} fits this machine. The nearest:"
     lines = [f"The wheel of {name} does not fit this machine." if count == 1 else opening]
-    return "\n".join(lines + [f"{each.wheel.file}\n{details(each)}" for each in choice.nearest[:shown]])
+    return "\n".join(
+        lines + [f"{verdict.wheel.file}\n{details(verdict)}" for verdict in choice.nearest[:shown]]
+    )
 
 
 T = TypeVar("T")
@@ -104,11 +106,13 @@ _REMEDIES_SHOWN = 5
 
 def cause_lines(problems: Mapping[str, Sequence[Problem]]) -> list[str]:
     """A line names its packages unless it holds for all. Each code comes once before any is repeated."""
-    causes = _sharing({name: [(e.code, e.message) for e in some] for name, some in problems.items()})
+    causes = _sharing(
+        {name: [(problem.code, problem.message) for problem in some] for name, some in problems.items()}
+    )
     firsts = {code: (code, message) for code, message in reversed(causes)}.values()
     lines = [
         f"{code} ({name_list(names)}): {message}" if len(names) < len(problems) else f"{code}: {message}"
-        for (code, message), names in sorted(causes.items(), key=lambda each: each[0] not in firsts)
+        for (code, message), names in sorted(causes.items(), key=lambda pair: pair[0] not in firsts)
     ]
     return at_most(_CAUSES_SHOWN, lines, "causes")
 

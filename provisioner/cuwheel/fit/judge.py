@@ -48,8 +48,8 @@ def fit(wheel: WheelFacts, machine: Machine, *, optional_parts: bool = True) -> 
         wheel,
         overall_level(findings, optional, worst(gpus.values())),
         tuple(_refusals(findings)),
-        tuple(each for each in findings if isinstance(each, Problem) and not each.refuses),
-        tuple(each for each in findings if isinstance(each, Text)),
+        tuple(problem for problem in findings if isinstance(problem, Problem) and not problem.refuses),
+        tuple(gap for gap in findings if isinstance(gap, Text)),
         tuple(gpus.items()),
     )
 
@@ -58,7 +58,7 @@ def judge_names(context: RuleContext) -> tuple[RuleContext | None, list[Finding]
     """Check the platform and the Python. Of another platform's wheel, nothing more can be compared."""
     findings = _apply(_WHEEL_RULES, context)
     refusals = _refusals(findings)
-    if foreign := [each for each in refusals if each.code == "platform"]:
+    if foreign := [problem for problem in refusals if problem.code == "platform"]:
         return None, [foreign[0]]
     return replace(context, may_change_torch=False) if refusals else context, findings
 
@@ -97,7 +97,10 @@ def _without_optional_failures(context: RuleContext) -> tuple[RuleContext, list[
     of_wheel = {problem.cause for problem in refusals([])}
     if of_wheel and not context.parts[1:]:
         return context, []
-    failures = {part: [e for e in refusals([part]) if e.cause not in of_wheel] for part in context.parts}
+    failures = {
+        part: [problem for problem in refusals([part]) if problem.cause not in of_wheel]
+        for part in context.parts
+    }
     unused = parts.unused(failures, context.wheel)
     used = [part for part in failures if part not in unused]
     failing = {part: failures[part] for part in used if failures[part]}
@@ -124,7 +127,7 @@ def _apply(rules: Iterable[_Rule], context: RuleContext) -> list[Finding]:
 
 
 def _refusals(findings: Sequence[Finding]) -> list[Problem]:
-    return [each for each in findings if isinstance(each, Problem) and each.refuses]
+    return [problem for problem in findings if isinstance(problem, Problem) and problem.refuses]
 
 
 def worst(levels: Collection[Level]) -> Level:

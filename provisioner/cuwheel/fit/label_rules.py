@@ -28,7 +28,7 @@ def modules(context: RuleContext) -> Iterator[Finding]:
 def claims(context: RuleContext) -> Iterator[Finding]:
     """Warn of a label that the binaries contradict. The other rules go by the binaries."""
     label, own = context.wheel.label, [library for library in context.wheel.libraries if not library.bundled]
-    abis = {each.cxx11abi for each in context.torch_libraries or own} - {None}
+    abis = {library.cxx11abi for library in context.torch_libraries or own} - {None}
     if label.cxx11abi is not None and abis == {not label.cxx11abi}:
         cause = text("claims-new-abi" if label.cxx11abi else "claims-old-abi")
         yield Problem("mislabelled", cause, (text("binaries-count"),), refuses=False)

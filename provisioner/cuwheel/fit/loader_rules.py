@@ -33,11 +33,11 @@ def libraries(context: RuleContext) -> Iterator[Finding]:
             yield text("libraries?", names=_listed(names))
         return
     reported = other_cuda_libraries(context)
-    if awaited := [each.name for each in context.missing if context.may_arrive(each.name)]:
+    if awaited := [wanted.name for wanted in context.missing if context.may_arrive(wanted.name)]:
         yield text("awaited-libraries?", names=_listed(awaited))
-    if missing := [each for each in context.missing if each.name not in (*awaited, *reported)]:
+    if missing := [wanted for wanted in context.missing if wanted.name not in (*awaited, *reported)]:
         yield _missing(context, missing)
-    elif undefined := [each for load in context.loads.values() for each in load.undefined]:
+    elif undefined := [wanted for load in context.loads.values() for wanted in load.undefined]:
         yield _undefined(context, undefined)
     yield from _off_path(context)
 
@@ -45,8 +45,8 @@ def libraries(context: RuleContext) -> Iterator[Finding]:
 def awaits_dependencies(wheel: WheelFacts, machine: Machine) -> bool:
     """Whether the dependencies that an install would add can change the verdict."""
     context = RuleContext(wheel, machine)
-    has_numpy_1_part = any(each.numpy_1_only for each in context.libraries)
-    if has_numpy_1_part and any(each.name == "numpy" for each in context.unmet):
+    has_numpy_1_part = any(library.numpy_1_only for library in context.libraries)
+    if has_numpy_1_part and any(need.name == "numpy" for need in context.unmet):
         return True
     return any(load.fails for load in context.loads.values()) and bool(context.unmet)
 
@@ -84,7 +84,7 @@ def families(context: RuleContext) -> Iterator[Finding]:
 
 def exec_stack(context: RuleContext) -> Iterator[Finding]:
     machine = context.machine
-    culprit = next((each.path for each in context.libraries if each.exec_stack), None)
+    culprit = next((library.path for library in context.libraries if library.exec_stack), None)
     if not culprit or machine.musl or machine.allows_exec_stack:
         return
     if not machine.glibc:
@@ -98,7 +98,7 @@ def exec_stack(context: RuleContext) -> Iterator[Finding]:
 
 def numpy(context: RuleContext) -> Iterator[Finding]:
     machine = context.machine
-    culprit = next((each.path for each in context.libraries if each.numpy_1_only), None)
+    culprit = next((library.path for library in context.libraries if library.numpy_1_only), None)
     if not culprit:
         return
     if not machine.numpy or context.may_change("numpy", machine.numpy):
@@ -123,7 +123,7 @@ def _is_expected(name: str, context: RuleContext) -> bool:
 
 
 def _missing(context: RuleContext, missing: Sequence[Wanted]) -> Problem:
-    names = tuple(each.name for each in missing)
+    names = tuple(wanted.name for wanted in missing)
     cause = text("no-library", library=context.shown(missing[0].by), names=_listed(names))
     return Problem("library-missing", cause, advice.bring_libraries(context, names), missing=names)
 

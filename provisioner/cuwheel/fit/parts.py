@@ -31,7 +31,7 @@ def split(libraries: Sequence[Library]) -> list[Part]:
         waiting = [root]
         for library in waiting:
             for namesakes in filter(None, (by_name.get(name.lower()) for name in library.needed)):
-                nearest = max(namesakes, key=lambda each: _shared_length(each.path, library.path))
+                nearest = max(namesakes, key=lambda other: _shared_length(other.path, library.path))
                 if nearest.path not in found:
                     found[nearest.path] = nearest
                     waiting.append(nearest)
@@ -39,11 +39,13 @@ def split(libraries: Sequence[Library]) -> list[Part]:
 
     needed = {name.lower() for library in libraries for name in library.needed}
     roots = (
-        each for each in libraries if each.name.lower() not in needed or _TAGGED_MODULE.fullmatch(each.path)
+        library
+        for library in libraries
+        if library.name.lower() not in needed or _TAGGED_MODULE.fullmatch(library.path)
     )
     parts = list(map(part_of, roots))
     for library in libraries:  # Libraries that need each other, and second copies under one name.
-        if all(library.path != each.path for part in parts for each in part.libraries):
+        if all(library.path != member.path for part in parts for member in part.libraries):
             parts.append(part_of(library))
     return parts
 
@@ -57,14 +59,15 @@ def unused(failures: Mapping[Part, Sequence[Problem]], wheel: WheelFacts) -> lis
     for part in failures:
         families.setdefault(_DIGITS.sub("*", part.root.path), []).append(part)
     found = []
-    for family in (each for each in families.values() if len(each) > 1):
+    for family in (family for family in families.values() if len(family) > 1):
         best = max(family, key=lambda part: (-_size(failures[part]), _numbers(part.root.path)))
         others = (part for part in family if part is not best and failures[part])
         found += [
             part
             for part in others
             if (
-                _differ_in_versions(part, best) or all(each.code == "torch-symbol" for each in failures[part])
+                _differ_in_versions(part, best)
+                or all(problem.code == "torch-symbol" for problem in failures[part])
             )
             and not _is_imported(part, wheel)
         ]
@@ -78,13 +81,15 @@ def essential(
     sources = wheel.sources
     own = [part for part in parts if not part.root.bundled] or list(parts)
     lost = [part for part in own if part in failing and not _is_only_tried(part, wheel)]
-    for_other_torch = [part for part in lost if any(each.code in _OF_OTHER_TORCH for each in failing[part])]
+    for_other_torch = [
+        part for part in lost if any(problem.code in _OF_OTHER_TORCH for problem in failing[part])
+    ]
     if (lost and all(part in failing for part in own)) or 2 * len(for_other_torch) > len(own):
         # What fails the import is the cause to tell. An optional part that lacks torch would hide it.
         return [part for part in failing if _is_imported(part, wheel)] or list(failing)
     main = [part for part in parts if not (sources and sources.is_in_other_package(part.root.path))]
-    working = {each.path for part in main if part not in failing for each in part.libraries}
-    kernels = {each.path: _kernels(each) for part in main for each in part.libraries}
+    working = {library.path for part in main if part not in failing for library in part.libraries}
+    kernels = {library.path: _kernels(library) for part in main for library in part.libraries}
     if total := sum(kernels.values()):
         is_lost = 2 * sum(count for path, count in kernels.items() if path not in working) > total
         for_gpu = [part for part in main if any(map(_kernels, part.libraries))]
@@ -112,18 +117,18 @@ def _links_cuda(library: Library) -> bool:
 
 
 def _differ_in_versions(one: Part, other: Part) -> bool:
-    ours, theirs = ({name for each in part.libraries for name in each.needed} for part in (one, other))
+    ours, theirs = ({name for library in part.libraries for name in library.needed} for part in (one, other))
     return bool(
         {_DIGITS.sub("", name) for name in ours - theirs} & {_DIGITS.sub("", name) for name in theirs - ours}
     )
 
 
 def _size(problems: Sequence[Problem]) -> int:
-    return sum(max(1, len(each.missing)) for each in problems)
+    return sum(max(1, len(problem.missing)) for problem in problems)
 
 
 def _numbers(path: str) -> list[int]:
-    return [int(each[:9]) for each in _DIGITS.findall(path)]
+    return [int(digits[:9]) for digits in _DIGITS.findall(path)]
 
 
 def _shared_length(one: str, other: str) -> int:

@@ -23,7 +23,7 @@ def platform(context: RuleContext) -> Iterator[Finding]:
     machine, claimed = context.machine, sorted({tag.platform for tag in context.wheel.tags})
     if not machine.platform:
         yield from [] if claimed == ["any"] else [text("platform?")]
-    elif not any(_runs_on(each, machine) for each in claimed):
+    elif not any(_runs_on(name, machine) for name in claimed):
         here = _platform_text(machine.platform) + (" with musl" if machine.musl else "")
         there = " or ".join(dict.fromkeys(map(_platform_text, claimed)))
         yield Problem(
@@ -70,8 +70,8 @@ def _accepts(
         parsed, machine = tags.parse_tag(tag), Machine(platform=platform, musl=musl)
     except ValueError:
         return False
-    return (not platform or any(_runs_on(each.platform, machine) for each in parsed)) and (
-        not python or any(_python_takes(each, python, implementation) for each in parsed)
+    return (not platform or any(_runs_on(parsed_tag.platform, machine) for parsed_tag in parsed)) and (
+        not python or any(_python_takes(parsed_tag, python, implementation) for parsed_tag in parsed)
     )
 
 
@@ -82,7 +82,7 @@ def glibc(context: RuleContext) -> Iterator[Finding]:
     """
     tagged = min((glibc_of(tag.platform) or "0" for tag in context.wheel.tags), key=version_tuple)
     needed, here = (
-        highest([tagged, *(each.glibc for each in context.libraries)]) or "0",
+        highest([tagged, *(library.glibc for library in context.libraries)]) or "0",
         context.machine.glibc,
     )
     if needed == "0":
@@ -90,13 +90,15 @@ def glibc(context: RuleContext) -> Iterator[Finding]:
     if not here:
         yield text("glibc?", needed=needed)
     elif version_tuple(needed) > version_tuple(here):
-        culprit = next((each.path for each in context.libraries if each.glibc == needed), "Its tag")
+        culprit = next((library.path for library in context.libraries if library.glibc == needed), "Its tag")
         cause = text("glibc", library=culprit, needed=needed, here=here)
         yield Problem("glibc", cause, advice.other_wheel(context, text("for-glibc", glibc=here)))
 
 
 def glibcxx(context: RuleContext) -> Iterator[Finding]:
-    linking = [each for each in context.libraries if not any(map(_is_renamed_libstdcxx, each.needed))]
+    linking = [
+        library for library in context.libraries if not any(map(_is_renamed_libstdcxx, library.needed))
+    ]
     needed, here = highest(library.glibcxx for library in linking), context.machine.glibcxx
     if needed and not here:
         yield text("glibcxx?", needed=needed)
@@ -114,9 +116,9 @@ def _platform_text(tag: str) -> str:
 def _for_other_libc(context: RuleContext) -> str | None:
     """A library for the other C library, unless some are for this one."""
     linking = {
-        each.path: "musl" in name
-        for each in context.libraries
-        for name in each.needed
+        library.path: "musl" in name
+        for library in context.libraries
+        for name in library.needed
         if _LIBC.fullmatch(name) and not context.holds(name)
     }
     return None if context.machine.musl in linking.values() else next(iter(linking), None)
@@ -125,7 +127,7 @@ def _for_other_libc(context: RuleContext) -> str | None:
 def _module_for_other_python(context: RuleContext) -> str | None:
     """A module that the package imports, and that this Python does not see under its name."""
     sources, ours = context.wheel.sources, str(context.machine.python).replace(".", "")
-    tagged = {each.path: _MODULE_TAG.fullmatch(each.path) for each in context.wheel.libraries}
+    tagged = {library.path: _MODULE_TAG.fullmatch(library.path) for library in context.wheel.libraries}
     seen = {path.partition(".")[0] for path, tag in tagged.items() if not tag or tag[1] == ours}
     stranded = (path for path in tagged if path.partition(".")[0] not in seen)
     return next((path for path in stranded if sources and sources.is_imported(path)), None)

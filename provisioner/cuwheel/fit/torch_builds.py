@@ -29,16 +29,16 @@ def known(machine: Machine) -> tuple[TorchBuild, ...]:
 @lru_cache(maxsize=4096)
 def _known(own: TorchBuild | None, pins: tuple[str, ...]) -> tuple[TorchBuild, ...]:
     """Every build of the installed version, of `pins`, and of the latest of each release, newest first."""
-    latest = (releases.nearest_torch_release(each).latest for each in reversed(releases.TORCH_RELEASES))
+    latest = (releases.nearest_torch_release(release).latest for release in reversed(releases.TORCH_RELEASES))
     versions = dict.fromkeys([*([own.version] if own else []), *pins, *latest])
-    return tuple(TorchBuild(each, cuda) for each in versions for cuda in releases.torch_builds(each))
+    return tuple(TorchBuild(version, cuda) for version in versions for cuda in releases.torch_builds(version))
 
 
 def best_first(machine: Machine, builds: Sequence[TorchBuild]) -> Iterator[TorchBuild]:
     """Those of `builds` that suit the machine. Their versions stay in order."""
-    for version in dict.fromkeys(each.version for each in builds):
+    for version in dict.fromkeys(build.version for build in builds):
         yield from (
-            each for each in [*of_release(machine, version), TorchBuild(version, None)] if each in builds
+            build for build in [*of_release(machine, version), TorchBuild(version, None)] if build in builds
         )
 
 
@@ -84,14 +84,18 @@ def for_wheel(context: RuleContext, cuda_major: int | None) -> Iterator[TorchBui
 def allowed_by_wheel(context: RuleContext, cuda_major: int | None) -> list[TorchBuild]:
     """Those that the wheel's label, requirements and string ABI allow, other than the one installed."""
     machine, built_for = context.machine, context.built_for
-    specifiers = [str(each).partition("+")[0] for one in context.torch_requirements for each in one.specifier]
+    specifiers = [
+        str(specifier).partition("+")[0]
+        for requirement in context.torch_requirements
+        for specifier in requirement.specifier
+    ]
     if built_for and Version(built_for).is_prerelease:
         return []
     if built_for:
         minor = ".".join(map(str, Version(built_for).release[:2]))
         specifiers.append(f">={minor}" if context.wheel.label.torch_or_later else f"=={minor}.*")
-    abis = {each.cxx11abi for each in context.torch_libraries if each.torch_abi == "full"} - {None}
-    pins = tuple(each[2:] for each in specifiers if re.fullmatch(r"==[^=*]+", each))
+    abis = {library.cxx11abi for library in context.torch_libraries if library.torch_abi == "full"} - {None}
+    pins = tuple(specifier[2:] for specifier in specifiers if re.fullmatch(r"==[^=*]+", specifier))
     builds = list(_allowed(",".join(specifiers), pins, cuda_major, frozenset(abis), installed(machine)))
     if built_for and not releases.torch_release(built_for) and not machine.gpus:
         builds.append(TorchBuild(next(iter(pins), Version(built_for).base_version), None))
@@ -108,12 +112,12 @@ def _allowed(
 ) -> tuple[TorchBuild, ...]:
     allowed = SpecifierSet(specifiers)
     return tuple(
-        each
-        for each in _known(own, pins)
-        if allowed.contains(each.version)
-        and each != own
-        and cuda_major in (None, version_tuple(str(each.cuda))[0])
-        and (not abis or releases.has_cxx11abi(each.version, str(each.cuda)) in abis)
+        build
+        for build in _known(own, pins)
+        if allowed.contains(build.version)
+        and build != own
+        and cuda_major in (None, version_tuple(str(build.cuda))[0])
+        and (not abis or releases.has_cxx11abi(build.version, str(build.cuda)) in abis)
     )
 
 

@@ -45,7 +45,7 @@ def other_cuda_libraries(context: RuleContext) -> dict[str, int]:
     if not (loader and context.loader):
         absent = list(context.runtimes_from_outside)
     else:
-        absent = [each.name for each in context.missing]
+        absent = [wanted.name for wanted in context.missing]
         # A toolkit on the system does not help code that shares CUDA's structures with torch, as those
         # change between majors. Nor does it count where there is less to go by.
         if _links_torch_cuda(context) or not context.wheel.sources or loader.is_torch_unknown:
@@ -54,7 +54,7 @@ def other_cuda_libraries(context: RuleContext) -> dict[str, int]:
             ]
         absent = [name for name in absent if not context.may_arrive(name)]
     runtimes = ((name, linked.cuda_runtime(name)) for name in absent)
-    return {name: each.majors[-1] for name, each in runtimes if each and not each.may_be_of(here)}
+    return {name: runtime.majors[-1] for name, runtime in runtimes if runtime and not runtime.may_be_of(here)}
 
 
 def needs_torch_on_gpu(context: RuleContext) -> bool:
@@ -62,7 +62,7 @@ def needs_torch_on_gpu(context: RuleContext) -> bool:
     if not context.wheel.knows_binaries:
         return bool(context.wheel.torch and context.wheel.cuda)
     built_for_both = (context.torch_libraries or context.wheel.torch) and any(
-        each.fatbins for each in context.libraries
+        library.fatbins for library in context.libraries
     )
     return bool(
         _links_torch_cuda(context) or built_for_both or (context.uses_torch and context.runtimes_from_outside)
@@ -70,7 +70,7 @@ def needs_torch_on_gpu(context: RuleContext) -> bool:
 
 
 def _links_torch_cuda(context: RuleContext) -> bool:
-    return any(linked.is_torch_cuda(name) for each in context.libraries for name in each.needed)
+    return any(linked.is_torch_cuda(name) for library in context.libraries for name in library.needed)
 
 
 def _against_installed(context: RuleContext) -> Iterator[Finding]:
@@ -123,7 +123,9 @@ def _wrong_release(context: RuleContext) -> Text | None:
 def _unmet_requirement(context: RuleContext) -> Text | None:
     for requirement in context.torch_requirements:
         # A pin such as ==2.7.0+cu128 also names a CUDA, which has its own rule.
-        allowed = SpecifierSet(",".join(str(each).partition("+")[0] for each in requirement.specifier))
+        allowed = SpecifierSet(
+            ",".join(str(specifier).partition("+")[0] for specifier in requirement.specifier)
+        )
         if not allowed.contains(Version(str(context.machine.torch)).public, prereleases=True):
             return text("torch-required", specifier=str(requirement.specifier), torch=context.machine.torch)
     return None
@@ -132,7 +134,7 @@ def _unmet_requirement(context: RuleContext) -> Text | None:
 def _string_abi(context: RuleContext) -> Iterator[Finding]:
     if any(tag.platform.startswith("win") for tag in context.wheel.tags):
         return
-    found = {each.cxx11abi for each in context.torch_libraries if each.torch_abi == "full"} - {None}
+    found = {library.cxx11abi for library in context.torch_libraries if library.torch_abi == "full"} - {None}
     claimed = None if context.torch_libraries else context.wheel.label.cxx11abi
     wanted, here = found or {claimed} - {None}, context.machine.cxx11abi
     if wanted and here is None:
@@ -151,7 +153,7 @@ def _other_abi(context: RuleContext, wanted: bool) -> advice.Remedies:
 
 def _symbols(context: RuleContext) -> Iterator[Finding]:
     exports = context.machine.torch_exports
-    imported = [(symbol, each.path) for each in context.libraries for symbol in each.torch_symbols]
+    imported = [(symbol, library.path) for library in context.libraries for symbol in library.torch_symbols]
     if imported and exports is not None:
         if missing := sorted(pair for pair in imported if pair[0] not in exports):
             symbol, library = missing[0]

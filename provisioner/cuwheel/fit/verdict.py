@@ -97,8 +97,8 @@ class Verdict:
 
     def adding(self, findings: Sequence[Problem]) -> "Verdict":
         """With what was found outside the wheel. That comes first, as the likelier cause."""
-        problems = (*(each for each in findings if each.refuses), *self.problems)
-        warnings = (*(each for each in findings if not each.refuses), *self.warnings)
+        problems = (*(problem for problem in findings if problem.refuses), *self.problems)
+        warnings = (*(problem for problem in findings if not problem.refuses), *self.warnings)
         return replace(self, level="no" if problems else self.level, problems=problems, warnings=warnings)
 
     def as_json(self) -> dict[str, Any]:

@@ -25,8 +25,10 @@ def refuse_file_for_directory(wheels: Sequence[StagedWheel]) -> None:
 def overwrite_warnings(wheels: Sequence[StagedWheel], staying: Sequence[Distribution]) -> Iterator[str]:
     """A warning for each package, installed or new, that loses a file to a later wheel."""
     winners = {path: (wheel.name, line.digest) for wheel in wheels for path, line in wheel.files.items()}
-    owned = [(each.name, {entry.path: entry.digest for entry in each.entries or ()}) for each in staying]
-    owned += [(each.name, {path: line.digest for path, line in each.files.items()}) for each in wheels]
+    owned = [
+        (package.name, {entry.path: entry.digest for entry in package.entries or ()}) for package in staying
+    ]
+    owned += [(wheel.name, {path: line.digest for path, line in wheel.files.items()}) for wheel in wheels]
     for name, digests in owned:
         if lost := [
             path for path, digest in digests.items() if path in winners and winners[path][1] != digest

@@ -136,7 +136,9 @@ class _Destination(WheelDestination):
         self._remove_vacated_directories()
 
     def _remove_vacated_directories(self) -> None:
-        names = {each for path in self._vacated for each in (path, *path.parents) if each.parts}
+        names = {
+            directory for path in self._vacated for directory in (path, *path.parents) if directory.parts
+        }
         for name in sorted(names, reverse=True):
             directory = self._source.wheel.path_of(str(name))
             if not any(directory.iterdir()):

@@ -60,11 +60,14 @@ class Links:
 
     def _judge_link(self, link: Path) -> bool:
         owners = [
-            each
-            for each in self._installed
-            if any(link in entry.path.parents for entry in each.entries or ())
+            package
+            for package in self._installed
+            if any(link in entry.path.parents for entry in package.entries or ())
         ]
-        if self._scheme.root_of(link) not in self._scheme.sites or len({each.name for each in owners}) != 1:
+        if (
+            self._scheme.root_of(link) not in self._scheme.sites
+            or len({package.name for package in owners}) != 1
+        ):
             return False
         # A namespace holds only directories, and perhaps an empty __init__.py.
         holds_code = any(entry.path.parent == link and entry.size != 0 for entry in owners[0].entries or ())

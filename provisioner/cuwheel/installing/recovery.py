@@ -24,9 +24,9 @@ CLOSE_IT = "Close the program that uses this environment (ComfyUI, a notebook), 
 def recover(interpreter: Interpreter, listener: Listener) -> None:
     """Roll back an interrupted install in this environment, and in the one that cuwheel itself runs from."""
     own = [read_interpreter()] if is_own_environment_interrupted() else []
-    for each in [*own, interpreter]:
-        if Journal(Scheme.of(each)).is_unfinished():
-            with locked_environment(each, listener):
+    for python in [*own, interpreter]:
+        if Journal(Scheme.of(python)).is_unfinished():
+            with locked_environment(python, listener):
                 pass
 
 

@@ -121,7 +121,9 @@ def _is_superseded(move: Move, departures: Sequence[Move], sites: Sequence[Path]
     if not (name := project_of(move.source)):
         return False
     before = {source for source, _ in departures}
-    return _overlap(*move) or any(each == name and path not in before for each, path in find_metadata(sites))
+    return _overlap(*move) or any(
+        found == name and path not in before for found, path in find_metadata(sites)
+    )
 
 
 def _overlap(one: Path, other: Path) -> bool:

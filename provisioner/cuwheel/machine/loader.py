@@ -82,7 +82,7 @@ class Loader:
             return self.torch_cuda_major is not None
         if self.is_torch_without_cuda_libraries:
             return True
-        needed = [name for each in self.torch.libraries.values() for name in each.needed]
+        needed = [name for library in self.torch.libraries.values() for name in library.needed]
         return not any(map(linked.cuda_runtime if self.torch_cuda_major else linked.is_torch, needed))
 
     @cached_property
@@ -91,7 +91,7 @@ class Loader:
 
         A later layer of an image, or a cluster's modules, may still bring them.
         """
-        lacks_cuda = any(linked.cuda_runtime(each.name) for each in self.torch.missing)
+        lacks_cuda = any(linked.cuda_runtime(wanted.name) for wanted in self.torch.missing)
         return lacks_cuda and not (self._is_windows or self.packages.nvidia_directories)
 
     def walk(
@@ -104,7 +104,7 @@ class Loader:
         chains: list[tuple[SharedLibrary, ...]] = [(root,)]
         for chain in chains:
             for name in chain[0].needed:
-                if self.key(name) in load.libraries or any(each.name == name for each in load.missing):
+                if self.key(name) in load.libraries or any(wanted.name == name for wanted in load.missing):
                     continue
                 if linked.is_api_set(name):
                     continue
@@ -126,8 +126,11 @@ class Loader:
         elif asking.is_runpath:
             directories = [*self._search.first, *asking.directories()]
         else:
-            with_rpath = (each for each in (*chain, *self._executable) if not each.is_runpath)
-            directories = [*(path for each in with_rpath for path in each.directories()), *self._search.first]
+            with_rpath = (library for library in (*chain, *self._executable) if not library.is_runpath)
+            directories = [
+                *(path for library in with_rpath for path in library.directories()),
+                *self._search.first,
+            ]
         yield from (directory / name for directory in directories)
         yield from self._search.system(name)
 
@@ -146,7 +149,7 @@ class Loader:
         """A library that torch has, or that a torch of its CUDA brings as a rule."""
         runtime, major = linked.cuda_runtime(name), self.torch_cuda_major
         is_usual = runtime and runtime.comes_with_torch and major and runtime.may_be_of(major)
-        is_own = linked.is_torch(name) or any(self.packages.locate(each / name) for each in self._torch_lib)
+        is_own = linked.is_torch(name) or any(self.packages.locate(path / name) for path in self._torch_lib)
         return SharedLibrary(Path(name), is_unread=True) if is_usual or is_own else None
 
     def in_torch(self, name: str) -> SharedLibrary | None:
@@ -154,7 +157,9 @@ class Loader:
 
     def shadowing_torchs_libraries(self) -> list[Path]:
         """The copies outside the environment that torch loads, of libraries that NVIDIA's wheels have too."""
-        outside = (each.path for each in self.torch.libraries.values() if not self.is_in_package(each))
+        outside = (
+            library.path for library in self.torch.libraries.values() if not self.is_in_package(library)
+        )
         return [
             path
             for path in outside
@@ -177,18 +182,18 @@ class Loader:
 
     def undefined(self, libraries: Iterable[SharedLibrary], scope: Sequence[SharedLibrary]) -> list[Wanted]:
         """The imports of `libraries` that neither `scope` nor anything that is loaded globally defines."""
-        if any(each.is_unread for each in scope):
+        if any(library.is_unread for library in scope):
             return []
-        wanted = {symbol: each.path for each in reversed(list(libraries)) for symbol in each.imports}
+        wanted = {symbol: library.path for library in reversed(list(libraries)) for symbol in library.imports}
         names = without_exports(set(wanted), (*self._python.libraries.values(), *scope, *self._global))
-        if any(linked.is_of_the_driver(each.path.name) for each in scope):
+        if any(linked.is_of_the_driver(library.path.name) for library in scope):
             names = {name for name in names if not _DRIVER_SYMBOL.match(name)}
         if names and not self._is_python_known:
             names = {name for name in names if not _PYTHON_SYMBOL.match(name)}
         return [Wanted(name, wanted[name]) for name in sorted(names)]
 
     def is_in_package(self, library: SharedLibrary) -> bool:
-        return any(library.path.is_relative_to(each) for each in self.packages.sites)
+        return any(library.path.is_relative_to(site) for site in self.packages.sites)
 
     def key(self, name: str) -> str:
         return name.lower() if self._is_windows else name
@@ -196,7 +201,8 @@ class Loader:
     @cached_property
     def python_has_exec_stack(self) -> bool:
         return any(
-            each.file and each.file.binary and each.file.binary.exec_stack for each in self._executable
+            library.file and library.file.binary and library.file.binary.exec_stack
+            for library in self._executable
         )
 
     @cached_property
@@ -213,7 +219,7 @@ class Loader:
 
     @cached_property
     def _python(self) -> Load:
-        load = Load({each.path.name: each for each in self._executable})
+        load = Load({library.path.name: library for library in self._executable})
         for root in self._executable:
             self.walk(root, load, lambda name, chain: self.first(self.places(name, chain)))
         return load
@@ -234,10 +240,10 @@ class Loader:
             return []
         planned = self.packages.libraries_of("torch") if "torch" in self.packages.planned else None
         files = sorted(planned or [*torch.glob("_C.*"), *torch.glob("lib/*")])
-        first = [each for each in files if each.parent == torch / "lib" and self._is_loaded_first(each)]
+        first = [file for file in files if file.parent == torch / "lib" and self._is_loaded_first(file)]
         # Its other modules, such as 2.16's _nccl_ep, are optional.
-        module = [each for each in files if each.parent == torch and _TORCH_MODULE.fullmatch(each.name)]
-        own = module or [each for each in files if linked.is_torch(each.name)]
+        module = [file for file in files if file.parent == torch and _TORCH_MODULE.fullmatch(file.name)]
+        own = module or [file for file in files if linked.is_torch(file.name)]
         return list(filter(None, map(self.open, [*first, *own])))
 
     def _is_loaded_first(self, path: Path) -> bool:

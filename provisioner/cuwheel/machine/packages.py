@@ -47,7 +47,9 @@ class Packages:
 
     @cached_property
     def all(self) -> Mapping[str, Package]:
-        staying = {name: each for name, each in self.environment.visible.items() if name not in self.removed}
+        staying = {
+            name: package for name, package in self.environment.visible.items() if name not in self.removed
+        }
         return {**staying, **self.planned}
 
     @cached_property
@@ -56,7 +58,7 @@ class Packages:
 
     @cached_property
     def sites(self) -> list[Path]:
-        return [each.resolve() for each in self.environment.interpreter.sys_path]
+        return [path.resolve() for path in self.environment.interpreter.sys_path]
 
     def site_of(self, wheel: WheelFacts) -> Path:
         """The directory that a wheel's paths start from, once it is installed."""
@@ -79,8 +81,8 @@ class Packages:
     @cached_property
     def nvidia_directories(self) -> list[Path]:
         """Those in which NVIDIA's wheels keep their libraries."""
-        sites = [each for each in self.sites if os.path.isdir(each / "nvidia")]  # noqa: PTH112
-        found = {each for site in sites for pattern in _NVIDIA_DIRECTORIES for each in site.glob(pattern)}
+        sites = [site for site in self.sites if os.path.isdir(site / "nvidia")]  # noqa: PTH112
+        found = {path for site in sites for pattern in _NVIDIA_DIRECTORIES for path in site.glob(pattern)}
         nvidia = self.environment.scheme.platlib / "nvidia"
         return sorted(found | {path.parent for path in self._arriving if path.is_relative_to(nvidia)})
 
@@ -93,7 +95,7 @@ class Packages:
 
     def obtainable(self, wheel: WheelFacts) -> list[Dependency]:
         """Its unmet requirements that an install could meet, which leaves torch's libraries as they are."""
-        return [each for each in self.dependencies(wheel) if not each.met and each.name not in self.of_torch]
+        return [need for need in self.dependencies(wheel) if not need.met and need.name not in self.of_torch]
 
     @cached_property
     def _libraries(self) -> dict[str, list[Path]]:
@@ -101,13 +103,13 @@ class Packages:
 
     def _installed_libraries(self, name: str) -> list[Path]:
         package = self.environment.visible.get(name)
-        return [each.path for each in package.libraries] if package else []
+        return [entry.path for entry in package.libraries] if package else []
 
     def _unpacked_libraries(self, package: PlannedPackage) -> dict[Path, Path]:
         site = self.environment.scheme.platlib
         return {
-            site / installed_path(each): package.directory / each
-            for each in filter(is_library_name, package.files)
+            site / installed_path(file): package.directory / file
+            for file in filter(is_library_name, package.files)
             if package.directory
         }
 

@@ -35,7 +35,7 @@ def _groups(cgroups: Path) -> Iterator[Path]:
     for line in _read(Path("/proc/self/cgroup")).splitlines():
         if line.startswith("0::/"):
             group = Path(line.removeprefix("0::/"))
-            yield from (cgroups / each for each in (group, *group.parents))
+            yield from (cgroups / path for path in (group, *group.parents))
 
 
 def _numbers(file: Path) -> list[int]:

@@ -30,7 +30,7 @@ class SearchPath:
         if interpreter.platform.startswith("win"):
             homes = [interpreter.paths["stdlib"].parent, interpreter.prefix, interpreter.executable.parent]
             system = Path(os.environ.get("SYSTEMROOT", r"C:\Windows"), "System32")
-            toolkits = [Path(each, below) for each in _listed("CUDA_PATH") for below in ("bin", "bin/x64")]
+            toolkits = [Path(path, below) for path in _listed("CUDA_PATH") for below in ("bin", "bin/x64")]
             return cls(
                 last=(*homes, *(home / "Library" / "bin" for home in homes), system),
                 on_request=(*_listed("PATH"), *toolkits),
@@ -42,7 +42,7 @@ class SearchPath:
         return cls(_listed("LD_LIBRARY_PATH"), tuple(map(Path, defaults)), _CACHE)
 
     def system(self, name: str) -> Iterator[Path]:
-        yield from (Path(os.fsdecode(each)) for each in self._cached.get(os.fsencode(name), ()))
+        yield from (Path(os.fsdecode(path)) for path in self._cached.get(os.fsencode(name), ()))
         yield from (directory / name for directory in self.last)
 
     @cached_property
@@ -59,5 +59,5 @@ class SearchPath:
 
 def _listed(variable: str) -> tuple[Path, ...]:
     return tuple(
-        Path(each.strip('"')).absolute() for each in os.environ.get(variable, "").split(os.pathsep) if each
+        Path(entry.strip('"')).absolute() for entry in os.environ.get(variable, "").split(os.pathsep) if entry
     )

@@ -51,7 +51,7 @@ class Torch:
         for path in filter(lambda path: linked.is_torch_cuda(path.name), reversed(self.libraries)):
             with open_library(path) as (stream, reader):
                 sample = islice(fatbin.walk(stream, reader.fatbin_sections()), _FATBINS_SAMPLED)
-                for commonest, _ in Counter(each.summary() for each in sample).most_common(1):
+                for commonest, _ in Counter(found.summary() for found in sample).most_common(1):
                     return commonest
         return None
 
@@ -66,7 +66,7 @@ class Exports:
 
     def __contains__(self, symbol: object) -> bool:
         with self._lock:
-            while not (is_found := any(symbol in each for each in self._read)) and self._unread:
+            while not (is_found := any(symbol in exports for exports in self._read)) and self._unread:
                 # The loader shares the first, which is empty for a damaged file. The second raises for one.
                 self._read.append(
                     library_file(self._unread[-1]).exports or frozenset(_exports(self._unread[-1]))

@@ -17,7 +17,7 @@ class WheelLoads:
         self._loader = loader
         self._wheel = wheel
         self._site = loader.packages.site_of(wheel)
-        self._own = {each.path: each for each in map(self._shared, wheel.libraries)}
+        self._own = {library.path: library for library in map(self._shared, wheel.libraries)}
         self._loads: dict[str, Load] = {}
 
     def load(self, library: Library) -> Load:
@@ -69,22 +69,22 @@ class WheelLoads:
     def _undefined(self, root: SharedLibrary, load: Load) -> list[Wanted]:
         """A dependency may load its libraries with RTLD_GLOBAL, so what they define counts."""
         loader, scope = self._loader, [root, *load.libraries.values()]
-        new = [each for each in scope if loader.already_loaded(each.path.name) is not each]
+        new = [library for library in scope if loader.already_loaded(library.path.name) is not library]
         undefined = loader.undefined(
-            [each for each in new if not each.file or loader.is_in_package(each)], scope
+            [library for library in new if not library.file or loader.is_in_package(library)], scope
         )
         paths = (path for some in self._of_dependencies.values() for path in some) if undefined else ()
-        left = without_exports({each.name for each in undefined}, filter(None, map(loader.open, paths)))
-        return [each for each in undefined if each.name in left]
+        left = without_exports({wanted.name for wanted in undefined}, filter(None, map(loader.open, paths)))
+        return [wanted for wanted in undefined if wanted.name in left]
 
     @cached_property
     def _own_by_name(self) -> Mapping[str, SharedLibrary]:
-        return {self._loader.key(path.name): each for path, each in self._own.items()}
+        return {self._loader.key(path.name): library for path, library in self._own.items()}
 
     @cached_property
     def _of_dependencies(self) -> Mapping[str, Sequence[Path]]:
         packages, found = self._loader.packages, dict[str, list[Path]]()
-        names = {each.name for each in packages.dependencies(self._wheel, extras=True)} & packages.all.keys()
+        names = {need.name for need in packages.dependencies(self._wheel, extras=True)} & packages.all.keys()
         for name in sorted(names - {"torch", self._wheel.name}):
             for path in packages.libraries_of(name):
                 found.setdefault(self._loader.key(path.name), []).append(path)

@@ -96,7 +96,7 @@ def _edited(layout: Layout, before: Manifest, after: Manifest) -> list[str]:
 def _place_for(key: str, layout: Layout) -> int:
     """Just after the keys that come before it in the format."""
     earlier = list(MANIFEST.keys)[: list(MANIFEST.keys).index(key)]
-    ends = [layout.blocks[each].lines.stop for each in earlier if each in layout.blocks]
+    ends = [layout.blocks[before].lines.stop for before in earlier if before in layout.blocks]
     return max(ends, default=len(layout.lines))
 
 

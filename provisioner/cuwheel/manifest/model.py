@@ -40,7 +40,7 @@ class ManifestEntry:
     def of(cls, wheel: WheelFacts, directory: str = "") -> "ManifestEntry":
         """The entry of an inspected wheel that lies in `directory` of its source."""
         assert wheel.sha256 is not None
-        contents = Contents(**{each.name: getattr(wheel, each.name) for each in fields(Contents)})
+        contents = Contents(**{key.name: getattr(wheel, key.name) for key in fields(Contents)})
         libraries = tuple(
             replace(library, torch_symbols=frozenset(), other_symbols=frozenset())
             for library in wheel.libraries
@@ -139,12 +139,12 @@ class Manifest:
         """Of all that decides which wheels an environment gets. Locks hold it, so it must never change."""
 
         def pins(entries: Iterable[ManifestEntry]) -> list[list[str]]:
-            labels = ((each.sha256, each.facts.label if each.facts else Label()) for each in entries)
+            labels = ((entry.sha256, entry.facts.label if entry.facts else Label()) for entry in entries)
             return sorted([sha256, label.torch or "", label.cuda or ""] for sha256, label in labels)
 
         inputs = [self.python, self.torch, sorted(self.requirements), pins(self.wheels)]
-        unbuilt = sorted({each.recipe for each in self.unbuilt})
-        locks = [sorted(one.sha256 for one in each.wheels) for each in self.locks if with_locks]
+        unbuilt = sorted({unbuilt.recipe for unbuilt in self.unbuilt})
+        locks = [sorted(entry.sha256 for entry in lock.wheels) for lock in self.locks if with_locks]
         return hashlib.sha256(json.dumps([inputs, unbuilt, locks]).encode()).hexdigest()
 
     @property

@@ -118,7 +118,7 @@ def empty(part: Part) -> None:
         else:
             entry.unlink(missing_ok=True)
     for directory, kinds in _directories(part):
-        stored = [each for each in directory.iterdir() if kinds is _STORE and re.fullmatch(HASH, each.name)]
+        stored = [path for path in directory.iterdir() if kinds is _STORE and re.fullmatch(HASH, path.name)]
         for path in (*stored, directory):
             with suppress(OSError):
                 if not is_locked(_lock_of(path)):
@@ -129,7 +129,11 @@ def _directories(part: Part) -> Iterator[tuple[Path, tuple[_Kind, ...]]]:
     """List a part's directories, with the `.NAME.old` that an earlier release's interrupted clean left."""
     for name, kinds in _LAYOUT[part].items():
         path = cache_dir() / name
-        yield from ((each, kinds) for each in (path, path.with_name(f".{path.name}.old")) if each.is_dir())
+        yield from (
+            (directory, kinds)
+            for directory in (path, path.with_name(f".{path.name}.old"))
+            if directory.is_dir()
+        )
 
 
 def entries(part: Part) -> Iterator[Path]:

@@ -29,19 +29,21 @@ class Diagnosis:
     @classmethod
     def of(cls, environment: Environment, machine: Machine) -> "Diagnosis":
         found = find_extensions(environment.interpreter)
-        extensions = {each.wheel.name: each for each in found.found}
+        extensions = {extension.wheel.name: extension for extension in found.found}
         return cls(environment, machine, extensions, found.unreadable)
 
     @cached_property
     def verdicts(self) -> dict[str, Verdict]:
-        return {name: self._judge(each) for name, each in self.extensions.items()}
+        return {name: self._judge(extension) for name, extension in self.extensions.items()}
 
     @cached_property
     def problems(self) -> list[Problem]:
         """Those of torch and of NVIDIA's libraries."""
         loading = next(torch_load_problems(self.machine), None)
         problems = list(self._cpu_torch())
-        for conflict in (each for each in self.conflicts if self.extensions.keys().isdisjoint(each.names)):
+        for conflict in (
+            conflict for conflict in self.conflicts if self.extensions.keys().isdisjoint(conflict.names)
+        ):
             problem = self._conflict(conflict, refuses=False)
             if loading and not loading.missing and self._is_loaded_by_torch(conflict):
                 # The wrong copy of a library is why a symbol is missing.
@@ -62,7 +64,7 @@ class Diagnosis:
     @cached_property
     def conflicts(self) -> Sequence[Conflict]:
         found = find_conflicts(self.environment.visible.values())
-        return [each for each in found if not self._examined.isdisjoint(each.names)]
+        return [conflict for conflict in found if not self._examined.isdisjoint(conflict.names)]
 
     @cached_property
     def _examined(self) -> set[str]:
@@ -81,14 +83,14 @@ class Diagnosis:
 
     def _is_loaded_by_torch(self, conflict: Conflict) -> bool:
         loaded = self.machine.loader.torch.libraries.values() if self.machine.loader else ()
-        return any(each.path.parent == conflict.path.parent for each in loaded)
+        return any(library.path.parent == conflict.path.parent for library in loaded)
 
     def _judge(self, extension: Extension) -> Verdict:
         verdict, record = fit(extension.wheel, self.machine), extension.package.install_record
         # An install only warns of libraries that torch lacks, since a later step may bring them.
-        of_torch = {each.missing for each in torch_load_problems(self.machine)} - {()}
-        if failing := [each for each in verdict.warnings if each.missing in of_torch]:
-            kept = tuple(each for each in verdict.warnings if each not in failing)
+        of_torch = {problem.missing for problem in torch_load_problems(self.machine)} - {()}
+        if failing := [problem for problem in verdict.warnings if problem.missing in of_torch]:
+            kept = tuple(problem for problem in verdict.warnings if problem not in failing)
             verdict = replace(verdict, warnings=kept).adding([replace(failing[0], refuses=True)])
         if not verdict.fits and record and record.torch not in (None, self.machine.torch):
             first, *others = verdict.problems
@@ -97,17 +99,17 @@ class Diagnosis:
         if is_editable(extension.package):
             remedies = (text("editable", directory=extension.site),)
             verdict = replace(
-                verdict, problems=tuple(replace(each, remedies=remedies) for each in verdict.problems)
+                verdict, problems=tuple(replace(problem, remedies=remedies) for problem in verdict.problems)
             )
         return verdict.adding(list(self._file_problems(extension)))
 
     def _file_problems(self, extension: Extension) -> Iterator[Problem]:
         name = extension.wheel.name
-        for conflict in (each for each in self.conflicts if name in each.names):
+        for conflict in (conflict for conflict in self.conflicts if name in conflict.names):
             yield self._conflict(conflict, refuses=name in conflict.overwritten)
         if name in self._incomplete:
             files = missing_libraries(extension.package)
-            yield self._gone(name, refuses=any(not each.name.startswith("lib") for each in files))
+            yield self._gone(name, refuses=any(not file.name.startswith("lib") for file in files))
         if extension.compiles_at_first_use:
             build = Install(text("get-compiled"), (name, "--build"), self.machine)
             remedy: Remedy = build if find_shipped("recipes", name) else text("have-compilers")

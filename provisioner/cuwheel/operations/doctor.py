@@ -59,7 +59,7 @@ class Report:
 
     @property
     def fits(self) -> bool:
-        if (self.diagnosis or not self.choices) and any(each.refuses for each in self.machine_problems):
+        if (self.diagnosis or not self.choices) and any(problem.refuses for problem in self.machine_problems):
             return False
         if not self.choices:
             return not (self.skipped or self.unbuilt)
@@ -82,7 +82,7 @@ class Report:
     def with_repair(self, repair: "Repair") -> "Report":
         """Where the plan has a package, it takes the place of that package's own advice."""
         choices = {
-            name: Choice((self._advised(each.ranked[0], repair),)) for name, each in self.choices.items()
+            name: Choice((self._advised(choice.ranked[0], repair),)) for name, choice in self.choices.items()
         }
         return replace(self, choices=choices, repair=repair)
 
@@ -119,7 +119,7 @@ class Report:
             "unreadable": self.unreadable,
             "unpublished": list(self.unpublished),
             "warnings": list(self.warnings),
-            "imports": {name: not (each and each.refuses) for name, each in self.imports.items()},
+            "imports": {name: not (problem and problem.refuses) for name, problem in self.imports.items()},
             "plan": self.repair.as_json() if self.repair else None,
         }
 

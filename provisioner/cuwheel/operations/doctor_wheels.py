@@ -36,7 +36,7 @@ def report_on_targets(
     wheels = list(map(_wheels_at, targets))
     if all(wheels):
         return _report_on_wheels(
-            [inspect_wheel(e, listener) for some in wheels for e in some], machine, listener, offline
+            [inspect_wheel(path, listener) for some in wheels for path in some], machine, listener, offline
         )
     if len(wheels) > 1:
         other = targets[wheels.index([])]
@@ -51,7 +51,7 @@ def _report_on_manifest(source: ManifestSource, machine: Machine) -> Report:
     for name in names:
         wheels = source.candidates(name)
         choice = choices[name] = rank(
-            (fit(one.facts, _hopeful(one.facts, machine, names)) for one in wheels), machine
+            (fit(wheel.facts, _hopeful(wheel.facts, machine, names)) for wheel in wheels), machine
         )
         best = (wheel for wheel in wheels if choice.best and wheel.facts is choice.best.wheel)
         unpublished += (wheel.facts.file for wheel in best if not wheel.download.may_be_available())

@@ -50,7 +50,7 @@ def plan_export(request: Request, machine: Machine) -> Plan:
 
 def _installed_manifest(machine: Machine) -> Manifest:
     interpreter = read_interpreter(machine.executable)
-    if not (wheels := [each for each in list_installed(interpreter) if each.record.pinned]):
+    if not (wheels := [wheel for wheel in list_installed(interpreter) if wheel.record.pinned]):
         message = f"cuwheel has installed no pinned wheel for {interpreter.executable}."
         raise InputError(message, "Give a manifest, or name the environment with --python.")
     return replace(manifest_of(wheels, interpreter), given=str(interpreter.prefix))
@@ -74,7 +74,7 @@ def format_requirements(plan: Plan) -> str:
         which = f" @ {url}" if url else f"=={wheel.facts.version}"
         return f"{canonicalize_name(wheel.name)}{which} \\\n    --hash=sha256:{wheel.sha256}\n"
 
-    return _HEADING + "".join(line(each.candidate) for each in plan.wheels)
+    return _HEADING + "".join(line(wheel.candidate) for wheel in plan.wheels)
 
 
 def format_pylock(plan: Plan) -> str:
@@ -87,7 +87,7 @@ def format_pylock(plan: Plan) -> str:
         )
         return Package(name=canonicalize_name(wheel.name), version=wheel.facts.version, wheels=[file])
 
-    packages = [package(each.candidate) for each in plan.wheels]
+    packages = [package(wheel.candidate) for wheel in plan.wheels]
     lock = Pylock(lock_version=Version("1.0"), created_by="cuwheel", packages=packages)
     return _HEADING + tomlkit.dumps(lock.to_dict())
 

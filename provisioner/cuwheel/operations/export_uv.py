@@ -33,9 +33,9 @@ class UvExport(NamedTuple):
 def format_uv(plan: Plan, machine: Machine, project: Path | None) -> UvExport:
     """The text of `project` with the pins in it, and all else as it was."""
     base = project.resolve().parent if project else Path.cwd()
-    pins = [_pin(each.candidate, machine, base) for each in plan.wheels]
+    pins = [_pin(wheel.candidate, machine, base) for wheel in plan.wheels]
     index, warnings = _torch_index(machine)
-    if machine.installed_torch and all(each.name != "torch" for each in pins):
+    if machine.installed_torch and all(pin.name != "torch" for pin in pins):
         version = machine.installed_torch if index else Version(machine.installed_torch).public
         pins.append(
             Pin("torch", version, _platform_marker(machine), {"index": index["name"]} if index else {})

@@ -69,7 +69,7 @@ def try_imports(
             return replace(problem, remedies=(text("import-torch-first"),), refuses=False)
         return problem
 
-    importable = {name: each for name, each in extensions.items() if _modules(each)}
+    importable = {name: extension for name, extension in extensions.items() if _modules(extension)}
     stop = threading.Event()
     with ThreadPoolExecutor(min(_AT_ONCE, usable_cores()), initializer=stop_on, initargs=(stop,)) as pool:
         try:

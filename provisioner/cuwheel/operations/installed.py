@@ -41,8 +41,8 @@ class InstalledWheel(NamedTuple):
 
 
 def list_installed(interpreter: Interpreter) -> list[InstalledWheel]:
-    packages = sorted(Environment(interpreter).own, key=lambda each: each.name)
-    return [InstalledWheel(each, each.install_record) for each in packages if each.install_record]
+    packages = sorted(Environment(interpreter).own, key=lambda package: package.name)
+    return [InstalledWheel(package, package.install_record) for package in packages if package.install_record]
 
 
 def freeze(interpreter: Interpreter) -> tuple[str, list[str]]:
@@ -54,9 +54,11 @@ def freeze(interpreter: Interpreter) -> tuple[str, list[str]]:
     installed = list_installed(interpreter)
     # `install` would judge these as a manifest's own wheels, and never changes torch.
     of_torch = torch_and_its_libraries(Environment(interpreter).visible, interpreter.markers)
-    has_ours = any(each.package.name == "torch" and not each.record.pinned for each in installed)
+    has_ours = any(wheel.package.name == "torch" and not wheel.record.pinned for wheel in installed)
     wheels = [
-        each for each in installed if each.record.pinned or not has_ours or each.package.name not in of_torch
+        wheel
+        for wheel in installed
+        if wheel.record.pinned or not has_ours or wheel.package.name not in of_torch
     ]
     torch = read_torch(interpreter) if has_ours else None
     manifest = replace(manifest_of(wheels, interpreter), torch=f"=={torch.version}" if torch else "")
@@ -84,7 +86,7 @@ def manifest_of(wheels: list[InstalledWheel], interpreter: Interpreter) -> "Mani
 
 
 def _warnings(wheels: list[InstalledWheel]) -> Iterator[str]:
-    for wheel in (each for each in wheels if not each.is_from_index):
+    for wheel in (wheel for wheel in wheels if not wheel.is_from_index):
         if not wheel.record.url:
             yield f"Where {wheel.record.file} came from is not recorded. To install it, add --source."
         elif wheel.record.url.startswith("file:"):

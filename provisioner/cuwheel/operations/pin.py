@@ -30,18 +30,20 @@ def pin(
         raise InputError("A URL holds a password, which would be written into the manifest.", fix)
     with lease("downloads"), Fetcher(listener) as fetcher:
         finder = WheelFinder(read_or_create(path), fetcher, listener, lookup)
-        found = [finder.find(each) for each in given]
+        found = [finder.find(argument) for argument in given]
     pinnings: list[Pinning] = []
 
     def change(manifest: Manifest) -> Manifest:
         pinnings.extend(_pinnings(manifest, found, label))
         if not repin:
             _refuse_other_hashes(pinnings, path)
-        sources = dict.fromkeys([*manifest.sources, *(each.source for each in found if each.source)])
+        sources = dict.fromkeys([*manifest.sources, *(wheels.source for wheels in found if wheels.source)])
         new = {entry.file: entry for entry, _ in pinnings}
         changed = manifest.with_entries(new.values())
         return replace(
-            changed, wheels=tuple(new.get(e.file, e) for e in changed.wheels), sources=tuple(sources)
+            changed,
+            wheels=tuple(new.get(entry.file, entry) for entry in changed.wheels),
+            sources=tuple(sources),
         )
 
     update_manifest(path, change)
@@ -51,7 +53,7 @@ def pin(
 def _pinnings(manifest: Manifest, found: Sequence[FoundWheels], label: Label) -> list[Pinning]:
     before = {entry.file: entry for entry in manifest.wheels}
     after: dict[str, ManifestEntry] = {}
-    for entry in (entry for each in found for entry in each.entries):
+    for entry in (entry for wheels in found for entry in wheels.entries):
         if after.get(entry.file, entry).sha256 != entry.sha256:
             raise IntegrityError(
                 f"Two different files are both named {entry.file}.",
@@ -78,7 +80,7 @@ def _labelled(entry: ManifestEntry, label: Label) -> ManifestEntry:
 
 def _refuse_contradiction(entry: ManifestEntry, label: Label) -> None:
     wheel = entry.wheel
-    cudas = {each.cuda for each in wheel.libraries if each.cuda and not each.bundled}
+    cudas = {library.cuda for library in wheel.libraries if library.cuda and not library.bundled}
     own = Label(min(cudas) if len(cudas) == 1 else wheel.cuda, wheel.torch)
     if label.contradicts(own):
         said = " and ".join(

@@ -74,7 +74,7 @@ def pin_all(
     def change(manifest: Manifest) -> Manifest:
         if manifest != source.manifest:
             raise InputError(f"{path} was changed meanwhile.", "Run the command again.")
-        others = (each for each in manifest.locks if (each.platform, each.python) not in targets)
+        others = (lock for lock in manifest.locks if (lock.platform, lock.python) not in targets)
         return replace(manifest, locks=(*others, *locks))
 
     update_manifest(path, change)
@@ -83,18 +83,18 @@ def pin_all(
 
 def _targets(manifest: Manifest, platforms: Sequence[str], pythons: Sequence[str]) -> list[tuple[str, str]]:
     """Those asked for, and those whose locks are out of date."""
-    had, inputs = [(each.platform, each.python) for each in manifest.locks], manifest.digest(with_locks=False)
+    had, inputs = [(lock.platform, lock.python) for lock in manifest.locks], manifest.digest(with_locks=False)
     if had and not (platforms or pythons):
         return list(dict.fromkeys(had))
     allowed = known_pythons(specifier_of(manifest.python))
-    if not allowed or any(each.rstrip("t") not in allowed for each in pythons):
+    if not allowed or any(python.rstrip("t") not in allowed for python in pythons):
         possible = (
             f"The Pythons that the manifest and torch allow are: {', '.join(sorted(allowed)) or 'none'}."
         )
         raise InputError(possible, "Correct --python-version, or `python` in the manifest.")
     platforms = platforms or [platform for platform, _ in had] or [read_interpreter().platform]
     pythons = pythons or [python for _, python in had] or allowed[:1]
-    stale = [(each.platform, each.python) for each in manifest.locks if each.inputs != inputs]
+    stale = [(lock.platform, lock.python) for lock in manifest.locks if lock.inputs != inputs]
     return list(
         dict.fromkeys([*stale, *((platform, python) for platform in platforms for python in pythons)])
     )
@@ -138,7 +138,11 @@ def _named(machines: Sequence[Machine]) -> Iterator[str]:
     yield from [card_list(always)] if always else []
     drivers: dict[str, list[str]] = {}
     for driver in _DRIVERS:
-        possible = (one for one in machines if one.driver_cuda == driver and any(torch_builds.suitable(one)))
+        possible = (
+            machine
+            for machine in machines
+            if machine.driver_cuda == driver and any(torch_builds.suitable(machine))
+        )
         if gpus := sorted({gpu for machine in possible for gpu in machine.gpus}.difference(always)):
             drivers.setdefault(card_list(gpus), []).append(driver)
     yield from (f"{cards} with a driver for CUDA {name_list(some, 'or')}" for cards, some in drivers.items())

@@ -38,7 +38,7 @@ def prune(*, older_than: float | None, max_size: int | None, dry_run: bool) -> P
         needed, downloads = _needed(forget=not dry_run), _downloads()
         oldest_kept = time.time() - older_than if older_than is not None else 0
         unpacked = trees.TreeStore().sizes()
-        total = left = sum(each.size for each in downloads) + sum(unpacked.values())
+        total = left = sum(download.size for download in downloads) + sum(unpacked.values())
 
         def must_go(used_at: float) -> bool:
             return used_at < oldest_kept or (max_size is not None and left > max_size)
@@ -50,12 +50,12 @@ def prune(*, older_than: float | None, max_size: int | None, dry_run: bool) -> P
                 removed_trees, left = removed_trees + 1, left - size
                 if not dry_run:
                     trees.remove(directory)
-        for each in (each for each in downloads if each.directory.name not in needed):
-            if must_go(each.used_at):
-                removed, left = removed + 1, left - each.size
+        for stored in (download for download in downloads if download.directory.name not in needed):
+            if must_go(stored.used_at):
+                removed, left = removed + 1, left - stored.size
                 if not dry_run:
-                    _remove(each)
-    protected = sum(each.size for each in downloads if each.directory.name in needed)
+                    _remove(stored)
+    protected = sum(download.size for download in downloads if download.directory.name in needed)
     return Pruning(removed, removed_trees, total - left, left, protected)
 
 
@@ -77,7 +77,7 @@ def _downloads() -> list[_Download]:
         if re.fullmatch(cache.HASH, path.parent.name):
             files.setdefault(path.parent, []).append(path)
     return sorted(
-        _Download(directory.stat().st_mtime, directory, paths, sum(each.stat().st_size for each in paths))
+        _Download(directory.stat().st_mtime, directory, paths, sum(path.stat().st_size for path in paths))
         for directory, paths in files.items()
     )
 

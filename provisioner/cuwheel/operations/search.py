@@ -59,12 +59,12 @@ class SearchReport:
             "wheels": [hit.as_json() for hit in self.hits],
             "channels": [
                 {
-                    "name": each.channel.name,
-                    "trust": each.channel.trust,
-                    "wheels": len(each.wheels),
-                    "error": each.failure and each.failure.cause,
+                    "name": result.channel.name,
+                    "trust": result.channel.trust,
+                    "wheels": len(result.wheels),
+                    "error": result.failure and result.failure.cause,
                 }
-                for each in self.channels
+                for result in self.channels
             ],
         }
 
@@ -99,8 +99,8 @@ def search(
             )
     entries += (entry for entry in ranking.matching(specifier) if misfits and not entry.fits)
     hits = [
-        SearchHit(one.candidate.listed, one.verdict, one.candidate.url)
-        for one in entries
-        if one.candidate.listed
+        SearchHit(entry.candidate.listed, entry.verdict, entry.candidate.url)
+        for entry in entries
+        if entry.candidate.listed
     ]
     return SearchReport(name, machine, hits, lookup.results, refusal)

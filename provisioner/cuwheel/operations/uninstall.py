@@ -65,7 +65,9 @@ def _plan(
 
 def _ours(name: str, environment: Environment) -> list[Distribution]:
     python, copies = environment.interpreter.executable, environment.copies_of(name)
-    if ours := [each for each in copies if each.install_record or is_installed_by_cuwheel(each.directory)]:
+    if ours := [
+        package for package in copies if package.install_record or is_installed_by_cuwheel(package.directory)
+    ]:
         return ours
     if copies:
         command = shell_command("pip", "--python", python, "uninstall", name)

@@ -228,7 +228,11 @@ class Finder:
             return False
         unknown = [result.channel for result in lookup.results if isinstance(result.failure, NotCachedError)]
         is_unlisted = not (lookup.withheld or lookup.origin or any(result.links for result in lookup.results))
-        return bool(unknown) and is_unlisted and not any(one.is_own or one.is_named for one in unknown)
+        return (
+            bool(unknown)
+            and is_unlisted
+            and not any(channel.is_own or channel.is_named for channel in unknown)
+        )
 
     def _add_at_hand(self, ranking: Ranking) -> None:
         name, goal = ranking.name, self.goal

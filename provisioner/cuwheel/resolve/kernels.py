@@ -83,27 +83,27 @@ class KernelEvidence:
         """Whether the index had compiled wheels of it, and this release is later than every compiled one."""
         compiled = self._compiled
         return (
-            any(each.channel and each.channel.is_package_index for each in compiled)
-            and all(Version(each.facts.version.public) < pure.version for each in compiled)
+            any(wheel.channel and wheel.channel.is_package_index for wheel in compiled)
+            and all(Version(wheel.facts.version.public) < pure.version for wheel in compiled)
             and not (self._is_own_channel_down or find_shipped("recipes", self.name))
         )
 
     @cached_property
     def _compiled(self) -> list[Candidate]:
-        return [each for each in self.candidates if not (each.facts.is_pure or each.is_installed)]
+        return [wheel for wheel in self.candidates if not (wheel.facts.is_pure or wheel.is_installed)]
 
     @cached_property
     def _is_cuda(self) -> bool:
         """Whether some wheel of the package has kernels, or says so."""
         return any(
-            has_kernels(each.facts) or (each.facts.cuda and each.channel and each.channel.packages)
-            for each in self.candidates
-            if not lacks_kernels(each.facts)
-        ) or any(_names_cuda(each.link.file) for result in self._results for each in result.wheels)
+            has_kernels(wheel.facts) or (wheel.facts.cuda and wheel.channel and wheel.channel.packages)
+            for wheel in self.candidates
+            if not lacks_kernels(wheel.facts)
+        ) or any(_names_cuda(listed.link.file) for result in self._results for listed in result.wheels)
 
     @cached_property
     def _is_compiled_elsewhere(self) -> bool:
-        others = (each for each in self._results if self._is_for_extensions(each.channel))
+        others = (result for result in self._results if self._is_for_extensions(result.channel))
         files = (
             listed.link.file
             for result in others
@@ -116,14 +116,15 @@ class KernelEvidence:
     @cached_property
     def _is_own_channel_down(self) -> bool:
         return any(
-            each.failure and each.channel.packages and each.channel.is_trusted for each in self._results
+            result.failure and result.channel.packages and result.channel.is_trusted
+            for result in self._results
         )
 
     @cached_property
     def _without_kernels(self) -> Counter[str]:
         """How many compiled wheels turned out to have none, for each channel on which none had any."""
-        seen = (each for each in self.candidates if each.facts.knows_binaries and not each.facts.is_pure)
-        found = [(each.channel.name, has_kernels(each.facts)) for each in seen if each.channel]
+        seen = (wheel for wheel in self.candidates if wheel.facts.knows_binaries and not wheel.facts.is_pure)
+        found = [(wheel.channel.name, has_kernels(wheel.facts)) for wheel in seen if wheel.channel]
         return Counter(name for name, _ in found if (name, True) not in found)
 
 

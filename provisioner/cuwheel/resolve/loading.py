@@ -130,7 +130,7 @@ class WheelLoader:
         return self._with_facts(candidate, file, request.sha256, unpacked, binaries) if unpacked else None
 
     def _located(self, candidates: Sequence[Candidate]) -> Sequence[Candidate]:
-        if self._offline or not any(each.download.on_index for each in candidates):
+        if self._offline or not any(wheel.download.on_index for wheel in candidates):
             return candidates
         from cuwheel.sources.locate import located_on_index
 
@@ -168,7 +168,11 @@ class WheelLoader:
             return read_unpacked(unpacked.directory / unpacked.dist_info, file=name, files=files)
 
         name = candidate.download.name
-        files = {each: unpacked.path_of(each) for each in unpacked.files if binaries or ".dist-info/" in each}
+        files = {
+            member: unpacked.path_of(member)
+            for member in unpacked.files
+            if binaries or ".dist-info/" in member
+        }
         facts = replace(
             remembered(self._unpacker.store.root / sha256, name, files, read),
             sha256=sha256,
@@ -181,8 +185,8 @@ class WheelLoader:
 
 
 def _verified(candidates: Sequence[Candidate], fetcher: "Fetcher") -> Iterator[tuple[Candidate, Path]]:
-    yield from ((each, each.file) for each in candidates if each.file)
-    to_fetch = {each.download: each for each in candidates if not each.file}
+    yield from ((wheel, wheel.file) for wheel in candidates if wheel.file)
+    to_fetch = {wheel.download: wheel for wheel in candidates if not wheel.file}
     yield from ((to_fetch[request], path) for request, path in fetcher.fetch_all(list(to_fetch)))
 
 

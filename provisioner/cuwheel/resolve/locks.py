@@ -47,7 +47,7 @@ def lock_of(machine: Machine, entries: Iterable[ManifestEntry], inputs: str) -> 
         torch=machine.installed_torch,
         cuda=machine.torch_cuda if machine.torch_cuda_major else None,
         inputs=inputs,
-        wheels=tuple(sorted(entries, key=lambda each: each.wheel.name)),
+        wheels=tuple(sorted(entries, key=lambda entry: entry.wheel.name)),
     )
 
 
@@ -85,23 +85,23 @@ def choose_lock(source: ManifestSource, bare: Machine) -> Lock:
     """The first of the manifest's locks that will run."""
     manifest = source.manifest
     renew = f"cuwheel pin --all --manifest {shell_command(source.title)}"
-    if any(each.inputs != manifest.digest(with_locks=False) for each in manifest.locks):
+    if any(lock.inputs != manifest.digest(with_locks=False) for lock in manifest.locks):
         raise InputError(f"{source.title} has changed since its locks were written.", f"Renew them: {renew}")
     reasons = []
-    for lock in (each for each in manifest.locks if is_for(each, bare)):
+    for lock in (lock for lock in manifest.locks if is_for(lock, bare)):
         if not (reason := misfit(lock, source, bare)):
             return lock
         reasons.append((lock, *reason))
     heading = f"No lock of {source.title} is for this machine: {machine_text(bare)}."
     if not reasons:
-        others = "; ".join(dict.fromkeys(f"{each.platform}, Python {each.python}" for each in manifest.locks))
+        others = "; ".join(dict.fromkeys(f"{lock.platform}, Python {lock.python}" for lock in manifest.locks))
         fix = f"Its author can add one: {renew} --platform {bare.platform} --python-version {bare.python}"
-        code = "python-tag" if any(each.platform == bare.platform for each in manifest.locks) else "platform"
+        code = "python-tag" if any(lock.platform == bare.platform for lock in manifest.locks) else "platform"
         raise MisfitError(f"{heading}\nIt has locks for {others}.", fix).about(None, code)
     lines = [
         f"  With torch {lock.torch}, {name}: {problem.message}" for lock, name, problem in reasons[:_SHOWN]
     ]
-    _, name, problem = min(reasons, key=lambda each: each[2].code != "driver")
+    _, name, problem = min(reasons, key=lambda verdict: verdict[2].code != "driver")
     fix = (
         "Update the NVIDIA driver."
         if problem.code == "driver"

@@ -129,7 +129,9 @@ def _require_demands(goal: Goal, wheels: Iterable[Candidate], state: State) -> N
                 f"--no-binary forbids a wheel of {wheel.name}, and cuwheel installs only wheels.",
                 "Make one with `cuwheel build` and name that file, or remove the option.",
             ).about(wheel.name)
-        is_pinned = places or pins_one_version(one for line in lines for one in line.requirement.specifier)
+        is_pinned = places or pins_one_version(
+            specifier for line in lines for specifier in line.requirement.specifier
+        )
         if not (is_pinned and (goal.hashes_of(wheel.name) or any(map(hash_in, places)))):
             unhashed.append(f"{wheel.name}=={wheel.facts.version}")
     if unhashed and goal.requires_hashes:

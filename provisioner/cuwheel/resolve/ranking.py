@@ -243,7 +243,7 @@ class _Order:
         versions = specifier.filter(self._places, prereleases=True)
         return [
             self.entries[place]
-            for place in sorted(one for version in versions for one in self._places[version])
+            for place in sorted(place for version in versions for place in self._places[version])
         ]
 
     def _key(self, entry: Entry) -> tuple[Any, ...]:

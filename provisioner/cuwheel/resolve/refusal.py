@@ -77,7 +77,11 @@ class NotFound:
     @property
     def buildable(self) -> list[str]:
         """The requirements that a build might meet."""
-        if self.is_offline or self.is_torch_broken or any(one.cause == "other-hash" for one in self.packages):
+        if (
+            self.is_offline
+            or self.is_torch_broken
+            or any(missing.cause == "other-hash" for missing in self.packages)
+        ):
             return []
         return [missing.wanted for missing in self.packages if missing.has_public_source]
 
@@ -188,7 +192,9 @@ def unavailable(finder: Finder, misfits: Sequence[str]) -> Unavailable:
     rest = [wheel.name for wheel in best if wheel not in unpublished and goal.is_manifest_alone]
     carrying = [finder.catalog.channels.carrying(name) for name in choices if goal.is_unbuilt(name, machine)]
     channels = [
-        one for one in next(iter(carrying), ()) if one.packages and all(one in some for some in carrying)
+        channel
+        for channel in next(iter(carrying), ())
+        if channel.packages and all(channel in some for some in carrying)
     ]
     return Unavailable(goal, machine, choices, unpublished, rest, channels, has_nothing)
 
@@ -226,7 +232,8 @@ def missing(
     ]
     is_unknown = bool(indexes) and not any(result.has_page or result.failure for result in indexes)
     is_private = any(
-        one.links and one.channel in lookup.preferred and one.channel.is_own for one in lookup.results
+        result.links and result.channel in lookup.preferred and result.channel.is_own
+        for result in lookup.results
     )
     is_private |= any(channel.is_package_index and channel.name != PACKAGE_INDEX for channel in channels.all)
     return Missing(

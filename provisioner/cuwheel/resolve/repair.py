@@ -290,8 +290,8 @@ class RepairPlanner:
     def _not_listed(self, name: str, wanted: str, lookups: Iterable[Lookup]) -> None:
         lines = (
             line
-            for one in lookups
-            for line in (*wording.failure_lines(one), *wording.withheld_lines(name, one))
+            for lookup in lookups
+            for line in (*wording.failure_lines(lookup), *wording.withheld_lines(name, lookup))
         )
         self._unrepaired[name] = " ".join(
             [f"No channel has a wheel of {wanted} for this machine.", *dict.fromkeys(lines)]

@@ -151,7 +151,9 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
 
     def get_preference(self, identifier: _Key, *_: Any, **known: Any) -> tuple[bool, bool, int, bool, _Key]:
         """pip's order: pinned packages, those with an upper bound, and then the order of the request."""
-        specifiers = [one for line in known["information"][identifier] for one in line.requirement.specifier]
+        specifiers = [
+            clause for line in known["information"][identifier] for clause in line.requirement.specifier
+        ]
         is_bounded = any(specifier.operator in ("<", "<=", "~=", "==") for specifier in specifiers)
         place = self._places.get(identifier[0], 0)
         return not pins_one_version(specifiers), not is_bounded, place, not specifiers, identifier

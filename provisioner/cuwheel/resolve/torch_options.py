@@ -32,7 +32,9 @@ from cuwheel.wheel.facts import WheelFacts
 
 def serves_gpu(machine: Machine) -> bool:
     """Whether the machine's torch has code for its GPUs and runs on its driver."""
-    return not (torch_builds.leaves_gpu_idle(machine) or any(one.refuses for one in torch_problems(machine)))
+    return not (
+        torch_builds.leaves_gpu_idle(machine) or any(problem.refuses for problem in torch_problems(machine))
+    )
 
 
 class TorchOption(NamedTuple):
@@ -62,8 +64,8 @@ class _Trial(NamedTuple):
 
     @property
     def flaws(self) -> tuple[int, int]:
-        verdicts = [each.best or each.ranked[0] for each in self.choices.values() if each.ranked]
-        return len(self.misfits), sum(len(each.problems + each.warnings) for each in verdicts)
+        verdicts = [choice.best or choice.ranked[0] for choice in self.choices.values() if choice.ranked]
+        return len(self.misfits), sum(len(verdict.problems + verdict.warnings) for verdict in verdicts)
 
 
 class TorchOptions:
@@ -77,28 +79,34 @@ class TorchOptions:
         self._goal = Goal(source=source.without("torch"))
         markers = marker_environment(machine.python, str(machine.platform)) | {"extra": ""}
         named = [
-            each
-            for each in map(Requirement, source.manifest.requirements)
-            if normalize_name(each.name) == "torch"
+            requirement
+            for requirement in map(Requirement, source.manifest.requirements)
+            if normalize_name(requirement.name) == "torch"
         ]
-        named = [each for each in named if not each.marker or each.marker.evaluate(markers)]
-        self.specifier = specifier_of(source.manifest.torch) & ",".join(str(each.specifier) for each in named)
+        named = [
+            requirement
+            for requirement in named
+            if not requirement.marker or requirement.marker.evaluate(markers)
+        ]
+        self.specifier = specifier_of(source.manifest.torch) & ",".join(
+            str(requirement.specifier) for requirement in named
+        )
         self._pinned = [
-            each for each in source.candidates("torch") if accepts_tags_of(each.facts.file, machine)
+            wheel for wheel in source.candidates("torch") if accepts_tags_of(wheel.facts.file, machine)
         ]
         self.is_asked_for = bool(source.manifest.torch or named or self._pinned)
 
     def __iter__(self) -> Iterator[TorchOption]:
         """Those beside which the manifest's wheels may fit. Of equals, the newer torch comes first."""
         first, builds = self._without_a_download(), self._of_builds(self.bare)
-        yield from (each.option for each in map(self._trial, first) if each.is_possible)
+        yield from (trial.option for trial in map(self._trial, first) if trial.is_possible)
         flawed = []
-        for trial in filter(lambda each: each.is_possible, map(self._trial, builds)):
+        for trial in filter(lambda trial: trial.is_possible, map(self._trial, builds)):
             if any(trial.flaws):
                 flawed.append(trial)
             else:
                 yield trial.option
-        yield from (each.option for each in sorted(flawed, key=lambda each: each.flaws))
+        yield from (trial.option for trial in sorted(flawed, key=lambda trial: trial.flaws))
 
     def refusal(self, none: NoTorch) -> NoTorch:
         """Fill in why there is no option."""
@@ -142,10 +150,12 @@ class TorchOptions:
         return [TorchOption(present)] if may_stay else []
 
     def _of_builds(self, machine: Machine) -> Iterator[TorchOption]:
-        pinned = sorted(self._pinned, key=lambda each: each.facts.version, reverse=True)
-        builds: list[tuple[TorchBuild, Candidate | None]] = [(self._build_of(each), each) for each in pinned]
+        pinned = sorted(self._pinned, key=lambda wheel: wheel.facts.version, reverse=True)
+        builds: list[tuple[TorchBuild, Candidate | None]] = [
+            (self._build_of(wheel), wheel) for wheel in pinned
+        ]
         builds = builds or [
-            (each, None) for version in self._versions for each in self._builds(machine, version)
+            (build, None) for version in self._versions for build in self._builds(machine, version)
         ]
         for build, wheel in builds:
             if self._allows(str(build)) and not torch_builds.obstacle(machine, build):
@@ -159,39 +169,55 @@ class TorchOptions:
         return TorchBuild(version.public, wheel.facts.cuda or Machine(torch=str(version)).torch_cuda or plain)
 
     def _builds(self, machine: Machine, version: str) -> list[TorchBuild]:
-        locals_ = (Machine(torch=each.version).torch_cuda for each in self.specifier if each.operator == "==")
+        locals_ = (
+            Machine(torch=specifier.version).torch_cuda
+            for specifier in self.specifier
+            if specifier.operator == "=="
+        )
         if cuda := next(filter(None, locals_), None):
             return [TorchBuild(version, cuda)]
         if releases.torch_release(version):
             # One of the very CUDA that a wheel was built with is the likeliest to have been tried with it.
             claims = (
-                each
-                for each in self._facts
-                if Version(each.torch or version).release[:2] == Version(version).release[:2]
+                wheel
+                for wheel in self._facts
+                if Version(wheel.torch or version).release[:2] == Version(version).release[:2]
             )
-            cudas = {each.cuda for each in claims}
-            return sorted(torch_builds.of_release(machine, version), key=lambda each: each.cuda not in cudas)
+            cudas = {wheel.cuda for wheel in claims}
+            return sorted(
+                torch_builds.of_release(machine, version), key=lambda build: build.cuda not in cudas
+            )
         like = torch_builds.of_release(machine, releases.nearest_torch_release(version).latest)
-        return [*(TorchBuild(version, each.cuda) for each in like), TorchBuild(version, None)]
+        return [*(TorchBuild(version, build.cuda) for build in like), TorchBuild(version, None)]
 
     @cached_property
     def _facts(self) -> list[WheelFacts]:
         wheels = (
-            each.facts for name in self._goal.source.names for each in self._goal.source.candidates(name)
+            wheel.facts for name in self._goal.source.names for wheel in self._goal.source.candidates(name)
         )
-        return [each for each in wheels if accepts_tags_of(each.file, self.bare)]
+        return [wheel for wheel in wheels if accepts_tags_of(wheel.file, self.bare)]
 
     @cached_property
     def _versions(self) -> list[str]:
         """Every release of the table, and any that the manifest or a wheel names. The newest is first."""
-        known = [Version(releases.nearest_torch_release(each).latest) for each in releases.TORCH_RELEASES]
-        versions = {Version(f"{e.major}.{e.minor}.{patch}") for e in known for patch in range(e.micro + 1)}
+        known = [
+            Version(releases.nearest_torch_release(release).latest) for release in releases.TORCH_RELEASES
+        ]
+        versions = {
+            Version(f"{version.major}.{version.minor}.{patch}")
+            for version in known
+            for patch in range(version.micro + 1)
+        }
         specifiers = [self.specifier]
         for wheel in self._facts:
-            specifiers += (each.specifier for each in RuleContext(wheel, self.bare).torch_requirements)
+            specifiers += (
+                requirement.specifier for requirement in RuleContext(wheel, self.bare).torch_requirements
+            )
             versions |= {Version(wheel.torch)} if wheel.torch else set()
-        named = (one.version for each in specifiers for one in each if one.operator == "==")
-        versions |= {Version(each.removesuffix(".*")) for each in named}
+        named = (
+            clause.version for specifier in specifiers for clause in specifier if clause.operator == "=="
+        )
+        versions |= {Version(pin.removesuffix(".*")) for pin in named}
         return list(dict.fromkeys(map(_in_full, sorted(versions, reverse=True))))
 
     def _allows(self, torch: str) -> bool:

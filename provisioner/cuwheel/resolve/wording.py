@@ -128,7 +128,7 @@ def _not_found(refusal: NotFound, offers_build: bool) -> CuwheelError:
     if (
         offers_build
         and len(refusal.buildable) == len(packages)
-        and not any(one.is_doubtful for one in packages)
+        and not any(missing.is_doubtful for missing in packages)
     ):
         wanted = ", ".join(refusal.buildable)
         question = f"Build {wanted} from source? That runs its setup code, and may take minutes or hours."
@@ -141,9 +141,11 @@ def _summary(packages: Sequence[Missing]) -> list[str]:
     wanted: dict[str, list[str]] = {}
     for missing in packages:
         wanted.setdefault(missing.cause, []).append(missing.wanted)
-    causes = [*dict.fromkeys(line for one in packages for line in failure_lines(one.lookup, one.entries))][
-        :_FEW
-    ]
+    causes = [
+        *dict.fromkeys(
+            line for missing in packages for line in failure_lines(missing.lookup, missing.entries)
+        )
+    ][:_FEW]
     causes += (line for missing in packages for line in withheld_lines(missing.name, missing.lookup))
     causes += cause_lines({missing.name: missing.problems for missing in packages})
     if pure := [missing.name for missing in packages if "no_kernels" in missing.if_allowed]:
@@ -220,7 +222,7 @@ def _fixes(missing: Missing) -> Iterator[str]:
     yield from [_GO_ONLINE] if missing.cause == "uncached" else []
     for problem in missing.problems:
         is_cure = problem.is_torchs_fault or problem.code in _FIXED_BY_A_PACKAGE
-        yield from (remedy_text(one) for one in problem.remedies if is_cure or isinstance(one, UpdateDriver))
+        yield from (remedy_text(gap) for gap in problem.remedies if is_cure or isinstance(gap, UpdateDriver))
     own = (
         result
         for result in results

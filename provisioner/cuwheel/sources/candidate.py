@@ -62,7 +62,7 @@ class Candidate:
     @property
     def is_local(self) -> bool:
         """Whether its source is on this machine."""
-        return not any(isinstance(each, str) for each in self.download.locations)
+        return not any(isinstance(location, str) for location in self.download.locations)
 
     @property
     def is_unhashed(self) -> bool:
@@ -73,7 +73,9 @@ class Candidate:
     def url(self) -> str | None:
         """Where it can be had again: its first server or existing file, with no password or query."""
         places = self.download.all_locations()
-        return next((public_url(each) for each in places if isinstance(each, str) or each.is_file()), None)
+        return next(
+            (public_url(place) for place in places if isinstance(place, str) or place.is_file()), None
+        )
 
     @property
     def is_unpublished(self) -> bool:

@@ -61,7 +61,7 @@ class Lookup:
         """Whether a channel was left out, or the package index not asked, for the installed package."""
         source = self.origin and self.origin.source
         is_private = (
-            source and source.is_own and not any(one.channel.is_package_index for one in self.results)
+            source and source.is_own and not any(result.channel.is_package_index for result in self.results)
         )
         return bool(self.left_out("other origin") or is_private)
 
@@ -99,7 +99,9 @@ class Catalog:
         if self._pinned is not None:
             is_pinned = name in self._pinned
             channels = [
-                each for each in channels if each.is_named or (each.trust == "user" and not is_pinned)
+                channel
+                for channel in channels
+                if channel.is_named or (channel.trust == "user" and not is_pinned)
             ]
         source = self._former_source(name)
         if source and source.is_own and not _is_local(source):
@@ -164,11 +166,11 @@ class Catalog:
         own = [result for result in results if result.channel.is_own and result.links]
         public = [result for result in results if result.channel.is_package_index and result.links]
         listings = self.channels.listings
-        mirrors = [one for one in own if any(share_a_file(one, other, listings) for other in public)]
+        mirrors = [result for result in own if any(share_a_file(result, other, listings) for other in public)]
         if len(mirrors) < len(own):
-            withhold("namesake", [*public, *(each for each in mirrors if each.channel.kind == "index")])
+            withhold("namesake", [*public, *(result for result in mirrors if result.channel.kind == "index")])
         equal = {result.channel for result in mirrors if result.channel.kind == "index"}
-        chosen = (each.channel for each in results if each.channel.is_own or each.channel.is_named)
+        chosen = (result.channel for result in results if result.channel.is_own or result.channel.is_named)
         preferred = {channel for channel in chosen if not (channel.is_package_index or channel in equal)}
         return Lookup(results, withheld, preferred, origin)
 
@@ -193,7 +195,11 @@ class Catalog:
         if is_known and any(not result.channel.is_own for result in same):
             return []
         same += (result for result in results if result not in others)
-        return [one for one in others if not any(one is ok or share_a_file(one, ok, listings) for ok in same)]
+        return [
+            result
+            for result in others
+            if not any(result is ok or share_a_file(result, ok, listings) for ok in same)
+        ]
 
     def _former_source(self, name: str) -> Channel | None:
         """The source that the installed package came from, if this run does not have it anyway."""
@@ -208,7 +214,9 @@ class Catalog:
         limit = self.channels.listings.connection.settings.uploaded_before
         if limit is None or not result.channel.is_package_index or _is_local(result.channel):
             return result
-        wheels = [each for each in result.wheels if (parse_time(each.link.uploaded or "") or limit) < limit]
+        wheels = [
+            listed for listed in result.wheels if (parse_time(listed.link.uploaded or "") or limit) < limit
+        ]
         remark = f"pip's uploaded-prior-to leaves out {len(result.wheels) - len(wheels)} of its wheels"
         return replace(result, wheels=wheels, remark=remark) if wheels != result.wheels else result
 
@@ -219,10 +227,10 @@ def other_origin_advice(name: str) -> str:
 
 def _behind_uncached(results: Sequence[ChannelResult]) -> list[ChannelResult]:
     """Offline, the package index's cached listing must not stand in for a source that was never read."""
-    unknown = (each.channel for each in results if isinstance(each.failure, NotCachedError))
+    unknown = (result.channel for result in results if isinstance(result.failure, NotCachedError))
     if not any(channel.trust == "user" for channel in unknown):
         return []
-    return [each for each in results if each.channel.is_package_index and not _is_local(each.channel)]
+    return [result for result in results if result.channel.is_package_index and not _is_local(result.channel)]
 
 
 def _is_local(channel: Channel) -> bool:

@@ -115,7 +115,7 @@ class Channel:
             return [_cu(machine.torch_cuda)] if machine.torch_cuda_major and machine.torch_cuda else []
         newest = version_tuple(machine.driver_cuda or "99")[0]
         majors = [machine.torch_cuda_major] if machine.torch_cuda_major else range(newest + 1)
-        return [_cu(each) for each in self.cuda if version_tuple(each)[0] in majors]
+        return [_cu(cuda_version) for cuda_version in self.cuda if version_tuple(cuda_version)[0] in majors]
 
 
 def _cu(cuda: str) -> str:
@@ -129,9 +129,9 @@ def _torch_values(machine: Machine) -> list[dict[str, str]]:
     major, minor, patch = (*Version(machine.installed_torch).release, 0, 0)[:3]
     return [
         {
-            "torch": f"{major}.{minor}.{each}",
+            "torch": f"{major}.{minor}.{number}",
             "torch_minor": f"{major}.{minor}",
-            "torch_digits": f"{major}{minor}{each}",
+            "torch_digits": f"{major}{minor}{number}",
         }
-        for each in (patch, 0)
+        for number in (patch, 0)
     ]

@@ -96,9 +96,9 @@ class Channels:
         return other
 
     def carrying(self, name: str) -> list[Channel]:
-        carrying = [each for each in self.all if each.carries(name, self.machine.platform)]
+        carrying = [channel for channel in self.all if channel.carries(name, self.machine.platform)]
         carrying = [channel for channel in carrying if channel.is_only_source] or carrying
-        return [each for each in carrying if not (each.is_package_index and name in self.strangers)]
+        return [channel for channel in carrying if not (channel.is_package_index and name in self.strangers)]
 
     def prefetch(self, name: str, channels: Iterable[Channel]) -> None:
         """Start to read what these channels list of the package."""

@@ -23,7 +23,7 @@ def read_local(path: Path, *, is_index: bool) -> list[Link]:
             raise NotFoundError("there is no such file or directory", "Check the path.")
         sums = read_sums(path / SUMS_NAME) if (path / SUMS_NAME).is_file() else {}
         wheels = _files_below(path, MAX_DEPTH) if path.is_dir() else [path]
-        links = (link_to_file(each, sums.get(each.relative_to(path).as_posix())) for each in wheels)
+        links = (link_to_file(wheel, sums.get(wheel.relative_to(path).as_posix())) for wheel in wheels)
         return list(filter(None, links))
     except OSError as failure:
         raise SourceError(f"it cannot be read: {failure.strerror}", "Check its permissions.") from None
@@ -33,7 +33,7 @@ def read_local(path: Path, *, is_index: bool) -> list[Link]:
 
 def _files_below(directory: Path, depth: int) -> Iterator[Path]:
     """Hidden directories hold environments and caches, and macOS leaves a `._name.whl` beside each file."""
-    for path in sorted(each for each in directory.iterdir() if not each.name.startswith(".")):
+    for path in sorted(path for path in directory.iterdir() if not path.name.startswith(".")):
         if path.name.endswith((".whl", ".tar.gz")) and path.is_file():
             yield path
         elif depth and path.is_dir():

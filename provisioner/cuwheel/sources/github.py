@@ -43,7 +43,7 @@ def digest_of(listings: Listings, link: Link) -> str | None:
     if asset and parts.hostname == str(urlsplit(github_api()).hostname).removeprefix("api."):
         with suppress(SourceError):
             links, failure = read_releases(listings, f"{asset[1]}@{unquote(asset[2])}")
-            return next((each.sha256 for each in links if each.file == link.file and not failure), None)
+            return next((asset.sha256 for asset in links if asset.file == link.file and not failure), None)
     return None
 
 

@@ -21,9 +21,9 @@ class ManifestSource:
         place = manifest.location
         self._location = public_url(place) if isinstance(place, str) else str(place.absolute())
         self._base = parent_location(manifest.location)
-        self._first = [parse_location(str(each)) for each in first]
-        self._listed = [parse_location(each, self._base) for each in manifest.sources]
-        self.directories = tuple(each for each in self._first + self._listed if isinstance(each, Path))
+        self._first = [parse_location(str(path)) for path in first]
+        self._listed = [parse_location(source, self._base) for source in manifest.sources]
+        self.directories = tuple(place for place in self._first + self._listed if isinstance(place, Path))
         self._learnt: dict[str, Candidate] = {}
         self._entries: dict[str, list[ManifestEntry]] = {}
         for entry in manifest.wheels:
@@ -49,7 +49,9 @@ class ManifestSource:
         return self._entries.keys()
 
     def candidates(self, name: str) -> list[Candidate]:
-        return [self._learnt.get(each.file) or self._candidate(each) for each in self._entries.get(name, [])]
+        return [
+            self._learnt.get(entry.file) or self._candidate(entry) for entry in self._entries.get(name, [])
+        ]
 
     def learn(self, candidate: Candidate) -> None:
         """From now on offer this copy of a candidate, which has more facts."""
@@ -80,8 +82,8 @@ class ManifestSource:
 
     def _download(self, entry: ManifestEntry, sources: Sequence[Location]) -> DownloadRequest:
         own = [parse_location(entry.url, self._base)] if entry.url else []
-        first = [join_location(each, entry.file) for each in self._first]
-        listed = [join_location(each, entry.file) for each in sources]
+        first = [join_location(place, entry.file) for place in self._first]
+        listed = [join_location(source, entry.file) for source in sources]
         locations = tuple(dict.fromkeys([*first, *own, *listed]))
         return DownloadRequest(
             entry.wheel.file, entry.sha256, entry.size, locations, entry.index, self.directories

@@ -51,7 +51,7 @@ class Requirements:
     @property
     def requires_hashes(self) -> bool:
         """As with pip, one hash makes them all required."""
-        has_one = any(each.hashes for each in (*self.requested, *self.constraints))
+        has_one = any(requirement.hashes for requirement in (*self.requested, *self.constraints))
         return "--require-hashes" in self.switches or (has_one and "--no-require-hashes" not in self.switches)
 
     def add_argument(self, given: str) -> None:
@@ -138,7 +138,7 @@ class Requirements:
             case "--index-url", url:
                 dropped = (redacted(parse_location(extra)) for extra in self.extra_indexes)
                 self.notes += (
-                    f"As with pip, a later --index-url drops the extra index {e}." for e in dropped
+                    f"As with pip, a later --index-url drops the extra index {index}." for index in dropped
                 )
                 self.index_url, self.extra_indexes = url, []
             case "--extra-index-url", url:
@@ -176,8 +176,8 @@ class Requirements:
 
 def _sha256s(hashes: list[str]) -> frozenset[str]:
     """A stronger hash may stand beside a SHA-256, which is the one that is checked."""
-    checked = [each for each in hashes if not each.startswith(("sha384:", "sha512:"))]
-    sha256s = [valid_hash(each.removeprefix("sha256:")) for each in checked]
+    checked = [given for given in hashes if not given.startswith(("sha384:", "sha512:"))]
+    sha256s = [valid_hash(given.removeprefix("sha256:")) for given in checked]
     if None in sha256s:
         raise ValueError("A hash is not like --hash=sha256:HEX, with 64 digits.")
     if hashes and not sha256s:

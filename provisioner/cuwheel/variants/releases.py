@@ -79,7 +79,8 @@ def cxx_standard(torch: str) -> int | None:
     """The C++ standard with which this torch compiles extensions."""
     since = _TABLES["torch_cxx_standard_from"].items()
     return max(
-        (int(each) for first, each in since if version_tuple(first) <= version_tuple(torch)), default=None
+        (int(standard) for first, standard in since if version_tuple(first) <= version_tuple(torch)),
+        default=None,
     )
 
 
@@ -108,8 +109,10 @@ def torch_build_for(torch: str, cuda: str, platform: str | None = None) -> str |
 def _nearest(cuda: str, offered: Iterable[str]) -> str | None:
     """The newest that is not newer, or else the oldest. Releases of one major share an ABI."""
     wanted = version_tuple(cuda)
-    same_major = sorted((each for each in offered if version_tuple(each)[0] == wanted[0]), key=version_tuple)
-    not_newer = [each for each in same_major if version_tuple(each) <= wanted]
+    same_major = sorted(
+        (toolkit for toolkit in offered if version_tuple(toolkit)[0] == wanted[0]), key=version_tuple
+    )
+    not_newer = [toolkit for toolkit in same_major if version_tuple(toolkit) <= wanted]
     return next(iter(not_newer[-1:] or same_major), None)
 
 

@@ -7,4 +7,6 @@ from packaging.specifiers import Specifier
 
 def pins_one_version(specifiers: Iterable[Specifier]) -> bool:
     """Whether one of them is `==` or `===` without a wildcard, which is a pin to pip."""
-    return any(each.operator in ("==", "===") and "*" not in each.version for each in specifiers)
+    return any(
+        specifier.operator in ("==", "===") and "*" not in specifier.version for specifier in specifiers
+    )

@@ -66,7 +66,7 @@ class Elf:
             ),
             is_runpath=bool(_values(tags, "runpath")),
             exec_stack=exec_stack,
-            constants=next((each.span for each in self._sections if each.name == b".rodata"), None),
+            constants=next((section.span for section in self._sections if section.name == b".rodata"), None),
             versions=frozenset(versions),
             imports=imports,
             torch_imports=symbols.torch_symbols(imports, links_torch=any(map(linked.is_torch, needed))),
@@ -98,8 +98,8 @@ class Elf:
         spans = [Span(header["sh_offset"], header["sh_size"]) for header in headers]
         names = read_exactly(self._stream, *spans[self._file.get_shstrndx()], "the table of section names")
         return [
-            _Section(i, _short_name(names, each["sh_name"]), each["sh_type"], spans[i], each["sh_link"])
-            for i, each in enumerate(headers)
+            _Section(i, _short_name(names, raw["sh_name"]), raw["sh_type"], spans[i], raw["sh_link"])
+            for i, raw in enumerate(headers)
         ]
 
     def _first(self, kind: str) -> list[_Section]:

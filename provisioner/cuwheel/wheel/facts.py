@@ -250,4 +250,4 @@ def _level_shown(contents: Contents | None, tags: Iterable[Tag]) -> FactsLevel:
 
 
 def _union(sets: Iterable[tuple[Arch, ...]]) -> tuple[Arch, ...]:
-    return tuple(sorted({arch for each in sets for arch in each}))
+    return tuple(sorted({arch for group in sets for arch in group}))

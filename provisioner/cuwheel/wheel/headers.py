@@ -29,7 +29,7 @@ class Headers:
         return next(iter(self.get_all(name)), "").strip()
 
     def get_all(self, name: str) -> list[str]:
-        return [value for each, value in self.fields if each.lower() == name.lower()]
+        return [value for key, value in self.fields if key.lower() == name.lower()]
 
     @property
     def requirements(self) -> tuple[str, ...]:

@@ -99,7 +99,7 @@ def _torch(match: re.Match[str], cuda: str | None) -> str | None:
     else:
         readings = _undotted(first)
         if len(readings) > 1 and cuda and version_tuple(cuda) > _NEWEST_CUDA_OF_TORCH_2_1:
-            readings = [each for each in readings if not each.startswith("2.1.")]
+            readings = [reading for reading in readings if not reading.startswith("2.1.")]
     return readings[0] + (match[2] or "") if len(readings) == 1 else None
 
 

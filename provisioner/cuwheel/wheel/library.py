@@ -83,10 +83,10 @@ def inspect_library(stream: BinaryIO, path: str, binary: Binary) -> Library:
     with_kernel: Counter[Fatbins] = Counter()
     without: Counter[Fatbins] = Counter()
     compilers: set[str | None] = set()
-    for each in fatbin.walk(stream, binary.fatbin_sections):
-        if each.entries:
-            (with_kernel if fatbin.holds_kernel(stream, each) else without)[each.summary()] += 1
-            compilers.update(map(_cuda_of_entry, each.entries))
+    for found in fatbin.walk(stream, binary.fatbin_sections):
+        if found.entries:
+            (with_kernel if fatbin.holds_kernel(stream, found) else without)[found.summary()] += 1
+            compilers.update(map(_cuda_of_entry, found.entries))
     imported = binary.torch_imports
     abi = symbols.string_abi(imported)
     return Library(

@@ -131,7 +131,7 @@ def _named(metadata: Headers, wheel: Headers, origin: str) -> WheelFacts:
         parts = zip(
             *(line.strip().split("-") for line in wheel.get_all("Tag") or ["py3-none-any"]), strict=True
         )
-        tags = [".".join(sorted({each for part in column for each in part.split(".")})) for column in parts]
+        tags = [".".join(sorted({tag for part in column for tag in part.split(".")})) for column in parts]
         build = [wheel.get("Build")] if wheel.get("Build") else []
         return facts_from_name("-".join([name, version, *build, *tags]) + ".whl")
     except (ValueError, InputError):

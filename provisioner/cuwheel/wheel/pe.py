@@ -104,15 +104,19 @@ def _imports(image: Any) -> dict[str, set[str]]:
 def _sections(image: Any, name: bytes) -> tuple[Span, ...]:
     """Find sections. A name is cut or padded to eight bytes, and the data is padded in the file."""
     return tuple(
-        Span(each.PointerToRawData, min(each.Misc_VirtualSize, each.SizeOfRawData))
-        for each in image.sections
-        if each.Name == name
+        Span(section.PointerToRawData, min(section.Misc_VirtualSize, section.SizeOfRawData))
+        for section in image.sections
+        if section.Name == name
     )
 
 
 def _check_whole(image: Any, size: int) -> None:
     """Refuse a truncated file, of which pefile only warns."""
-    ends = [each.PointerToRawData + each.SizeOfRawData for each in image.sections if each.SizeOfRawData]
+    ends = [
+        section.PointerToRawData + section.SizeOfRawData
+        for section in image.sections
+        if section.SizeOfRawData
+    ]
     if len(image.sections) < image.FILE_HEADER.NumberOfSections or max(ends, default=0) > size:
         raise CorruptError("the file ends before its sections do")
 

@@ -131,9 +131,9 @@ def kernel_fatbins(path: Path) -> list[KernelFatbin]:
     """The fatbins of a library or object that hold a kernel. Linking leaves their bytes as they are."""
     with open_library(path) as (stream, reader):
         return [
-            KernelFatbin(_digest(stream, each.span), each.summary(), each.span)
-            for each in fatbin.walk(stream, reader.fatbin_sections())
-            if fatbin.holds_kernel(stream, each)
+            KernelFatbin(_digest(stream, found.span), found.summary(), found.span)
+            for found in fatbin.walk(stream, reader.fatbin_sections())
+            if fatbin.holds_kernel(stream, found)
         ]
 
 
@@ -168,7 +168,7 @@ def _read(source: _Files, saved_name: str, pool: ThreadPoolExecutor) -> WheelFac
         invalid_modules=tuple(name for name in unread if _is_invalid_module(source, name)),
     )
     file = metadata.original_name(saved_name.rpartition("/")[2], named)
-    uses_python = any(each.uses_python for each in inspected)
+    uses_python = any(read.uses_python for read in inspected)
     former = metadata.renamed_from(file, named, contents, uses_python=uses_python)
     return facts_from_name(file, replace(contents, renamed_from=former), level="binaries")
 
@@ -194,12 +194,12 @@ def _is_invalid_module(source: _Files, name: str) -> bool:
 def _as_a_whole(inspected: list[_Inspected]) -> tuple[Library, ...]:
     """Add what only the other libraries can tell of each."""
     with_torch = [
-        each.defines
-        for each in inspected
-        if any(map(linked.is_torch, (*each.library.needed, each.library.name)))
+        read.defines
+        for read in inspected
+        if any(map(linked.is_torch, (*read.library.needed, read.library.name)))
     ]
     # In NVIDIA's own wheels, NVIDIA's libraries are the package.
-    all_nvidia = all(linked.cuda_runtime(each.library.name) for each in inspected)
+    all_nvidia = all(linked.cuda_runtime(read.library.name) for read in inspected)
     libraries = []
     for library, _, _ in inspected:
         bundled = _BUNDLED_DIRECTORY.search(library.path) or (
@@ -212,7 +212,7 @@ def _as_a_whole(inspected: list[_Inspected]) -> tuple[Library, ...]:
                 bundled=bool(bundled),
                 torch_symbols=imported,
                 torch_abi=symbols.torch_abi(imported),
-                other_symbols=library.other_symbols.difference(*(each.defines for each in inspected)),
+                other_symbols=library.other_symbols.difference(*(read.defines for read in inspected)),
             )
         )
     return tuple(libraries)

@@ -40,8 +40,8 @@ class PythonSources:
     def main_modules(self) -> list[str]:
         """What a user imports: the top-level packages that are named like the distribution, or else all."""
         packages = self._top_level_packages or [name for name in self._modules if "." not in name]
-        named = [each for each in packages if self._name.startswith(each.lower().replace(".", "_"))]
-        return named or [each for each in packages if not each.startswith("_")] or packages
+        named = [package for package in packages if self._name.startswith(package.lower().replace(".", "_"))]
+        return named or [package for package in packages if not package.startswith("_")] or packages
 
     def is_imported(self, path: str) -> bool:
         """Whether importing the package fails when this extension module does."""
@@ -57,14 +57,14 @@ class PythonSources:
             for module, file in self._modules.items()
             if file.endswith(".py") and word in self._read(file)
         )
-        tried = (each for module in users for each in self._imports_of(module, _guarded))
-        return any(name in (each, *_parents(each)) for each in tried)
+        tried = (imported for module in users for imported in self._imports_of(module, _guarded))
+        return any(name in (imported, *_parents(imported)) for imported in tried)
 
     def is_in_other_package(self, path: str) -> bool:
         """Whether a file belongs to a second top-level package, which importing the main one leaves alone."""
         dotted = installed_path(path).replace("/", ".")
-        others = (each for each in self._top_level_packages if each not in self.main_modules)
-        return any(dotted.startswith(f"{each}.") and each not in self._imported for each in others)
+        others = (package for package in self._top_level_packages if package not in self.main_modules)
+        return any(dotted.startswith(f"{other}.") and other not in self._imported for other in others)
 
     @cached_property
     def loads_libraries(self) -> bool:
@@ -89,7 +89,11 @@ class PythonSources:
         seen = set(waiting)
         for module in waiting:
             for name in self._imports_of(module, lambda tree: _unconditional(tree.body, tree)):
-                new = [each for each in (*_parents(name), name) if each in self._modules and each not in seen]
+                new = [
+                    prefix
+                    for prefix in (*_parents(name), name)
+                    if prefix in self._modules and prefix not in seen
+                ]
                 seen.update(new)
                 waiting += new
         return seen
@@ -110,11 +114,11 @@ class PythonSources:
         package = module.split(".") if path.endswith("/__init__.py") else module.split(".")[:-1]
         for statement in select(tree):
             if isinstance(statement, ast.Import):
-                yield from (each.name for each in statement.names)
+                yield from (name.name for name in statement.names)
             elif isinstance(statement, ast.ImportFrom):
                 start = package[: len(package) - statement.level + 1] if statement.level else []
                 base = [*start, *filter(None, [statement.module])]
-                yield from (".".join([*base, each.name]) for each in statement.names)
+                yield from (".".join([*base, name.name]) for name in statement.names)
 
     def _read(self, path: str) -> bytes:
         try:
@@ -138,7 +142,7 @@ def _unconditional(body: Iterable["ast.stmt"], module: "ast.Module") -> Iterator
     import ast
 
     for statement in body:
-        if isinstance(statement, ast.Try) and all(_raises(each, module) for each in statement.handlers):
+        if isinstance(statement, ast.Try) and all(_raises(handler, module) for handler in statement.handlers):
             yield from _unconditional([*statement.body, *statement.orelse], module)
         else:
             yield statement
@@ -147,8 +151,8 @@ def _unconditional(body: Iterable["ast.stmt"], module: "ast.Module") -> Iterator
 def _guarded(module: "ast.Module") -> Iterator["ast.stmt"]:
     import ast
 
-    for block in (each for each in ast.walk(module) if isinstance(each, ast.Try)):
-        if not all(_raises(each, module) for each in block.handlers):
+    for block in (t for t in ast.walk(module) if isinstance(t, ast.Try)):
+        if not all(_raises(handler, module) for handler in block.handlers):
             yield from block.body
 
 
@@ -156,7 +160,13 @@ def _raises(handler: "ast.ExceptHandler", module: "ast.Module") -> bool:
     """Whether a handler raises, or keeps its exception in a variable that the module raises later."""
     import ast
 
-    kept = {ast.unparse(each.targets[0]) for each in handler.body if isinstance(each, ast.Assign)}
-    later = (each for block in module.body if isinstance(block, ast.If) for each in block.body)
-    raised = {ast.unparse(each.exc) for each in later if isinstance(each, ast.Raise) and each.exc}
+    kept = {
+        ast.unparse(statement.targets[0]) for statement in handler.body if isinstance(statement, ast.Assign)
+    }
+    later = (statement for block in module.body if isinstance(block, ast.If) for statement in block.body)
+    raised = {
+        ast.unparse(statement.exc)
+        for statement in later
+        if isinstance(statement, ast.Raise) and statement.exc
+    }
     return isinstance(handler.body[-1], ast.Raise) or bool(kept & raised)

@@ -58,7 +58,7 @@ class WheelContents:
             # Python would run shipped bytecode in place of the source that people can read.
             if "/__pycache__/" not in f"/{name}"
         ]
-        self.size = sum(each.size for each in self.members)
+        self.size = sum(member.size for member in self.members)
 
     def unpack(self, directory: Path, advance: Callable[[int], None], trust_record: bool) -> UnpackedWheel:
         """Unpack into the new `directory`.
@@ -68,7 +68,7 @@ class WheelContents:
         """
         top, files = extended_length_path(directory), {}
         try:
-            make_parents(top, (each.name for each in self.members))
+            make_parents(top, (member.name for member in self.members))
             for member in self.members:
                 known = member.claimed if trust_record and member.size > _LARGE else None
                 digest = self.write(member, top / member.name, advance, known)

@@ -39,7 +39,7 @@ def locked_directory(directory: Path, listener: Listener) -> Iterator[None]:
     _require_directory(directory)
     with ExitStack() as held:
         with _errors(directory):
-            for missing in reversed([each for each in (directory, *directory.parents) if not each.exists()]):
+            for missing in reversed([path for path in (directory, *directory.parents) if not path.exists()]):
                 missing.mkdir(exist_ok=True)
                 held.callback(_remove_if_empty, missing)
             # Who may not write there cannot change anything either, and may find nothing to do.
@@ -57,7 +57,7 @@ def interpreter_of(directory: Path, *, is_own: bool, has_other_python: bool) -> 
     from a directory that holds other files, and so is mounted. Or it is missing, and the user names another.
     """
     _require_directory(directory)
-    if not directory.exists() or all(each.name in _LITTER for each in directory.iterdir()):
+    if not directory.exists() or all(path.name in _LITTER for path in directory.iterdir()):
         return None
     missing = _missing_python(directory) if is_own else None
     if missing and (has_other_python or _is_mounted(missing.parent, directory)):
@@ -173,7 +173,7 @@ def _move_into_place(directory: Path) -> None:
     """Python leaves first and arrives last, so that half an environment never runs."""
     ready, old = directory / _READY, next(iter(_old_environments(directory)), directory / _OLD / "0")
     arriving = sorted(children(ready), key=lambda path: path.name == _SCRIPTS)
-    for name in (each.name for each in reversed(arriving) if each.name.lower() in _OF_A_VENV):
+    for name in (path.name for path in reversed(arriving) if path.name.lower() in _OF_A_VENV):
         _move_away(directory / name, old / name)
     for path in arriving:
         _merge(path, directory / path.name, old / path.name)

@@ -41,9 +41,9 @@ class Job:
     def earlier(self) -> list[Lock]:
         """The states that this very manifest has led to here, newest first."""
         return [
-            each
-            for each in self.record.history
-            if each.inputs == self.inputs and not self.options.search.policy.upgrade
+            lock
+            for lock in self.record.history
+            if lock.inputs == self.inputs and not self.options.search.policy.upgrade
         ]
 
     def machine_of(self, interpreter: Interpreter) -> Machine:
@@ -52,14 +52,14 @@ class Job:
     def remembered(self, machine: Machine, environment: Interpreter | None) -> Lock | None:
         """The newest of them that will still run. The GPU or the driver may have changed since."""
         locks = (
-            each for each in self.earlier if is_for(each, machine) and _can_have_torch(each, environment)
+            lock for lock in self.earlier if is_for(lock, machine) and _can_have_torch(lock, environment)
         )
-        return next((each for each in locks if not misfit(each, self.source, machine)), None)
+        return next((lock for lock in locks if not misfit(lock, self.source, machine)), None)
 
 
 def _can_have_torch(lock: Lock, environment: Interpreter | None) -> bool:
     """A lock has no wheel of a torch that another tool installed."""
-    if not lock.torch or any(each.wheel.name == "torch" for each in lock.wheels):
+    if not lock.torch or any(entry.wheel.name == "torch" for entry in lock.wheels):
         return True
     try:
         torch = environment and read_torch(environment)

@@ -61,7 +61,7 @@ class PythonChooser:
     def _has_an_option(self, minor: str) -> bool:
         machine, locks = self.machine_with(minor), self._source.manifest.locks
         if locks:
-            return any(is_for(each, machine) and not misfit(each, self._source, machine) for each in locks)
+            return any(is_for(lock, machine) and not misfit(lock, self._source, machine) for lock in locks)
         if not self._has_wheels(minor):
             return False
         return next(iter(TorchOptions(self._source, machine, self._session)), None) is not None
@@ -70,10 +70,10 @@ class PythonChooser:
         """Whether each package that has a wheel for this platform has one for this Python."""
         machine, source = self.machine_with(minor), self._source
         if source.manifest.locks:
-            return any(is_for(each, machine) for each in source.manifest.locks)
+            return any(is_for(lock, machine) for lock in source.manifest.locks)
 
         def has_wheel(name: str, target: Machine) -> bool:
-            return any(accepts_tags_of(each.facts.file, target) for each in source.candidates(name))
+            return any(accepts_tags_of(wheel.facts.file, target) for wheel in source.candidates(name))
 
         anywhere = replace(machine, python=None)
         return all(has_wheel(name, machine) for name in source.names if has_wheel(name, anywhere))
@@ -81,7 +81,7 @@ class PythonChooser:
     def _installed(self, test: Callable[[str], bool], known: list[str]) -> Iterator[Interpreter]:
         def paths() -> Iterator[str | Path | None]:
             yield sys.executable
-            yield from (shutil.which(f"python{each}") for each in known if test(each))
+            yield from (shutil.which(f"python{minor}") for minor in known if test(minor))
             yield from map(shutil.which, ("python3", "python"))
             yield from (path for version, path in uv.installed_pythons() if test(version.rpartition(".")[0]))
 
@@ -99,10 +99,12 @@ class PythonChooser:
 def known_pythons(specifier: SpecifierSet) -> list[str]:
     """Those that a release of torch is for, the nearest to cuwheel's own first."""
     minors = {
-        e for release in releases.TORCH_RELEASES for e in releases.nearest_torch_release(release).pythons
+        python
+        for release in releases.TORCH_RELEASES
+        for python in releases.nearest_torch_release(release).pythons
     }
     allowed = (
-        each for each in minors if version_tuple(each) >= _OLDEST and allows_python(str(specifier), each)
+        minor for minor in minors if version_tuple(minor) >= _OLDEST and allows_python(str(specifier), minor)
     )
     own = sys.version_info.minor
-    return sorted(allowed, key=lambda each: (abs(version_tuple(each)[1] - own), -version_tuple(each)[1]))
+    return sorted(allowed, key=lambda minor: (abs(version_tuple(minor)[1] - own), -version_tuple(minor)[1]))

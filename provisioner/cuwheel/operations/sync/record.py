@@ -44,9 +44,9 @@ class SyncRecord:
 
     def with_lock(self, lock: Lock) -> "SyncRecord":
         def identity(of: Lock) -> object:
-            return of.inputs, of.python, of.torch, {each.sha256 for each in of.wheels}
+            return of.inputs, of.python, of.torch, {entry.sha256 for entry in of.wheels}
 
-        others = (each for each in self.history if identity(each) != identity(lock))
+        others = (earlier for earlier in self.history if identity(earlier) != identity(lock))
         return replace(self, history=(lock, *others)[:_STATES_KEPT])
 
 

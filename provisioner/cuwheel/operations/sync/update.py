@@ -52,7 +52,7 @@ def _choose_python(job: Job, session: Session) -> tuple[Interpreter | None, Mach
     if chosen:
         return chosen, job.machine_of(chosen)
     chooser = PythonChooser(job.source, job.machine_of(present or read_interpreter()), session)
-    found = chooser.choose(present, next((each.python for each in job.earlier), None))
+    found = chooser.choose(present, next((lock.python for lock in job.earlier), None))
     return (None, chooser.machine_with(found)) if isinstance(found, str) else (found, job.machine_of(found))
 
 
@@ -123,16 +123,16 @@ class _Update:
     def _outcome(self, planned: Plan, state: State) -> Outcome:
         """It lists all that cuwheel has installed for the pipeline."""
         wheels = [
-            one
-            for one in planned.wheels
-            if one.is_requested or one.action != "kept" or state.record_of(one.name)
+            wheel
+            for wheel in planned.wheels
+            if wheel.is_requested or wheel.action != "kept" or state.record_of(wheel.name)
         ]
         has_torch = any(wheel.name == "torch" for wheel in planned.wheels)
         return replace(
             planned.outcome(self._place),
             steps=tuple(wheel.step for wheel in wheels),
             skipped=tuple(
-                name for name in self._job.source.names if all(name != one.name for one in planned.wheels)
+                name for name in self._job.source.names if all(name != wheel.name for wheel in planned.wheels)
             ),
             python=planned.machine.python,
             torch=planned.machine.installed_torch if has_torch else None,
@@ -146,7 +146,7 @@ class _Update:
         notes = []
         if job.record.history and not self._environment:
             notes.append(self._remaking_note(str(planned.python)))
-        for step in (each for each in planned.steps if each.wheel.name == "torch" and each.action != "kept"):
+        for step in (step for step in planned.steps if step.wheel.name == "torch" and step.action != "kept"):
             instead = f", in place of {step.previous}" if step.previous else ""
             notes.append(f"The environment gets torch {planned.torch}{instead}.")
         if sizes:

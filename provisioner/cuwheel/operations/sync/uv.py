@@ -34,7 +34,9 @@ def installed_pythons() -> list[tuple[str, Path]]:
     with suppress(TransferError, ValueError, LookupError, TypeError):
         listed = json.loads(process.run(argv, error=TransferError, doing="list the Pythons", timeout=60))
         return [
-            (each["version"], Path(each["path"])) for each in listed if each["implementation"] == "cpython"
+            (python["version"], Path(python["path"]))
+            for python in listed
+            if python["implementation"] == "cpython"
         ]
     return []
 

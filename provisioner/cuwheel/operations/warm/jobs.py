@@ -44,9 +44,9 @@ def find_jobs(extensions: Iterable[Extension], machine: Machine) -> list[JitJob]
 def _jobs_in(package: str, library: Path, device: int, machine: Machine) -> Iterator[JitJob]:
     gpu = machine.gpus[device]
     with open_library(library) as (stream, reader):
-        for each in fatbin.walk(stream, reader.fatbin_sections()):
-            if route(each.summary(), gpu, machine) == "ptx" and fatbin.holds_kernel(stream, each):
-                yield JitJob(package, library, each.span, device, _ptx_size(each, gpu))
+        for found in fatbin.walk(stream, reader.fatbin_sections()):
+            if route(found.summary(), gpu, machine) == "ptx" and fatbin.holds_kernel(stream, found):
+                yield JitJob(package, library, found.span, device, _ptx_size(found, gpu))
 
 
 def _ptx_size(container: fatbin.Fatbin, gpu: Arch) -> int:

@@ -38,11 +38,11 @@ class WarmReport:
 
     @property
     def compiled(self) -> int:
-        return sum(not each.error for each in self.results)
+        return sum(not result.error for result in self.results)
 
     @property
     def failures(self) -> list[str]:
-        return [f"{each.job.library}: {each.error}" for each in self.results if each.error]
+        return [f"{result.job.library}: {result.error}" for result in self.results if result.error]
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -84,9 +84,9 @@ def warm(
 def warm_outcome(outcome: Outcome, listener: Listener) -> Outcome:
     """Warm what an install found to need it. The packages work without, so a failure is only a warning."""
     slow = [
-        e.wheel.name
-        for e in outcome.steps
-        if e.verdict and any(level in ("jit", "partial") for _, level in e.verdict.gpus)
+        step.wheel.name
+        for step in outcome.steps
+        if step.verdict and any(level in ("jit", "partial") for _, level in step.verdict.gpus)
     ]
     try:
         report = warm(read_interpreter(outcome.place), slow, listener=listener) if slow else None
@@ -94,7 +94,7 @@ def warm_outcome(outcome: Outcome, listener: Listener) -> Outcome:
         raise
     except CuwheelError as error:
         return replace(outcome, warnings=(*outcome.warnings, f"Nothing was warmed. {error}"))
-    warnings = [f"The driver did not compile {each}." for each in report.failures[:1]] if report else []
+    warnings = [f"The driver did not compile {failure}." for failure in report.failures[:1]] if report else []
     if report and report.cache_is_too_small:
         warnings.append("The driver's cache is too small to keep all that was warmed. See `cuwheel warm`.")
     return replace(outcome, warnings=(*outcome.warnings, *warnings))
@@ -104,7 +104,7 @@ def _extensions(interpreter: Interpreter, names: Collection[str]) -> tuple[Exten
     extensions = find_extensions(interpreter, names)
     if names and extensions.unreadable:
         raise IntegrityError(min(extensions.unreadable.values()), "Install it again.")
-    if missing := sorted(set(names) - {each.wheel.name for each in extensions.found}):
+    if missing := sorted(set(names) - {extension.wheel.name for extension in extensions.found}):
         raise InputError(
             f"{', '.join(missing)}: not installed for {interpreter.executable}.",
             "`cuwheel doctor` lists the extensions there. Name another environment with --python.",
