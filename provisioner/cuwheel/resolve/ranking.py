@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from packaging.specifiers import SpecifierSet
@@ -237,6 +237,14 @@ class _Order:
         self._places: dict[Version, list[int]] = {}
         for place, entry in enumerate(self.entries):
             self._places.setdefault(entry.facts.version, []).append(place)
+
+    @cached_property
+    def source_only(self) -> list[Version]:
+        """The releases that have an sdist, and no wheel for this Python and platform."""
+        lookup = self._ranking.lookup
+        return [
+            version for version in (lookup.sdist_versions if lookup else ()) if version not in self._places
+        ]
 
     def matching(self, specifier: SpecifierSet) -> list[Entry]:
         """Backtracking may ask this of a thousand releases a thousand times, hence one `filter`."""

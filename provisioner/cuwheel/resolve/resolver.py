@@ -276,8 +276,8 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
             return any(
                 entry.candidate.listed and entry.verdict.codes == {"torch-missing"} for entry in entries
             )
-        may_be_built = ranking.lookup and not goal.formats.get(name, goal.formats.get(":all:"))
-        return bool(may_be_built and ranking.lookup and ranking.lookup.has_sdist(specifier))
+        may_be_built = not goal.formats.get(name, goal.formats.get(":all:"))
+        return may_be_built and any(specifier.filter(ranking.order.source_only, prereleases=False))
 
     def _prefetch(self, needs: Iterable[Need]) -> None:
         """Read the likely release of each package in the background, and then of what that requires."""
@@ -290,7 +290,9 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
 
         for need in needs:
             key = self.identify(need), str(need.specifier)
-            if key not in self._prefetching.futures and self._needs_a_server(need):
+            # Another release of a package that was tried is needed only if backtracking comes to it.
+            is_new = key not in self._prefetching.futures and need.name not in self._first_tried
+            if is_new and self._needs_a_server(need):
                 self._prefetching.start(key, partial(prefetch, need))
 
 

@@ -13,7 +13,6 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
 
-from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from cuwheel.core.errors import UnreadableSourceError
@@ -42,11 +41,8 @@ class Lookup:
     origin: Origin | None = None
     """Of the installed package, if that limits where the new one may come from."""
 
-    def has_sdist(self, specifier: SpecifierSet) -> bool:
-        return any(specifier.filter(self._sdist_versions, prereleases=False))
-
     @cached_property
-    def _sdist_versions(self) -> list[Version]:
+    def sdist_versions(self) -> list[Version]:
         versions = []
         for link in (link for result in self.results for link in result.sdists if not link.is_yanked):
             with suppress(InvalidVersion):
