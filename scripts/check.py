@@ -20,6 +20,6 @@ if __name__ == "__main__":
     call(python, "-m", "ruff", "check")
     call(python, "-m", "ruff", "format", "--check")
     call(python, "-m", "mypy", "--platform=linux")
-    chosen = [] if args.all else ["-m", "not toolchain and not index and not slow"]
+    chosen = [] if args.all else ["-m", "not toolchain and not index and not integration and not slow"]
     in_parallel = ["--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal"]
     call(python, "-m", "pytest", "--quiet", *chosen, *in_parallel, *for_pytest)

@@ -20,6 +20,8 @@ from cuwheel.core.progress import Progress
 from tests.support.interruptions import processes_with, survivors
 from tests.support.pipelines import linux_only, noise, write_manifest
 
+pytestmark = pytest.mark.integration
+
 TIMEOUT = 20
 """Seconds. Less than any timeout of cuwheel's."""
 

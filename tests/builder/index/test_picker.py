@@ -23,6 +23,8 @@ from tests.support.environments import make_env
 from tests.support.programs import require
 from tests.support.wheels import make_wheel
 
+pytestmark = pytest.mark.integration
+
 HOSTILE = "</script><img src=x onerror=alert(1)><b>bold</b> &amp; <!--"
 OPTIONS = """() => Object.fromEntries(
     selects.map((each) => [each.name, [...each.options].map((option) => option.value)]))"""

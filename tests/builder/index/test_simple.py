@@ -14,6 +14,8 @@ from tests.support.dists import add_wheel
 from tests.support.environments import make_env
 from tests.support.hub import REPO
 
+pytestmark = pytest.mark.integration
+
 INSTALLERS = {
     "pip": lambda python: [
         sys.executable,

@@ -16,6 +16,8 @@ from tests.support.environments import make_env
 from tests.support.hub import REPO, Reply
 from tests.support.programs import require
 
+pytestmark = pytest.mark.integration
+
 DIST = Path("dist")
 PUBLISH = ("publish", DIST, "--repo", REPO, "--create")
 DOCUMENTS = {"README.md", "SHA256SUMS.txt", "manifest.yaml"}

@@ -22,6 +22,8 @@ from tests.support.installed import (
 from tests.support.machines import fake_driver
 from tests.support.wheels import make_wheel
 
+pytestmark = pytest.mark.integration
+
 
 @pytest.fixture
 def index(package_index, env):

@@ -20,6 +20,8 @@ from cuwheel.fetch.store import Store
 from tests.support.pipelines import fetch_file, noise
 from tests.support.server import Reply, Server
 
+pytestmark = pytest.mark.integration
+
 DATA = noise(2 << 20)
 SHA256 = hashlib.sha256(DATA).hexdigest()
 PROBE = 1024

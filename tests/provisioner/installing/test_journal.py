@@ -20,6 +20,8 @@ from cuwheel.operations import api
 from tests.support.interruptions import at_step, killed_at, watching
 from tests.support.pipelines import Dist, linux_only
 
+pytestmark = pytest.mark.integration
+
 
 class Upgrade:
     """Three packages: whole directories, files in a shared one, scripts, and a file for a directory."""

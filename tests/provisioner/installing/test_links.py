@@ -11,7 +11,11 @@ from tests.support.environments import Env
 from tests.support.interruptions import killed_at
 from tests.support.pipelines import Dist, linux_only
 
-pytestmark = [linux_only, pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")]
+pytestmark = [
+    pytest.mark.integration,
+    linux_only,
+    pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning"),
+]
 
 
 @pytest.fixture

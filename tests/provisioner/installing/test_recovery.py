@@ -19,7 +19,11 @@ from tests.support.environments import install_with, output_of
 from tests.support.interruptions import die, killed_at, watching
 from tests.support.pipelines import Dist, linux_only, pure_wheel
 
-pytestmark = [linux_only, pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")]
+pytestmark = [
+    pytest.mark.integration,
+    linux_only,
+    pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning"),
+]
 
 
 def files_of(version):

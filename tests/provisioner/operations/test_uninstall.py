@@ -10,6 +10,8 @@ from cuwheel.operations.uninstall import uninstall
 from tests.support.interruptions import killed_at
 from tests.support.pipelines import linux_only, pure_wheel
 
+pytestmark = pytest.mark.integration
+
 
 @pytest.fixture
 def run(cli, env):

@@ -13,7 +13,7 @@ from tests.support.pipelines import linux_only, pure_wheel
 from tests.support.syncing import RTX_30, plain_torch
 from tests.support.wheels import THIS_TAG, kernel_wheel, make_wheel
 
-pytestmark = linux_only
+pytestmark = [pytest.mark.integration, linux_only]
 
 
 def pure(name, version="1.0", *requires, **more):
