@@ -34,9 +34,9 @@ SETS = {
     "agents": "langchain langchain-openai openai anthropic chromadb tiktoken",
     "jax": "jax flax optax orbax-checkpoint chex",
     "older": "pandas<2 scikit-image opencv-python-headless matplotlib urllib3<2 botocore<1.30 boto3",
-    "hopeless": "boto3>=1.20 botocore<1.20",
 }
-REFUSED = {"cuwheel": 3, "uv": 1, "pip": 1}
+HOPELESS = "boto3>=1.20 botocore<1.20"
+"""pip is left out of this conflict, which it had not ended after eight minutes."""
 
 
 def command_of(tool: str, requirements: list[str], work: Path) -> list[object]:
@@ -63,17 +63,20 @@ def chosen_in(tool: str, output: str) -> dict[str, str]:
     return {canonicalize_name(name): version for name, version in re.findall(patterns[tool], text)}
 
 
-def compare(title: str, work: Path, runs: int) -> None:
+def run_cold(tool: str, requirements: str, work: Path, status: int = 0) -> Cost:
     env = {name: value for name, value in os.environ.items() if name == "PIP_CERT" or name[:4] != "PIP_"}
     env |= dict.fromkeys(("CUWHEEL_CACHE_DIR", "UV_CACHE_DIR", "PIP_CACHE_DIR"), str(work / "cache"))
     env |= {"CUWHEEL_CHANNELS": str(work / "channels.yaml"), "UV_PYTHON_DOWNLOADS": "never"}
     env |= {"PIP_CONFIG_FILE": os.devnull, "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
     (work / "channels.yaml").write_text("channels: []\n")
+    shutil.rmtree(work / "cache", ignore_errors=True)
+    return measure(command_of(tool, requirements.split(), work), env, status, work / "log")
+
+
+def compare(title: str, work: Path, runs: int) -> None:
     costs, chosen = {tool: list[Cost]() for tool in TOOLS}, {}
     for tool in TOOLS * runs:
-        shutil.rmtree(work / "cache", ignore_errors=True)
-        status = REFUSED[tool] if title == "hopeless" else 0
-        costs[tool].append(measure(command_of(tool, SETS[title].split(), work), env, status, work / "log"))
+        costs[tool].append(run_cold(tool, SETS[title], work))
         chosen[tool] = chosen_in(tool, (work / "log").read_text())
     ours, uvs, pips = (Cost(*map(statistics.median, zip(*costs[tool], strict=True))) for tool in TOOLS)
     print(f"{title}: {len(chosen['cuwheel'])} packages\n  cuwheel {ours}\n  uv      {uvs}\n  pip     {pips}")
@@ -91,6 +94,8 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=1)
     args = parser.parse_args()
     compileall.compile_dir(Path(cuwheel.__file__).parent, quiet=1)
-    for name in args.sets or SETS:
-        with tempfile.TemporaryDirectory() as directory:
+    with tempfile.TemporaryDirectory() as directory:
+        for name in args.sets or SETS:
             compare(name, Path(directory), args.runs)
+        for tool, status in {"cuwheel": 3, "uv": 1}.items():
+            print(f"hopeless, {tool:<8}{run_cold(tool, HOPELESS, Path(directory), status)}")

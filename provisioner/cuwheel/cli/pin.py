@@ -80,7 +80,13 @@ def _pin_all(args: argparse.Namespace) -> None:
     pythons = args.python_version or ([str(only.python)] if only else [])
     with progress_display() as listener:
         locking = pin_all(
-            args.manifest, platforms, pythons, only if args.machine else None, search_options(args), listener
+            args.manifest,
+            platforms,
+            pythons,
+            only if args.machine else None,
+            only.prefix if only else None,
+            search_options(args),
+            listener,
         )
     for lock in locking.locks:
         echo(f"locked    {lock}: {counted(len(lock.wheels), 'wheel')}", "green")

@@ -63,10 +63,12 @@ class Machine:
 
     def moved_to(self, platform: str | None, python: str | None) -> "Machine":
         """The same torch and GPUs with another platform and Python, of whose libraries nothing is known."""
+        if python != self.python:
+            return replace(self, python=python, python_release=None).moved_to(platform, python)
         if platform != self.platform:
             unknown = replace(self, glibc=None, musl=False, glibcxx=None, cxx11abi=None, torch_exports=None)
-            return replace(unknown, platform=platform, python=python, loader=None)
-        return replace(self, python=python, loader=None)
+            return replace(unknown, platform=platform, loader=None)
+        return replace(self, loader=None)
 
     def without_torch(self) -> "Machine":
         return replace(

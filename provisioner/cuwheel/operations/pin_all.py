@@ -46,10 +46,14 @@ def pin_all(
     platforms: Sequence[str],
     pythons: Sequence[str],
     only: Machine | None,
+    prefix: Path | None,
     search: SearchOptions,
     listener: Listener,
 ) -> Locking:
-    """Add locks for these platforms and Pythons, or with none renew all. `only` has the one GPU to serve."""
+    """Add locks for these platforms and Pythons, or with none renew all.
+
+    `only` has the one GPU to serve. The environment at `prefix` has the settings for pip.
+    """
     if not path.is_file():
         raise InputError(
             f"There is no manifest at {path}.", "Pin its wheels first, or write its `requirements`."
@@ -61,7 +65,7 @@ def pin_all(
         if only
         else [((gpu,), driver) for driver in _DRIVERS for gpu in _GPUS]
     )
-    with Session(listener, pip_settings(only.prefix if only else None), search) as session:
+    with Session(listener, pip_settings(prefix), search) as session:
         for platform, python in targets:
             system = Machine(platform=platform, python=python, torch=ABSENT)
             machines = [replace(system, gpus=gpus, driver_cuda=driver) for gpus, driver in kinds]

@@ -1,6 +1,6 @@
 """Judge the environment that a choice of wheels would leave. Every rule on a whole environment is here."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -20,12 +20,11 @@ from cuwheel.fit.judge import fit
 from cuwheel.fit.loader_rules import torch_load_problems
 from cuwheel.fit.remedies import text
 from cuwheel.fit.verdict import Problem, Verdict
-from cuwheel.machine.model import ABSENT, Machine
+from cuwheel.machine.model import Machine
 from cuwheel.machine.packages import PlannedPackage
 from cuwheel.machine.read import awaiting, machine_after
 from cuwheel.resolve.finder import Finder
 from cuwheel.resolve.goal import Goal
-from cuwheel.resolve.kernels import lacks_kernels
 from cuwheel.resolve.plan import Plan, PlannedWheel
 from cuwheel.resolve.ranking import Entry
 from cuwheel.wheel.linked import is_library_name
@@ -54,12 +53,7 @@ class Check:
     @property
     def unjudged(self) -> set[str]:
         """torch and its libraries, which are judged as one, unless a manifest pins them for an install."""
-        goal = self.goal
-        return (
-            self.of_torch
-            if goal.torch or goal.completes_torch
-            else self.of_torch & self.state.packages.keys()
-        )
+        return self.of_torch if self.goal.completes_torch else self.of_torch & self.state.packages.keys()
 
     def refusal_by_names(self) -> "Refusal | None":
         """What is wrong with the choice that no download would change."""
@@ -73,11 +67,11 @@ class Check:
             return unavailable(finder, [])
         for name, entry in self.changes.items():
             old = self.state.packages.get(name)
-            may_change = goal.force or goal.torch or goal.completes_torch
+            may_change = goal.force or goal.completes_torch
             if old and name in self.state.of_torch and old.version != entry.facts.version and not may_change:
                 cause = text("replaces-torchs", name=name, new=entry.facts.version, old=old.version)
                 return _misfit(name, Problem("library-conflict", cause, (text("name-the-others"),)))
-        for need in (need for need in self._unmet if need.requirement.url and goal.dependencies):
+        for need in (need for need in self.unmet if need.requirement.url and goal.dependencies):
             # Extensions often name their sibling by a git URL, and it comes from elsewhere.
             by = self.changes.get(need.by)
             if by and by.facts.is_pure and not (by.candidate.is_pinned or goal.force):
@@ -134,10 +128,10 @@ class Check:
         first = {name: verdict for name, verdict in misfits.items() if name not in waiting}
         return {} if self.goal.force else first or misfits
 
-    def plan(self) -> Plan:
+    def plan(self, warnings: Iterable[str]) -> Plan:
         """torch's wheels come last, so that their files win."""
         names = sorted(self.chosen, key=self.of_torch.__contains__)
-        warnings = tuple(dict.fromkeys([*self._warnings_of_wheels(), *self._warnings_of_environment()]))
+        warnings = tuple(dict.fromkeys(warnings))
         wheels = tuple(map(self._planned, names))
         return Plan(self.machine, wheels, self.removed, tuple(self.finder.skipped), self._twins, warnings)
 
@@ -153,7 +147,7 @@ class Check:
             machine = machine.without_torch()
         machine = machine_after(machine, planned, self.removed)
         # Who leaves dependencies out installs them in another way.
-        return machine if self.goal.dependencies else awaiting(machine, (need.name for need in self._unmet))
+        return machine if self.goal.dependencies else awaiting(machine, (need.name for need in self.unmet))
 
     @cached_property
     def _verdicts(self) -> dict[str, Verdict]:
@@ -170,14 +164,14 @@ class Check:
         action, previous = self.state.action_for(entry.candidate)
         if name in self.goal.restore and entry.facts.version == self.state.former_version(name):
             action, previous = "repaired", None
-        is_reported = verdict and (self._is_pinned(entry) or not verdict.fits)
+        is_reported = verdict and (self.is_pinned(entry) or not verdict.fits)
         candidate = replace(entry.candidate, facts=verdict.wheel) if verdict else entry.candidate
         is_requested = name in self.finder.requested and (
             name in self.goal.source.names or name not in self.of_torch
         )
         return PlannedWheel(candidate, verdict if is_reported else None, action, previous, is_requested)
 
-    def _is_pinned(self, entry: Entry) -> bool:
+    def is_pinned(self, entry: Entry) -> bool:
         """Whether it is no ordinary package, for which any wheel of the package index would do."""
         wheel, facts = entry.candidate, entry.facts
         ranking, is_requested = self.finder.ranking(wheel.name), wheel.name in self.finder.requested
@@ -204,7 +198,7 @@ class Check:
         return {name: str(copies[0].version) for name in names if (copies := self.state.copies_of(name))}
 
     @cached_property
-    def _unmet(self) -> list[Dependency]:
+    def unmet(self) -> list[Dependency]:
         """The requirements of the requested and the new wheels that the resolver was told to leave."""
         names = [name for name in self.packages if name in self.changes or name in self.finder.requested]
         if not self.goal.dependencies and self.finder.machine.loader is None:
@@ -247,58 +241,6 @@ class Check:
             else:
                 self._libraries[name] = {library.path for library in self.state.packages[name].libraries}
         return self._libraries[name]
-
-    def _warnings_of_wheels(self) -> Iterator[str]:
-        """Name what a new wheel lacks, and why a better one was not taken."""
-        for ranking in (ranking for ranking in self.finder.rankings if ranking.lookup):
-            from cuwheel.resolve import wording
-
-            yield from wording.failure_lines(ranking.lookup, ranking.entries)
-            if not (entry := self.chosen.get(ranking.name)):
-                continue
-            wheel, files = entry.candidate, entry.candidate.unpacked.files if entry.candidate.unpacked else ()
-            if (
-                lacks_kernels(wheel.facts)
-                and ((wheel.facts.is_pure and wheel.name in self.finder.requested) or self._is_pinned(entry))
-                and any(file.endswith(".cu") for file in files)
-            ):
-                yield f"{wheel.name} has CUDA sources but no compiled kernels, so it needs nvcc when it runs."
-            elif not wheel.is_installed and ranking.order.kernels.is_stand_in(wheel):
-                yield f"{wheel.facts.file} has no compiled kernels."
-            if self.finder.policy.upgrade:
-                yield from wording.later_elsewhere_lines(wheel, ranking.lookup)
-        for ranking in self.finder.rankings:
-            entry = self.chosen.get(ranking.name)
-            failed = (other for other in ranking.order.entries if other.has_failed and other.is_loaded)
-            if (misfit := next(failed, None)) and not (entry and entry.facts.version >= misfit.facts.version):
-                problem = misfit.verdict.problems[0]
-                yield f"{misfit.facts.file} was passed over: {problem.code}: {problem.message}"
-
-    def _warnings_of_environment(self) -> Iterator[str]:
-        state, packages = self.state, self.packages
-        for name, twin in self.goal.left_out.items():
-            cause = f"it would overwrite {twin.path}, which torch has from {twin.names[1]}"
-            yield f"The dependency {name} was left out: {cause}."
-        for need in self._unmet if self.goal.dependencies or self.goal.checks_torch else ():
-            if need.requirement.url:
-                cause = f"{need.by} has a direct URL requirement on {need.name}"
-                yield f"{cause}, which was not installed. Pin it or install it."
-            elif need.name in packages:
-                yield f"{need.by} needs {need}, and gets {packages[need.name].version}."
-            elif need.name != "torch" or self.finder.machine.torch == ABSENT:
-                yield f"{need.by} needs {need}, which is not installed."
-        changed = {name for name in self.changes if state.former_version(name) != packages[name].version}
-        changed = (changed & state.packages.keys()) | self.removed.keys()
-        others = sorted(packages.keys() - self.changes.keys()) if changed else []
-        for need in find_dependencies(others, packages, state.markers, lambda _: False):
-            if need.name in changed and not need.met:
-                gets = (
-                    f"and gets {packages[need.name].version}" if need.name in packages else "which is removed"
-                )
-                yield f"{need.by} needs {need}, {gets}."
-        named = self.changes.keys() | self.finder.requested
-        for other in state.environment.shadowing(named) if state.environment else ():
-            yield f"Python finds another {other.name} first: {other.directory}. Remove that."
 
 
 def _misfit(name: str, problem: Problem) -> "Refusal":

@@ -102,15 +102,14 @@ class Finder:
 
     def needs_a_server(self, name: str, specifier: SpecifierSet) -> bool:
         """Whether nothing at hand may do, so that the channels will be asked."""
-        with self._lock:
-            ranking = self.ranking(name)
-            best = next(ranking.viable(specifier, self.policy), None)
-            return not (ranking.is_closed or (best and best.standing >= Standing.AT_HAND))
+        ranking = self.ranking(name)
+        best = next(ranking.viable(specifier, self.policy), None)
+        return not (ranking.is_closed or (best and best.standing >= Standing.AT_HAND))
 
     def search(self, ranking: Ranking, *, third_party: bool) -> None:
         """Ask the channels that have not been asked yet."""
         lookup = self.catalog.look_up(ranking.name, third_party=third_party)
-        with self._lock:
+        with ranking.lock:
             if ranking.lookup and len(ranking.lookup.results) >= len(lookup.results):
                 return
             ranking.add_listed(lookup)
@@ -126,11 +125,11 @@ class Finder:
 
     def learn(self, entry: Entry, loaded: Candidate) -> None:
         """From now on, go by a wheel's own files and not by what its source said."""
-        with self._lock:
+        with (ranking := self.ranking(entry.facts.name)).lock:
             entry.is_loaded = True
             old = entry.candidate
             new = replace(old, facts=loaded.facts, file=loaded.file, unpacked=loaded.unpacked)
-            self.ranking(old.name).learn(entry, replace(new, is_installed=self._is_whole(new)))
+            ranking.learn(entry, replace(new, is_installed=self._is_whole(new)))
 
     def is_on_gpu_channel(self, name: str) -> bool:
         return any(channel.packages and channel.trust != "user" for channel in self.catalog.carrying(name))
@@ -141,7 +140,7 @@ class Finder:
         """Begin again whenever what is learnt changes the order. `seen` has the variants yielded so far."""
         order = None
         while order is not ranking.order:
-            with self._lock:
+            with ranking.lock:
                 order, tiers = ranking.order, ranking.tiers(specifier, policy)
             for entry in (entry for tier in tiers if tier is tiers[0] or not seen for entry in tier):
                 if entry.standing < least or order is not ranking.order:
@@ -151,7 +150,7 @@ class Finder:
                 if ranking.is_viable(entry, policy):
                     self._inspect(ranking, entry, policy)
                 if order is ranking.order and ranking.is_viable(entry, policy):
-                    self._add_githubs_hash(entry)
+                    self._add_githubs_hash(ranking, entry)
                 if order is ranking.order and ranking.is_viable(entry, policy):
                     seen.add(_variant(entry))
                     yield entry
@@ -189,7 +188,7 @@ class Finder:
                 known = result_of(future)
             except SourceError as fault:
                 known, other.failure = other.candidate, _if_passable(other, fault)
-            with self._lock:
+            with ranking.lock:
                 if not other.is_inspected:
                     ranking.learn(other, replace(other.candidate, facts=known.facts, download=known.download))
 
@@ -207,13 +206,15 @@ class Finder:
                 if not other.is_inspected:
                     self.session.inspect(other.candidate)
 
-    def _add_githubs_hash(self, entry: Entry) -> None:
+    def _add_githubs_hash(self, ranking: Ranking, entry: Entry) -> None:
         wheel = entry.candidate
         if not wheel.listed or wheel.facts.sha256 or wheel.is_local or self.policy.offline:
             return
         if sha256 := self.session.digest_of(wheel.listed.link):
             download, facts = replace(wheel.download, sha256=sha256), replace(wheel.facts, sha256=sha256)
-            entry.candidate = replace(wheel, download=download, facts=facts)
+            with ranking.lock:
+                if entry.candidate is wheel:
+                    entry.candidate = replace(wheel, download=download, facts=facts)
 
     def _nearest(self, ranking: Ranking, specifier: SpecifierSet, policy: Policy) -> Iterator[Entry]:
         """For --force, which overrides neither trust nor a hash. It stays with a wheel that it has loaded."""

@@ -17,6 +17,7 @@ from cuwheel.resolve.ranking import Entry
 from cuwheel.resolve.resolver import Resolver, UnresolvableError
 from cuwheel.resolve.session import Session
 from cuwheel.resolve.state import State
+from cuwheel.resolve.warnings import warnings_of
 from cuwheel.sources.candidate import Candidate
 from cuwheel.variants.specifiers import pins_one_version
 
@@ -48,7 +49,7 @@ def plan(goal: Goal, state: State, session: Session, loader: WheelLoader | None 
             for name, verdict in misfits.items():
                 finder.ranking(name).reject(check.chosen[name], verdict)
         else:
-            return check.plan()
+            return check.plan(warnings_of(check))
 
 
 def announce(planned: Plan, place: Path, session: Session, on_plan: PlanListener | None) -> None:

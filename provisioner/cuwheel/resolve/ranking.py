@@ -1,6 +1,7 @@
 """Rank one package's wheels, wherever they come from, by what is known of each. It asks no server."""
 
 import re
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
@@ -110,6 +111,8 @@ class Ranking:
     lookup: "Lookup | None" = None
     for_other_tags: list["ListedWheel"] = field(default_factory=list)
     """For another Python or platform. They are most of a listing, and are judged only for a refusal."""
+    lock: "threading.RLock" = field(default_factory=threading.RLock)
+    """Whoever changes a ranking that other threads can see holds this, so that none sorts half of it."""
     _order: "_Order | None" = None
 
     def add(self, entry: Entry) -> None:
@@ -143,13 +146,15 @@ class Ranking:
             self._order = None
 
     def reject(self, entry: Entry, verdict: Verdict) -> None:
-        entry.rejection, self._order = verdict, None
+        with self.lock:
+            entry.rejection, self._order = verdict, None
 
     @property
     def order(self) -> "_Order":
         """A new object whenever what was learnt may have changed the order."""
-        self._order = self._order or _Order(self)
-        return self._order
+        with self.lock:
+            self._order = self._order or _Order(self)
+            return self._order
 
     @property
     def downloads(self) -> int:

@@ -293,6 +293,8 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
             # Another release of a package that was tried is needed only if backtracking comes to it.
             is_new = key not in self._prefetching.futures and need.name not in self._first_tried
             if is_new and self._needs_a_server(need):
+                if need.by_name:
+                    self.finder.session.note_once("Resolving the dependencies.")
                 self._prefetching.start(key, partial(prefetch, need))
 
 

@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from cuwheel.core.errors import IntegrityError
-from cuwheel.core.progress import Listener
+from cuwheel.core.progress import Listener, Progress
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.pip_config import PipSettings
 from cuwheel.fetch.threads import Tasks, result_of
@@ -40,6 +40,7 @@ class Session(Connection):
         prereleases = options.policy.prereleases or settings.is_on("pre")
         self.policy = replace(options.policy, prereleases=prereleases)
         self.options = options
+        self._notes: dict[str, object] = {}
         self._pinned = pinned
         self._inspections = Tasks[Candidate](self.workers, _AT_ONCE)
         self._digests = Tasks[str | None](self.workers, _AT_ONCE)
@@ -47,6 +48,10 @@ class Session(Connection):
         self._opening = threading.Lock()
         if options.names_a_source:
             self.channels()  # A mistake in one is an error, even if nothing is searched for.
+
+    def note_once(self, text: str) -> None:
+        if self._notes.setdefault(text, mine := object()) is mine:
+            self.listener(Progress("note", text))
 
     def channels(self) -> "Channels":
         """Nothing of the search is imported or read until it is needed."""

@@ -39,7 +39,8 @@ class State:
         if self.environment:
             return self.environment.interpreter.markers
         machine = self.machine
-        return marker_environment(machine.python, str(machine.platform))
+        markers = marker_environment(machine.python, str(machine.platform))
+        return markers | ({"python_full_version": machine.python_release} if machine.python_release else {})
 
     @property
     def packages(self) -> Mapping[str, Distribution]:

@@ -1,6 +1,8 @@
 """One table of scenarios. Every command that chooses wheels has to give the same answer to each."""
 
 import json
+import platform
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -248,6 +250,12 @@ def test_a_new_environments_python_lends_its_libraries(pipeline, package_index):
     pipeline.write(requirements=["frames"])
     pipeline.sync()
     assert imports(pipeline.env, "frames")
+
+
+def test_a_dry_run_for_a_new_environment_knows_its_pythons_whole_version(pipeline, package_index):
+    package_index.add("app", requires=[f"backport; python_full_version < '{platform.python_version()}'"])
+    pipeline.write(requirements=["app"])
+    assert pipeline.sync("--dry-run", "--python", sys.executable).did == {"app": "installed"}
 
 
 def test_sync_takes_the_torch_that_the_newest_release_asks_for(pipeline, pytorch, package_index, wheels):

@@ -56,7 +56,7 @@ class PythonChooser:
         raise InputError(message, "Correct `python` in the manifest, or name one with --python.")
 
     def machine_with(self, minor: str) -> Machine:
-        return replace(self._system, python=minor, implementation=None, executable=None)
+        return replace(self._system, python=minor, python_release=None, implementation=None, executable=None)
 
     def _has_an_option(self, minor: str) -> bool:
         machine, locks = self.machine_with(minor), self._source.manifest.locks

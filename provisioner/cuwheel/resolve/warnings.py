@@ -1,0 +1,77 @@
+"""The sentences for what a plan leaves imperfect, and for the better wheels that it could not take."""
+
+from collections.abc import Iterator
+
+from cuwheel.environment.requirements import find_dependencies
+from cuwheel.machine.model import ABSENT
+from cuwheel.resolve.check import Check
+from cuwheel.resolve.kernels import lacks_kernels
+from cuwheel.resolve.ranking import Entry, Ranking
+
+
+def warnings_of(check: Check) -> Iterator[str]:
+    for ranking in check.finder.rankings:
+        entry = check.chosen.get(ranking.name)
+        yield from _of_search(ranking, entry, check) if ranking.lookup else ()
+        yield from _passed_over(ranking, entry)
+    for name, twin in check.goal.left_out.items():
+        cause = f"it would overwrite {twin.path}, which torch has from {twin.names[1]}"
+        yield f"The dependency {name} was left out: {cause}."
+    yield from _unmet(check)
+    yield from _broken_dependants(check)
+    if environment := check.state.environment:
+        for other in environment.shadowing(check.changes.keys() | check.finder.requested):
+            yield f"Python finds another {other.name} first: {other.directory}. Remove that."
+
+
+def _of_search(ranking: Ranking, entry: Entry | None, check: Check) -> Iterator[str]:
+    """Name the channels that failed, and what the chosen wheel lacks."""
+    from cuwheel.resolve import wording
+
+    yield from wording.failure_lines(ranking.lookup, ranking.entries)
+    if not entry:
+        return
+    wheel, files = entry.candidate, entry.candidate.unpacked.files if entry.candidate.unpacked else ()
+    # An ordinary compiled package, such as cmake, may have CUDA sources as examples.
+    is_extension = check.is_pinned(entry) or (wheel.facts.is_pure and wheel.name in check.finder.requested)
+    if is_extension and lacks_kernels(wheel.facts) and any(file.endswith(".cu") for file in files):
+        yield f"{wheel.name} has CUDA sources but no compiled kernels, so it needs nvcc when it runs."
+    elif not wheel.is_installed and ranking.order.kernels.is_stand_in(wheel):
+        yield f"{wheel.facts.file} has no compiled kernels."
+    if check.finder.policy.upgrade:
+        yield from wording.later_elsewhere_lines(wheel, ranking.lookup)
+
+
+def _passed_over(ranking: Ranking, chosen: Entry | None) -> Iterator[str]:
+    misfit = next((entry for entry in ranking.order.entries if entry.is_loaded and entry.has_failed), None)
+    if misfit and not (chosen and chosen.facts.version >= misfit.facts.version):
+        problem = misfit.verdict.problems[0]
+        yield f"{misfit.facts.file} was passed over: {problem.code}: {problem.message}"
+
+
+def _unmet(check: Check) -> Iterator[str]:
+    """Who asks for no dependencies is not told of them, but a lock is meant to have all."""
+    if not (check.goal.dependencies or check.goal.checks_torch):
+        return
+    for need in check.unmet:
+        if need.requirement.url:
+            cause = f"{need.by} has a direct URL requirement on {need.name}"
+            yield f"{cause}, which was not installed. Pin it or install it."
+        elif need.name in check.packages:
+            yield f"{need.by} needs {need}, and gets {check.packages[need.name].version}."
+        elif need.name != "torch" or check.finder.machine.torch == ABSENT:
+            yield f"{need.by} needs {need}, which is not installed."
+
+
+def _broken_dependants(check: Check) -> Iterator[str]:
+    before, after = check.state.packages, check.packages
+    changed = {
+        name for name in check.changes if name in before and before[name].version != after[name].version
+    }
+    if not (changed := changed | check.removed.keys()):
+        return
+    others = sorted(after.keys() - check.changes.keys())
+    for need in find_dependencies(others, after, check.state.markers, lambda _: False):
+        if need.name in changed and not need.met:
+            gets = f"and gets {after[need.name].version}" if need.name in after else "which is removed"
+            yield f"{need.by} needs {need}, {gets}."
