@@ -69,9 +69,9 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
         roots += (Need(line.name, line.requirement, "user") for line in goal.requirements or ())
         self._roots = [need for need in roots if self._counts(need)]
         self._places = {need.name: -number for number, need in enumerate(reversed(self._roots), 1)}
-        self._constraints: dict[str, list[Need]] = {}
-        for need in filter(self._counts, self._all_constraints()):
-            self._constraints.setdefault(need.name, []).append(need)
+        self._bounds: dict[str, list[Need]] = {}
+        for need in (*self._roots, *filter(self._counts, self._all_constraints())):
+            self._bounds.setdefault(need.name, []).append(need)
         self._prefetching = Tasks[None](finder.session.workers, _PREFETCHED_AT_ONCE)
         self._needs: dict[tuple[Entry, tuple[str, ...]], tuple[WheelFacts, list[Need]]] = {}
         self._first_tried: dict[str | None, WheelFacts] = {}
@@ -117,8 +117,7 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
 
     def bounds(self, name: str) -> list[Need]:
         """The user's requirements and the constraints on a package, which hold whatever is chosen."""
-        roots = [need for need in self._roots if need.name == name] if name in self._places else []
-        return [*roots, *self._constraints.get(name, ())]
+        return self._bounds.get(name, [])
 
     def allowed(self, name: str, needs: Iterable[Need]) -> SpecifierSet:
         specifiers = {specifier for need in (*needs, *self.bounds(name)) for specifier in need.specifier}
@@ -180,7 +179,9 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
         return choices
 
     def is_satisfied_by(self, requirement: Need, candidate: _Choice) -> bool:
-        return requirement.specifier.contains(candidate.entry.facts.version, prereleases=True)
+        """resolvelib asks this of every package in each round."""
+        specifier = requirement.requirement.specifier
+        return not specifier or specifier.contains(candidate.entry.facts.version, prereleases=True)
 
     def get_dependencies(self, candidate: _Choice) -> list[Need]:
         self._tries += 1
@@ -238,9 +239,8 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
         """Whether a requirement is resolved. `check` names those that are left unmet."""
         finder, name = self.finder, need.name
         goal, machine = finder.goal, finder.machine
-        if name in goal.left_out or (
-            machine.torch is None and name in finder.of_torch & {"torch"} - {*goal.source.names}
-        ):
+        is_unknown = machine.torch is None and name in finder.of_torch and name not in goal.source.names
+        if name in goal.left_out or (is_unknown and name == "torch"):
             return False
         is_fixed = name in goal.source.names or name in finder.of_torch or name in finder.held
         if need.requirement.url and not (
