@@ -31,12 +31,8 @@ def create_file(path: str | Path, executable: bool) -> BinaryIO:
 
 
 def copy_file(source: str | Path, target: str | Path, executable: bool) -> None:
-    """Copy a file. On Linux it becomes a reflink where the file system has them, as Btrfs and XFS do."""
     with open(source, "rb", buffering=0) as original, create_file(target, executable) as copy:  # noqa: PTH123
-        with suppress(AttributeError, OSError):  # Not on Windows, and not between all file systems.
-            while os.copy_file_range(original.fileno(), copy.fileno(), 64 * CHUNK):
-                checkpoint()
-        while chunk := original.read(CHUNK // 16):
+        while chunk := original.read(CHUNK):
             copy.write(chunk)
             checkpoint()
 
