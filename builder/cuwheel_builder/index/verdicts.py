@@ -4,7 +4,6 @@ A wheel's node is a nested list of findings and of the values that rank it, whic
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 from typing import Any, get_args
 
@@ -14,7 +13,7 @@ from cuwheel.fit.context import RuleContext
 from cuwheel.fit.device_rules import torchs_faults
 from cuwheel.fit.remedies import ChangeTorch, Text, TorchBuild, TorchReason, text
 from cuwheel.fit.torch_rules import needs_torch_on_gpu
-from cuwheel.fit.verdict import Finding, Level
+from cuwheel.fit.verdict import Finding, Level, Problem
 from cuwheel.machine.model import Machine
 from cuwheel.wheel.facts import WheelFacts
 from cuwheel_builder.index.table import PartialMachine, Ref, Table
@@ -22,23 +21,22 @@ from cuwheel_builder.index.table import PartialMachine, Ref, Table
 
 def tabulate_verdicts(table: Table, wheel: WheelFacts) -> Ref:
     def names(machine: PartialMachine) -> list[Any]:
-        context, findings = judge.judge_names(RuleContext(wheel, machine))
-        return [_items(findings), _loading(machine, context) if context else []]
+        is_foreign, findings = judge.judge_names(RuleContext(wheel, machine))
+        return [_items(findings), [] if is_foreign else _loading(machine, wheel)]
 
     claims = wheel.torch, wheel.cuda, wheel.build_tag, wheel.tags
     nearness = table.tabulate(claims, lambda machine: {"closeness": closeness(wheel, machine)})
     return table.encode([table.tabulate(id(wheel), names), nearness], {})
 
 
-def _loading(so_far: PartialMachine, earlier: RuleContext) -> Ref:
+def _loading(so_far: PartialMachine, wheel: WheelFacts) -> Ref:
     def loading(machine: PartialMachine) -> list[Any]:
-        context, findings, optional = judge.judge_loading(replace(earlier, machine=machine))
+        context, findings, optional = judge.judge_loading(RuleContext(wheel, machine))
         levels = {each: judge.overall_level(findings, optional, each) for each in get_args(Level)}
         of_torch = _torchs_faults(machine.table) if needs_torch_on_gpu(context) else []
         return [_items(findings), _device(machine, context), of_torch, _items(optional), {"levels": levels}]
 
-    key = "loading", id(earlier.wheel), earlier.may_change_torch
-    return so_far.table.tabulate(key, loading, system=so_far.answers["system"])
+    return so_far.table.tabulate(("loading", id(wheel)), loading, system=so_far.answers["system"])
 
 
 def _device(so_far: PartialMachine, earlier: RuleContext) -> Ref:
@@ -58,29 +56,41 @@ def _torchs_faults(table: Table) -> Ref:
 
 def _items(findings: Sequence[Finding]) -> list[dict[str, Any]]:
     return [
-        {"unchecked": wording.say(each)}
-        if isinstance(each, Text)
-        else each.as_json() | {"distance": distance(each)}
-        for each in findings
+        {"unchecked": wording.say(found)} if isinstance(found, Text) else _problem(found)
+        for found in findings
     ]
+
+
+def _problem(problem: Problem) -> dict[str, Any]:
+    other_torch = {"otherTorch": wording.remedies_text(problem.other_torch)} if problem.other_torch else {}
+    return (
+        problem.as_json()
+        | other_torch
+        | {"distance": distance(problem), "endsWithTorch": problem.ends_with_torch}
+    )
 
 
 @advice.build_instead.register
 def _build_instead(so_far: PartialMachine, context: RuleContext, for_these_gpus: bool) -> advice.Remedies:
     table, code, uses_torch = so_far.table, tuple(context.own_code), context.uses_torch
+    has_recipe = bool(advice.recipes_of(context.wheel))
 
     def line(needs_arch: bool) -> Ref:
-        recipe, python, gpus = table.say("recipe"), table.say("python"), [table.say("gpu")] * needs_arch
+        recipes, python, gpus = (
+            [table.say("recipe")] * has_recipe,
+            table.say("python"),
+            [table.say("gpu")] * needs_arch,
+        )
         return table.tabulate(
-            ("build", uses_torch, needs_arch),
+            ("build", has_recipe, uses_torch, needs_arch),
             lambda machine: wording.remedies_text(
                 advice.build_for(
-                    [recipe], Machine(python=python, torch=machine.torch), uses_torch=uses_torch, gpus=gpus
+                    recipes, Machine(python=python, torch=machine.torch), uses_torch=uses_torch, gpus=gpus
                 )
             ),
         )
 
-    key = "build", uses_torch, for_these_gpus, code
+    key = "build", has_recipe, uses_torch, for_these_gpus, code
     return _as_remedy(
         table, table.tabulate(key, lambda each: line(for_these_gpus or advice.serves_no_gpu(code, each)))
     )

@@ -12,6 +12,7 @@ from packaging.version import Version
 from cuwheel.core.errors import InputError
 from cuwheel.variants.releases import (
     TORCH_RELEASES,
+    default_has_cuda,
     nearest_torch_release,
     toolkits,
     torch_build_for,
@@ -157,7 +158,9 @@ def torch_backend(target: Target) -> str | None:
     release = nearest_torch_release(target.torch)
     build = torch_build_for(target.torch, target.cuda, target.platform) or target.cuda
     is_alike = release.default.partition(".")[0] == build.partition(".")[0] and build not in release.other_abi
-    return None if is_alike and target.platform == "linux_x86_64" else f"cu{build.replace('.', '')}"
+    is_listed = target.python.removesuffix("t") not in release.default_lacks_python
+    has_cuda = default_has_cuda(target.torch, target.platform)
+    return None if is_alike and is_listed and has_cuda else f"cu{build.replace('.', '')}"
 
 
 def never_bundled(target: Target) -> list[str]:

@@ -12,7 +12,7 @@ import re
 from typing import get_args
 
 from cuwheel.cli.arguments import checked
-from cuwheel.cli.output import echo
+from cuwheel.cli.output import echo, warn
 from cuwheel.core.cache import cache_dir, cache_errors, cleaning
 from cuwheel.core.errors import InputError
 from cuwheel.core.formatting import counted, parse_size, size_text
@@ -69,6 +69,8 @@ def _prune(args: argparse.Namespace) -> int:
     age = _DEFAULT_AGE if args.older_than is None and args.max_size is None else args.older_than
     with cache_errors():
         done = prune(older_than=age, max_size=args.max_size, dry_run=args.dry_run)
+    for warning in done.warnings:
+        warn(warning)
     verb = "Would remove" if args.dry_run else "Removed"
     trees = f" and {counted(done.unpacked, 'unpacked wheel')}" if done.unpacked else ""
     echo(f"{verb} {counted(done.removed, 'download')}{trees}, {size_text(done.freed)}.")

@@ -85,7 +85,9 @@ def run(args: argparse.Namespace) -> int:
 def examine(interpreter: Interpreter, args: argparse.Namespace) -> "Report":
     from cuwheel.operations.doctor import report_on_environment
 
-    report = report_on_environment(interpreter, args.machine, is_used=args.fix or args.imports)
+    report = report_on_environment(
+        interpreter, args.machine, search_options(args).flags, is_used=args.fix or args.imports
+    )
     if args.imports and report.diagnosis:
         from cuwheel.operations.imports import try_imports
 
@@ -114,6 +116,7 @@ def _on_targets(args: argparse.Namespace) -> "Report":
     machine = described_machine(args.python, args.machine, lambda: target_python(None))
     interpreter = machine.loader.packages.environment.interpreter if machine.loader else None
     with progress_display() as listener:
+        machine = replace(machine, source_flags=search_options(args).flags)
         report = report_on_targets(args.targets, machine, listener, offline=args.offline)
     return replace(
         report, warnings=(*report.warnings, *(interruption_warnings(interpreter) if interpreter else ()))
@@ -130,7 +133,7 @@ def _finish(report: "Report", args: argparse.Namespace) -> int:
     if report.repair and not args.json:
         from cuwheel.cli.fix import show_preview
 
-        show_preview(report, args)
+        show_preview(report)
     return MisfitError.exit_code if not report.fits else IntegrityError.exit_code if report.unreadable else 0
 
 

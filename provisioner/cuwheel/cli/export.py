@@ -29,7 +29,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from cuwheel.core.files import rewrite_text
-    from cuwheel.operations.export import format_pylock, format_requirements, plan_export, refuse_overwriting
+    from cuwheel.operations.export import (
+        format_pylock,
+        format_requirements,
+        omissions,
+        plan_export,
+        refuse_overwriting,
+    )
     from cuwheel.operations.options import Request, search_options
 
     search = search_options(offline=args.offline)
@@ -52,6 +58,9 @@ def run(args: argparse.Namespace) -> int:
             warn(warning)
     else:
         text = (format_pylock if args.format == "pylock" else format_requirements)(plan)
+    if args.manifest is None and not args.names:
+        for warning in omissions(plan):
+            warn(warning)
     if plan.skipped:
         echo_err(f"Skipped, as listed only for other platforms: {', '.join(plan.skipped)}")
     if args.out:

@@ -10,13 +10,13 @@ from dataclasses import replace
 from cuwheel.cli.display import progress_display
 from cuwheel.cli.doctor import examine
 from cuwheel.cli.output import confirm, echo, warn
-from cuwheel.cli.searching import search_flags, search_options
+from cuwheel.cli.searching import search_options
 from cuwheel.cli.verdicts import show_report
 from cuwheel.core.errors import InputError, Offer
 from cuwheel.environment.interpreter import Interpreter
 from cuwheel.fit import wording
 from cuwheel.operations.doctor import Report
-from cuwheel.operations.repair import Repairer
+from cuwheel.operations.repair import Repairer, import_changes
 from cuwheel.resolve.repair import Repair
 
 _NOT_DOWNLOADED = "This goes by names and metadata. A wheel whose binaries do not fit gives way to the next."
@@ -44,19 +44,21 @@ def fix(interpreter: Interpreter, args: argparse.Namespace) -> tuple[Report, boo
         _ask(args, f"Apply this plan to {interpreter.executable}?")
         repair = _apply(repairer, preview, args)
         echo("\nChecking again.")
-        report = examine(interpreter, args).with_repair(replace(repair, is_applied=True))
+        report = examine(interpreter, args)
+        if not args.imports:
+            report = report.with_imports(import_changes(repair, repairer.diagnosis, report, args.timeout))
+        report = report.with_repair(replace(repair, is_applied=True))
         show_report(report, args.verbose)
         return report, report.fits and not (
             report.unreadable or (args.torch and "torch" in repair.unrepaired)
         )
 
 
-def show_preview(report: Report, args: argparse.Namespace) -> None:
+def show_preview(report: Report) -> None:
     assert report.repair
     _show(report.repair, "The plan:")
     if report.repair.steps:
-        flags = [*search_flags(args), *(["--machine", str(args.machine)] if args.machine else [])]
-        echo(f"{_NOT_DOWNLOADED}\nTo apply it: {wording.doctor_fix(report.machine, *flags)}")
+        echo(f"{_NOT_DOWNLOADED}\nTo apply it: {wording.doctor_fix(report.machine)}")
 
 
 def _apply(repairer: Repairer, preview: Repair, args: argparse.Namespace) -> Repair:

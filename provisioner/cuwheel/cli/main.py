@@ -18,7 +18,7 @@ from typing import NamedTuple, NoReturn
 from cuwheel.cli.events import emit, wants_events
 from cuwheel.cli.output import MORE_WITH_VERBOSE, confirm, echo_err
 from cuwheel.cli.signals import Ended, unwinding_on_signals
-from cuwheel.core.errors import CancelledError, CuwheelError, InputError, UnchangeableError
+from cuwheel.core.errors import CancelledError, CuwheelError, InputError, Offer, UnchangeableError
 from cuwheel.core.formatting import shell_command
 from cuwheel.core.version import __version__
 
@@ -129,7 +129,7 @@ def _run(arguments: list[str]) -> int:
             accepted = (offer for offer in offers if offer.question and confirm(offer.question))
             if not (offer := next(accepted, None)):
                 return _report(error, arguments, getattr(args, "verbose", None))
-            arguments = _with_flags(arguments, offer.flags)
+            arguments = _taking(offer, arguments)
 
 
 def _parse(arguments: list[str]) -> argparse.Namespace:
@@ -143,9 +143,9 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     return args
 
 
-def _with_flags(arguments: Sequence[str], flags: Sequence[str]) -> list[str]:
+def _taking(offer: Offer, arguments: Sequence[str]) -> list[str]:
     end = arguments.index("--") if "--" in arguments else len(arguments)
-    return [*arguments[:end], *flags, *arguments[end:]]
+    return [*(word for word in arguments[:end] if word not in offer.without), *offer.flags, *arguments[end:]]
 
 
 def parser_for(chosen: str) -> argparse.ArgumentParser:
@@ -209,11 +209,11 @@ def _report(error: CuwheelError, arguments: Sequence[str], verbose: bool | None 
     if error.details and verbose:
         echo_err(f"{error.details}\n")
     echo_err(f"error: {error.message}", "red")
-    for flags in dict.fromkeys(offer.flags for offer in error.offers):
+    for flags, taken in {offer.flags: offer for offer in error.offers}.items():
         texts = [offer.text for offer in error.offers if offer.flags == flags]
         for text in texts if verbose or not texts[2:] else [f"{texts[0]}, and {len(texts) - 1} more"]:
             echo_err(f"{text}:")
-        echo_err(f"  {shell_command('cuwheel', *_with_flags(arguments, flags))}")
+        echo_err(f"  {shell_command('cuwheel', *_taking(taken, arguments))}")
     if error.fix:
         echo_err(error.fix)
     if error.details and verbose is False:

@@ -61,14 +61,6 @@ def search_options(args: argparse.Namespace) -> SearchOptions:
     return options.search_options(**search_keywords(args))
 
 
-def search_flags(args: argparse.Namespace) -> list[str]:
-    """The flags that give another command the same sources."""
-    named = {"--channel": args.channel, "--index": args.index, "--find-links": args.find_links}
-    named["--allow-other-origin"] = args.allow_other_origin
-    flags = [word for flag, values in named.items() for value in values for word in (flag, value)]
-    return flags + ["--no-index"] * args.no_index
-
-
 def _positive(text: str) -> int:
     if not (text.isascii() and text.isdecimal() and int(text[:9])):
         raise ValueError(f"{text!r} is not a whole number above 0")

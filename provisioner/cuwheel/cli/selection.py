@@ -152,4 +152,6 @@ def _warn_of(step: Step) -> None:
         licence = f" ({step.wheel.license})" if step.wheel.license else ""
         warn(f"The licence of {step.wheel.name}{licence} does not allow commercial use.")
     for problem in step.verdict.problems + step.verdict.warnings if step.verdict else ():
-        warn(f"{step.wheel.name}: {problem.code}: {problem.message}")
+        fails_on_import = problem.code in ("library-missing", "glibcxx") and not problem.remarks
+        fix = f"\n{problem.fix}" if fails_on_import and not problem.refuses else ""
+        warn(f"{step.wheel.name}: {problem.code}: {problem.message}{fix}")

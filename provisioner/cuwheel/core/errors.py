@@ -12,6 +12,8 @@ class Offer(NamedTuple):
     flags: tuple[str, ...]
     question: str | None = None
     """What to ask at a terminal, where a yes stands for the flags."""
+    without: tuple[str, ...] = ()
+    """The command's own flags that it leaves out."""
 
 
 class CuwheelError(Exception):

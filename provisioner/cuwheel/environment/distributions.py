@@ -36,6 +36,17 @@ class Distribution:
     def requirements(self) -> tuple[str, ...]:
         return self._headers.requirements
 
+    @property
+    def summary(self) -> str | None:
+        return self._headers.get("Summary") or None
+
+    @cached_property
+    def files(self) -> dict[str, Path]:
+        """The files that it lists in its own site-packages, by their paths below that."""
+        site = self.directory.parent
+        paths = (entry.path for entry in self.entries or () if entry.path.is_relative_to(site))
+        return {path.relative_to(site).as_posix(): path for path in paths}
+
     @cached_property
     def entries(self) -> list[RecordEntry] | None:
         """The lines of its RECORD, or None if it has no usable list of its files."""

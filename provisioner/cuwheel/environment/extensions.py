@@ -13,11 +13,13 @@ from cuwheel.environment.distributions import Distribution, find_distributions
 from cuwheel.environment.editable import editable_files, is_editable
 from cuwheel.environment.interpreter import Interpreter
 from cuwheel.environment.record import read_record
-from cuwheel.environment.requirements import torch_and_its_libraries
+from cuwheel.environment.requirements import find_dependencies, torch_and_its_libraries
 from cuwheel.wheel import linked
 from cuwheel.wheel.facts import WheelFacts, facts_from_name
 from cuwheel.wheel.linked import is_library_name
+from cuwheel.wheel.payload import payload_of
 from cuwheel.wheel.read import read_loose_files, read_unpacked, recorded_files
+from cuwheel.wheel.sources import PythonSources, read_start, rests_on_cuda_sources
 
 _NAMED_FOR_CUDA = re.compile(r"(?:^|_)(?:cuda(?:1\dx?)?|cu1\d\d?)(?:_|$)")
 
@@ -50,9 +52,18 @@ class Extension:
         """Whether it has CUDA sources for torch in the place of kernels."""
         if self.wheel.libraries:
             return False
-        has_torch = any(re.match(r"torch(?![\w-])", line) for line in self.package.requirements)
-        sources = read_record(self.package.directory, holding=(b".cu,",)) if has_torch else None
-        return any(entry.path.suffix == ".cu" for entry in sources or ())
+        has_sources = _requires_torch(self.package) and read_record(
+            self.package.directory, holding=(b".cu,",)
+        )
+        return bool(has_sources) and rests_on_cuda_sources(self.package.files)
+
+    @property
+    def modules(self) -> list[str]:
+        """What a user imports of it, which need not be the distribution's name."""
+        sources = self.wheel.sources
+        if sources and (sources.main_modules or self.wheel.libraries):
+            return sources.main_modules
+        return PythonSources(self.wheel.name, self.package.files, lambda _: b"").main_modules
 
 
 @dataclass(frozen=True)
@@ -75,14 +86,30 @@ def find_extensions(interpreter: Interpreter, names: Collection[str] = ()) -> Ex
             except IntegrityError as failure:
                 unreadable[name] = failure.message
                 continue
-            if names or extension.is_gpu_package:
+            is_hollow = extension.wheel.is_placeholder and _serves_torch(name, first_of_each, interpreter)
+            if names or is_hollow or extension.is_gpu_package:
                 found.append(extension)
     return Extensions(tuple(found), unreadable)
+
+
+def _requires_torch(package: Distribution) -> bool:
+    return any(re.match(r"torch(?![\w-])", line) for line in package.requirements)
+
+
+def _serves_torch(name: str, packages: Mapping[str, Distribution], interpreter: Interpreter) -> bool:
+    """Whether the package requires torch, or one that does requires it."""
+    users = [user for user, package in packages.items() if _requires_torch(package)]
+    needs = find_dependencies(users, packages, interpreter.markers, lambda _: False)
+    return name in users or any(need.name == name for need in needs)
 
 
 def installed_facts(installed: Distribution) -> WheelFacts:
     facts, record = _facts(installed), installed.install_record
     facts = facts if facts.site else replace(facts, site=installed.directory.parent)
+    # conda, Debian and people who work round a requirement leave metadata alone, with a real version.
+    if facts.has_token_version and installed.entries and len(installed.files) == len(installed.entries):
+        payload = payload_of(installed.files, lambda file: read_start(installed.files[file]))
+        facts = replace(facts, payload=payload, summary=installed.summary)
     # What an install left for later has to be there by now.
     return facts.with_claims_of(replace(record.label, expects=())) if record and record.label else facts
 
@@ -98,8 +125,7 @@ def _facts(installed: Distribution) -> WheelFacts:
         sites = (path.parents[name.count("/")] for name, path in files.items() if is_library_name(name))
         site = next(sites, site)
     elif not is_wheel:
-        paths = (entry.path for entry in installed.entries or () if entry.path.is_relative_to(site))
-        files = {path.relative_to(site).as_posix(): path for path in paths}
+        files = installed.files
     contents = replace(
         read_loose_files(installed.name, files, directory.name), requirements=installed.requirements
     )

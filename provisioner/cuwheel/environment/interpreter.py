@@ -45,12 +45,16 @@ class Interpreter:
 
     @property
     def glibcxx(self) -> str | None:
-        try:
-            library = self.libstdcxx.read_bytes() if self.libstdcxx else b""
-        except OSError:
-            return None
-        levels = re.findall(rb"GLIBCXX_3\.4\.(\d{1,3})\0", library)
-        return f"3.4.{max(map(int, levels))}" if levels else None
+        return glibcxx_of(self.libstdcxx) if self.libstdcxx else None
+
+
+def glibcxx_of(libstdcxx: Path) -> str | None:
+    """The newest GLIBCXX version that a copy of libstdc++ has."""
+    try:
+        levels = re.findall(rb"GLIBCXX_3\.4\.(\d{1,3})\0", libstdcxx.read_bytes())
+    except OSError:
+        return None
+    return f"3.4.{max(map(int, levels))}" if levels else None
 
 
 def read_interpreter(

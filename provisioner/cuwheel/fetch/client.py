@@ -11,9 +11,9 @@ import urllib3
 from cuwheel.core.cancellation import checkpoint, sleep, wait_for
 from cuwheel.core.progress import Listener, Progress
 from cuwheel.fetch import http_errors
-from cuwheel.fetch.credentials import Credentials
+from cuwheel.fetch.credentials import Auth, Credentials
 from cuwheel.fetch.errors import TooSlowError, TransientError
-from cuwheel.fetch.locations import origin_of
+from cuwheel.fetch.locations import is_hub, origin_of
 from cuwheel.fetch.pip_config import PipSettings
 from cuwheel.fetch.session import new_session, proxies_for
 from cuwheel.fetch.slots import Rank, Slots
@@ -132,15 +132,19 @@ class Client:
                     raise
 
     def _request(self, url: str, headers: Mapping[str, str], *, brief: bool) -> requests.Response:
-        response = self._send(url, headers, brief)
-        if response.status_code == 401 and self._credentials.ask_keyring(url):
+        auth = self._credentials.for_url(url)
+        response = self._send(url, headers, auth, brief)
+        # The Hub refuses an expired token even for a public file.
+        is_signed_for_hub = bool(auth) and is_hub(url)
+        if response.status_code == 401 and (is_signed_for_hub or self._credentials.ask_keyring(url)):
             response.close()
-            return self._send(url, headers, brief)
+            auth = None if is_signed_for_hub else self._credentials.for_url(url)
+            return self._send(url, headers, auth, brief)
         return response
 
-    def _send(self, url: str, headers: Mapping[str, str], brief: bool) -> requests.Response:
+    def _send(self, url: str, headers: Mapping[str, str], auth: Auth, brief: bool) -> requests.Response:
         timeout = BRIEF_TIMEOUT if brief else (TIMEOUT[0], max(TIMEOUT[1], self._settings.timeout))
-        auth, proxies = self._credentials.for_url(url), proxies_for(url, self._settings)
+        proxies = proxies_for(url, self._settings)
         try:
             return wait_for(
                 lambda: self._session.get(

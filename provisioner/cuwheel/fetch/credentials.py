@@ -71,6 +71,8 @@ def _sign_for_hub(request: requests.PreparedRequest) -> requests.PreparedRequest
 
 
 def _hub_token() -> str:
+    if os.environ.get("HF_HUB_DISABLE_IMPLICIT_TOKEN", "").upper() in ("1", "ON", "YES", "TRUE"):
+        return ""
     token = (os.environ.get("HF_TOKEN") or os.environ.get("HUGGING_FACE_HUB_TOKEN") or _saved_token()).strip()
     if not (token.isascii() and token.isprintable()):
         raise InputError("The Hugging Face token holds a character that no token has.", "Set HF_TOKEN again.")

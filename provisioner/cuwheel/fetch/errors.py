@@ -57,6 +57,10 @@ class TransientError(SourceError):
         self.wait = wait
 
 
+class GivenUpError(SourceError):
+    """A transient failure that there is no time to try again."""
+
+
 class TooSlowError(TransientError):
     """A connection brings so few bytes that it would never finish."""
 

@@ -125,7 +125,7 @@ def is_immutable(url: str) -> bool:
 
 
 def is_github_api(url: str) -> bool:
-    return url.startswith(f"{github_api()}/")
+    return url.startswith((f"{github_api()}/", f"{PUBLIC_GITHUB_API}/"))
 
 
 def hub_endpoint() -> str:

@@ -3,9 +3,11 @@
 Two of them depend on all of the machine. They dispatch on its type, so that the picker tabulates them apart.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import singledispatch
 from pathlib import Path
+
+from packaging.version import Version
 
 from cuwheel.core.formatting import shell_command
 from cuwheel.fit import torch_builds
@@ -23,6 +25,7 @@ from cuwheel.fit.remedies import (
     text,
 )
 from cuwheel.machine.model import Machine
+from cuwheel.manifest.shipped import shipped_recipe
 from cuwheel.variants import releases
 from cuwheel.wheel import linked
 from cuwheel.wheel.facts import Fatbins, WheelFacts
@@ -39,12 +42,19 @@ def other_wheel(context: RuleContext, kind: Text, *, for_these_gpus: bool = Fals
 def build_instead(machine: Machine, context: RuleContext, for_these_gpus: bool) -> Remedies:
     wheel, needs_arch = context.wheel, for_these_gpus or serves_no_gpu(context.own_code, machine)
     return build_for(
-        [recipe_of(wheel)], machine, uses_torch=context.uses_torch, gpus=None if needs_arch else []
+        recipes_of(wheel), machine, uses_torch=context.uses_torch, gpus=None if needs_arch else []
     )
 
 
-def recipe_of(wheel: WheelFacts) -> str:
-    return wheel.build.recipe if wheel.build else wheel.name
+def recipes_of(wheel: WheelFacts) -> list[str]:
+    """The argument by which `cuwheel build` makes this release. Empty unless a shipped recipe has a source.
+
+    Any other name may have no sdist on the package index, or be another project there.
+    """
+    if not (recipe := shipped_recipe(wheel.name)):
+        return []
+    is_other_release = recipe.is_from_index and recipe.version != Version(wheel.version.public)
+    return [f"{wheel.name}=={wheel.version.public}" if is_other_release else wheel.name]
 
 
 def serves_no_gpu(code: Sequence[Fatbins], machine: Machine) -> bool:
@@ -72,8 +82,6 @@ def get_torch(context: RuleContext, reason: TorchReason) -> Remedies:
 
 
 def or_change_torch(context: RuleContext, cuda_major: int | None = None) -> Remedies:
-    if not context.may_change_torch:
-        return ()
     builds = torch_builds.allowed_by_wheel(context, cuda_major or context.cuda_major)
     return best_torch(context.machine, builds, "instead", ())
 
@@ -105,12 +113,21 @@ def bring_libraries(context: RuleContext, names: Sequence[str]) -> Remedies:
         remedies.append(
             Install(text("install-nvidias", libraries="some" if others else "it"), wanted, machine)
         )
+        if machine.loader and not machine.is_windows and context.leaves_cuda_to_the_loader:
+            site = machine.loader.packages.environment.scheme.platlib
+            places = filter(None, (linked.directory_of(name, major) for name in names))
+            how = _by_library_path(*dict.fromkeys(site / place for place in places))
+            remedies.append(text("then-add-directory", how=how))
     if major and machine.torch_cuda_major not in (None, major):
         remedies.append(text("cuda-of-torch", major=machine.torch_cuda_major))
     return tuple(remedies) or (text("other-release"),)
 
 
-def search_directory(machine: Machine, directory: Path, is_certain: bool) -> Remedies:
-    quoted = shell_command(directory, windows=machine.is_windows)
-    how = text("by-dll-directory" if machine.is_windows else "by-library-path", directory=quoted)
-    return (text("add-directory" if is_certain else "perhaps-add-directory", how=how),)
+def search_directories(machine: Machine, directories: Iterable[Path], opening: str) -> Text:
+    """Advise to have the loader look in these. `opening` is the key of the sentence."""
+    how = text("by-dll-directory") if machine.is_windows else _by_library_path(*dict.fromkeys(directories))
+    return text(opening, how=how)
+
+
+def _by_library_path(*directories: Path) -> Text:
+    return text("by-library-path", directory=shell_command(":".join(map(str, directories)), windows=False))

@@ -15,6 +15,7 @@ _NEAREST_SHOWN = 3
 MERIT = {"native": 3, "jit": 2, "ok": 1, "partial": 0}
 _DISTANCE = {
     "platform": 100,
+    "placeholder": 50,
     "mislabelled": 10,
     "invalid-module": 10,
     "python-tag": 3,

@@ -31,8 +31,6 @@ class RuleContext:
     only: Sequence[Part] | None = None
     whole: "RuleContext | None" = None
     """The context of all its parts, if this one is of some."""
-    may_change_torch: bool = True
-    """False where the wheel would fail beside any torch, so that to advise another would waste a download."""
 
     def of_parts(self, parts: Sequence[Part]) -> "RuleContext":
         return replace(self, only=parts, whole=self.whole or self)
@@ -99,6 +97,14 @@ class RuleContext:
     def requires_cuda(self) -> bool:
         """Whether a dependency is named for CUDA, and so may load NVIDIA's libraries as it is imported."""
         return any(_NAMED_FOR_CUDA.search(requirement.name.lower()) for requirement in self.requirements)
+
+    @property
+    def leaves_cuda_to_the_loader(self) -> bool:
+        """Whether nothing in or below the package loads the libraries of NVIDIA's wheels for it."""
+        sources = self.wheel.sources
+        return bool(
+            sources and not (self.uses_torch or self.requires_cuda or sources.finds_nvidias_libraries)
+        )
 
     def shown(self, path: Path) -> str:
         site = self.machine.loader.packages.site_of(self.wheel) if self.machine.loader else None

@@ -110,8 +110,8 @@ def _torch_serves(machine: Machine, gpu: Arch) -> bool:
     if machine.torch_code:
         # The JIT variables are left out: who sets one is testing, and torch is not at fault.
         return route(machine.torch_code, gpu, replace(machine, ptx_jit=None)) is not None
-    is_official = "+cu" in str(machine.torch)
-    return not is_official or releases.torch_build_may_serve(str(machine.torch), str(machine.torch_cuda), gpu)
+    torch, cuda = str(machine.torch), str(machine.torch_cuda)
+    return "+cu" not in torch or releases.torch_build_may_serve(torch, cuda, gpu, machine.platform)
 
 
 def _no_code(context: RuleContext, gpu: Arch, *, refuses: bool) -> Problem:

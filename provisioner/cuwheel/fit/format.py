@@ -127,7 +127,7 @@ def remedy_lines(remedies: Mapping[str, Iterable[Remedy]]) -> list[str]:
     for remedy, names in _sharing(remedies).items():
         if isinstance(remedy, OtherWheel):
             kinds.append(wording.say(remedy.kind))
-        elif isinstance(remedy, Build):
+        elif isinstance(remedy, Build) and remedy.recipes:
             builds.setdefault(replace(remedy, recipes=()), []).extend(remedy.recipes)
         elif isinstance(remedy, UpdateDriver):
             drivers.append(remedy.cuda)

@@ -17,7 +17,13 @@ from cuwheel.wheel.facts import WheelFacts
 _Rule = Callable[[RuleContext], Iterator[Finding]]
 
 # Each list is in the order in which a user would fix things.
-_WHEEL_RULES = (system_rules.platform, label_rules.renamed, label_rules.modules, system_rules.python)
+_WHEEL_RULES = (
+    system_rules.platform,
+    label_rules.placeholder,
+    label_rules.renamed,
+    label_rules.modules,
+    system_rules.python,
+)
 _LOAD_RULES = (
     torch_rules.torch,
     system_rules.glibc,
@@ -38,12 +44,20 @@ def fit(wheel: WheelFacts, machine: Machine, *, optional_parts: bool = True) -> 
 
     Without `optional_parts`, any library that fails refuses the wheel.
     """
-    context, findings = judge_names(RuleContext(wheel, machine))
-    if not context:
+    is_foreign, findings = judge_names(context := RuleContext(wheel, machine))
+    if is_foreign:
         return Verdict(wheel, "no", tuple(_refusals(findings)))
     context, loading, optional = judge_loading(context, optional_parts)
     on_device, gpus = judge_device(context)
     findings += [*loading, *on_device, *device_rules.torch_on_gpu(context), *optional]
+    # The picker's verdicts.js does the same.
+    if all(problem.ends_with_torch for problem in _refusals(findings)):
+        findings = [
+            replace(finding, remedies=finding.remedies + finding.other_torch)
+            if isinstance(finding, Problem) and finding.other_torch
+            else finding
+            for finding in findings
+        ]
     return Verdict(
         wheel,
         overall_level(findings, optional, worst(gpus.values())),
@@ -54,13 +68,11 @@ def fit(wheel: WheelFacts, machine: Machine, *, optional_parts: bool = True) -> 
     )
 
 
-def judge_names(context: RuleContext) -> tuple[RuleContext | None, list[Finding]]:
-    """Check the platform and the Python. Of another platform's wheel, nothing more can be compared."""
+def judge_names(context: RuleContext) -> tuple[bool, list[Finding]]:
+    """Check the platform and the Python. True for another platform's wheel, of which no more can be said."""
     findings = _apply(_WHEEL_RULES, context)
-    refusals = _refusals(findings)
-    if foreign := [problem for problem in refusals if problem.code == "platform"]:
-        return None, [foreign[0]]
-    return replace(context, may_change_torch=False) if refusals else context, findings
+    foreign = [problem for problem in _refusals(findings) if problem.code == "platform"]
+    return (True, [foreign[0]]) if foreign else (False, findings)
 
 
 def judge_loading(

@@ -20,6 +20,11 @@ def renamed(context: RuleContext) -> Iterator[Finding]:
         yield Problem("mislabelled", cause, remedies)
 
 
+def placeholder(context: RuleContext) -> Iterator[Finding]:
+    if context.wheel.is_placeholder:
+        yield Problem("placeholder", text("placeholder"), (text("real-release"),))
+
+
 def modules(context: RuleContext) -> Iterator[Finding]:
     for path in context.wheel.invalid_modules:
         yield Problem("invalid-module", text("invalid-module", module=path), (text("build-again"),))

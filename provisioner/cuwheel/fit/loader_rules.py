@@ -40,6 +40,7 @@ def libraries(context: RuleContext) -> Iterator[Finding]:
     elif undefined := [wanted for load in context.loads.values() for wanted in load.undefined]:
         yield _undefined(context, undefined)
     yield from _off_path(context)
+    yield from _only_with_torch(context)
 
 
 def awaits_dependencies(wheel: WheelFacts, machine: Machine) -> bool:
@@ -137,20 +138,37 @@ def _undefined(context: RuleContext, undefined: Sequence[Wanted]) -> Finding:
 
 def _off_path(context: RuleContext) -> Iterator[Finding]:
     """Such a library fails a module for certain only in a package with no code that could load it first."""
-    sources = context.wheel.sources
-    for root, load in context.loads.items() if sources else ():
+    if not (sources := context.wheel.sources):
+        return
+    for root, load in context.loads.items():
         for wanted, path in load.off_path.items():
-            assert sources
-            may_be_loaded = sources.loads_libraries or (
-                context.requires_cuda and not context.holds(wanted.name)
-            )
+            is_own = context.holds(wanted.name)
+            may_be_loaded = sources.loads_libraries or (context.requires_cuda and not is_own)
             is_certain = not may_be_loaded and sources.is_imported(root)
-            if is_certain or not context.holds(wanted.name):
+            if not is_own and not context.machine.is_windows and linked.cuda_runtime(wanted.name):
+                is_certain |= context.leaves_cuda_to_the_loader
+            if is_certain or not is_own:
                 library = context.shown(wanted.by)
                 cause = text("off-path", library=library, name=wanted.name, directory=path.parent)
-                remedies = advice.search_directory(context.machine, path.parent, is_certain)
-                yield Problem("library-missing", cause, remedies, is_certain)
+                others = (place for other, place in load.off_path.items() if not context.holds(other.name))
+                opening = "add-directory" if is_certain else "perhaps-add-directory"
+                remedy = advice.search_directories(
+                    context.machine, (place.parent for place in (path, *others)), opening
+                )
+                yield Problem("library-missing", cause, (remedy,), is_certain)
                 return
+
+
+def _only_with_torch(context: RuleContext) -> Iterator[Finding]:
+    """Warn of a package that does without torch, and whose CUDA libraries only torch would load."""
+    found = {wanted: path for load in context.loads.values() for wanted, path in load.by_torch.items()}
+    if found and context.leaves_cuda_to_the_loader:
+        wanted = next(iter(found))
+        cause = text("only-with-torch", library=context.shown(wanted.by), name=wanted.name)
+        add = advice.search_directories(
+            context.machine, (path.parent for path in found.values()), "or-add-directory"
+        )
+        yield Problem("library-missing", cause, (text("import-torch-first"), add), refuses=False)
 
 
 def _no_symbol(undefined: Sequence[Wanted], library: str) -> Text:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from packaging import tags
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from cuwheel.core.formatting import shell_command
 from cuwheel.fit import advice
 from cuwheel.fit.context import RuleContext
 from cuwheel.fit.remedies import OtherWheel, Text, text
@@ -103,9 +104,16 @@ def glibcxx(context: RuleContext) -> Iterator[Finding]:
     if needed and not here:
         yield text("glibcxx?", needed=needed)
     elif needed and here and version_tuple(needed) > version_tuple(here):
-        culprit = next(library.path for library in linking if library.glibcxx == needed)
-        cause = text("glibcxx", library=culprit, needed=needed, here=here)
-        yield Problem("glibcxx", cause, (text("update-libstdcxx"),))
+        culprit, own = next(one for one in linking if one.glibcxx == needed), context.machine.own_libstdcxx
+        cause = text("glibcxx-of-torch" if own else "glibcxx", library=culprit.path, needed=needed, here=here)
+        if not own or version_tuple(needed) > version_tuple(own[1]):
+            yield Problem("glibcxx", cause, (text("update-libstdcxx"),))
+            return
+        preload = text("preload-libstdcxx", library=shell_command(own[0], windows=False))
+        works_alone = not (context.uses_torch or culprit.is_runpath)
+        yield Problem(
+            "glibcxx", cause, (preload, *[text("import-before-torch")] * works_alone), not works_alone
+        )
 
 
 def _platform_text(tag: str) -> str:

@@ -47,10 +47,11 @@ def of_release(machine: Machine, version: str) -> list[TorchBuild]:
     release, driver = releases.torch_release(version), version_tuple(machine.driver_cuda or "99")
     if not release or (machine.python and machine.python.rstrip("t") not in release.pythons):
         return []
-    allowed = [cuda for cuda in release.builds if not obstacle(machine, TorchBuild(version, cuda))]
+    built = [cuda for cuda in releases.torch_builds(version, machine.platform) if cuda in release.builds]
+    allowed = [cuda for cuda in built if not obstacle(machine, TorchBuild(version, cuda))]
 
     def rank(cuda: str) -> tuple[object, ...]:
-        is_default = cuda == release.default and machine.platform == "linux_x86_64"
+        is_default = cuda == release.default and releases.default_has_cuda(version, machine.platform)
         return is_default, version_tuple(cuda) <= driver, version_tuple(cuda)
 
     return [TorchBuild(version, cuda) for cuda in sorted(allowed, key=rank, reverse=True)]
@@ -61,7 +62,7 @@ def obstacle(machine: Machine, build: TorchBuild) -> Problem | None:
     if not build.cuda or build.cuda == ABSENT:
         return None
     for gpu in machine.gpus:
-        if not releases.torch_build_may_serve(build.version, build.cuda, gpu):
+        if not releases.torch_build_may_serve(build.version, build.cuda, gpu, machine.platform):
             return Problem("gpu-arch", text("torch-no-code", torch=build, card=card(gpu)))
     if (major := version_tuple(build.cuda)[0]) > version_tuple(machine.driver_cuda or "99")[0]:
         cause = text("torch-driver", torch=build, major=major, here=machine.driver_cuda)
@@ -81,6 +82,16 @@ def for_wheel(context: RuleContext, cuda_major: int | None) -> Iterator[TorchBui
     return best_first(context.machine, allowed_by_wheel(context, cuda_major))
 
 
+def _lacks_symbols(context: RuleContext) -> bool:
+    exports = context.machine.torch_exports
+    imported = (symbol for library in context.libraries for symbol in library.torch_symbols)
+    return (
+        exports is not None
+        and context.machine.torch_cuda != ABSENT
+        and any(symbol not in exports for symbol in imported)
+    )
+
+
 def allowed_by_wheel(context: RuleContext, cuda_major: int | None) -> list[TorchBuild]:
     """Those that the wheel's label, requirements and string ABI allow, other than the one installed."""
     machine, built_for = context.machine, context.built_for
@@ -89,14 +100,21 @@ def allowed_by_wheel(context: RuleContext, cuda_major: int | None) -> list[Torch
         for requirement in context.torch_requirements
         for specifier in requirement.specifier
     ]
+    full = [library for library in context.torch_libraries if library.torch_abi == "full"]
+    own = installed(machine)
     if built_for and Version(built_for).is_prerelease:
         return []
     if built_for:
         minor = ".".join(map(str, Version(built_for).release[:2]))
         specifiers.append(f">={minor}" if context.wheel.label.torch_or_later else f"=={minor}.*")
-    abis = {library.cxx11abi for library in context.torch_libraries if library.torch_abi == "full"} - {None}
+    elif _lacks_symbols(context):
+        return []  # Nothing says which torch has them.
+    elif full and own and SpecifierSet(",".join(specifiers)).contains(own.version):
+        specifiers.append(f"=={own.version}")  # Another release may lack its symbols.
+    claimed = () if context.torch_libraries or machine.is_windows else [context.wheel.label.cxx11abi]
+    abis = {*(library.cxx11abi for library in full), *claimed} - {None}
     pins = tuple(specifier[2:] for specifier in specifiers if re.fullmatch(r"==[^=*]+", specifier))
-    builds = list(_allowed(",".join(specifiers), pins, cuda_major, frozenset(abis), installed(machine)))
+    builds = list(_allowed(",".join(specifiers), pins, cuda_major, frozenset(abis), own))
     if built_for and not releases.torch_release(built_for) and not machine.gpus:
         builds.append(TorchBuild(next(iter(pins), Version(built_for).base_version), None))
     return builds

@@ -96,9 +96,9 @@ def _cpu_build(context: RuleContext) -> Iterator[Finding]:
 
 def _version(context: RuleContext) -> Iterator[Finding]:
     if cause := _wrong_release(context) or _unmet_requirement(context):
-        remedies = _for_this_torch(context)
-        remedies += advice.or_change_torch(context) if context.built_for or context.torch_requirements else ()
-        yield Problem("torch-version", cause, remedies)
+        yield Problem(
+            "torch-version", cause, _for_this_torch(context), other_torch=advice.or_change_torch(context)
+        )
 
 
 def _for_this_torch(context: RuleContext) -> advice.Remedies:
@@ -189,4 +189,4 @@ def _other_cuda(context: RuleContext, major: int, library: str | None = None) ->
         "links-other-cuda" if library else "other-cuda", library=library, major=major, torch=torch, here=here
     )
     remedies = advice.other_wheel(context, text("with-cuda", major=here))
-    return Problem("cuda-major", cause, remedies + advice.or_change_torch(context, major))
+    return Problem("cuda-major", cause, remedies, other_torch=advice.or_change_torch(context, major))

@@ -25,6 +25,9 @@ Code = Literal[
     "driver",
     "mislabelled",
     "invalid-module",
+    "placeholder",
+    "shadowed",
+    "torch-requirement",
     "library-missing",
     "library-conflict",
     "numpy-abi",
@@ -32,6 +35,7 @@ Code = Literal[
     "no-kernels",
     "import-error",
 ]
+_OF_TORCH = ("torch-missing", "torch-cpu", "torch-version", "torch-symbol", "cxx11abi", "cuda-major")
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,13 @@ class Problem:
     remarks: tuple[Text, ...] = ()
     is_torchs_fault: bool = False
     """No other wheel would end it."""
+    other_torch: tuple[Remedy, ...] = ()
+    """A change of torch that would end it. The judge makes that a remedy if the wheel would then fit."""
+
+    @property
+    def ends_with_torch(self) -> bool:
+        """Whether a torch that suits the wheel and the machine would end it."""
+        return self.is_torchs_fault or self.code in _OF_TORCH
 
     @property
     def message(self) -> str:

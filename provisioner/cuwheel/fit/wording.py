@@ -15,11 +15,14 @@ _CAUSES = {
     "renamed": "It was renamed: its contents are those of {name}.",
     "compiled-for-other": "Its name says {claimed}, but it is compiled for {built}.",
     "invalid-module": "{module} is named as an extension module, but is neither an ELF nor a PE file.",
+    "placeholder": "It has no code, and only reserves the name.",
     "claims-new-abi": "Its name says cxx11abiTRUE, but its binary imports the old std::string.",
     "claims-old-abi": "Its name says cxx11abiFALSE, but its binary imports __cxx11 symbols.",
     "claims-cuda": "Its name says CUDA {claimed}, but it was built with CUDA {built}.",
     "glibc": "{library} needs glibc {needed}, and this system has {here}.",
     "glibcxx": "{library} needs GLIBCXX_{needed}, and the libstdc++ that this Python loads stops at {here}.",
+    "glibcxx-of-torch": "{library} needs GLIBCXX_{needed}, "
+    "and the libstdc++ that torch loads stops at {here}.",
     "exec-stack": "{library} asks for an executable stack, which glibc {glibc} refuses.",
     "numpy": "{library} is built for NumPy 1, and does not import beside NumPy {numpy}.",
     "torch-missing": "It needs torch, and {executable} has none.",
@@ -32,6 +35,13 @@ _CAUSES = {
     "torch-required": "It requires torch{specifier}, and torch {torch} is installed.",
     "torch-symbol": "{library} imports {symbols}, which torch {torch} does not export. "
     "It was built for another torch.",
+    "later-torch": "It names no torch, and is built for a later one than {torch}: "
+    "it was published after the next release of torch, and has a newer pybind11 than this one.",
+    "torch-needs": "torch {torch} requires {requirement}, and {found}.",
+    "found-version": "{version} is installed",
+    "found-none": "that is not installed",
+    "hidden-by": "Python imports {name} {version} from {directory}, "
+    "and not this environment's {own} in {site}.",
     "torch-then": "When it was installed, torch was {torch}.",
     "string-abi": "It uses the {its} C++ string ABI, and this torch the {here}.",
     "links-other-cuda": "It links {library} of CUDA {major}, and torch {torch} brings CUDA {here}.",
@@ -39,6 +49,7 @@ _CAUSES = {
     "no-library": "{library} needs {names}, which the loader will not find.",
     "no-symbol": "{library} imports {symbols}, which no library that it loads defines.",
     "off-path": "{library} needs {name}, which is in {directory}, where the loader does not look.",
+    "only-with-torch": "{library} needs {name}, which is found only once torch is imported.",
     "no-member": "It has a library for each of {kind} {listed}, and none for {here}.",
     "optional": "That fails only {library}, which is optional.",
     "optionals": "That fails only {library} and {others} more, which are optional.",
@@ -60,6 +71,10 @@ _CAUSES = {
     "overwrites-torchs": "It would overwrite {path}, which torch has from {owner}.",
     "replaces-torchs": "{name} {new} would replace the {old} that is part of this environment's torch.",
     "direct-url": "{by} has a direct URL requirement on {name}, which cuwheel does not install.",
+    "not-from-a-wheel": "It was not installed from a wheel, so cuwheel leaves it.",
+    "is-editable": "It is an editable install, so it has to be built again.",
+    "is-condas": "conda installed it, so change it with conda.",
+    "found-first": "Python imports it from {directory}, before any copy that cuwheel could install.",
     "overwritten": "The copy of {names} is gone.",
     "lost-library": "{name} has lost {libraries}.",
     "no-kernels": "It has CUDA sources and no compiled kernels, so it needs nvcc when it first runs one.",
@@ -107,6 +122,9 @@ _STEPS = {
     "not-by-renaming": "Renaming a wheel does not change what it was compiled for. "
     "Use one built for this machine.",
     "build-again": "Build the wheel again, or tell its publisher.",
+    "real-release": "Use a real release of it. Its makers may publish those on an index of their own.",
+    "preload-libstdcxx": "Have Python's own copy loaded first: export LD_PRELOAD={library}",
+    "import-before-torch": "Or import it before torch.",
     "binaries-count": "It was judged by its binaries. Tell its publisher.",
     "other-release": "Use another release of it, or tell its publisher.",
     "update-libstdcxx": "Update libstdc++ (with conda: conda install libstdcxx-ng), "
@@ -133,6 +151,12 @@ _STEPS = {
     "by-library-path": "export LD_LIBRARY_PATH={directory}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}",
     "covering-release": "If the package insists on the exact version, "
     "use a release of it that covers {kind} {here}.",
+    "then-add-directory": "Then add their directories: {how}",
+    "or-add-directory": "Or add its directory: {how}",
+    "meet-torchs": "To give torch what it requires",
+    "leave-user-site": "Remove that copy, or have Python leave out the user's directory: "
+    "export PYTHONNOUSERSITE=1",
+    "leave-python-path": "Remove that copy, or take {directory} out of PYTHONPATH.",
     "restore-torch": "To restore torch's libraries",
     "unshadow": "Take {directory} out of LD_LIBRARY_PATH.",
     "other-torch-in-manifest": "Install that library on this machine, "
@@ -184,6 +208,9 @@ def remedy_text(remedy: Remedy) -> str:
     match remedy:
         case OtherWheel(kind):
             return f"Use a wheel built {say(kind)}."
+        case Build(recipes=()):
+            flags = shell_command(*_flags(remedy), windows=remedy.is_for_windows)
+            return "Or give its source to `cuwheel build`" + (f", with {flags}" if flags else ".")
         case Build():
             return f"Or build one: {build_command(remedy)}"
         case ChangeTorch(build, reason, machine):
@@ -193,23 +220,29 @@ def remedy_text(remedy: Remedy) -> str:
             shown = f"one for which nvidia-smi shows CUDA Version {cuda} or more"
             return f"Update the NVIDIA driver to {f'{branch} or newer' if branch else shown}."
         case Install(purpose, arguments, machine):
-            return f"{say(purpose)}: {_command(machine, 'install', *arguments)}"
+            return f"{say(purpose)}: {command_for(machine, 'install', *arguments)}"
         case Fix(purpose, machine):
             return f"{say(purpose)}: {doctor_fix(machine)}"
     return say(remedy)
 
 
 def build_command(build: Build) -> str:
+    return shell_command("cuwheel", "build", *build.recipes, *_flags(build), windows=build.is_for_windows)
+
+
+def _flags(build: Build) -> list[str]:
     arch = f"{';'.join(build.gpus)}+PTX" if build.gpus else None
     flags = {"--python": build.python, "--torch": build.torch, "--cuda": build.cuda, "--arch": arch}
-    words = [word for flag, value in flags.items() if value for word in (flag, value)]
-    return shell_command("cuwheel", "build", *build.recipes, *words, windows=build.is_for_windows)
+    return [word for flag, value in flags.items() if value for word in (flag, value)]
 
 
 def doctor_fix(machine: Machine, *flags: str) -> str:
-    return _command(machine, "doctor", "--fix", *flags)
+    return command_for(machine, "doctor", "--fix", *flags)
 
 
-def _command(machine: Machine, *words: str) -> str:
+def command_for(machine: Machine, *words: str) -> str:
+    """A command for the same environment, computer and sources as the one that the user ran."""
     python = ["--python", machine.executable] if machine.executable else []
-    return shell_command("cuwheel", *words, *python, windows=machine.is_windows)
+    described = ["--machine", machine.described_in] if python and machine.described_in else []
+    flags = *machine.source_flags, *python, *described
+    return shell_command("cuwheel", *words, *flags, windows=machine.is_windows)

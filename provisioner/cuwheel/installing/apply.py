@@ -72,7 +72,7 @@ class Installer:
         links.refuse_overwriting_edits(overwritten, new)
         refuse_if_loaded(leaving | overwritten)
         warnings = (
-            *overwrite_warnings(wheels, staying if overwritten else ()),
+            *overwrite_warnings(wheels, staying if overwritten else (), plan.overlays),
             *replaced_link_warnings(leaving),
             *(restoring_warning(package, self.environment) for package in overwritten_by(old, staying, new)),
         )

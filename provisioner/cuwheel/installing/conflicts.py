@@ -22,8 +22,13 @@ def refuse_file_for_directory(wheels: Sequence[StagedWheel]) -> None:
             )
 
 
-def overwrite_warnings(wheels: Sequence[StagedWheel], staying: Sequence[Distribution]) -> Iterator[str]:
-    """A warning for each package, installed or new, that loses a file to a later wheel."""
+def overwrite_warnings(
+    wheels: Sequence[StagedWheel], staying: Sequence[Distribution], overlays: Collection[tuple[str, str]]
+) -> Iterator[str]:
+    """A warning for each package, installed or new, that loses a file to a later wheel.
+
+    `overlays` has the pairs in which the first is meant to overwrite the second.
+    """
     winners = {path: (wheel.name, line.digest) for wheel in wheels for path, line in wheel.files.items()}
     owned = [
         (package.name, {entry.path: entry.digest for entry in package.entries or ()}) for package in staying
@@ -31,7 +36,9 @@ def overwrite_warnings(wheels: Sequence[StagedWheel], staying: Sequence[Distribu
     owned += [(wheel.name, {path: line.digest for path, line in wheel.files.items()}) for wheel in wheels]
     for name, digests in owned:
         if lost := [
-            path for path, digest in digests.items() if path in winners and winners[path][1] != digest
+            path
+            for path, digest in digests.items()
+            if path in winners and winners[path][1] != digest and (winners[path][0], name) not in overlays
         ]:
             more = f" and {len(lost) - 1} more files" if len(lost) > 1 else ""
             yield f"{winners[lost[0]][0]} overwrote {lost[0]}{more} of {name} with other contents."

@@ -29,7 +29,7 @@ def described_driver(machine_file: Path) -> Callable[[], Driver]:
             f"{machine_file} names no GPU and no driver.",
             "Make it with `cuwheel doctor --json` where the GPU is, or write a line like `gpus: [8.6]`.",
         )
-    driver = _driver(given)
+    driver = _driver(given, machine_file)
     return lambda: driver
 
 
@@ -56,7 +56,7 @@ def described_machine(
         torch = given.get("torch", machine.torch and machine.torch.partition("+")[0])
         machine = replace(machine.without_torch(), torch=torch, loader=None)
     given.pop("executable", None)
-    return replace(with_driver(machine, _driver(given)), **given)
+    return replace(with_driver(machine, _driver(given, Path(machine_file))), **given)
 
 
 def read_target(
@@ -79,9 +79,11 @@ def _torch_of(machine: Machine) -> dict[str, str | None]:
     return {"torch": machine.torch, "torch_cuda": machine.torch_cuda}
 
 
-def _driver(given: Mapping[str, Any]) -> Driver:
+def _driver(given: Mapping[str, Any], file: Path) -> Driver:
     """This computer's driver is asked only for what the file leaves out."""
     described = {key: given[key] for key in _OF_THE_COMPUTER if key in given}
+    described |= {"described_in": str(file)} if described else {}
+    described |= {"own_libstdcxx": None} if "glibcxx" in given else {}
     if "gpus" in given:
         described = {"gpu_names": (), "driver_problem": None} | described
     if given.keys() >= {"gpus", "driver_cuda"}:

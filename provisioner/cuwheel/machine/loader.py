@@ -20,6 +20,7 @@ from cuwheel.wheel import linked
 _DRIVER_SYMBOL = re.compile(r"cu[A-Z]|cuvid|nvml|NvEnc|NvOF|NvAPI|nvapi|optix")
 _PYTHON_SYMBOL = re.compile(r"_?Py")
 _TORCH_MODULE = re.compile(r"_C(\..+)?\.(so|pyd)")
+_LIBSTDCXX = "libstdc++.so.6"
 _TORCH_FIRST = "libtorch_global_deps.so"
 """torch loads this before its module, with RTLD_GLOBAL."""
 
@@ -39,6 +40,8 @@ class Load:
     missing: list[Wanted] = field(default_factory=list)
     off_path: dict[Wanted, Path] = field(default_factory=dict)
     """Libraries that the wheel's own need, and that are only where the loader does not look."""
+    by_torch: dict[Wanted, Path] = field(default_factory=dict)
+    """NVIDIA's libraries that the wheel's own need, and that are found only because torch has loaded them."""
     undefined: list[Wanted] = field(default_factory=list)
     """Symbols. They are looked for only if no library is missing."""
 
@@ -166,6 +169,27 @@ class Loader:
             if path.parent in self._search.first and self.first(self.other_places(path.name))
         ]
 
+    @property
+    def torchs_libstdcxx(self) -> Path | None:
+        """The libstdc++ that torch loads, if that is not the one that Python would load.
+
+        conda's Python finds its own by an RPATH, which does not count for libraries that have a RUNPATH.
+        """
+        own, systems = (
+            self._interpreter.libstdcxx,
+            (path.resolve() for path in self.system_places(_LIBSTDCXX)),
+        )
+        if not (own and self.torch_directory) or own.resolve() in systems:
+            return None
+        loaded = self.torch.libraries.get(_LIBSTDCXX)
+        return loaded.path if loaded and loaded.path.resolve() != own.resolve() else None
+
+    def has_cuda_runtime(self, major: int) -> bool:
+        """Whether torch, the system or one of NVIDIA's wheels has the runtime of this CUDA major."""
+        name = f"cudart64_{major}.dll" if self._is_windows else f"libcudart.so.{major}"
+        places = *self.places(name, [SharedLibrary(Path())]), *self.other_places(name)
+        return major == self.torch_cuda_major or any(map(self.packages.locate, places))
+
     def first(self, paths: Iterable[Path]) -> SharedLibrary | None:
         return next(filter(None, map(self.open, paths)), None)
 
@@ -221,6 +245,11 @@ class Loader:
     def _python(self) -> Load:
         load = Load({library.path.name: library for library in self._executable})
         for root in self._executable:
+            for name in self._search.preloaded:
+                if preloaded := self.first(self.places(name, (root,))):
+                    load.libraries.setdefault(
+                        re.sub(r"(\.so\.\d+)\..*", r"\1", preloaded.path.name), preloaded
+                    )
             self.walk(root, load, lambda name, chain: self.first(self.places(name, chain)))
         return load
 

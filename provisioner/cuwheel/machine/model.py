@@ -36,7 +36,9 @@ class Machine:
     glibc: str | None = None
     musl: bool = False
     glibcxx: str | None = None
-    """The newest GLIBCXX version in the libstdc++ that this interpreter loads."""
+    """The newest GLIBCXX version in the libstdc++ that torch loads, or without torch this interpreter."""
+    own_libstdcxx: tuple[Path, str] | None = field(default=None, repr=False)
+    """The interpreter's own copy and its GLIBCXX version, if torch loads another. conda's Python has one."""
     torch: str | None = None
     torch_cuda: str | None = None
     """If left out, it is taken from the version's `+cu128` or `+cpu`."""
@@ -56,6 +58,10 @@ class Machine:
     gpus: tuple[Arch, ...] = ()
     gpu_names: tuple[str, ...] = ()
     ptx_jit: PtxJit | None = None
+    described_in: str | None = field(default=None, repr=False)
+    """The file of `--machine`, if it describes an environment's computer. Advised commands repeat it."""
+    source_flags: tuple[str, ...] = field(default=(), repr=False)
+    """The flags by which the user named sources. Advised commands repeat them too."""
 
     def __post_init__(self) -> None:
         if self.torch_cuda is None and self.torch:

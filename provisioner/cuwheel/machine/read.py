@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cuwheel.core.errors import InputError, IntegrityError
-from cuwheel.environment.interpreter import Interpreter, read_interpreter
+from cuwheel.environment.interpreter import Interpreter, glibcxx_of, read_interpreter
 from cuwheel.environment.model import Environment
 from cuwheel.machine.driver import Driver, probing_driver
 from cuwheel.machine.loader import Loader
@@ -55,7 +55,7 @@ def read_environment(environment: Environment, *, with_torch: bool = True) -> Ma
     machine = _with_torch(machine, torch) if torch else machine
     if machine.platform and machine.platform.startswith(("linux", "win")):
         directory = torch.directory.parent.resolve() / "torch" if torch else None
-        machine = replace(machine, loader=Loader(packages, directory, machine.torch_cuda_major))
+        machine = _with_loader(machine, Loader(packages, directory, machine.torch_cuda_major))
     return replace(machine, numpy=_numpy(packages))
 
 
@@ -70,9 +70,9 @@ def machine_after(machine: Machine, planned: Mapping[str, PlannedPackage], remov
     directory = packages.environment.scheme.platlib / "torch" if torch else loader.torch_directory
     # Until the files of torch and of its libraries are at hand, it is taken to load.
     directory = None if awaited & packages.of_torch else directory
-    return replace(
-        machine, numpy=_numpy(packages), loader=Loader(packages, directory, machine.torch_cuda_major)
-    )
+    loader = Loader(packages, directory, machine.torch_cuda_major)
+    machine = _with_loader(machine, loader) if torch else replace(machine, loader=loader)
+    return replace(machine, numpy=_numpy(packages))
 
 
 def awaiting(machine: Machine, names: Iterable[str]) -> Machine:
@@ -81,6 +81,14 @@ def awaiting(machine: Machine, names: Iterable[str]) -> Machine:
         return machine
     packages = replace(loader.packages, awaited=loader.packages.awaited.union(names))
     return replace(machine, loader=Loader(packages, loader.torch_directory, loader.torch_cuda_major))
+
+
+def _with_loader(machine: Machine, loader: Loader) -> Machine:
+    """Whichever libstdc++ is loaded first serves all, and with an extension that is torch's."""
+    interpreter = loader.packages.environment.interpreter
+    if (torchs := loader.torchs_libstdcxx) and interpreter.libstdcxx and (own := interpreter.glibcxx):
+        machine = replace(machine, glibcxx=glibcxx_of(torchs), own_libstdcxx=(interpreter.libstdcxx, own))
+    return replace(machine, loader=loader)
 
 
 def _numpy(packages: Packages) -> str | None:

@@ -24,6 +24,8 @@ class SearchPath:
     """PATH on Windows, where Python searches it only if a package asks."""
     windows: Path | None = None
     """The directory of its own DLLs."""
+    preloaded: tuple[str, ...] = ()
+    """LD_PRELOAD, whose libraries are loaded before any other."""
 
     @classmethod
     def of(cls, interpreter: Interpreter) -> "SearchPath":
@@ -39,7 +41,8 @@ class SearchPath:
         triplet = interpreter.platform.removeprefix("linux_") + "-linux-gnu"
         defaults = [f"/lib/{triplet}", f"/usr/lib/{triplet}", *_DEFAULTS]
         defaults += ["/usr/local/lib"] if interpreter.musl else []
-        return cls(_listed("LD_LIBRARY_PATH"), tuple(map(Path, defaults)), _CACHE)
+        preloaded = tuple(os.environ.get("LD_PRELOAD", "").replace(":", " ").split())
+        return cls(_listed("LD_LIBRARY_PATH"), tuple(map(Path, defaults)), _CACHE, preloaded=preloaded)
 
     def system(self, name: str) -> Iterator[Path]:
         yield from (Path(os.fsdecode(path)) for path in self._cached.get(os.fsencode(name), ()))

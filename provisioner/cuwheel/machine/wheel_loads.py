@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cuwheel.machine.loader import Load, Loader, Wanted, without_exports
 from cuwheel.machine.shared_library import SharedLibrary
+from cuwheel.wheel import linked
 from cuwheel.wheel.facts import Library, WheelFacts
 from cuwheel.wheel.sources import installed_path
 
@@ -41,6 +42,9 @@ class WheelLoads:
         if not self._wheel.sources:
             return own or self._by_name_alone(name, chain)
         if found := loader.already_loaded(name):
+            is_torchs = chain[0].path in self._own and linked.cuda_runtime(name) and not own
+            if is_torchs and not any(map(loader.packages.locate, loader.places(name, chain))):
+                load.by_torch[Wanted(name, chain[0].path)] = found.path
             return found
         if loader.already_loaded(chain[0].path.name) is chain[0]:
             return SharedLibrary(Path(name), is_unread=True)  # What torch lacks is reported as its own fault.

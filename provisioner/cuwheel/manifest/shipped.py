@@ -1,7 +1,10 @@
 """Find the recipes and manifests that ship with cuwheel."""
 
+from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
+
+from packaging.version import Version
 
 from cuwheel.core.errors import InputError
 from cuwheel.core.formatting import shell_command
@@ -54,6 +57,23 @@ def wrong_kind_error(kind: Shipped, given: str) -> InputError:
         return InputError(f"{given} is a recipe, not a manifest.", fix)
     fix = f"To build what it lists: cuwheel build --manifest {shell_command(given)}"
     return InputError(f"{given} is a manifest, not a recipe.", fix)
+
+
+class ShippedRecipe(NamedTuple):
+    version: Version
+    is_from_index: bool
+    """Its source is an sdist, so it also serves the package's other releases."""
+
+
+@cache
+def shipped_recipe(name: str) -> ShippedRecipe | None:
+    """The little that advice needs to know of a recipe. The builder, which may be absent, reads the rest."""
+    if not (path := find_shipped("recipes", name)):
+        return None
+    import yaml
+
+    recipe = yaml.safe_load(path.read_bytes())
+    return ShippedRecipe(Version(str(recipe["version"])), "sdist" in recipe["source"])
 
 
 def find_shipped(kind: Shipped, name: str) -> Path | None:

@@ -1,21 +1,31 @@
 """Examine an installed environment: torch, each GPU package, and the files that packages share."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 from cuwheel.core.formatting import and_more
 from cuwheel.environment.claims import Conflict, find_conflicts, missing_libraries
+from cuwheel.environment.conda import conda_name
 from cuwheel.environment.editable import is_editable
 from cuwheel.environment.extensions import Extension, find_extensions
 from cuwheel.environment.model import Environment
-from cuwheel.environment.requirements import torch_and_its_libraries
+from cuwheel.environment.requirements import (
+    Dependency,
+    find_dependencies,
+    may_belong_to_torch,
+    torch_and_its_libraries,
+)
 from cuwheel.fit import torch_builds
+from cuwheel.fit.context import RuleContext
 from cuwheel.fit.judge import fit
 from cuwheel.fit.loader_rules import torch_load_problems
 from cuwheel.fit.remedies import ChangeTorch, Fix, Install, Remedy, text
 from cuwheel.fit.verdict import Problem, Verdict
 from cuwheel.machine.model import Machine
+from cuwheel.machine.torch import read_torch, torch_in
 from cuwheel.manifest.shipped import find_shipped
 
 
@@ -39,8 +49,10 @@ class Diagnosis:
     @cached_property
     def problems(self) -> list[Problem]:
         """Those of torch and of NVIDIA's libraries."""
+        if self.hidden_torch:
+            return [self.hidden_torch]
         loading = next(torch_load_problems(self.machine), None)
-        problems = list(self._cpu_torch())
+        problems = [*self._cpu_torch(), *self.unmet_by_torch]
         for conflict in (
             conflict for conflict in self.conflicts if self.extensions.keys().isdisjoint(conflict.names)
         ):
@@ -53,6 +65,45 @@ class Diagnosis:
         gone = (self._gone(name, refuses=False) for name in sorted(self._incomplete - self.extensions.keys()))
         return [*problems, *filter(None, [loading]), *gone]
 
+    @cached_property
+    def hidden_torch(self) -> Problem | None:
+        """Python imports another torch than the environment's own, beside which nothing can be repaired."""
+        sites, imported = self.environment.scheme.sites, read_torch(self.environment.interpreter)
+        own = next(
+            (torch_in(site / "torch") for site in sites if (site / "torch/version.py").is_file()), None
+        )
+        if not (own and imported and own.version != imported.version):
+            return None
+        return _hidden(
+            "torch", imported.version, imported.directory.parent, own.version, own.directory.parent
+        )
+
+    @cached_property
+    def unmet_by_torch(self) -> list[Problem]:
+        """torch's requirements that do not hold. With another triton, say, torch.compile fails.
+
+        The loader judges NVIDIA's libraries that no wheel brings, and conda meets its own torch's needs.
+        """
+        packages = self.environment.visible
+        if "torch" not in packages or conda_name(packages["torch"], self.environment):
+            return []
+        needs = find_dependencies(
+            ["torch"], packages, self.environment.interpreter.markers, may_belong_to_torch
+        )
+        has_triton = any("triton" in name for name in packages)
+
+        def problem(need: Dependency) -> Problem:
+            other = packages.get(need.name)
+            found = text("found-version", version=other.version) if other else text("found-none")
+            cause = text("torch-needs", torch=self.machine.torch, requirement=str(need), found=found)
+            return Problem("torch-requirement", cause, (Fix(text("meet-torchs"), self.machine),))
+
+        def is_fault(need: Dependency) -> bool:
+            is_brought_otherwise = has_triton if "triton" in need.name else may_belong_to_torch(need.name)
+            return not need.met and (need.name in packages or not is_brought_otherwise)
+
+        return [problem(need) for need in {need.name: need for need in needs if is_fault(need)}.values()]
+
     @property
     def misfits(self) -> list[str]:
         return [name for name, verdict in self.verdicts.items() if not verdict.fits]
@@ -64,7 +115,17 @@ class Diagnosis:
     @cached_property
     def conflicts(self) -> Sequence[Conflict]:
         found = find_conflicts(self.environment.visible.values())
-        return [conflict for conflict in found if not self._examined.isdisjoint(conflict.names)]
+        examined = (conflict for conflict in found if not self._examined.isdisjoint(conflict.names))
+        return [conflict for conflict in examined if not self._is_by_design(conflict)]
+
+    def _is_by_design(self, conflict: Conflict) -> bool:
+        """Whether the files on disk are those of a package that requires the others."""
+        markers = self.environment.interpreter.markers
+        for name in set(conflict.names) - conflict.overwritten:
+            needs = find_dependencies([name], self.environment.visible, markers, lambda _: False)
+            if {name, *(need.name for need in needs)}.issuperset(conflict.names):
+                return True
+        return False
 
     @cached_property
     def _examined(self) -> set[str]:
@@ -101,10 +162,18 @@ class Diagnosis:
             verdict = replace(
                 verdict, problems=tuple(replace(problem, remedies=remedies) for problem in verdict.problems)
             )
-        return verdict.adding(list(self._file_problems(extension)))
+        if self.hidden_torch and RuleContext(extension.wheel, self.machine).uses_torch:
+            problems = (replace(problem, remedies=self.hidden_torch.remedies) for problem in verdict.problems)
+            verdict = replace(verdict, problems=tuple(problems))
+        return verdict.adding(list(self._file_problems(extension, fits=verdict.fits)))
 
-    def _file_problems(self, extension: Extension) -> Iterator[Problem]:
-        name = extension.wheel.name
+    def _file_problems(self, extension: Extension, *, fits: bool) -> Iterator[Problem]:
+        name, imported = extension.wheel.name, extension.package
+        for own in self.environment.copies_of(name)[:1] if self.environment.shadowing([name]) else ():
+            hidden = _hidden(
+                name, imported.version, imported.directory.parent, own.version, own.directory.parent
+            )
+            yield replace(hidden, refuses=not fits)
         for conflict in (conflict for conflict in self.conflicts if name in conflict.names):
             yield self._conflict(conflict, refuses=name in conflict.overwritten)
         if name in self._incomplete:
@@ -132,3 +201,15 @@ class Diagnosis:
             build = next(torch_builds.suitable(machine), None)
             remedy = ChangeTorch(build, "cpu", machine) if build else text("no-torch-for-gpus")
             yield Problem("torch-cpu", text("torch-idle", torch=machine.torch), (remedy,), bool(build))
+
+
+def _hidden(name: str, version: object, directory: Path, own: object, site: Path) -> Problem:
+    """The problem that Python finds a copy in `directory` before the environment's own in `site`."""
+    entries = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    is_on_path = any(Path(entry).resolve() == directory.resolve() for entry in entries)
+    cause = text("hidden-by", name=name, version=version, directory=directory, own=own, site=site)
+    return Problem(
+        "shadowed",
+        cause,
+        (text("leave-python-path" if is_on_path else "leave-user-site", directory=directory),),
+    )

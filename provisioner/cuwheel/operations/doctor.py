@@ -43,14 +43,14 @@ class Report:
     @property
     def machine_problems(self) -> list[Problem]:
         """Those that no choice of extension would fix."""
-        broken, of_import = self.machine.driver_problem, self.imports.get("torch")
+        broken = self.machine.driver_problem
         problems = [
             *([broken_driver(broken)] if broken else []),
             *torch_problems(self.machine),
             *(self.diagnosis.problems if self.diagnosis else []),
-            *([of_import] if of_import else []),
+            *(problem for name, problem in self.imports.items() if problem and name not in self.choices),
         ]
-        is_beyond_repair = self.repair and "torch" in self.repair.unrepaired
+        is_beyond_repair = self.repair and ("torch" in self.repair.unrepaired or not self.repair.is_pending)
         return list(map(_without_doctor_fix, problems)) if is_beyond_repair else problems
 
     @property
@@ -89,11 +89,8 @@ class Report:
     def _advised(self, verdict: Verdict, repair: "Repair") -> Verdict:
         assert self.diagnosis
         name = verdict.wheel.name
-        is_planned = not (
-            repair.is_applied
-            or not repair.steps
-            or name in repair.unrepaired
-            or self.diagnosis.verdicts[name].fits
+        is_planned = repair.is_pending and not (
+            name in repair.unrepaired or self.diagnosis.verdicts[name].fits
         )
 
         def advised(problem: Problem) -> Problem:
@@ -103,7 +100,10 @@ class Report:
                 problem = replace(problem, remedies=tuple(filterfalse(is_torch_for_one, problem.remedies)))
             return _without_doctor_fix(problem) if {name, "torch"} & repair.unrepaired.keys() else problem
 
-        return replace(verdict, problems=tuple(map(advised, verdict.problems)))
+        warnings = (
+            verdict.warnings if repair.is_pending else tuple(map(_without_doctor_fix, verdict.warnings))
+        )
+        return replace(verdict, problems=tuple(map(advised, verdict.problems)), warnings=warnings)
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -130,14 +130,16 @@ def _without_doctor_fix(problem: Problem) -> Problem:
     return replace(problem, remedies=remedies or (text("beyond-repair"),))
 
 
-def report_on_environment(interpreter: Interpreter, machine_file: Path | None, *, is_used: bool) -> Report:
+def report_on_environment(
+    interpreter: Interpreter, machine_file: Path | None, source_flags: tuple[str, ...] = (), *, is_used: bool
+) -> Report:
     """With `is_used`, the environment is about to be run or changed, so its own Python and torch count."""
     environment = Environment(interpreter)
     if machine_file and is_used:
         machine = with_driver(read_environment(environment), described_driver(machine_file)())
     else:
         machine = described_machine(interpreter, machine_file)
-    diagnosis = Diagnosis.of(environment, machine)
+    diagnosis = Diagnosis.of(environment, replace(machine, source_flags=source_flags))
     choices = {name: Choice((verdict,)) for name, verdict in diagnosis.verdicts.items()}
     return Report(
         diagnosis.machine, choices, warnings=tuple(interruption_warnings(interpreter)), diagnosis=diagnosis

@@ -19,7 +19,7 @@ from cuwheel.fetch.errors import SourceError, all_failed
 from cuwheel.fetch.pip_config import pip_settings
 from cuwheel.machine.model import Machine
 from cuwheel.manifest.model import Manifest
-from cuwheel.operations.installed import list_installed, manifest_of
+from cuwheel.operations.installed import list_installed, manifest_of, omission_warnings
 from cuwheel.operations.options import Request
 from cuwheel.resolve import planner
 from cuwheel.resolve.goal import Goal
@@ -54,6 +54,12 @@ def _installed_manifest(machine: Machine) -> Manifest:
         message = f"cuwheel has installed no pinned wheel for {interpreter.executable}."
         raise InputError(message, "Give a manifest, or name the environment with --python.")
     return replace(manifest_of(wheels, interpreter), given=str(interpreter.prefix))
+
+
+def omissions(plan: Plan) -> list[str]:
+    """Warn of what an export of an environment leaves out: ordinary packages, and those of other tools."""
+    interpreter = read_interpreter(plan.machine.executable)
+    return omission_warnings(interpreter, {wheel.name for wheel in plan.wheels}, "cuwheel has not pinned")
 
 
 def refuse_overwriting(out: Path) -> None:

@@ -79,7 +79,7 @@ def _torch_index(machine: Machine) -> tuple[dict[str, Any], list[str]]:
     if not (torch := machine.installed_torch):
         return {}, []
     release, local = releases.torch_release(torch), Version(torch).local
-    default = (release and release.default) if machine.platform == "linux_x86_64" else ABSENT
+    default = (release and release.default) if releases.default_has_cuda(torch, machine.platform) else ABSENT
     if not local or (machine.torch_cuda == default and re.fullmatch(r"cu\d+|cpu", local)):
         return {}, []
     for channel in load_channels():

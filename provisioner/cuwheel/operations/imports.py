@@ -60,7 +60,7 @@ def try_imports(
     results = {"torch": _import(["torch"], None, machine, timeout)} if machine.has_torch else {}
 
     def attempt(extension: Extension) -> Problem | None:
-        context, modules = RuleContext(extension.wheel, machine), _modules(extension)
+        context, modules = RuleContext(extension.wheel, machine), extension.modules
         if context.uses_torch and machine.has_torch:
             return results["torch"] or _import(["torch", *modules], context, machine, timeout)
         problem = _import(modules, context, machine, timeout)
@@ -69,22 +69,13 @@ def try_imports(
             return replace(problem, remedies=(text("import-torch-first"),), refuses=False)
         return problem
 
-    importable = {name: extension for name, extension in extensions.items() if _modules(extension)}
+    importable = {name: extension for name, extension in extensions.items() if extension.modules}
     stop = threading.Event()
     with ThreadPoolExecutor(min(_AT_ONCE, usable_cores()), initializer=stop_on, initargs=(stop,)) as pool:
         try:
             return results | dict(zip(importable, pool.map(attempt, importable.values()), strict=True))
         finally:
             stop.set()
-
-
-def _modules(extension: Extension) -> list[str]:
-    sources = extension.wheel.sources
-    return (
-        sources.main_modules
-        if sources and (sources.main_modules or extension.wheel.libraries)
-        else [extension.wheel.name]
-    )
 
 
 def _import(
@@ -125,7 +116,11 @@ def _explain(modules: str, errors: Sequence[str], context: RuleContext | None, m
         code, cause = "library-missing", text("import-library", name=match[1])
         remedies = advice.bring_libraries(context, [match[1]]) if context else remedies
         if linked.is_of_the_driver(match[1]):
-            code, remedies, refuses = "driver", (text("of-the-driver"),), bool(machine.gpus)
+            code, remedies, refuses = (
+                "driver",
+                (text("of-the-driver"),),
+                bool(machine.gpus) and not machine.described_in,
+            )
     elif match := _NO_SYMBOL.search(chain):
         is_torchs = bool(symbols.torch_symbols([match[1]], links_torch=True))
         code = "torch-symbol" if is_torchs else "library-missing"

@@ -42,8 +42,14 @@ def install(
             buildable = planned.refusal.buildable if isinstance(planned.refusal, NotFound) else []
             wanted = [requirement for requirement in buildable if options.build and requirement not in built]
             if options.dry_run or not wanted:
-                may_build = not (options.build or options.dry_run or request.search.policy.offline)
-                error = error_for(planned.refusal, offers_build=may_build)
+                error = error_for(planned.refusal, offers_build=not options.build)
+                if options.dry_run:
+                    error.offers = tuple(
+                        offer._replace(question=None, without=("--dry-run",))
+                        if "--build" in offer.flags
+                        else offer
+                        for offer in error.offers
+                    )
                 error.fix = f"Without --dry-run, {', '.join(wanted)} would be built." if wanted else error.fix
                 raise error
             directory = request.search.built or building.enter_context(built_wheels(python))

@@ -1,6 +1,6 @@
 """List what cuwheel has installed, and write it as a manifest."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -62,7 +62,18 @@ def freeze(interpreter: Interpreter) -> tuple[str, list[str]]:
     ]
     torch = read_torch(interpreter) if has_ours else None
     manifest = replace(manifest_of(wheels, interpreter), torch=f"=={torch.version}" if torch else "")
-    return format_manifest(manifest), list(_warnings(wheels))
+    named = {wheel.package.name for wheel in installed}
+    return format_manifest(manifest), [
+        *_warnings(wheels),
+        *omission_warnings(interpreter, named, "another tool installed"),
+    ]
+
+
+def omission_warnings(interpreter: Interpreter, named: Collection[str], why: str) -> list[str]:
+    """Name the installed packages that a written file leaves out, with the versions that pip would take."""
+    packages = [package for package in Environment(interpreter).own if package.name not in (*named, "pip")]
+    releases = sorted({f"{package.name}=={package.version}" for package in packages})
+    return [f"Left out, since {why} them: {' '.join(releases)}"] if releases else []
 
 
 def manifest_of(wheels: list[InstalledWheel], interpreter: Interpreter) -> "Manifest":

@@ -2,12 +2,14 @@
 
 import re
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from cuwheel.core.cache import cleaning
-from cuwheel.core.errors import UnchangeableError
+from cuwheel.core.errors import InputError, UnchangeableError
+from cuwheel.environment.distributions import find_distributions
 from cuwheel.fetch import trees
 from cuwheel.operations import cache
 from cuwheel.operations.sync.record import SYNC_RECORD, read_sync_record, registered
@@ -21,6 +23,7 @@ class Pruning(NamedTuple):
     left: int
     protected: int
     """Of the bytes left, those that environments need."""
+    warnings: list[str]
 
 
 class _Download(NamedTuple):
@@ -35,7 +38,7 @@ def prune(*, older_than: float | None, max_size: int | None, dry_run: bool) -> P
     with cleaning() as leased:
         if "downloads" in leased:
             raise UnchangeableError("Another cuwheel is using the downloads.", "Prune when it has finished.")
-        needed, downloads = _needed(forget=not dry_run), _downloads()
+        (needed, warnings), downloads = _needed(forget=not dry_run), _downloads()
         oldest_kept = time.time() - older_than if older_than is not None else 0
         unpacked = trees.TreeStore().sizes()
         total = left = sum(download.size for download in downloads) + sum(unpacked.values())
@@ -56,18 +59,31 @@ def prune(*, older_than: float | None, max_size: int | None, dry_run: bool) -> P
                 if not dry_run:
                     _remove(stored)
     protected = sum(download.size for download in downloads if download.directory.name in needed)
-    return Pruning(removed, removed_trees, total - left, left, protected)
+    return Pruning(removed, removed_trees, total - left, left, protected, warnings)
 
 
-def _needed(*, forget: bool) -> set[str]:
-    """The hashes of each environment's present state and of those that it can go back to."""
-    hashes: set[str] = set()
+def _needed(*, forget: bool) -> tuple[set[str], list[str]]:
+    """The hashes of each environment's present state and of those that it can go back to, and warnings."""
+    hashes, warnings = set[str](), []
     for note, directory in registered():
-        hashes |= read_sync_record(directory).hashes
+        try:
+            hashes |= read_sync_record(directory).hashes
+        except InputError as error:
+            warnings.append(f"{error.message}\nThe wheels that {directory} has installed are kept.")
+            hashes.update(_salvaged_hashes(directory))
         # Without its parent, the environment may only be on a disk that is not mounted.
         if forget and directory.parent.is_dir() and not (directory / SYNC_RECORD).exists():
             note.unlink()
-    return hashes
+    return hashes, warnings
+
+
+def _salvaged_hashes(directory: Path) -> Iterator[str]:
+    """Those that a damaged sync record still shows, and those of the environment's install records."""
+    with suppress(OSError):
+        yield from re.findall(cache.HASH, (directory / SYNC_RECORD).read_text("ascii", "replace"))
+    sites = [*directory.glob("lib/*/site-packages"), directory / "Lib/site-packages"]
+    records = (package.install_record for package in find_distributions(sites))
+    yield from (record.sha256 for record in records if record)
 
 
 def _downloads() -> list[_Download]:

@@ -7,13 +7,17 @@ from pathlib import Path
 
 from cuwheel.core.errors import CuwheelError, UnchangeableError
 from cuwheel.core.progress import Listener
-from cuwheel.environment.extensions import Extension
+from cuwheel.environment.extensions import Extension, find_extensions
+from cuwheel.environment.requirements import torch_and_its_libraries
 from cuwheel.fetch.locations import parse_location
 from cuwheel.fetch.pip_config import pip_settings
 from cuwheel.fit.remedies import TorchBuild
+from cuwheel.fit.verdict import Problem
 from cuwheel.installing.transaction import transaction
 from cuwheel.operations.diagnosis import Diagnosis
+from cuwheel.operations.doctor import Report
 from cuwheel.operations.goals import constraints_of
+from cuwheel.operations.imports import try_imports
 from cuwheel.resolve.goal import Goal
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.repair import Faults, Repair, RepairPlanner
@@ -63,7 +67,15 @@ class Repairer:
         found = self.diagnosis
         state = State(found.machine, found.environment)
         goal = Goal(requirements=(), constraints=constraints_of(session, state.markers))
-        faults = Faults(found.extensions, found.misfits, found.conflicts, found.damaged, self._manifest_of)
+        faults = Faults(
+            found.extensions,
+            found.misfits,
+            found.conflicts,
+            found.damaged,
+            bool(found.unmet_by_torch),
+            found.hidden_torch,
+            self._manifest_of,
+        )
         return RepairPlanner(goal, faults, state, session, loader).plan(self.torch)
 
     def _manifest_of(self, extension: Extension) -> ManifestSource | None:
@@ -75,3 +87,18 @@ class Repairer:
                 above = list(wheel.parents)[:2] if isinstance(wheel, Path) else []
                 return ManifestSource.load(record.manifest, above, offline=self.search.policy.offline)
         return None
+
+
+def import_changes(
+    repair: Repair, before: Diagnosis, after: Report, timeout: float
+) -> dict[str, Problem | None]:
+    """Import torch, and what a repair has replaced or was meant to mend."""
+    assert after.diagnosis
+    if not repair.steps:
+        return {}
+    environment, markers = after.diagnosis.environment, before.environment.interpreter.markers
+    changed = {step.name for step in repair.steps if step.action != "install" or step.name in after.choices}
+    of_torch = torch_and_its_libraries(environment.visible, markers)
+    names = (changed | set(before.misfits)) - repair.unrepaired.keys() - of_torch
+    found = find_extensions(environment.interpreter, names).found if names else ()
+    return try_imports({extension.wheel.name: extension for extension in found}, after.machine, timeout)

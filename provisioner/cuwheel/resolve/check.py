@@ -27,6 +27,7 @@ from cuwheel.resolve.finder import Finder
 from cuwheel.resolve.goal import Goal
 from cuwheel.resolve.plan import Plan, PlannedWheel
 from cuwheel.resolve.ranking import Entry
+from cuwheel.resolve.vintage import later_torch_problem
 from cuwheel.wheel.linked import is_library_name
 from cuwheel.wheel.sources import installed_path
 
@@ -99,10 +100,13 @@ class Check:
         )
         if left_out := {twin.names[0]: twin for twin in dependencies}:
             return replace(goal, left_out={**goal.left_out, **left_out})
+        if dependants := self._dependants_to_keep():
+            return goal.requiring(*dependants)
         own = self.state.environment.own if self.state.environment and self.removed else []
         leaving = [package for package in own if package.name in self.removed]
         staying = (package for package in own if package.name in self.chosen.keys() - self.changes.keys())
         restore = {package.name for package in overwritten_by(leaving, staying) if package.install_record}
+        restore |= {top for top, _ in self._overlays if top not in self.changes}
         return replace(goal, restore={*goal.restore, *restore}) if restore - set(goal.restore) else None
 
     def refusal_by_files(self) -> "Refusal | None":
@@ -129,11 +133,69 @@ class Check:
         return {} if self.goal.force else first or misfits
 
     def plan(self, warnings: Iterable[str]) -> Plan:
-        """torch's wheels come last, so that their files win."""
-        names = sorted(self.chosen, key=self.of_torch.__contains__)
-        warnings = tuple(dict.fromkeys(warnings))
-        wheels = tuple(map(self._planned, names))
-        return Plan(self.machine, wheels, self.removed, tuple(self.finder.skipped), self._twins, warnings)
+        """Of two wheels that have one file, the later wins. So torch's come last."""
+        tops = {top for top, _ in self._overlays}
+        names = sorted(self.chosen, key=lambda name: (name in self.of_torch, name in tops))
+        wheels, skipped = tuple(map(self._planned, names)), tuple(self.finder.skipped)
+        twins = tuple(
+            twin for twin in self._twins if self._overlays.isdisjoint([twin.names, twin.names[::-1]])
+        )
+        return Plan(
+            self.machine,
+            wheels,
+            self.removed,
+            skipped,
+            twins,
+            tuple(dict.fromkeys(warnings)),
+            self.broken,
+            self._overlays,
+        )
+
+    @cached_property
+    def broken(self) -> tuple[Dependency, ...]:
+        """The requirements of the packages that stay, which hold now and would no longer."""
+        before, after = self.state.packages, self.packages
+        changed = {
+            name for name in self.changes if name in before and before[name].version != after[name].version
+        }
+        if not (changed := changed | self.removed.keys()):
+            return ()
+        needs = find_dependencies(
+            sorted(after.keys() - self.changes.keys()), after, self.state.markers, lambda _: False
+        )
+        return tuple(
+            need
+            for need in needs
+            if need.name in changed and not need.met
+            if need.specifier.contains(before[need.name].version, prereleases=True)
+        )
+
+    def _dependants_to_keep(self) -> list[str]:
+        """A requirement for each package that may not be broken, so that it is resolved with the rest."""
+        if self.goal.may_break is None:
+            return []
+        names = {need.by for need in self.broken}.difference(self.goal.may_break, self.finder.requested)
+        return [
+            f"{name}==={self.packages[name].version}" if self.state.obstacle_to_changing(name) else name
+            for name in sorted(names)
+        ]
+
+    @cached_property
+    def _overlays(self) -> set[tuple[str, str]]:
+        """Each package that has a library of a new one which it requires, and so must be written after it."""
+        new = {name for name in self.changes if name not in self.of_torch and self._libraries_of(name)}
+        needs = find_dependencies(
+            self.chosen.keys() & self.packages.keys() if new else (),
+            self.packages,
+            self.state.markers,
+            lambda _: False,
+        )
+        return {
+            (need.by, need.name)
+            for need in needs
+            if need.name in new and need.by != need.name and need.by in self.chosen
+            if self._libraries_of(need.by) & self._libraries_of(need.name)
+        }
 
     @cached_property
     def machine(self) -> Machine:
@@ -156,7 +218,9 @@ class Check:
             if name not in self.unjudged and entry.is_judged:
                 facts = (self.finder.policy.older_torch and entry.on_later_torch) or entry.facts
                 is_as_ranked = not (facts.libraries or facts is not entry.facts)
-                verdicts[name] = entry.verdict if is_as_ranked else fit(facts, self.machine)
+                verdict = entry.verdict if is_as_ranked else fit(facts, self.machine)
+                problem = verdict.fits and later_torch_problem(entry.candidate, self.machine)
+                verdicts[name] = verdict.adding([problem]) if problem else verdict
         return verdicts
 
     def _planned(self, name: str) -> PlannedWheel:

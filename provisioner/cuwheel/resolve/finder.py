@@ -48,7 +48,8 @@ class Finder:
         self._bundled = at_hand.bundled_wheels(goal.source.directories)
         torch = goal.torch
         self.changes_torch = bool(torch and not (state.machine.has_torch and self._is_whole(torch.wheel)))
-        self.machine = assuming(state.machine, torch.build) if torch and self.changes_torch else state.machine
+        machine = assuming(state.machine, torch.build) if torch and self.changes_torch else state.machine
+        self.machine = replace(machine, source_flags=session.options.flags)
         """With the torch that the goal gives it."""
         self.source_names, self.skipped = goal.source_names(self.machine)
         self.requested = {*self.source_names, *(line.name for line in goal.requirements or ())}
@@ -210,7 +211,7 @@ class Finder:
         wheel = entry.candidate
         if not wheel.listed or wheel.facts.sha256 or wheel.is_local or self.policy.offline:
             return
-        if sha256 := self.session.digest_of(wheel.listed.link):
+        if sha256 := self.session.digest_of(wheel.listed):
             download, facts = replace(wheel.download, sha256=sha256), replace(wheel.facts, sha256=sha256)
             with ranking.lock:
                 if entry.candidate is wheel:
@@ -313,9 +314,8 @@ class Finder:
             else at_hand.unread_candidate(name, package, record)
         )
         if wheel:
-            entry = Entry(
-                wheel, self.machine, self._standing(wheel), is_requested or wheel.facts.uses_gpu, True
-            )
+            is_judged = is_requested or wheel.facts.uses_gpu or wheel.facts.is_placeholder
+            entry = Entry(wheel, self.machine, self._standing(wheel), is_judged, is_inspected=True)
             ranking.add(entry)
             ranking.is_closed = name in self.held and entry.fits
 

@@ -63,6 +63,8 @@ class Goal:
     """Installed packages that are written again, though they may look whole."""
     tolerated: Collection[str] = ()
     """Installed packages that are known not to fit. They are neither judged nor held."""
+    may_break: Collection[str] | None = None
+    """The installed packages whose requirements may cease to hold. None allows it of all, as pip does."""
     left_out: Mapping[str, Conflict] = field(default_factory=dict)
     """Dependencies that count as met, each with the library that torch has from another package."""
 

@@ -21,6 +21,8 @@ from cuwheel.fetch.threads import result_of
 from cuwheel.resolve.session import Session
 from cuwheel.sources.candidate import Candidate
 from cuwheel.wheel.facts import WheelFacts
+from cuwheel.wheel.payload import payload_of
+from cuwheel.wheel.sources import read_start
 
 if TYPE_CHECKING:
     from cuwheel.fetch.fetcher import Fetcher
@@ -178,6 +180,7 @@ class WheelLoader:
             sha256=sha256,
             size=file.stat().st_size,
             level="binaries" if binaries else "metadata",
+            payload=payload_of(unpacked.files, lambda member: read_start(unpacked.path_of(member))),
         )
         return replace(
             candidate, file=file, unpacked=unpacked, facts=facts.with_claims_of(candidate.facts.label)

@@ -1,6 +1,6 @@
 """The wheels that meet a goal. The commands apply a plan, copy its wheels or print it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from packaging.version import Version
 
 from cuwheel.environment.claims import Conflict
+from cuwheel.environment.requirements import Dependency
 from cuwheel.fit.verdict import Verdict
 from cuwheel.machine.model import Machine
 from cuwheel.resolve.outcome import Action, Outcome, Step
@@ -51,6 +52,10 @@ class Plan:
     twins: tuple[Conflict, ...] = ()
     """Each new wheel that has a library file of another package, with that package."""
     warnings: tuple[str, ...] = ()
+    broken: tuple[Dependency, ...] = ()
+    """The requirements of other installed packages that hold now, and would no longer."""
+    overlays: Collection[tuple[str, str]] = ()
+    """Each package that overwrites files of a new one which it requires, with that one."""
     refusal: "Refusal | None" = None
     """Why the goal cannot be met. The plan then has no wheels."""
 

@@ -14,16 +14,20 @@ from packaging.version import Version
 
 from cuwheel.fetch.errors import SourceError
 from cuwheel.fit.choose import MERIT, Choice, closeness, rank
+from cuwheel.fit.context import RuleContext
 from cuwheel.fit.judge import fit
 from cuwheel.fit.system_rules import accepts_tags_of
 from cuwheel.fit.verdict import Verdict
 from cuwheel.machine.model import Machine
 from cuwheel.resolve.kernels import KernelEvidence
+from cuwheel.resolve.outdated import Lag, Releases
+from cuwheel.resolve.vintage import is_tied_to_a_torch, vintage_of
 from cuwheel.sources.candidate import Candidate
-from cuwheel.sources.options import Policy
+from cuwheel.sources.options import MAX_DOWNLOADS, Policy
 from cuwheel.variants.specifiers import pins_one_version
 from cuwheel.variants.tags import glibc_of
 from cuwheel.variants.versions import version_tuple
+from cuwheel.wheel import linked
 from cuwheel.wheel.facts import WheelFacts, facts_from_name
 from cuwheel.wheel.label import Label
 
@@ -33,6 +37,7 @@ if TYPE_CHECKING:
 
 _TORCHS_GLIBC = "2.28"
 """Assumed where a machine gives none, since torch's own wheels need it."""
+_OLDEST_CUDA = 11
 _REVISION = re.compile(r"post(\d{1,6})")
 
 
@@ -114,6 +119,7 @@ class Ranking:
     lock: "threading.RLock" = field(default_factory=threading.RLock)
     """Whoever changes a ranking that other threads can see holds this, so that none sorts half of it."""
     _order: "_Order | None" = None
+    _releases: list[Releases] = field(default_factory=list)
 
     def add(self, entry: Entry) -> None:
         self.entries.append(entry)
@@ -126,7 +132,9 @@ class Ranking:
         asked = [result.channel for result in self.lookup.results] if self.lookup else []
         self.lookup, self._order, seen = lookup, None, set()
         installed = {entry.facts.sha256: entry for entry in self.entries if entry.candidate.is_installed}
-        for listed in (wheel for new in lookup.results if new.channel not in asked for wheel in new.wheels):
+        results = [result for result in lookup.results if result.channel not in asked]
+        self._releases += (Releases(result, self.machine) for result in results)
+        for listed in (wheel for result in results for wheel in result.wheels):
             link = listed.link
             if not accepts_tags_of(link.file, self.machine):
                 self.for_other_tags.append(listed)
@@ -142,7 +150,12 @@ class Ranking:
         """Give an entry a copy of its candidate that has more facts."""
         is_news = candidate.facts.knows_binaries or candidate.facts.label != entry.facts.label
         entry.candidate, entry.is_inspected = candidate, True
-        if is_news or self.order.is_torch_named:
+        if (
+            is_news
+            or candidate.facts.payload != "code"
+            or self.order.goes_by_vintage
+            or self.order.is_torch_named
+        ):
             self._order = None
 
     def reject(self, entry: Entry, verdict: Verdict) -> None:
@@ -170,12 +183,18 @@ class Ranking:
         if key not in order.tiers:
             tiers: list[list[Entry]] = [[], [], []]
             takes_all = policy.prereleases or specifier.prereleases
-            for entry in order.matching(specifier):
+            outdated = {entry for lag in self.lags(specifier) if lag.is_far for entry in lag.entries}
+            for entry in (entry for entry in order.matching(specifier) if entry not in outdated):
                 listed = None if entry.candidate.is_installed else entry.candidate.listed
                 is_early = bool(listed) and entry.facts.version.is_prerelease and not takes_all
                 tiers[2 if listed and listed.link.is_yanked else is_early].append(entry)
             order.tiers[key] = tiers if pins_one_version(specifier) else tiers[:2]
         return order.tiers[key]
+
+    def lags(self, specifier: SpecifierSet) -> Iterator[Lag]:
+        """The listed wheels of matching versions whose channel has later matching releases."""
+        entries = [entry for entry in self.order.matching(specifier) if not entry.candidate.is_installed]
+        return (lag for releases in self._releases for lag in releases.lags(entries, specifier))
 
     def matching(self, specifier: SpecifierSet) -> list[Entry]:
         """Those of matching versions, whether they fit or not."""
@@ -211,6 +230,7 @@ class Ranking:
             return False
         # A pure wheel ranks last, and must not be out of reach because compiled ones were tried first.
         is_affordable = self.downloads < policy.max_downloads + entry.facts.is_pure
+        is_affordable &= policy.max_downloads > MAX_DOWNLOADS or not self.order.would_lack_cuda(entry.facts)
         if not (is_affordable or entry.facts.knows_binaries or candidate.is_local):
             return False
         return not policy.offline or candidate.download.is_available_offline()
@@ -235,6 +255,13 @@ class _Order:
         self.failed_hashes = {entry.facts.sha256 for entry in failed} - {None}
         self.downloads = sum(entry.is_loaded and not entry.candidate.is_local for entry in failed)
         self.is_torch_named = any(entry.facts.torch and entry.fits for entry in entries)
+        self.goes_by_vintage = any(
+            is_tied_to_a_torch(entry.candidate, ranking.machine) or _lacks_symbols(entry)
+            for entry in entries
+            if entry.facts.libraries and entry.candidate.listed
+        )
+        """Whether its releases are each built for some torch, and do not say which."""
+        self._lacking_cudas = {major for entry in failed for major in _lacking_cudas(entry.verdict)}
         self._failed_files = {entry.facts.file for entry in failed}
         self._preferred = lookup.preferred if lookup else ()
         self.entries = sorted(entries, key=self._key, reverse=True) if entries[1:] else list(entries)
@@ -259,6 +286,21 @@ class _Order:
             for place in sorted(place for version in versions for place in self._places[version])
         ]
 
+    def would_lack_cuda(self, wheel: WheelFacts) -> bool:
+        """Whether another wheel has failed for want of CUDA's libraries, and this one is bound to as well.
+
+        One that does not name its CUDA is an earlier release, and so not for a later major.
+        """
+        loader = self._ranking.machine.loader
+        if not (self._lacking_cudas and loader) or wheel.is_pure:
+            return False
+        majors = (
+            version_tuple(wheel.cuda)[:1] if wheel.cuda else range(_OLDEST_CUDA, min(self._lacking_cudas))
+        )
+        return not any(
+            major not in self._lacking_cudas and loader.has_cuda_runtime(major) for major in majors
+        )
+
     def _key(self, entry: Entry) -> tuple[Any, ...]:
         """Higher is better. Where no wheel says anything of torch or CUDA, this is pip's order."""
         candidate, facts, machine = entry.candidate, entry.facts, self._ranking.machine
@@ -276,6 +318,7 @@ class _Order:
             facts.knows_binaries or facts.file not in self._failed_files,
             bool(self._preferred) and channel in self._preferred,
             not (self.is_torch_named and _is_silent_on_torch(entry)),
+            self.goes_by_vintage and vintage_of(candidate, machine),
             former is not None and version.public == former.public,
             bool(machine.glibc) or _glibc_of(facts.tags) <= version_tuple(_TORCHS_GLIBC),
             # Of two builds for earlier torches, the nearer is far likelier to load.
@@ -315,6 +358,21 @@ def _by_name(name: str, label: Label, tags: frozenset[Tag], python: str | None, 
     """A listing repeats each variant for many versions, with one verdict unless that names an ABI twin."""
     facts = facts_from_name(f"{name}-0-py3-none-any.whl")
     return fit(replace(facts, label=label, tags=tags, requires_python=python), machine)
+
+
+def _lacks_symbols(entry: Entry) -> bool:
+    return "torch-symbol" in entry.verdict.codes and not RuleContext(entry.facts, entry.machine).built_for
+
+
+def _lacking_cudas(verdict: Verdict) -> Iterator[int]:
+    """The majors of CUDA whose libraries the loader does not find for a wheel."""
+    names = (
+        name for problem in verdict.problems if problem.code == "library-missing" for name in problem.missing
+    )
+    runtimes = filter(None, map(linked.cuda_runtime, names))
+    return (
+        runtime.majors[0] for runtime in runtimes if len(runtime.majors) == 1 and runtime.comes_with_torch
+    )
 
 
 def _is_silent_on_torch(entry: Entry) -> bool:

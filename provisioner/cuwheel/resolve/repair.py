@@ -11,8 +11,6 @@ from packaging.specifiers import SpecifierSet
 
 from cuwheel.core.errors import CuwheelError, InputError, TransferError, UnreadableSourceError
 from cuwheel.environment.claims import Conflict
-from cuwheel.environment.conda import conda_name
-from cuwheel.environment.editable import is_editable
 from cuwheel.environment.extensions import Extension
 from cuwheel.environment.requirements import Package, find_dependencies, torch_and_its_libraries
 from cuwheel.fit import torch_builds
@@ -20,7 +18,9 @@ from cuwheel.fit.context import RuleContext
 from cuwheel.fit.judge import fit
 from cuwheel.fit.loader_rules import torch_load_problems
 from cuwheel.fit.remedies import TorchBuild
-from cuwheel.machine.model import ABSENT
+from cuwheel.fit.verdict import Problem
+from cuwheel.fit.wording import say
+from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.resolve import wording
 from cuwheel.resolve.finder import Finder
 from cuwheel.resolve.goal import Goal
@@ -36,6 +36,7 @@ from cuwheel.sources.candidate import Candidate, Source
 from cuwheel.sources.catalog import Lookup
 from cuwheel.sources.files import FileSource
 from cuwheel.wheel import linked
+from cuwheel.wheel.facts import WheelFacts
 
 _VERBS = {"installed": "install", "replaced": "replace", "repaired": "restore"}
 
@@ -45,6 +46,10 @@ class Faults(NamedTuple):
     misfits: Sequence[str]
     conflicts: Sequence[Conflict]
     damaged: Collection[str]
+    is_torch_unmet: bool
+    """Some requirement of torch does not hold."""
+    hidden_torch: Problem | None
+    """Python imports another torch than the environment's own."""
     manifest_of: Callable[[Extension], Source | None]
     """The manifest from which a package was installed."""
 
@@ -78,6 +83,10 @@ class Repair:
         ]
         return [*steps, *(RepairStep("remove", name, version) for name, version in self.plan.removed.items())]
 
+    @property
+    def is_pending(self) -> bool:
+        return bool(self.steps) and not self.is_applied
+
     def departs_from(self, shown: "Repair") -> bool:
         """Whether it does more than what was `shown` and the new dependencies of that."""
         more = [step for step in self.steps if step not in shown.steps and step.action != "install"]
@@ -98,16 +107,38 @@ class RepairPlanner:
         self, goal: Goal, faults: Faults, state: State, session: Session, loader: WheelLoader | None
     ) -> None:
         """`goal` asks for nothing yet, and has the user's constraints."""
-        self._goal = replace(goal, tolerated=faults.extensions)
+        self._start = self._goal = replace(goal, tolerated=faults.extensions)
         self._faults, self._state, self._session, self._loader = faults, state, session, loader
         self._plan = Plan(state.machine)
         self._unrepaired: dict[str, str] = {}
 
     def plan(self, torch: TorchBuild | None) -> Repair:
-        """`torch` is a build that the user asks for."""
+        """`torch` is a build that the user asks for. The plan breaks no requirement that holds.
+
+        A step may break those of a GPU package, which a later step replaces. If none does, it begins again.
+        """
+        if hidden := self._faults.hidden_torch:
+            return Repair(Plan(self._state.machine), {"torch": hidden.message})
+        may_break = set(self._faults.extensions)
+        while True:
+            self._goal, self._plan = (
+                replace(self._start, may_break=frozenset(may_break)),
+                Plan(self._state.machine),
+            )
+            self._unrepaired = {}
+            self._take_steps(torch)
+            if not (broken := may_break.intersection(need.by for need in self._plan.broken)):
+                return Repair(self._plan, self._unrepaired)
+            may_break -= broken
+
+    def _take_steps(self, torch: TorchBuild | None) -> None:
         was_torch_broken = any(torch_load_problems(self._state.machine))
         self._choose_torch(torch)
-        if was_torch_broken and not self._goal.torch and self._may_change("torch"):
+        if (
+            (was_torch_broken or self._faults.is_torch_unmet)
+            and not self._goal.torch
+            and self._may_change("torch")
+        ):
             self._adopt(
                 "torch", [replace(self._goal, completes_torch=True).requiring("torch")], may_be_idle=True
             )
@@ -119,7 +150,8 @@ class RepairPlanner:
             for name, extension in self._faults.extensions.items():
                 if name not in self._goal.removals:
                     self._replace_if_misfit(extension)
-        return Repair(self._plan, self._unrepaired)
+        if self._goal.torch:
+            self._remove_old_libraries()
 
     def _adopt(self, name: str, goals: Iterable[Goal], *, may_be_idle: bool = False) -> bool:
         """Go on with the first of the goals whose plan changes something, or note why the package stays."""
@@ -133,7 +165,7 @@ class RepairPlanner:
                 errors.append(error)
                 continue
             if planned.refusal:
-                errors.append(wording.error_for(planned.refusal))
+                errors.append(wording.repair_error_for(planned.refusal))
             elif may_be_idle or Repair(planned, {}).steps != Repair(self._plan, {}).steps:
                 self._goal, self._plan = goal, planned
                 return True
@@ -184,28 +216,44 @@ class RepairPlanner:
         return [build for build in torch_builds.suitable(machine) if build != own or machine.torch_code]
 
     def _remove_twins(self) -> set[str]:
-        """Of the packages that share a library, keep one. Return those that were kept and are overwritten."""
+        """Of the packages that share a library, keep one, and any that is required.
+
+        Return those whose copy should be on disk and is not.
+        """
         major, new = self._plan.machine.torch_cuda_major, {wheel.name for wheel in self._plan.changes}
         of_torch = torch_and_its_libraries(self._packages, self._state.markers)
         removals, overwritten = list[str](), set[str]()
+        conflicts = [
+            *self._faults.conflicts,
+            *(twin for twin in self._plan.twins if twin.names[1] not in new),
+        ]
+        needs = find_dependencies(
+            self._packages if conflicts else (), self._packages, self._state.markers, lambda _: False
+        )
+        needs = [need for need in needs if need.met and need.by != need.name]
+        required = {need.name: need.by for need in needs}
 
         def may_remove(name: str) -> bool:
             if name in of_torch:
                 self._unrepaired[name] = (
                     "torch requires it, and another package that has one of its libraries."
                 )
+            elif name in required:
+                if name in self._faults.misfits:
+                    self._unrepaired[name] = (
+                        f"{required[name]} requires it, and another package has one of its libraries."
+                    )
+                return False
             elif not self._state.copies_of(name):
                 self._unrepaired[name] = "It is installed outside this environment."
             return name not in self._unrepaired and self._may_change(name)
 
-        for conflict in [
-            *self._faults.conflicts,
-            *(twin for twin in self._plan.twins if twin.names[1] not in new),
-        ]:
+        for conflict in conflicts:
             claims = {
                 name: (
                     name in new,
                     name in of_torch,
+                    any(need.by == name and need.name in conflict.names for need in needs),
                     name in self._faults.extensions,
                     f"cu{major}" in name or f"cuda{major}" in name,
                     name not in conflict.overwritten,
@@ -213,12 +261,33 @@ class RepairPlanner:
                 for name in conflict.names
             }
             keeper, *others = sorted(claims, key=claims.__getitem__, reverse=True)
-            if keeper not in removals and all(map(may_remove, others)):
-                removals += others
+            if keeper not in removals:
+                removals += filter(may_remove, others)
                 overwritten |= conflict.overwritten & {keeper}
         if removals:
             self._adopt(removals[0], [replace(self._goal, removals=list(dict.fromkeys(removals)))])
         return overwritten
+
+    def _remove_old_libraries(self) -> None:
+        """Remove what came with the old torch, unless a package requires it or may load it."""
+        old = self._state.machine.torch_cuda_major
+        changed = {wheel.name for wheel in self._plan.changes} | self._plan.removed.keys()
+        staying = [
+            extension.wheel for name, extension in self._faults.extensions.items() if name not in changed
+        ]
+        majors = {RuleContext(wheel, self._plan.machine).cuda_major for wheel in staying}
+        if old != self._plan.machine.torch_cuda_major and old in majors:
+            return  # It may open them by name, which no file shows.
+        libraries = [
+            name for name in self._state.of_torch - changed if not self._state.obstacle_to_changing(name)
+        ]
+        planned = plan(
+            goal := replace(self._goal, removable=libraries), self._state, self._session, self._loader
+        )
+        if not planned.refusal and all(
+            _failures(wheel, planned.machine) <= _failures(wheel, self._plan.machine) for wheel in staying
+        ):
+            self._goal, self._plan = goal, planned
 
     def _restore(self, names: set[str]) -> None:
         planned = {wheel.name for wheel in self._plan.changes}
@@ -299,13 +368,11 @@ class RepairPlanner:
 
     def _may_change(self, name: str) -> bool:
         """Whether cuwheel may replace the package. If not, it notes why."""
-        package, environment = self._state.packages.get(name), self._state.environment
-        if name == "torch" and not package and self._state.machine.has_torch:
-            self._unrepaired[name] = "It was not installed from a wheel, so cuwheel leaves it."
-        elif package and is_editable(package):
-            self._unrepaired[name] = "It is an editable install, so it has to be built again."
-        elif package and environment and conda_name(package, environment):
-            self._unrepaired[name] = "conda installed it, so change it with conda."
-        else:
-            return True
-        return False
+        if obstacle := self._state.obstacle_to_changing(name):
+            self._unrepaired[name] = say(obstacle)
+        return not obstacle
+
+
+def _failures(wheel: WheelFacts, machine: Machine) -> int:
+    verdict = fit(wheel, machine)
+    return len(verdict.problems + verdict.warnings)

@@ -21,8 +21,7 @@ from cuwheel.variants.names import normalize_name
 
 if TYPE_CHECKING:
     from cuwheel.sources.catalog import Catalog
-    from cuwheel.sources.channels import Channels
-    from cuwheel.sources.links import Link
+    from cuwheel.sources.channels import Channels, ListedWheel
 
 _AT_ONCE = 12
 
@@ -81,13 +80,12 @@ class Session(Connection):
         key = candidate.download, candidate.facts.label, candidate.channel, binaries
         return self._inspections.start(key, partial(self._inspect, candidate, binaries))
 
-    def digest_of(self, link: "Link") -> str | None:
+    def digest_of(self, listed: "ListedWheel") -> str | None:
         """The SHA-256 that GitHub knows of a release's file."""
         from cuwheel.sources.github import digest_of
 
-        return result_of(
-            self._digests.start(link.location, partial(digest_of, self.channels().listings, link))
-        )
+        ask = partial(digest_of, self.channels().listings, listed.channel, listed.link)
+        return result_of(self._digests.start(listed.link.location, ask))
 
     def _inspect(self, candidate: Candidate, binaries: bool) -> Candidate:
         from cuwheel.sources.locate import located_on_index

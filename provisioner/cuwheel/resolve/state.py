@@ -10,10 +10,12 @@ from packaging.version import Version
 from cuwheel.environment.conda import conda_name
 from cuwheel.environment.damage import find_damage
 from cuwheel.environment.distributions import Distribution
+from cuwheel.environment.editable import is_editable
 from cuwheel.environment.install_record import InstallRecord
 from cuwheel.environment.model import Environment
 from cuwheel.environment.record import has_recorded_sizes
 from cuwheel.environment.requirements import torch_and_its_libraries
+from cuwheel.fit.remedies import Text, text
 from cuwheel.machine.model import Machine
 from cuwheel.resolve.outcome import Action
 from cuwheel.sources.candidate import Candidate
@@ -71,6 +73,19 @@ class State:
             is_whole = has_recorded_sizes(copy.directory)
             self._damaged[name] = not is_whole and any(find_damage(copy, self.environment.own, hashes=False))
         return self._damaged.get(name, False)
+
+    def obstacle_to_changing(self, name: str) -> Text | None:
+        """Why cuwheel may not replace an installed package, or would do so in vain."""
+        package, environment = self.packages.get(name), self.environment
+        if not (package and environment):
+            return text("not-from-a-wheel") if name == "torch" and self.machine.has_torch else None
+        if is_editable(package):
+            return text("is-editable")
+        if conda_name(package, environment):
+            return text("is-condas")
+        return (
+            text("found-first", directory=package.directory.parent) if environment.shadowing([name]) else None
+        )
 
     def action_for(self, candidate: Candidate) -> tuple[Action, str | None]:
         """What installing it means here, and the version that it would replace."""

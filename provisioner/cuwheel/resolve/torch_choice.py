@@ -70,7 +70,7 @@ class TorchWheels:
         if facts.version.local or facts.cuda:
             return facts.cuda == build.cuda if build.cuda else facts.cuda is not None
         is_default = not build.cuda or bool(release and release.default == build.cuda)
-        return is_default and self._state.machine.platform == "linux_x86_64"
+        return is_default and releases.default_has_cuda(build.version, self._state.machine.platform)
 
 
 def choose_torch(

@@ -164,8 +164,8 @@ class TorchOptions:
     def _build_of(self, wheel: Candidate) -> TorchBuild:
         """Of the package index's wheels, whose names give no CUDA, only those for Linux have any."""
         version, release = wheel.facts.version, releases.torch_release(wheel.facts.version.public)
-        is_linux = self.bare.platform == "linux_x86_64"
-        plain = ABSENT if not is_linux else release.default if release else None
+        has_cuda = releases.default_has_cuda(version.public, self.bare.platform)
+        plain = ABSENT if not has_cuda else release.default if release else None
         return TorchBuild(version.public, wheel.facts.cuda or Machine(torch=str(version)).torch_cuda or plain)
 
     def _builds(self, machine: Machine, version: str) -> list[TorchBuild]:

@@ -1,12 +1,14 @@
 """The sentences for what a plan leaves imperfect, and for the better wheels that it could not take."""
 
 from collections.abc import Iterator
+from functools import reduce
+from operator import and_
 
-from cuwheel.environment.requirements import find_dependencies
 from cuwheel.machine.model import ABSENT
 from cuwheel.resolve.check import Check
 from cuwheel.resolve.kernels import lacks_kernels
 from cuwheel.resolve.ranking import Entry, Ranking
+from cuwheel.wheel.sources import rests_on_cuda_sources
 
 
 def warnings_of(check: Check) -> Iterator[str]:
@@ -34,10 +36,14 @@ def _of_search(ranking: Ranking, entry: Entry | None, check: Check) -> Iterator[
     wheel, files = entry.candidate, entry.candidate.unpacked.files if entry.candidate.unpacked else ()
     # An ordinary compiled package, such as cmake, may have CUDA sources as examples.
     is_extension = check.is_pinned(entry) or (wheel.facts.is_pure and wheel.name in check.finder.requested)
-    if is_extension and lacks_kernels(wheel.facts) and any(file.endswith(".cu") for file in files):
+    if is_extension and lacks_kernels(wheel.facts) and rests_on_cuda_sources(files):
         yield f"{wheel.name} has CUDA sources but no compiled kernels, so it needs nvcc when it runs."
     elif not wheel.is_installed and ranking.order.kernels.is_stand_in(wheel):
         yield f"{wheel.facts.file} has no compiled kernels."
+    bounds = [line.requirement.specifier for line in check.goal.lines_on(wheel.name)]
+    for lag in ranking.lags(reduce(and_, bounds)) if wheel.name in check.finder.requested and bounds else ():
+        if entry is lag.last and lag.newest not in {other.facts.version for other in ranking.entries}:
+            yield f"{wheel.name} {lag.newest} is later, and has no wheel for this Python and platform."
     if check.finder.policy.upgrade:
         yield from wording.later_elsewhere_lines(wheel, ranking.lookup)
 
@@ -64,14 +70,10 @@ def _unmet(check: Check) -> Iterator[str]:
 
 
 def _broken_dependants(check: Check) -> Iterator[str]:
-    before, after = check.state.packages, check.packages
-    changed = {
-        name for name in check.changes if name in before and before[name].version != after[name].version
-    }
-    if not (changed := changed | check.removed.keys()):
-        return
-    others = sorted(after.keys() - check.changes.keys())
-    for need in find_dependencies(others, after, check.state.markers, lambda _: False):
-        if need.name in changed and not need.met:
-            gets = f"and gets {after[need.name].version}" if need.name in after else "which is removed"
-            yield f"{need.by} needs {need}, {gets}."
+    for need in check.broken:
+        gets = (
+            f"and gets {check.packages[need.name].version}"
+            if need.name in check.packages
+            else "which is removed"
+        )
+        yield f"{need.by} needs {need}, {gets}."

@@ -7,11 +7,10 @@ from packaging.version import Version
 from cuwheel.core.errors import CuwheelError, IntegrityError, MisfitError, Offer, TransferError
 from cuwheel.core.formatting import counted, name_list, shell_command
 from cuwheel.fetch.locations import redacted
-from cuwheel.fit import advice, torch_builds
-from cuwheel.fit.context import RuleContext
+from cuwheel.fit import advice
 from cuwheel.fit.format import at_most, cause_lines, machine_text, misfit_text, remedy_lines
-from cuwheel.fit.remedies import Remedy, UpdateDriver, text
-from cuwheel.fit.wording import build_command, doctor_fix, remedy_text
+from cuwheel.fit.remedies import ChangeTorch, Remedy, UpdateDriver, text
+from cuwheel.fit.wording import build_command, command_for, doctor_fix, remedy_text
 from cuwheel.machine.model import Machine
 from cuwheel.manifest.shipped import find_shipped
 from cuwheel.resolve import resolver
@@ -34,8 +33,7 @@ _HEADLINES = {
     "unlisted": "No channel lists a wheel of {names}.",
     "misfit": "No trusted channel has a wheel of {names} that fits this machine.",
 }
-_FIXED_BY_TORCH = {"torch-version", "torch-symbol", "cuda-major", "torch-missing", "torch-cpu"}
-_FIXED_BY_A_PACKAGE = {"library-missing", "numpy-abi"}
+_FIXED_BY_A_PACKAGE = {"library-missing", "numpy-abi", "glibcxx"}
 _GO_ONLINE = "Run it once without --offline."
 
 
@@ -52,6 +50,19 @@ def error_for(refusal: Refusal, *, offers_build: bool = False) -> CuwheelError:
             message = f"{name} cannot be installed: {problem.code}: {problem.message}"
             return MisfitError(message, problem.fix).about(name, problem.code)
     return _no_torch(refusal)
+
+
+def repair_error_for(refusal: Refusal) -> CuwheelError:
+    """For `doctor`, which shows only the message and builds nothing."""
+    error = error_for(refusal)
+    if isinstance(refusal, NotFound):
+        lines = [line for missing in refusal.packages for line in _makers_lines(missing, refusal.machine)]
+        if wanted := [missing.wanted for missing in refusal.packages if missing.wanted in refusal.buildable]:
+            lines.append(
+                f"To build from source: {command_for(refusal.machine, 'install', *wanted, '--build')}"
+            )
+        error.message = "\n".join([error.message, *lines])
+    return error
 
 
 def failure_lines(lookup: Lookup | None, entries: Iterable[Entry] = ()) -> Iterator[str]:
@@ -104,16 +115,20 @@ def _not_found(refusal: NotFound, offers_build: bool) -> CuwheelError:
     lines = [line for missing in packages for line in _missing_lines(missing)]
     message = _summary(packages) if packages[1:] else lines
     message += [f"... and {len(refusal.packages) - _SHOWN} more."] if refusal.packages[_SHOWN:] else []
-    torches = {command for missing in packages if (command := _torch_command(missing, machine))}
+    torches = {command for missing in packages if (command := _torch_command(missing))}
     # Packages that need different torches cannot all have theirs.
     fixes = [
         f"To get the torch that the nearest needs:\n  {command}" for command in torches if len(torches) == 1
     ]
-    fixes += dict.fromkeys(fix for missing in packages for fix in _fixes(missing))
-    recipes = [missing.name for missing in packages if find_shipped("recipes", missing.name)]
-    if recipes and not (offers_build or refusal.is_torch_broken):
-        opening = f"To build {'them' if recipes[1:] else 'it'}, and then `cuwheel install dist`:"
-        fixes += (f"{opening}\n  {build_command(build)}" for build in advice.build_for(recipes, machine))
+    fixes += dict.fromkeys(fix for missing in packages for fix in _fixes(missing, machine))
+    wanted = [
+        missing.wanted for missing in packages if missing.is_extension and missing.wanted in refusal.buildable
+    ]
+    if wanted and not offers_build:
+        opening = (
+            f"To build {'them' if wanted[1:] else 'it'} into dist, which --find-links dist then searches:"
+        )
+        fixes += (f"{opening}\n  {build_command(build)}" for build in advice.build_for(wanted, machine))
     offers = [list(_offers(missing)) for missing in packages]
     # To ask is pointless unless every package has a way on.
     may_ask = all(any(offer.question for offer in some) for some in offers)
@@ -130,10 +145,11 @@ def _not_found(refusal: NotFound, offers_build: bool) -> CuwheelError:
         and len(refusal.buildable) == len(packages)
         and not any(missing.is_doubtful for missing in packages)
     ):
-        wanted = ", ".join(refusal.buildable)
-        question = f"Build {wanted} from source? That runs its setup code, and may take minutes or hours."
-        error.offers += (Offer(f"To build {wanted} for this environment", ("--build",), question),)
-    code = next((problem.code for problem in packages[0].problems), "not-found")
+        names = ", ".join(refusal.buildable)
+        question = f"Build {names} from source? That runs its setup code, and may take minutes or hours."
+        error.offers += (Offer(f"To build {names} for this environment", ("--build",), question),)
+    otherwise = "placeholder" if packages[0].placeholder else "not-found"
+    code = next((problem.code for problem in packages[0].problems), otherwise)
     return error.about(packages[0].name, code if kind is MisfitError else None)
 
 
@@ -147,6 +163,7 @@ def _summary(packages: Sequence[Missing]) -> list[str]:
         )
     ][:_FEW]
     causes += (line for missing in packages for line in withheld_lines(missing.name, missing.lookup))
+    causes += (line for missing in packages for line in _passed_over_lines(missing))
     causes += cause_lines({missing.name: missing.problems for missing in packages})
     if pure := [missing.name for missing in packages if "no_kernels" in missing.if_allowed]:
         causes.append(f"The wheels of {name_list(pure)} that fit have no kernels.")
@@ -170,6 +187,7 @@ def _missing_lines(missing: Missing) -> list[str]:
     lines += dict.fromkeys(failure_lines(missing.lookup, missing.entries))
     lines += withheld_lines(missing.name, missing.lookup)
     lines += ["Those that fit have no kernels."] if "no_kernels" in missing.if_allowed else []
+    lines += _passed_over_lines(missing)
     versions = sorted({Version(entry.facts.version.public) for entry in missing.entries}, reverse=True)
     if missing.nearest:
         lines.append(f"Nearest: {_described(missing.nearest[0])}")
@@ -182,6 +200,15 @@ def _missing_lines(missing: Missing) -> list[str]:
             else "None is for this Python and platform."
         )
     return [_HEADLINES[missing.cause].format(names=missing.wanted), *(f"  {line}" for line in lines)]
+
+
+def _passed_over_lines(missing: Missing) -> Iterator[str]:
+    if missing.placeholder:
+        yield f"{_described(missing.placeholder)} is an empty placeholder, which only reserves the name."
+    if lag := missing.lag:
+        yield f"{_described(lag.last.candidate)} was not taken: it is far behind release {lag.newest}."
+    if missing.sdist and not any(result.wheels for result in missing.lookup.results):
+        yield f"The package index has only the source of {missing.name}: {missing.sdist.file}"
 
 
 def _offers(missing: Missing) -> Iterator[Offer]:
@@ -204,19 +231,16 @@ def _offers(missing: Missing) -> Iterator[Offer]:
         yield Offer(f"To take {_described(wheel)}, which has no kernels", ("--allow-no-kernels",))
 
 
-def _torch_command(missing: Missing, machine: Machine) -> str | None:
+def _torch_command(missing: Missing) -> str | None:
     """The command that gets the torch beside which the nearest wheel fits."""
-    codes = {problem.code for problem in missing.problems}
-    if not (missing.nearest and codes <= _FIXED_BY_TORCH):
+    if not all(problem.ends_with_torch and not problem.is_torchs_fault for problem in missing.problems):
         return None
-    context = RuleContext(missing.nearest[1].wheel, machine)
-    if codes & {"torch-version", "torch-symbol"} and not context.built_for:
-        return None
-    build = next(torch_builds.for_wheel(context, context.cuda_major), None)
-    return build and doctor_fix(machine, "--torch", str(build))
+    remedies = (remedy for problem in missing.problems for remedy in problem.remedies)
+    change = next((remedy for remedy in remedies if isinstance(remedy, ChangeTorch)), None)
+    return doctor_fix(change.machine, "--torch", str(change.build)) if change else None
 
 
-def _fixes(missing: Missing) -> Iterator[str]:
+def _fixes(missing: Missing, machine: Machine) -> Iterator[str]:
     results = missing.lookup.results
     yield from (result.failure.fix for result in results if result.failure and result.failure.fix)
     yield from [_GO_ONLINE] if missing.cause == "uncached" else []
@@ -232,14 +256,32 @@ def _fixes(missing: Missing) -> Iterator[str]:
     if sdists and not missing.has_public_source:
         command = shell_command("cuwheel", "build", redacted(sdists[-1].location))
         yield f"To make a wheel of that source's sdist:\n  {command}"
+    yield from _makers_lines(missing, machine)
+    if missing.lag and not missing.needed_by:
+        yield f"To take the old wheel, ask for {missing.name}=={missing.lag.last.facts.version}."
     is_listed = (
-        missing.lookup.withheld or sdists or any(result.wheels or result.failure for result in results)
+        missing.lookup.withheld or missing.makers or any(result.links or result.failure for result in results)
     )
     if not (is_listed or find_shipped("recipes", missing.name)):
         guess = f"Did you mean {missing.likely_meant}?" if missing.likely_meant else "Check the name."
         yield f"{guess} To search elsewhere, add --index, --find-links or --channel."
     if missing.is_strangers:
         yield f"The package index was left out: its {missing.name} is somebody else's project."
+
+
+def _makers_lines(missing: Missing, machine: Machine) -> Iterator[str]:
+    results = {result.channel.name: result for result in missing.lookup.results}
+    for channel in missing.makers:
+        place = next((urls[0] for urls in channel.urls_for(machine)), channel.url)
+        result = results.get(channel.name)
+        state = (
+            "which this run does not search"
+            if not result
+            else "which could not be read"
+            if result.failure
+            else "which has none that fits"
+        )
+        yield f"The makers of {missing.name} publish it on the channel {channel.name} ({place}), {state}."
 
 
 def _described(wheel: Candidate) -> str:
@@ -320,7 +362,7 @@ def _ways_to_wheels(refusal: Unavailable, has_several: bool) -> Iterator[str]:
         arguments = shell_command(goal.source.title, *refusal.rest)
         yield f"To take only the rest, name them after the manifest: {arguments}"
     if refusal.misfits and not goal.is_manifest_alone:
-        yield f"To look for one that fits: cuwheel search {shell_command(next(iter(refusal.misfits)))}"
+        yield f"To look for one that fits: {command_for(machine, 'search', next(iter(refusal.misfits)))}"
 
 
 def _conflict(refusal: Conflict) -> CuwheelError:

@@ -36,7 +36,7 @@ def unread_candidate(name: str, package: Package, record: InstallRecord | None) 
 
 def installed_candidate(package: Distribution) -> Candidate | None:
     """Stand for an installed package with the facts of its binaries. None if those are damaged."""
-    if (record := package.install_record) and record.uses_gpu is False:
+    if (record := package.install_record) and record.uses_gpu is False and any(package.version.release[:2]):
         unread = unread_candidate(package.name, package, record)
         return replace(unread, facts=replace(unread.facts, level="binaries"))
     from cuwheel.environment.extensions import installed_facts

@@ -9,6 +9,7 @@ from packaging.version import Version
 
 from cuwheel.fetch.locations import is_url, parse_location, redacted
 from cuwheel.machine.model import ABSENT, Machine
+from cuwheel.variants import releases
 from cuwheel.variants.versions import version_tuple
 
 Kind = Literal["index", "find-links", "github", "hub"]
@@ -47,6 +48,8 @@ class Channel:
     """On the command line, or in a requirements file."""
     is_shipped: bool = False
     """cuwheel brings it along, or it is a mirror with the name of such a channel."""
+    is_built_in: bool = False
+    """It is from cuwheel's own channels file, so it means github.com whatever GITHUB_API_URL says."""
     is_package_index: bool = False
     """One of pip's places, or the index that a requirements file puts in their place."""
     is_default: bool = False
@@ -98,24 +101,28 @@ class Channel:
         if not self.is_template:
             return [(self.url,)]
         torches = _torch_values(machine) if "{torch" in self.url else [{}]
-        cudas = self._cuda_values(machine) if "{cu}" in self.url else [""]
+        cudas = self._cuda_values(machine) if "{cu}" in self.url else [[""]]
         return [
-            tuple(dict.fromkeys(self._filled({**torch, "cu": cuda}) for torch in torches))
-            for cuda in cudas
+            tuple(dict.fromkeys(self._filled({**torch, "cu": cu}) for cu in pages for torch in torches))
+            for pages in cudas
             if torches
         ]
 
     def _filled(self, values: dict[str, str]) -> str:
         return PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), self.url)
 
-    def _cuda_values(self, machine: Machine) -> list[str]:
-        if not self.cuda:
-            if machine.torch_cuda == ABSENT and machine.has_torch:
-                return [other[0] if (other := re.search(r"rocm[\d.]+|xpu", str(machine.torch))) else "cpu"]
-            return [_cu(machine.torch_cuda)] if machine.torch_cuda_major and machine.torch_cuda else []
-        newest = version_tuple(machine.driver_cuda or "99")[0]
-        majors = [machine.torch_cuda_major] if machine.torch_cuda_major else range(newest + 1)
-        return [_cu(cuda_version) for cuda_version in self.cuda if version_tuple(cuda_version)[0] in majors]
+    def _cuda_values(self, machine: Machine) -> list[list[str]]:
+        """Each value for `{cu}`, with those to try if its page is missing."""
+        if self.cuda:
+            newest = version_tuple(machine.driver_cuda or "99")[0]
+            majors = [machine.torch_cuda_major] if machine.torch_cuda_major else range(newest + 1)
+            return [[_cu(cuda)] for cuda in self.cuda if version_tuple(cuda)[0] in majors]
+        if machine.torch_cuda == ABSENT and machine.has_torch:
+            return [[other[0] if (other := re.search(r"rocm[\d.]+|xpu", str(machine.torch))) else "cpu"]]
+        if not (machine.torch_cuda_major and machine.torch_cuda):
+            return []
+        # Releases of one major share an ABI, so makers often publish for only one of them.
+        return [[_cu(cuda) for cuda in (machine.torch_cuda, *releases.earlier_cudas(machine.torch_cuda))]]
 
 
 def _cu(cuda: str) -> str:

@@ -127,7 +127,7 @@ def load_channels() -> list[Channel]:
 @functools.cache
 def shipped_channels() -> tuple[Channel, ...]:
     """What these say of a name stays true when the user replaces or redefines them."""
-    return read_channels(SHIPPED).channels
+    return tuple(replace(channel, is_built_in=True) for channel in read_channels(SHIPPED).channels)
 
 
 def strangers_names(channels: Iterable[Channel]) -> set[str]:

@@ -111,6 +111,13 @@ class Channels:
         self.prefetch(name, channels)
         return [self._result(name, channel) for channel in channels]
 
+    def projects_seen(self, channel: Channel) -> set[str]:
+        """The packages that have a wheel on the pages of a channel that were asked for."""
+        listed = (
+            pair for query in self._asked.get(channel, ()) for pair in self._answer(query).projects.items()
+        )
+        return {name for name, links in listed if any(link.is_wheel for link in links)}
+
     def _answer(self, query: _Query) -> _Answer:
         return result_of(self._answers.futures[query])
 
@@ -152,7 +159,7 @@ class Channels:
     def _read(self, query: _Query, url: str) -> tuple[Location, Listing]:
         listings = replace(self.listings, brief=not query.channel.is_package_index)
         if query.channel.kind == "github":
-            return "", github.read_releases(listings, url)
+            return "", github.read_releases(listings, github.api_of(query.channel), url)
         if query.channel.kind == "hub":
             return "", hub.read_tree(listings, url)
         if isinstance(page := _page_of(query, url), Path):

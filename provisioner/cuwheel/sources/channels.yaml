@@ -16,7 +16,7 @@ channels:
     kind: index
     trust: official
     url: "https://download.pytorch.org/whl/{cu}/"
-    packages: [flash-attn-3, torch, torchaudio, torchvision, xformers]
+    packages: [flash-attn-3, mslk, torch, torchaudio, torchvision, xformers]
   - name: nunchaku
     kind: github
     trust: official
@@ -111,7 +111,13 @@ channels:
     kind: index
     trust: third-party
     url: "https://pozzettiandrea.github.io/cuda-wheels/v2/"
-    packages: [cumesh, flash-attn, flex-gemm, gsplat, natten, nvdiffrast, nvdiffrec-render, o-voxel]
+    packages: [
+      cc-torch, cubvh, cumesh, cumesh-vb, cumm, custom-rasterizer-hy3d2, detectron2,
+      diff-gaussian-rasterization, diso, drtk, faithc-aot, flash-attn, flex-gemm, flex-gemm-ap, flex-gemm-vb,
+      gsplat, gsplat-maskgaussian, natten, nvdiffrast, nvdiffrec-render, o-voxel, pointnet2-ops, pyg-lib,
+      pytorch3d, sageattention, sageattn3, simple-knn, spconv, torch-cluster, torch-generic-nms,
+      torch-scatter, torch-sparse, torch-spline-conv, vox2seq,
+    ]
   - name: miropsota
     kind: index
     trust: third-party

@@ -9,8 +9,9 @@ from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from cuwheel.core.errors import InputError
-from cuwheel.fetch.errors import NotFoundError, SourceError, TooLargeError
-from cuwheel.fetch.locations import github_api, is_github_api
+from cuwheel.fetch import locations
+from cuwheel.fetch.errors import GivenUpError, NotFoundError, SourceError, TooLargeError, TransientError
+from cuwheel.sources.channel import Channel
 from cuwheel.sources.links import Link, link_to
 from cuwheel.sources.listings import Listing, Listings
 
@@ -18,33 +19,45 @@ _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "20
 _ASSET = re.compile(r"/([\w.-]+/[\w.-]+)/releases/download/(.+)/[^/]+", re.ASCII)
 
 
-def read_releases(listings: Listings, repository: str) -> Listing:
+def api_of(channel: Channel) -> str:
+    """GitHub Enterprise sets GITHUB_API_URL in every job, and has none of the shipped channels."""
+    return locations.PUBLIC_GITHUB_API if channel.is_built_in else locations.github_api()
+
+
+def read_releases(listings: Listings, api: str, repository: str) -> Listing:
     """`repository` is OWNER/REPO for all its releases, or OWNER/REPO@TAG for one."""
     name, _, tag = repository.partition("@")
-    url = f"{github_api()}/repos/{name}/releases"
+    url = f"{api}/repos/{name}/releases"
     try:
-        return _read(listings, f"{url}/tags/{quote(tag, safe='')}" if tag else f"{url}?per_page=100")
+        listing = _read(listings, f"{url}/tags/{quote(tag, safe='')}" if tag else f"{url}?per_page=100")
     except NotFoundError:
         what = "repository or tag" if tag else "repository"
         raise SourceError(
             f"there is no such {what}", "Check its name. A private one needs GH_TOKEN."
         ) from None
     except SourceError as fault:
-        # A hundred releases with many assets can be too much for GitHub, or for the limit of a page.
-        if tag or not (fault.status in (502, 504) or isinstance(fault, TooLargeError)):
+        if tag or not _may_be_too_large(fault):
             raise
+    else:
+        if tag or not (listing.failure and _may_be_too_large(listing.failure)):
+            return listing
     return _read(listings, f"{url}?per_page=20")
 
 
-def digest_of(listings: Listings, link: Link) -> str | None:
+def digest_of(listings: Listings, channel: Channel, link: Link) -> str | None:
     """The SHA-256 that GitHub has for a release's asset, which other pages link to without one."""
-    parts = urlsplit(str(link.location))
+    parts, api = urlsplit(str(link.location)), api_of(channel)
     asset = _ASSET.fullmatch(parts.path)
-    if asset and parts.hostname == str(urlsplit(github_api()).hostname).removeprefix("api."):
+    if asset and parts.hostname == str(urlsplit(api).hostname).removeprefix("api."):
         with suppress(SourceError):
-            links, failure = read_releases(listings, f"{asset[1]}@{unquote(asset[2])}")
+            links, failure = read_releases(listings, api, f"{asset[1]}@{unquote(asset[2])}")
             return next((asset.sha256 for asset in links if asset.file == link.file and not failure), None)
     return None
+
+
+def _may_be_too_large(fault: SourceError) -> bool:
+    """A hundred releases with many assets can be too much for GitHub, the connection or a page's limit."""
+    return isinstance(fault, TransientError | TooLargeError | GivenUpError) and fault.status != 429
 
 
 def _read(listings: Listings, url: str) -> Listing:
@@ -58,7 +71,9 @@ def _read(listings: Listings, url: str) -> Listing:
 
 
 def _signed(url: str) -> Mapping[str, str]:
-    return _HEADERS | ({"Authorization": f"Bearer {_token()}"} if _token() and is_github_api(url) else {})
+    """A token is for the GitHub that GITHUB_API_URL names, and goes to no other."""
+    is_for_token = url.startswith(f"{locations.github_api()}/")
+    return _HEADERS | ({"Authorization": f"Bearer {_token()}"} if is_for_token and _token() else {})
 
 
 def _token() -> str:

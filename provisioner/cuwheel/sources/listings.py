@@ -12,7 +12,7 @@ from urllib.parse import urljoin, urlsplit
 
 from cuwheel.fetch.connection import Connection
 from cuwheel.fetch.copies import load_copy, save_copy
-from cuwheel.fetch.errors import NotCachedError, NotFoundError, SourceError, TransientError
+from cuwheel.fetch.errors import GivenUpError, NotCachedError, NotFoundError, SourceError, TransientError
 from cuwheel.fetch.locations import origin_of
 from cuwheel.fetch.pages import get_page, gunzipped
 from cuwheel.sources.links import Link
@@ -110,7 +110,7 @@ class Listings:
             except TransientError as fault:
                 if not self.brief or time.monotonic() - start + (fault.wait or 0) < LONGEST_WAIT:
                     raise
-                final = SourceError(fault.cause, fault.fix)
+                final = GivenUpError(fault.cause, fault.fix)
                 final.status = fault.status
                 raise final from None
 

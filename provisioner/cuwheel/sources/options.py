@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from cuwheel.fetch.locations import is_url, redacted
+
 MAX_DOWNLOADS = 3
 
 
@@ -41,6 +43,17 @@ class SearchOptions:
     refresh: bool = False
     """Ask for each listing again, however fresh the cached one is."""
     policy: Policy = Policy()
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """The flags that give another command the same sources, without their passwords."""
+        named = {"--channel": self.channels, "--index": self.indexes, "--find-links": self.find_links}
+        named["--allow-other-origin"] = list(self.policy.other_origins)
+        words = (word for flag, values in named.items() for value in values for word in (flag, value))
+        return (
+            *(redacted(word) if is_url(word) else word for word in words),
+            *["--no-index"] * self.no_index,
+        )
 
     @property
     def names_a_source(self) -> bool:

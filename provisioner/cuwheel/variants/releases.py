@@ -10,11 +10,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from packaging.version import Version
+
 from cuwheel.variants.arch import Arch
 from cuwheel.variants.versions import CUDA_OF_PTX_MAJOR, version_tuple
 
 _TABLES: Any = json.loads(Path(__file__).with_name("releases.json").read_bytes())
 _BLACKWELL = 10
+_ARM = "linux_aarch64"
 
 CARDS: dict[Arch, str] = {Arch.parse(arch): name for arch, name in _TABLES["cards"].items()}
 CARDS_IN_SUMMARIES = tuple(map(Arch.parse, _TABLES["cards_in_summaries"]))
@@ -42,13 +45,17 @@ class TorchRelease:
 
     latest: str
     builds: tuple[str, ...]
-    """The CUDA versions that PyTorch builds it for on every platform, oldest first."""
+    """The CUDA versions that PyTorch builds it for on Linux and Windows for x86-64, oldest first."""
     linux_only: tuple[str, ...]
+    arm: tuple[str, ...]
+    """Those for Linux on Arm, where they are not the same."""
     default: str
     """The build that the default package index has for Linux x86-64."""
     other_abi: tuple[str, ...]
     """The builds whose C++ string ABI is not the default build's."""
     pythons: tuple[str, ...]
+    default_lacks_python: tuple[str, ...]
+    """The Pythons for which only PyTorch's own index has it."""
 
 
 @cache
@@ -61,9 +68,11 @@ def torch_release(torch: str) -> TorchRelease | None:
         row["latest"],
         tuple(row["builds"]),
         tuple(row.get("linux_only", ())),
+        tuple(row.get("arm", ())),
         row["default"],
         tuple(row.get("other_abi", ())),
         tuple(f"3.{minor}" for minor in range(oldest, newest + 1)),
+        tuple(row.get("default_lacks_python", ())),
     )
 
 
@@ -142,19 +151,48 @@ def driver_branch(cuda: str) -> int | None:
 def torch_builds(torch: str, platform: str | None = None) -> list[str]:
     """The CUDA versions that PyTorch builds a release for, oldest first. Empty if not known.
 
-    Without a platform, they are those that every platform has.
+    Without a platform, they are those that both Linux and Windows have.
     """
     if (release := torch_release(torch)) is None:
         return []
+    if platform == _ARM and release.arm:
+        return list(release.arm)
     more = release.linux_only if str(platform).startswith("linux") else ()
     return sorted((*release.builds, *more), key=version_tuple)
 
 
-def torch_build_may_serve(torch: str, cuda: str, gpu: Arch) -> bool:
+def default_has_cuda(torch: str, platform: str | None) -> bool:
+    """Whether the default package index's torch for this platform is built with CUDA."""
+    since = version_tuple(_TABLES["torch_arm_default_from"])
+    return platform == "linux_x86_64" or (platform == _ARM and Version(torch).release >= since)
+
+
+@cache
+def days_as_newest(torch: str) -> tuple[str, str]:
+    """The days on which this minor release of torch and the next came out, in ISO 8601.
+
+    They compare with a time of upload. One that is not known comes before or after every other.
+    """
+    own, days = Version(torch).release[:2], _TABLES["torch_released"].items()
+    first = max((day for release, day in days if version_tuple(release) <= own), default="0")
+    return first, min((day for release, day in days if version_tuple(release) > own), default="9")
+
+
+def earlier_cudas(cuda: str) -> list[str]:
+    """The earlier releases of this CUDA's major for which some torch was built, newest first."""
+    built = {build for torch in TORCH_RELEASES for build in torch_builds(torch, "linux")}
+    wanted = version_tuple(cuda)
+    earlier = (build for build in built if wanted[:1] <= version_tuple(build) < wanted)
+    return sorted(earlier, key=version_tuple, reverse=True)
+
+
+def torch_build_may_serve(torch: str, cuda: str, gpu: Arch, platform: str | None = None) -> bool:
     """Whether PyTorch's own build of this release for this CUDA may have code for the GPU.
 
     `torch_oldest_gpu` gives the oldest from each CUDA on, and a release's row may differ from it.
     """
+    if platform == _ARM and gpu < Arch.parse(_TABLES["torch_arm_oldest_gpu"]):
+        return False
     if gpu.major >= _BLACKWELL:
         return version_tuple(cuda) >= version_tuple(_TABLES["torch_cuda_for_blackwell"])
     row = _TABLES["torch"].get(".".join(torch.split(".")[:2]), {})

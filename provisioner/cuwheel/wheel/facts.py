@@ -16,6 +16,7 @@ from cuwheel.variants.names import normalize_name
 from cuwheel.variants.versions import highest
 from cuwheel.wheel import linked
 from cuwheel.wheel.label import Label, read_label
+from cuwheel.wheel.payload import Payload
 from cuwheel.wheel.sources import PythonSources
 
 Compression = Literal["lz4", "zstd"]
@@ -27,6 +28,7 @@ FactsLevel = Literal["name", "metadata", "binaries"]
 _LONGEST_NAME = 255
 _NAME_CHARACTERS = re.compile(r"[\w.+!-]+", re.ASCII)
 """packaging takes anything for a tag, and a name that the contents give may become a path."""
+_RESERVATION = re.compile(r"place[- ]?holder|\breserv(?:e|ed|ation|ing)\b|coming soon", re.IGNORECASE)
 NON_COMMERCIAL = re.compile(r"(?<![a-z])NC(?![a-z])|non[-_ ]?commercial", re.IGNORECASE)
 
 
@@ -151,6 +153,8 @@ class WheelFacts(Contents):
     level: FactsLevel
     site: Path | None = field(default=None, compare=False)
     """Of an installed wheel, the directory that its paths start from."""
+    payload: Payload = field(default="code", compare=False)
+    """`code` also until its files have been listed."""
 
     @property
     def knows_binaries(self) -> bool:
@@ -163,6 +167,20 @@ class WheelFacts(Contents):
     @property
     def is_pure(self) -> bool:
         return all(tag.platform == "any" for tag in self.tags)
+
+    @property
+    def has_token_version(self) -> bool:
+        """Whether its version is below 0.1, as those of name reservations are."""
+        return not any(self.version.release[:2])
+
+    @property
+    def is_placeholder(self) -> bool:
+        """Whether it only reserves a name. One that has no code may be a mere list of requirements."""
+        if self.payload == "code":
+            return False
+        if not any(self.version.release) or _RESERVATION.search(self.summary or ""):
+            return True
+        return not self.requirements and (self.payload == "none" or self.has_token_version)
 
     @property
     def uses_gpu(self) -> bool:

@@ -6,16 +6,19 @@ from functools import lru_cache
 
 from cuwheel.variants.versions import version_tuple
 
-# A claim may follow a digit (`pt28cu128`) but not a letter (`opt2`, `rocm6`).
-_CUDA = re.compile(r"(?<![a-z])cu(?:da)?\.?(1\d)(?:\.?(\d))?(?!\d)")
-_TORCH = re.compile(r"(?<![a-z])(?:pytorch|torch|pt)\.?(\d+(?:\.\d+){0,2})(\.dev\d+|(?:a|b|rc)\d+(?![a-f]))?")
+# A claim may follow a digit (`pt28cu128`) or a commit (`253ac4fpt2.9`), but no other letter (`opt2`).
+_START = r"(?:(?<![a-z])|(?<=[0-9a-f]{7}))"
+_CUDA = re.compile(rf"{_START}cu(?:da)?\.?(1\d)(?:\.?(\d))?(?!\d)")
+_TORCH = re.compile(
+    rf"{_START}(?:pytorch|torch|pt)\.?(\d+(?:\.\d+){{0,2}})(\.dev\d+|(?:a|b|rc)\d+(?![a-f]))?"
+)
 _OR_LATER = re.compile(r"\.?(?:and|or)\.?(?:higher|later|newer|above)")
 _ABI = re.compile(r"cxx11\.?abi\.?(true|false|1|0)")
 _CUDA_IN_NAME = re.compile(r"_cu(?:da)?(1\d)(\d|x)?$")
 _NEWEST_TORCH_MINOR = {"1": 13, "2": 19}
 """Bounds the readings of an undotted number: `240` is 2.4.0, since there is no torch 2.40."""
 _NEWEST_CUDA_OF_TORCH_2_1 = (12, 1)
-_NOT_CUDA = re.compile(r"(?<![a-z])(cpu|rocm|xpu)(?![a-z])")
+_NOT_CUDA = re.compile(rf"{_START}(cpu|rocm|xpu)(?![a-z])")
 _CONTAINER = re.compile(r"(?<![a-z])(?:torch|nv)(2\d\.\d\d?)(?![\d.])")
 
 

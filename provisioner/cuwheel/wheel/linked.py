@@ -67,6 +67,15 @@ def requirement_for(name: str, cuda_major: int | None) -> str | None:
     return package + (f"=={match[2]}.*" if is_ambiguous else "")
 
 
+def directory_of(name: str, cuda_major: int | None) -> str | None:
+    """Where, below site-packages on Linux, the wheel of `requirement_for` puts one of NVIDIA's libraries."""
+    runtime, requirement = cuda_runtime(name), requirement_for(name, cuda_major)
+    if not (runtime and requirement):
+        return None
+    is_shared = not re.search(r"-cu\d\d", requirement)
+    return f"nvidia/{f'cu{_FIRST_UNSUFFIXED}' if is_shared else runtime.package.removeprefix('nvidia_')}/lib"
+
+
 def is_runtime_package(name: str) -> bool:
     """Whether a distribution, named like `nvidia_cublas_cu12`, holds one of these libraries."""
     return any(row["package"] == without_cuda_ending(name) for row in _table().values())

@@ -26,6 +26,7 @@ from cuwheel.wheel.library import (
     reader_for,
 )
 from cuwheel.wheel.linked import is_library_name
+from cuwheel.wheel.payload import payload_of
 from cuwheel.wheel.record import parse_record
 from cuwheel.wheel.sources import PythonSources, read_start
 
@@ -75,7 +76,8 @@ def read_wheel(path: Path, *, file: str | None = None, sha256: str | None = None
     with _threads(min(_THREADS, os.cpu_count() or 1)) as pool, _threads(1) as hasher:
         digest = hasher.submit(lambda: sha256 or sha256_of(path))
         facts = _read(source, origin, pool)
-        return replace(facts, sha256=digest.result(), size=path.stat().st_size)
+        payload = payload_of(files, archive.read)
+        return replace(facts, sha256=digest.result(), size=path.stat().st_size, payload=payload)
 
 
 def read_metadata(path: Path) -> bytes:

@@ -14,9 +14,12 @@ if TYPE_CHECKING:
 
 MAX_METADATA = 16 << 20
 
+_MODULES_FOR_A_UNIT = 20
 _DATA_DIRECTORY = re.compile(r"[^/]*\.data/(?:purelib|platlib)/")
 _MODULE = re.compile(r"((?:\w+/)*?\w+?)(?:/__init__)?(?:\.py|(?:\.[\w-]+)?\.(?:so|pyd))")
 _LOADS_LIBRARIES = re.compile(rb"[CN]DLL|LoadLibrary|load_library|add_dll_directory|dlopen|pathfinder")
+_IMPORTS_A_LOADER = re.compile(rb"^[ \t]*(?:import|from) (?:torch|cupy|cuda)\b", re.MULTILINE)
+_NAMES_NVIDIAS = re.compile(rb"""["'/]nvidia["'/.]|import nvidia|from nvidia|pathfinder|cudart|cublas""")
 
 
 def installed_path(path: str) -> str:
@@ -28,6 +31,12 @@ def read_start(path: "Path") -> bytes:
     """An unpacked member, up to the limit for those that are read whole."""
     with path.open("rb") as stream:
         return stream.read(MAX_METADATA)
+
+
+def rests_on_cuda_sources(files: Collection[str]) -> bool:
+    """Whether a package is largely CUDA sources. A library of models may have a few that are optional."""
+    units, modules = (sum(file.endswith(suffix) for file in files) for suffix in (".cu", ".py"))
+    return units > 0 and units * _MODULES_FOR_A_UNIT >= modules
 
 
 class PythonSources:
@@ -69,7 +78,15 @@ class PythonSources:
     @cached_property
     def loads_libraries(self) -> bool:
         """Whether it has code that opens libraries by their paths, or changes where they are looked for."""
-        return any(_LOADS_LIBRARIES.search(self._read(path)) for path in self._files if path.endswith(".py"))
+        return self._mentions(_LOADS_LIBRARIES)
+
+    @cached_property
+    def finds_nvidias_libraries(self) -> bool:
+        """Whether it may load the libraries of NVIDIA's wheels itself, or imports a package that does."""
+        return self._mentions(_IMPORTS_A_LOADER) or (self.loads_libraries and self._mentions(_NAMES_NVIDIAS))
+
+    def _mentions(self, pattern: re.Pattern[bytes]) -> bool:
+        return any(pattern.search(self._read(path)) for path in self._files if path.endswith(".py"))
 
     @cached_property
     def _modules(self) -> dict[str, str]:

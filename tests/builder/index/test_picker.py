@@ -3,6 +3,8 @@
 import json
 import os
 import random
+import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -158,24 +160,57 @@ def test_the_page_gives_doctors_verdicts_causes_remedies_and_order(open_page, di
 
 
 def test_a_person_picks_a_machine_and_is_told_every_cause_and_what_to_do(open_page, dist):
-    add_wheel(dist, tag=LINUX_312, torch="2.7.0", commercial=False)
+    add_wheel(dist, "gsplat", tag=LINUX_312, torch="2.7.0", commercial=False)
     page = open_page()
-    assert page.inner_text(".package h2") == "demo runs natively"
+    assert page.inner_text(".package h2") == "gsplat runs natively"
     assert page.is_visible(".restricted")
 
     pick(page, gpu="7.5", torch="2.8.0+cu128")
     page.reload()
 
-    assert page.inner_text(".package h2") == "demo no wheel fits"
+    assert page.inner_text(".package h2") == "gsplat no wheel fits"
     assert page.locator(".problem").count() == 2
     assert "RTX 30 (8.6) or newer" in page.inner_text(".reasons")
-    build = "cuwheel build demo --python 3.12 --torch 2.8.0 --cuda 12.8 --arch 7.5+PTX"
+    build = "cuwheel build gsplat==1.0 --python 3.12 --torch 2.8.0 --cuda 12.8"
+    assert page.locator(".remedy code").all_inner_texts() == [f"{build} --arch 7.5+PTX"]
+    assert page.inner_text("#tally").endswith("0 of 1")
+    assert not page.is_visible(".command")
+
+    pick(page, gpu="8.6")  # Only now would the wheel fit beside another torch.
     assert page.locator(".remedy code").all_inner_texts() == [
         build,
         "cuwheel doctor --fix --torch 2.7.1+cu126",
     ]
-    assert page.inner_text("#tally").endswith("0 of 1")
+
+
+def test_a_command_holds_the_bounds_of_dependencies_and_a_missing_one_counts(open_page, dist):
+    add_wheel(dist, "app", tag=LINUX_312, cubin=["7.5", "8.6"], requires=["plugin", "core<2"])
+    add_wheel(dist, "plugin", "2.0", tag=LINUX_312, cubin=["7.5", "8.6"], requires=["core>=2"])
+    add_wheel(dist, "plugin", "1.0", tag=LINUX_312, cubin=["7.5", "8.6"], requires=["core"])
+    add_wheel(dist, "core", "2.0", tag=LINUX_312, cubin=["7.5", "8.6"])
+    add_wheel(dist, "core", "1.0", tag=LINUX_312)
+    page = open_page("#package=app")
+
+    command = page.locator(".command pre").first.inner_text()
+    assert re.findall(r"/(\w+-[\d.]+)%2B", command) == ["app-1.0", "plugin-1.0", "core-1.0"]
+
+    pick(page, gpu="7.5")
+    assert page.inner_text(".package h2") == "app no wheel fits"
+    assert "It needs core<2" in page.inner_text(".reasons")
     assert not page.is_visible(".command")
+
+
+def test_a_newcomer_is_told_first_what_to_do_and_which_python_would_serve(open_page, dist, tmp_path):
+    add_wheel(dist, tag=LINUX_312)
+    page = open_page("#python=3.13")
+
+    assert page.inner_text("#tally").endswith("0 of 1. With Python 3.12, it would be 1.")
+    assert all(
+        words in page.inner_text("header") for words in ("Activate your environment", "install it from")
+    )
+    _, *arguments = shlex.split(page.text_content(".help pre"))
+    done = subprocess.run([make_env(tmp_path / "env").python, *arguments], capture_output=True, text=True)
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "torch not installed")
 
 
 def test_a_patch_release_and_the_driver_can_be_chosen(open_page, dist):
@@ -200,6 +235,8 @@ def test_a_copied_command_installs_the_wheel_shown_into_the_active_environment(
     add_wheel(dist, "helper", cubin=["7.5"], requires=["torch==2.9.1" if tool != "cuwheel" else "demo"])
     page, env = open_page(), make_env(tmp_path / "env")
     env.pip("install", "--no-index", make_wheel(tmp_path, "torch", "2.9.0", tag="py3-none-any", libraries={}))
+    earlier = make_wheel(tmp_path / "old", "helper", "1.0+cu128", libraries={}, files={"helper/old": ""})
+    env.pip("install", "--no-index", earlier)
     (env.site / "pip").symlink_to(Path(pip.__file__).parent)
     pick(page, python=f"3.{sys.version_info.minor}", torch="2.9.1+cu128", gpu="7.5")
     section = page.locator(".package", has=page.get_by_role("heading", name="demo"))
@@ -217,6 +254,7 @@ def test_a_copied_command_installs_the_wheel_shown_into_the_active_environment(
 
     assert done.returncode == 0, done.stderr
     assert env.installed() == {"demo": "1.0+cu128", "helper": "1.0+cu128", "torch": "2.9.0"}
+    assert not (env.site / "helper/old").exists()
 
 
 def test_a_sites_url_stays_text_in_a_command(open_page, dist, host):

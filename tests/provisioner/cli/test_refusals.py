@@ -19,7 +19,6 @@ from tests.support.binaries import torch_extension
 from tests.support.channels import FlatPage
 from tests.support.machines import add_torch
 from tests.support.pipelines import linux_only, pure_wheel, write_manifest
-from tests.support.server import Reply
 from tests.support.wheels import kernel_wheel
 
 HERE = sysconfig.get_platform().replace("-", "_")
@@ -72,12 +71,13 @@ def test_forty_packages_that_each_fail_otherwise(by_name, install, publish, tmp_
 
 
 def test_doctor_gives_each_wheels_causes_and_the_remedies_once(cli, env, tmp_path):
-    wheels = [pure_wheel(tmp_path, name, tag=f"cp38-cp38-{HERE}") for name in ("one", "two", "three")]
+    versions = {"gsplat": "1.5.3", "natten": "0.17.5", "other": "1.0"}
+    wheels = [pure_wheel(tmp_path, *each, tag=f"cp38-cp38-{HERE}") for each in versions.items()]
 
     brief, verbose = (cli("doctor", *wheels, "--python", env.python, *v).out for v in ([], ["--verbose"]))
 
     assert (brief.count("It is for Python 3.8"), brief.count("name it with --python")) == (3, 1)
-    assert f"cuwheel build one two three --python {PYTHON}" in brief
+    assert f"cuwheel build gsplat natten==0.17.5 --python {PYTHON}" in brief
     assert verbose.count("name it with --python") == 3
 
 
@@ -124,14 +124,16 @@ def test_packages_for_different_torches_get_one_build_and_no_change_of_torch(ins
     assert "doctor --fix --torch 2.9" in install("gsplat", *flags, "--dry-run", status=3).err
     error = install(*versions, *flags, "--dry-run", status=3).err
 
-    assert (error.count("cuwheel build"), "cuwheel build gsplat natten " in error) == (1, True)
+    assert (error.count(" --build"), "cuwheel install gsplat natten " in error) == (1, True)
     assert "doctor --fix" not in error
 
 
-def test_no_build_is_offered_of_a_name_that_the_index_lacks(install, package_index):
-    package_index.add("known", tag=f"cp38-cp38-{HERE}")
+def test_a_build_is_offered_only_of_a_release_that_has_an_sdist(install, public):
+    public.offer("known", "1.0", tag=f"cp38-cp38-{HERE}")
+    assert "--build" not in install("known", status=3).err
+    public.add("known-2.0.tar.gz")
     assert "--build" in install("known", status=3).err
-    package_index.intercept = lambda _: Reply(404)
+    assert "--build" not in install("known<2", status=3).err
     assert "--build" not in install("unknown", status=3).err
 
 

@@ -243,5 +243,6 @@ def test_one_build_command_mends_every_problem(wheel, gpus, arch):
     built = wheel(torch_extension(), label="+cu128torch2.7.0")
     verdict = fit(built, machine(gpus, python="3.12", torch="2.8.0+cu128"))
     assert {"python-tag", "torch-version"} <= {problem.code for problem in verdict.problems}
-    commands = re.findall("cuwheel build .*", details(verdict))
-    assert commands == [f"cuwheel build demo --python 3.12 --torch 2.8.0 --cuda 12.8{arch}"]
+    assert re.findall("`cuwheel build`, with (.*)", details(verdict)) == [
+        f"--python 3.12 --torch 2.8.0 --cuda 12.8{arch}"
+    ]

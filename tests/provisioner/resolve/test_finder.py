@@ -378,7 +378,7 @@ def test_a_refusal_is_short_and_names_the_nearest(publish, channels, install):
     lines = install("demo", status=3).err.splitlines()
     assert lines[1:3] == ["  Searched: example (300 wheels), empty.", f"  Nearest: {others[-1]} from example"]
     assert lines[3].startswith("    python-tag:")
-    assert (len(lines), lines[4], lines[5][-8:]) == (6, "To build demo for this environment:", " --build")
+    assert len(lines) == 4
     mistyped = install("flash-atn", status=3).err
     assert ("Did you mean flash_attn?" in mistyped, "--build" in mistyped) == (True, False)
 

@@ -4,9 +4,10 @@
 const HEADLINES = { native: "runs natively", jit: "runs by JIT", partial: "runs in part", ok: "fits", no: "no wheel fits" };
 const JIT = "The driver compiles its kernels at first use. Add --warm to the cuwheel command to do that in advance.";
 // Without --no-deps, pip and uv replace torch whenever some requirement asks for another.
+// Without --force-reinstall, pip keeps an installed build of the same version.
 const COMMANDS = {
   cuwheel: "cuwheel install --python python",
-  pip: "python -m pip install --no-deps",
+  pip: "python -m pip install --no-deps --force-reinstall",
   uv: "uv pip install --no-deps",
 };
 const MOST_OPEN = 5;
@@ -15,7 +16,7 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const selects = [...document.getElementById("machine").elements];
 const filter = document.getElementById("filter");
 const toggled = new Map();
-let machine, projects;
+let machine, projects, withOtherPythons;
 
 function stamp(template) {
   const element = document.getElementById(template).content.firstElementChild.cloneNode(true);
@@ -33,7 +34,27 @@ function normalized(name) {
 function judgeChosenMachine() {
   const each = (property) => Object.fromEntries(selects.map((select) => [select.name, select[property]]));
   machine = { values: each("value"), places: each("selectedIndex") };
-  projects = verdictsByProject(data, machine);
+  projects = projectsFor(machine);
+  withOtherPythons = undefined;
+}
+
+function projectsFor(some) {
+  return withRequirements(data, verdictsByProject(data, some), some);
+}
+
+function served(names, verdicts) {
+  return names.filter((name) => verdicts.get(name)[0].fits).length;
+}
+
+// Names the Pythons with which most of these packages would have a wheel, if that is more than now.
+function betterPythons(names) {
+  withOtherPythons ??= [...document.getElementById("python").options].map(({ value, index }) => [
+    value,
+    projectsFor({ values: { ...machine.values, python: value }, places: { ...machine.places, python: index } }),
+  ]);
+  const most = Math.max(...withOtherPythons.map(([, verdicts]) => served(names, verdicts)));
+  const best = withOtherPythons.filter(([, verdicts]) => served(names, verdicts) === most).map(([python]) => python);
+  return most > served(names, projects) ? `. With Python ${best.join(" or ")}, it would be ${most}.` : "";
 }
 
 function fragment(name) {
@@ -89,26 +110,12 @@ function showCommand(tool, command) {
   return element;
 }
 
-// The wheel with the site's other wheels that it requires, and the requirements that are left.
-function withRequirements(wheel) {
-  const wheels = new Set([wheel]);
-  const others = new Set();
-  for (const each of wheels) {
-    for (const [project, requirement] of resolve(data.nodes, each.requires, machine)) {
-      const [best] = projects.get(project) ?? [];
-      if (best?.fits) wheels.add(best.wheel);
-      else others.add(requirement);
-    }
-  }
-  return [[...wheels], [...others]];
-}
-
 function fillPackage(part, [first, ...others]) {
   part(".link").href = fragment(first.wheel.project);
   part(".summary").textContent = first.wheel.summary;
   part(".best").append(showWheel(first));
   if (first.fits) {
-    const [wheels, requirements] = withRequirements(first.wheel);
+    const { wheels, others: requirements } = first;
     const urls = wheels.map((each) => quotedUrl(each.link)).join(" ");
     part(".commands").append(...Object.entries(COMMANDS).map(([tool, start]) => showCommand(tool, `${start} ${urls}`)));
     part(".requires").textContent = requirements.length
@@ -139,8 +146,8 @@ function tally(names) {
     return `This site has no wheels for ${document.getElementById("system").selectedOptions[0].text}.`;
   }
   if (!names.length) return `No package here has "${filter.value.trim()}" in its name.`;
-  const served = names.filter((name) => projects.get(name)[0].fits);
-  return `Packages with a wheel for this machine: ${served.length} of ${names.length}`;
+  const count = served(names, projects);
+  return `Packages with a wheel for this machine: ${count} of ${names.length}${count < names.length ? betterPythons(names) : ""}`;
 }
 
 function show() {

@@ -33,10 +33,13 @@ function knowing(machine, values) {
 
 function judge(data, wheel, machine) {
   const items = resolve(data.nodes, wheel.verdict, knowing(machine, { recipe: wheel.recipe })).flat(Infinity);
-  // A remedy that does not apply to this machine leaves an empty line.
-  for (const item of items.filter((each) => each.fix)) item.fix = item.fix.split("\n").filter(Boolean).join("\n");
   const { levels, onGpu, closeness } = Object.assign({}, ...items);
   const problems = items.filter((each) => each.code && each.refuses);
+  const wouldFitOtherTorch = problems.every((each) => each.endsWithTorch);
+  for (const item of items.filter((each) => each.code)) {
+    // A remedy that does not apply to this machine leaves an empty line.
+    item.fix = [...item.fix.split("\n"), wouldFitOtherTorch && item.otherTorch].filter(Boolean).join("\n");
+  }
   const level = problems.length ? "no" : levels[onGpu];
   const distance = problems.reduce((sum, each) => sum + each.distance, 0);
   return {

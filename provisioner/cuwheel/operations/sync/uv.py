@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from packaging.version import InvalidVersion, Version
+
 from cuwheel.core import process
 from cuwheel.core.errors import TransferError
 from cuwheel.core.progress import Progress
@@ -23,12 +25,14 @@ from cuwheel.resolve.state import State
 from cuwheel.sources.options import SearchOptions
 
 _FILE = "uv.exe" if os.name == "nt" else "uv"
+_OLDEST = "0.8"
+"""The first with `python install --no-bin`."""
 _FIND = ("python", "find", "--no-config", "--no-project", "--system", "--no-python-downloads")
 
 
 def installed_pythons() -> list[tuple[str, Path]]:
     """The version and path of each CPython that uv knows, if there is a uv."""
-    if not (uv := _installed_uv()):
+    if not (uv := next(_installed_uvs(), None)):
         return []
     argv = [uv, "python", "list", "--no-config", "--only-installed", "--output-format=json"]
     with suppress(TransferError, ValueError, LookupError, TypeError):
@@ -63,20 +67,25 @@ def fetch_python(minor: str, specifier: str, connection: Connection) -> Interpre
         return read_interpreter(uv_says(uv, *_FIND))
 
 
-def _installed_uv() -> str | None:
-    if found := shutil.which("uv"):
-        return found
+def _installed_uvs() -> Iterator[str]:
+    yield from filter(None, [shutil.which("uv")])
     with suppress(ImportError, FileNotFoundError):
         from uv import find_uv_bin
 
-        return find_uv_bin()
-    return None
+        yield find_uv_bin()
+
+
+def _is_too_old(uv: str) -> bool:
+    with suppress(TransferError, IndexError, InvalidVersion):
+        answer = process.run([uv, "--version"], error=TransferError, doing="ask uv its version", timeout=60)
+        return Version(answer.split()[1]) < Version(_OLDEST)
+    return False
 
 
 @contextmanager
 def _any_uv(connection: Connection) -> Iterator[str | Path]:
-    """The user's, or else the package index's, which stays in the cache."""
-    if uv := _installed_uv():
+    """The user's if it is new enough, or else the package index's, which stays in the cache."""
+    if uv := next((uv for uv in _installed_uvs() if not _is_too_old(uv)), None):
         yield uv
         return
     state = State(bare_machine(read_interpreter()))
@@ -84,10 +93,11 @@ def _any_uv(connection: Connection) -> Iterator[str | Path]:
         Session(connection.listener, connection.settings, SearchOptions(), ()) as session,
         WheelLoader(session) as loader,
     ):
-        wheels = plan(Goal(dependencies=False).requiring("uv"), state, session, loader).wheels
+        wheels = plan(Goal(dependencies=False).requiring(f"uv>={_OLDEST}"), state, session, loader).wheels
     if not (wheels and (file := wheels[0].candidate.file)):
         raise TransferError(
-            "The package index has no uv for this machine.", "Install uv, or name a Python with --python."
+            f"The package index has no uv {_OLDEST} or later for this machine.",
+            "Install or update uv, or name a Python with --python.",
         )
     with Store.pinned().scratch() as directory:
         with zipfile.ZipFile(file) as wheel:
