@@ -4,16 +4,13 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cuwheel.sources.sdists import CUDA_HEADERS, NATIVE_SUFFIXES, READ_OF_A_FILE, included_headers
 from cuwheel_builder.finish.licenses import is_license_name
 from cuwheel_builder.source.prepare import source_files
 
-_NATIVE = {".cu", ".cuh", ".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".pyx", ".pxd"}
-_READ = 1 << 20
-_INCLUDE = re.compile(rb'(?:#\s*include|extern from)\s*[<"](?:[\w.-]+/)*([\w.-]+)[>"]')
 _KERNEL = re.compile(rb"__global__|<<<|thrust::|cub::")
 _OPTION = re.compile(rb"^\s*(?:\w+_)?option\s*\(\s*(\w+)", re.IGNORECASE | re.MULTILINE)
 _FINDS_TORCH = re.compile(rb"find_package\s*\(\s*Torch\b", re.IGNORECASE)
-_CUDA_HEADERS = {"cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "nvrtc.h"}
 
 
 @dataclass
@@ -34,7 +31,7 @@ class Scan:
 
     @property
     def is_for_cuda(self) -> bool:
-        return bool(self.cuda_files or self.headers & _CUDA_HEADERS)
+        return bool(self.cuda_files or self.headers & CUDA_HEADERS)
 
 
 def scan_source(top: Path) -> Scan:
@@ -43,17 +40,17 @@ def scan_source(top: Path) -> Scan:
         suffix = file.suffix.lower()
         scan.has_license_text |= is_license_name(file.name)
         if (
-            suffix in _NATIVE
+            suffix in NATIVE_SUFFIXES
             or suffix == ".cmake"
             or file.name in ("CMakeLists.txt", "meson.build", "setup.py")
         ):
             with file.open("rb") as stream:
-                text = stream.read(_READ)
+                text = stream.read(READ_OF_A_FILE)
             scan.uses_openmp |= b"openmp" in text.lower()
             scan.cuda_files += suffix == ".cu"
-            if suffix in _NATIVE:
+            if suffix in NATIVE_SUFFIXES:
                 scan.mentions_kernels = scan.mentions_kernels or bool(_KERNEL.search(text))
-                scan.headers |= {name.decode() for name in _INCLUDE.findall(text)}
+                scan.headers |= included_headers(text)
             else:
                 depth = len(file.relative_to(top).parts)
                 for name in map(bytes.decode, _OPTION.findall(text)):

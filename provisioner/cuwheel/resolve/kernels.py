@@ -47,7 +47,7 @@ class KernelEvidence:
         """Whether it ranks above the wheels that have no kernels."""
         facts, channel = candidate.facts, candidate.channel
         if facts.knows_binaries or lacks_kernels(facts):
-            return has_kernels(facts)
+            return has_kernels(facts) or self.precedes_kernels(candidate)
         if channel is None or _names_cuda(facts.file) or (facts.cuda and channel.packages):
             return True
         # An index lists dozens of an ordinary package's releases, and the newest speaks for all.
@@ -67,9 +67,21 @@ class KernelEvidence:
                 return False
             return self._is_cuda or (is_from_index and self._is_compiled_elsewhere)
         # A build for the CPU suits a torch for the CPU. One whose name says CUDA is the best that there is.
-        if self.machine.torch_cuda == ABSENT or _names_cuda(facts.file):
+        if self.machine.torch_cuda == ABSENT or _names_cuda(facts.file) or self.precedes_kernels(candidate):
             return False
         return self._is_cuda or (is_from_index and self._is_own_channel_down)
+
+    def precedes_kernels(self, candidate: Candidate) -> bool:
+        """Whether it is a torch extension whose project got kernels only in releases for another torch."""
+        facts, torch = candidate.facts, self.machine.torch_exports
+        if not (torch and any(library.uses_torch for library in facts.libraries)) or self._names_some_cuda:
+            return False
+        others = [wheel.facts for wheel in self.candidates if has_kernels(wheel.facts)]
+        return bool(others) and all(
+            other.version > facts.version
+            and any(symbol not in torch for library in other.libraries for symbol in library.torch_symbols)
+            for other in others
+        )
 
     @property
     def _results(self) -> Sequence["ChannelResult"]:
@@ -95,11 +107,18 @@ class KernelEvidence:
     @cached_property
     def _is_cuda(self) -> bool:
         """Whether some wheel of the package has kernels, or says so."""
-        return any(
-            has_kernels(wheel.facts) or (wheel.facts.cuda and wheel.channel and wheel.channel.packages)
-            for wheel in self.candidates
-            if not lacks_kernels(wheel.facts)
-        ) or any(_names_cuda(listed.link.file) for result in self._results for listed in result.wheels)
+        return (
+            any(
+                has_kernels(wheel.facts) or (wheel.facts.cuda and wheel.channel and wheel.channel.packages)
+                for wheel in self.candidates
+                if not lacks_kernels(wheel.facts)
+            )
+            or self._names_some_cuda
+        )
+
+    @cached_property
+    def _names_some_cuda(self) -> bool:
+        return any(_names_cuda(listed.link.file) for result in self._results for listed in result.wheels)
 
     @cached_property
     def _is_compiled_elsewhere(self) -> bool:

@@ -15,7 +15,6 @@ from packaging.version import InvalidVersion, Version
 from cuwheel.fit.system_rules import accepts_tags_of, allows_python
 from cuwheel.machine.model import Machine
 from cuwheel.variants.versions import version_tuple
-from cuwheel.wheel.facts import WheelFacts
 
 if TYPE_CHECKING:
     from cuwheel.resolve.ranking import Entry
@@ -62,7 +61,11 @@ class Releases:
         ]
         for group, rivals in ((pure, pure), (compiled, own)):
             if group and (later := self._after(_last(rivals).facts.version, specifier, group is pure)):
-                yield Lag(group, _last(group), later[-1], _is_far(_last(rivals).facts, later))
+                last = _last(rivals).facts
+                is_reservation = last.payload != "code" and not last.version.major
+                yield Lag(
+                    group, _last(group), later[-1], is_reservation or is_far_behind(last.version, later)
+                )
 
     def _after(self, last: Version, specifier: SpecifierSet, pure: bool) -> list[Version]:
         later = specifier.filter((version for version in self._links if version > last), prereleases=False)
@@ -99,9 +102,9 @@ def _last(entries: Sequence["Entry"]) -> "Entry":
     return max(entries, key=lambda entry: entry.facts.version)
 
 
-def _is_far(last: WheelFacts, later: Sequence[Version]) -> bool:
-    old, new = last.version, later[-1]
-    if old.is_prerelease or (last.payload != "code" and not old.major):
-        return True
+def is_far_behind(old: Version, later: Sequence[Version]) -> bool:
+    """Whether a release is no substitute for the `later` ones, which are in order."""
+    new = later[-1]
     minors = new.minor - old.minor if new.major == old.major else 0
-    return new.major - old.major >= _FAR_MAJORS or minors >= _FAR_MINORS or len(later) >= _FAR_RELEASES
+    is_distant = new.major - old.major >= _FAR_MAJORS or minors >= _FAR_MINORS
+    return old.is_prerelease or is_distant or len(later) >= _FAR_RELEASES

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from packaging.specifiers import SpecifierSet
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from cuwheel.core.errors import IntegrityError, TransferError
 from cuwheel.core.progress import Progress
@@ -16,23 +16,18 @@ from cuwheel.fit.judge import fit
 from cuwheel.fit.remedies import TorchBuild
 from cuwheel.fit.verdict import Problem, Verdict
 from cuwheel.machine.model import Machine
-from cuwheel.manifest.shipped import find_shipped, shipped_files, shipped_recipe
+from cuwheel.manifest.shipped import find_shipped, shipped_files
+from cuwheel.resolve.buildable import PublicSource, makers_channels, public_source
 from cuwheel.resolve.finder import Finder
 from cuwheel.resolve.goal import Goal
-from cuwheel.resolve.kernels import has_kernels
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.outdated import Lag
 from cuwheel.resolve.ranking import Entry, Ranking
 from cuwheel.resolve.resolver import Need, Resolver
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.catalog import Lookup
-from cuwheel.sources.channel import PACKAGE_INDEX, Channel
-from cuwheel.sources.channel_file import shipped_channels
-from cuwheel.sources.links import Link
+from cuwheel.sources.channel import Channel
 from cuwheel.sources.published import candidate_of
-
-_SMALLEST_SOURCE = 2000
-"""Bytes. A smaller sdist holds no extension."""
 
 Cause = Literal["other-hash", "uncached", "incomplete", "withheld", "unlisted", "misfit"]
 
@@ -61,12 +56,7 @@ class Missing:
     """The wheels that were passed over as far behind."""
     makers: Sequence[Channel]
     """The shipped channels of its makers, where the package index has nothing real."""
-    sdist: Link | None
-    """The package index's newest that matches."""
-    has_public_source: bool
-    """The builder would build this very project, from a recipe or that sdist."""
-    is_extension: bool
-    """It is known to have CUDA code. An sdist's name does not tell."""
+    source: PublicSource | None
     is_doubtful: bool
     """The name may be misspelt, or is somebody else's on the package index."""
     is_strangers: bool
@@ -100,7 +90,11 @@ class NotFound:
             or any(missing.cause == "other-hash" for missing in self.packages)
         ):
             return []
-        return [missing.wanted for missing in self.packages if missing.has_public_source]
+        return [
+            missing.wanted
+            for missing in self.packages
+            if missing.source and missing.source.builder == "cuwheel"
+        ]
 
 
 @dataclass(frozen=True)
@@ -248,22 +242,12 @@ def missing(
         if result.channel.is_package_index and result.channel.kind == "index"
     ]
     is_unknown = bool(indexes) and not any(result.has_page or result.failure for result in indexes)
-    is_private = any(
-        result.links and result.channel in lookup.preferred and result.channel.is_own
-        for result in lookup.results
-    )
-    is_private |= any(channel.is_package_index and channel.name != PACKAGE_INDEX for channel in channels.all)
     wheels = (entry.candidate for entry in ranking.order.matching(specifier))
     placeholder = next((wheel for wheel in wheels if wheel.facts.is_placeholder), None)
-    listing = [channel for channel in shipped_channels() if name in channel.packages]
-    makers = [channel for channel in listing if channel.trust == "official"]
-    sdist = _newest_sdist(ranking, specifier, bool(makers))
-    has_source = bool(sdist and not is_private)
-    if recipe := shipped_recipe(name):
-        is_listed = sdist or not any(result.has_page for result in indexes)
-        has_source = specifier.contains(recipe.version, prereleases=True) or bool(
-            recipe.is_from_index and is_listed
-        )
+    lag = next(
+        (lag for lag in ranking.lags(specifier) if lag.is_far and not lag.last.facts.is_placeholder), None
+    )
+    has_real_wheel = not placeholder and any(result.wheels for result in lookup.results)
     return Missing(
         name=name,
         specifier=specifier,
@@ -271,36 +255,18 @@ def missing(
         cause=cause,
         lookup=lookup,
         entries=ranking.entries,
-        nearest=_nearest(ranking, specifier),
+        nearest=_nearest(ranking, specifier, any_tags=not lag),
         if_allowed={field: entry.candidate for field, entry in if_allowed.items() if entry},
         downloads=ranking.downloads,
         untried=len(list(ranking.viable(specifier, replace(policy, max_downloads=ranking.downloads + 1)))),
         placeholder=placeholder,
-        lag=next(
-            (lag for lag in ranking.lags(specifier) if lag.is_far and not lag.last.facts.is_placeholder), None
-        ),
-        makers=makers if placeholder or not any(result.wheels for result in lookup.results) else (),
-        sdist=None if is_private else sdist,
-        has_public_source=has_source and ranking.hashes is None and not lookup.is_bound_to_origin,
-        is_extension=bool(recipe or listing) or any(has_kernels(entry.facts) for entry in ranking.entries),
+        lag=lag,
+        makers=() if has_real_wheel else makers_channels(name),
+        source=public_source(finder, ranking, specifier),
         is_doubtful=not has_recipe and bool(is_unknown or name in channels.strangers or likely_meant),
         is_strangers=name in channels.strangers,
         likely_meant=likely_meant,
     )
-
-
-def _newest_sdist(ranking: Ranking, specifier: SpecifierSet, is_published_elsewhere: bool) -> Link | None:
-    """The sdist that a build would take from the package index. A name's reservation has one too."""
-    empty = {entry.facts.version for entry in ranking.entries if entry.facts.is_placeholder}
-    results = ranking.lookup.results if ranking.lookup else ()
-    sdists = {}
-    for link in (link for result in results if result.channel.is_package_index for link in result.sdists):
-        is_token = is_published_elsewhere and (link.size or _SMALLEST_SOURCE) < _SMALLEST_SOURCE
-        with suppress(InvalidVersion):
-            if not (link.is_yanked or is_token or Version(link.version) in empty):
-                sdists[Version(link.version)] = link
-    newest = max(specifier.filter(sdists), default=None)
-    return sdists[newest] if newest else None
 
 
 def _contradicts(need: Need, resolver: Resolver) -> bool:
@@ -339,7 +305,9 @@ def _conflict(needs: Sequence[Need], resolver: Resolver) -> Conflict:
     return Conflict(needs, origins, list(fixed()), list(misfits()), lookups)
 
 
-def _nearest(ranking: Ranking, specifier: SpecifierSet) -> tuple[Candidate, Verdict] | None:
+def _nearest(
+    ranking: Ranking, specifier: SpecifierSet, *, any_tags: bool
+) -> tuple[Candidate, Verdict] | None:
     """A trusted wheel is preferred, and one for this Python."""
     entries = [
         entry
@@ -353,7 +321,7 @@ def _nearest(ranking: Ranking, specifier: SpecifierSet) -> tuple[Candidate, Verd
         if is_alone and any(problem.is_torchs_fault for problem in problems):
             return entry.candidate, entry.verdict
     misfits = [(entry.candidate, entry.verdict) for entry in entries if not entry.candidate.is_installed]
-    if not misfits:
+    if any_tags and not misfits:
         others = filter(None, map(candidate_of, ranking.for_other_tags))
         matching = (wheel for wheel in others if specifier.contains(wheel.facts.version, prereleases=True))
         misfits = [(wheel, fit(wheel.facts, ranking.machine)) for wheel in matching]

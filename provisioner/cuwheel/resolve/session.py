@@ -22,6 +22,7 @@ from cuwheel.variants.names import normalize_name
 if TYPE_CHECKING:
     from cuwheel.sources.catalog import Catalog
     from cuwheel.sources.channels import Channels, ListedWheel
+    from cuwheel.sources.links import Link
 
 _AT_ONCE = 12
 
@@ -43,6 +44,7 @@ class Session(Connection):
         self._pinned = pinned
         self._inspections = Tasks[Candidate](self.workers, _AT_ONCE)
         self._digests = Tasks[str | None](self.workers, _AT_ONCE)
+        self._sdists = Tasks[bool](self.workers, _AT_ONCE)
         self._channels: Channels | None = None
         self._opening = threading.Lock()
         if options.names_a_source:
@@ -86,6 +88,14 @@ class Session(Connection):
 
         ask = partial(digest_of, self.channels().listings, listed.channel, listed.link)
         return result_of(self._digests.start(listed.link.location, ask))
+
+    def lacks_cuda(self, sdist: "Link") -> bool:
+        """Whether an sdist is known to have no CUDA code."""
+        from cuwheel.sources.sdists import lacks_cuda
+
+        if self.policy.offline:
+            return False
+        return result_of(self._sdists.start(sdist.location, partial(lacks_cuda, sdist, self)))
 
     def _inspect(self, candidate: Candidate, binaries: bool) -> Candidate:
         from cuwheel.sources.locate import located_on_index

@@ -40,6 +40,8 @@ def _of_search(ranking: Ranking, entry: Entry | None, check: Check) -> Iterator[
         yield f"{wheel.name} has CUDA sources but no compiled kernels, so it needs nvcc when it runs."
     elif not wheel.is_installed and ranking.order.kernels.is_stand_in(wheel):
         yield f"{wheel.facts.file} has no compiled kernels."
+    elif lacks_kernels(wheel.facts) and ranking.order.kernels.precedes_kernels(wheel):
+        yield f"{wheel.facts.file} has no CUDA code. Later releases do, and need another torch."
     bounds = [line.requirement.specifier for line in check.goal.lines_on(wheel.name)]
     for lag in ranking.lags(reduce(and_, bounds)) if wheel.name in check.finder.requested and bounds else ():
         if entry is lag.last and lag.newest not in {other.facts.version for other in ranking.entries}:
@@ -49,7 +51,8 @@ def _of_search(ranking: Ranking, entry: Entry | None, check: Check) -> Iterator[
 
 
 def _passed_over(ranking: Ranking, chosen: Entry | None) -> Iterator[str]:
-    misfit = next((entry for entry in ranking.order.entries if entry.is_loaded and entry.has_failed), None)
+    read = (entry for entry in ranking.order.entries if entry.is_loaded or entry.facts.is_placeholder)
+    misfit = next((entry for entry in read if entry.has_failed), None)
     if misfit and not (chosen and chosen.facts.version >= misfit.facts.version):
         problem = misfit.verdict.problems[0]
         yield f"{misfit.facts.file} was passed over: {problem.code}: {problem.message}"

@@ -121,9 +121,7 @@ def _not_found(refusal: NotFound, offers_build: bool) -> CuwheelError:
         f"To get the torch that the nearest needs:\n  {command}" for command in torches if len(torches) == 1
     ]
     fixes += dict.fromkeys(fix for missing in packages for fix in _fixes(missing, machine))
-    wanted = [
-        missing.wanted for missing in packages if missing.is_extension and missing.wanted in refusal.buildable
-    ]
+    wanted = refusal.buildable[:_SHOWN]
     if wanted and not offers_build:
         opening = (
             f"To build {'them' if wanted[1:] else 'it'} into dist, which --find-links dist then searches:"
@@ -192,7 +190,7 @@ def _missing_lines(missing: Missing) -> list[str]:
     if missing.nearest:
         lines.append(f"Nearest: {_described(missing.nearest[0])}")
         lines += (f"  {problem.code}: {problem.message}" for problem in missing.problems)
-    elif listing and not any(missing.specifier.filter(versions, prereleases=True)):
+    elif listing and not missing.lag and not any(missing.specifier.filter(versions, prereleases=True)):
         shown = ", ".join(map(str, versions[:_SHOWN]))
         lines.append(
             f"Versions for this Python and platform: {shown}."
@@ -207,8 +205,9 @@ def _passed_over_lines(missing: Missing) -> Iterator[str]:
         yield f"{_described(missing.placeholder)} is an empty placeholder, which only reserves the name."
     if lag := missing.lag:
         yield f"{_described(lag.last.candidate)} was not taken: it is far behind release {lag.newest}."
-    if missing.sdist and not any(result.wheels for result in missing.lookup.results):
-        yield f"The package index has only the source of {missing.name}: {missing.sdist.file}"
+    sdist = missing.source and missing.source.sdist
+    if sdist and not any(result.wheels for result in missing.lookup.results):
+        yield f"The package index has only its source: {sdist.file}"
 
 
 def _offers(missing: Missing) -> Iterator[Offer]:
@@ -253,10 +252,12 @@ def _fixes(missing: Missing, machine: Machine) -> Iterator[str]:
         if result.channel.name != PACKAGE_INDEX and result.channel.trust == "user"
     )
     sdists = [link for result in own for link in result.sdists]
-    if sdists and not missing.has_public_source:
+    if sdists and not missing.source:
         command = shell_command("cuwheel", "build", redacted(sdists[-1].location))
         yield f"To make a wheel of that source's sdist:\n  {command}"
     yield from _makers_lines(missing, machine)
+    if missing.source and missing.source.builder == "pip" and missing.source.sdist:
+        yield _build_with_pip(f"{missing.name}=={missing.source.sdist.version}", machine)
     if missing.lag and not missing.needed_by:
         yield f"To take the old wheel, ask for {missing.name}=={missing.lag.last.facts.version}."
     is_listed = (
@@ -267,6 +268,18 @@ def _fixes(missing: Missing, machine: Machine) -> Iterator[str]:
         yield f"{guess} To search elsewhere, add --index, --find-links or --channel."
     if missing.is_strangers:
         yield f"The package index was left out: its {missing.name} is somebody else's project."
+
+
+def _build_with_pip(release: str, machine: Machine) -> str:
+    """An environment that uv made has no pip."""
+    opening = f"The source of {release} has no CUDA code, so cuwheel does not build it."
+    if not (machine.loader and machine.executable):
+        command = shell_command("pip", "wheel", "--no-deps", release, "--wheel-dir", "dist")
+        return f"{opening} Make a wheel, and then add --find-links dist:\n  {command}"
+    python, has_pip = machine.executable, "pip" in machine.loader.packages.all
+    start = (python, "-m", "pip", "install") if has_pip else ("uv", "pip", "install", "--python", python)
+    command = shell_command(*start, "--no-deps", release)
+    return f"{opening} Install it, and then run this command again:\n  {command}"
 
 
 def _makers_lines(missing: Missing, machine: Machine) -> Iterator[str]:
