@@ -91,7 +91,9 @@ def examine(interpreter: Interpreter, args: argparse.Namespace) -> "Report":
     if args.imports and report.diagnosis:
         from cuwheel.operations.imports import try_imports
 
-        return report.with_imports(try_imports(report.diagnosis.extensions, report.machine, args.timeout))
+        return report.with_imports(
+            try_imports(report.diagnosis.extensions, interpreter.sys_path, report.machine, args.timeout)
+        )
     return report
 
 

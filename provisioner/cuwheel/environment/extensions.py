@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -57,13 +57,21 @@ class Extension:
         )
         return bool(has_sources) and rests_on_cuda_sources(self.package.files)
 
-    @property
-    def modules(self) -> list[str]:
-        """What a user imports of it, which need not be the distribution's name."""
-        sources = self.wheel.sources
-        if sources and (sources.main_modules or self.wheel.libraries):
-            return sources.main_modules
-        return PythonSources(self.wheel.name, self.package.files, lambda _: b"").main_modules
+    def modules(self, sys_path: Sequence[Path]) -> list[str]:
+        """What a user imports of it. That need not be the distribution's name, nor start at site-packages."""
+        if is_editable(self.package) and self.wheel.sources:
+            return self.wheel.sources.main_modules
+        site = self.package.directory.parent
+        added = [
+            f"{path.relative_to(site).as_posix()}/"
+            for path in map(Path.resolve, sys_path)
+            if site in path.parents
+        ]
+        files = [
+            file.removeprefix(max(filter(file.startswith, added), key=len, default=""))
+            for file in self.package.files
+        ]
+        return PythonSources(self.wheel.name, files, lambda _: b"").main_modules
 
 
 @dataclass(frozen=True)

@@ -54,13 +54,15 @@ _CAUSES: dict[Code, str] = {
 
 
 def try_imports(
-    extensions: Mapping[str, Extension], machine: Machine, timeout: float
+    extensions: Mapping[str, Extension], sys_path: Sequence[Path], machine: Machine, timeout: float
 ) -> dict[str, Problem | None]:
     """What keeps each package from being imported, and torch too. If torch fails, its users are not tried."""
     results = {"torch": _import(["torch"], None, machine, timeout)} if machine.has_torch else {}
 
+    modules_of = {name: extension.modules(sys_path) for name, extension in extensions.items()}
+
     def attempt(extension: Extension) -> Problem | None:
-        context, modules = RuleContext(extension.wheel, machine), extension.modules
+        context, modules = RuleContext(extension.wheel, machine), modules_of[extension.wheel.name]
         if context.uses_torch and machine.has_torch:
             return results["torch"] or _import(["torch", *modules], context, machine, timeout)
         problem = _import(modules, context, machine, timeout)
@@ -69,7 +71,7 @@ def try_imports(
             return replace(problem, remedies=(text("import-torch-first"),), refuses=False)
         return problem
 
-    importable = {name: extension for name, extension in extensions.items() if extension.modules}
+    importable = {name: extension for name, extension in extensions.items() if modules_of[name]}
     stop = threading.Event()
     with ThreadPoolExecutor(min(_AT_ONCE, usable_cores()), initializer=stop_on, initargs=(stop,)) as pool:
         try:

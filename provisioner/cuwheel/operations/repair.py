@@ -101,4 +101,9 @@ def import_changes(
     of_torch = torch_and_its_libraries(environment.visible, markers)
     names = (changed | set(before.misfits)) - repair.unrepaired.keys() - of_torch
     found = find_extensions(environment.interpreter, names).found if names else ()
-    return try_imports({extension.wheel.name: extension for extension in found}, after.machine, timeout)
+    return try_imports(
+        {extension.wheel.name: extension for extension in found},
+        environment.interpreter.sys_path,
+        after.machine,
+        timeout,
+    )

@@ -11,8 +11,8 @@ from cuwheel.resolve.finder import Finder
 from cuwheel.resolve.outdated import is_far_behind
 from cuwheel.resolve.ranking import Ranking
 from cuwheel.sources.catalog import Lookup
-from cuwheel.sources.channel import PACKAGE_INDEX, Channel
-from cuwheel.sources.channel_file import shipped_channels
+from cuwheel.sources.channel import PACKAGE_INDEX
+from cuwheel.sources.channel_file import makers_channels
 from cuwheel.sources.links import Link
 
 _SMALLEST_EXTENSION = 2000
@@ -40,12 +40,6 @@ def public_source(finder: Finder, ranking: Ranking, specifier: SpecifierSet) -> 
     if not sdist or _is_private(finder, lookup):
         return None
     return PublicSource("pip" if finder.session.lacks_cuda(sdist) else "cuwheel", sdist)
-
-
-def makers_channels(name: str) -> list[Channel]:
-    return [
-        channel for channel in shipped_channels() if channel.trust == "official" and name in channel.packages
-    ]
 
 
 def _newest_sdist(ranking: Ranking, lookup: Lookup, specifier: SpecifierSet) -> Link | None:

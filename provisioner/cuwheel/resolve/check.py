@@ -182,7 +182,7 @@ class Check:
 
     @cached_property
     def _overlays(self) -> set[tuple[str, str]]:
-        """Each package that has a library of a new one which it requires, and so must be written after it."""
+        """Each package that has a library of one which it requires, with that one. Its copy must win."""
         new = {name for name in self.changes if name not in self.of_torch and self._libraries_of(name)}
         needs = find_dependencies(
             self.chosen.keys() & self.packages.keys() if new else (),
@@ -193,7 +193,8 @@ class Check:
         return {
             (need.by, need.name)
             for need in needs
-            if need.name in new and need.by != need.name and need.by in self.chosen
+            if new.intersection((need.by, need.name)) and need.by != need.name
+            if need.by in self.chosen and need.name in self.packages.keys() - self.of_torch
             if self._libraries_of(need.by) & self._libraries_of(need.name)
         }
 
@@ -254,11 +255,11 @@ class Check:
     def _to_remove(self, packages: Mapping[str, Package]) -> dict[str, str]:
         """The goal's removals, and what is removable and needed by neither the goal nor another package."""
         unneeded = set(self.goal.removable) - self.chosen.keys()
-        others = packages.keys() - unneeded - self.chosen.keys() if unneeded else ()
+        others = packages.keys() - unneeded - self.chosen.keys() - set(self.goal.removals) if unneeded else ()
         unneeded -= {
             need.name for need in find_dependencies(others, packages, self.state.markers, lambda _: True)
         }
-        names = dict.fromkeys([*self.goal.removals, *sorted(unneeded)])
+        names = sorted({*self.goal.removals, *unneeded})
         return {name: str(copies[0].version) for name in names if (copies := self.state.copies_of(name))}
 
     @cached_property

@@ -106,12 +106,12 @@ class KernelEvidence:
 
     @cached_property
     def _is_cuda(self) -> bool:
-        """Whether some wheel of the package has kernels, or says so."""
+        """Whether some compiled wheel of the package has kernels, or says so."""
         return (
             any(
                 has_kernels(wheel.facts) or (wheel.facts.cuda and wheel.channel and wheel.channel.packages)
                 for wheel in self.candidates
-                if not lacks_kernels(wheel.facts)
+                if not (wheel.facts.is_pure or lacks_kernels(wheel.facts))
             )
             or self._names_some_cuda
         )
@@ -130,7 +130,13 @@ class KernelEvidence:
             for listed in result.wheels
         )
         is_listed = any(not file.endswith("-any.whl") for file in files)
-        return is_listed or self._is_own_channel_down or find_shipped("recipes", self.name) is not None
+        if is_listed or self._is_own_channel_down or find_shipped("recipes", self.name):
+            return True
+        if not any(wheel.facts.sources and wheel.facts.sources.need_nvcc for wheel in self.candidates):
+            return False
+        from cuwheel.sources.channel_file import makers_channels
+
+        return bool(makers_channels(self.name))
 
     @cached_property
     def _is_own_channel_down(self) -> bool:

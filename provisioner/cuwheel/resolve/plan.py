@@ -55,7 +55,7 @@ class Plan:
     broken: tuple[Dependency, ...] = ()
     """The requirements of other installed packages that hold now, and would no longer."""
     overlays: Collection[tuple[str, str]] = ()
-    """Each package that overwrites files of a new one which it requires, with that one."""
+    """Each package that overwrites files of one which it requires, with that one."""
     refusal: "Refusal | None" = None
     """Why the goal cannot be met. The plan then has no wheels."""
 

@@ -255,13 +255,13 @@ class _Order:
         self.failed_hashes = {entry.facts.sha256 for entry in failed} - {None}
         self.downloads = sum(entry.is_loaded and not entry.candidate.is_local for entry in failed)
         self.is_torch_named = any(entry.facts.torch and entry.fits for entry in entries)
-        self.goes_by_vintage = any(
+        self._lacking_cudas = set(filter(None, map(_lacking_cuda, failed)))
+        self.goes_by_vintage = bool(self._lacking_cudas) or any(
             is_tied_to_a_torch(entry.candidate, ranking.machine) or _lacks_symbols(entry)
             for entry in entries
             if entry.facts.libraries and entry.candidate.listed
         )
-        """Whether its releases are each built for some torch, and do not say which."""
-        self._lacking_cudas = {major for entry in failed for major in _lacking_cudas(entry.verdict)}
+        """Whether its releases are each built for some torch or CUDA, and do not say which."""
         self._failed_files = {entry.facts.file for entry in failed}
         self._preferred = lookup.preferred if lookup else ()
         self.entries = sorted(entries, key=self._key, reverse=True) if entries[1:] else list(entries)
@@ -364,15 +364,11 @@ def _lacks_symbols(entry: Entry) -> bool:
     return "torch-symbol" in entry.verdict.codes and not RuleContext(entry.facts, entry.machine).built_for
 
 
-def _lacking_cudas(verdict: Verdict) -> Iterator[int]:
-    """The majors of CUDA whose libraries the loader does not find for a wheel."""
-    names = (
-        name for problem in verdict.problems if problem.code == "library-missing" for name in problem.missing
-    )
-    runtimes = filter(None, map(linked.cuda_runtime, names))
-    return (
-        runtime.majors[0] for runtime in runtimes if len(runtime.majors) == 1 and runtime.comes_with_torch
-    )
+def _lacking_cuda(entry: Entry) -> int | None:
+    """The wheel's CUDA major, if the loader does not find one of NVIDIA's libraries for it."""
+    problems = (problem for problem in entry.verdict.problems if problem.code == "library-missing")
+    lacks = any(linked.cuda_runtime(name) for problem in problems for name in problem.missing)
+    return RuleContext(entry.facts, entry.machine).cuda_major if lacks else None
 
 
 def _is_silent_on_torch(entry: Entry) -> bool:

@@ -17,7 +17,7 @@ from cuwheel.fit.remedies import TorchBuild
 from cuwheel.fit.verdict import Problem, Verdict
 from cuwheel.machine.model import Machine
 from cuwheel.manifest.shipped import find_shipped, shipped_files
-from cuwheel.resolve.buildable import PublicSource, makers_channels, public_source
+from cuwheel.resolve.buildable import PublicSource, public_source
 from cuwheel.resolve.finder import Finder
 from cuwheel.resolve.goal import Goal
 from cuwheel.resolve.loading import WheelLoader
@@ -27,6 +27,7 @@ from cuwheel.resolve.resolver import Need, Resolver
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.catalog import Lookup
 from cuwheel.sources.channel import Channel
+from cuwheel.sources.channel_file import makers_channels
 from cuwheel.sources.published import candidate_of
 
 Cause = Literal["other-hash", "uncached", "incomplete", "withheld", "unlisted", "misfit"]
@@ -247,7 +248,9 @@ def missing(
     lag = next(
         (lag for lag in ranking.lags(specifier) if lag.is_far and not lag.last.facts.is_placeholder), None
     )
-    has_real_wheel = not placeholder and any(result.wheels for result in lookup.results)
+    has_real_wheel = not (placeholder or if_allowed["no_kernels"]) and any(
+        result.wheels for result in lookup.results
+    )
     return Missing(
         name=name,
         specifier=specifier,

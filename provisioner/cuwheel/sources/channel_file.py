@@ -130,6 +130,13 @@ def shipped_channels() -> tuple[Channel, ...]:
     return tuple(replace(channel, is_built_in=True) for channel in read_channels(SHIPPED).channels)
 
 
+def makers_channels(name: str) -> list[Channel]:
+    """The shipped channels on which a package's own makers publish it."""
+    return [
+        channel for channel in shipped_channels() if channel.trust == "official" and name in channel.packages
+    ]
+
+
 def strangers_names(channels: Iterable[Channel]) -> set[str]:
     """The names that are somebody else's project on the package index."""
     return {name for channel in (*channels, *shipped_channels()) for name in channel.not_on_index}

@@ -52,6 +52,10 @@ class PythonSources:
         named = [package for package in packages if self._name.startswith(package.lower().replace(".", "_"))]
         return named or [package for package in packages if not package.startswith("_")] or packages
 
+    @cached_property
+    def need_nvcc(self) -> bool:
+        return rests_on_cuda_sources(self._files)
+
     def is_imported(self, path: str) -> bool:
         """Whether importing the package fails when this extension module does."""
         return _module_name(path) in self._imported
