@@ -181,7 +181,11 @@ class Loader:
         )
         if not (own and self.torch_directory) or own.resolve() in systems:
             return None
-        loaded = self.torch.libraries.get(_LIBSTDCXX)
+        loaded, directories = self.torch.libraries.get(_LIBSTDCXX), self.packages.nvidia_directories
+        # torch opens NVIDIA's libraries by their paths before its own module.
+        askers = (library for library in self.torch.libraries.values() if _LIBSTDCXX in library.needed)
+        if first := next((library for library in askers if library.path.parent in directories), None):
+            loaded = self._find_for_torch(_LIBSTDCXX, (first,))
         return loaded.path if loaded and loaded.path.resolve() != own.resolve() else None
 
     def has_cuda_runtime(self, major: int) -> bool:
