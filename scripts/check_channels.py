@@ -27,6 +27,8 @@ from cuwheel.variants.names import normalize_name
 
 _GENERAL_INDEXES = {"pytorch", "nvidia", "jetson-ai-lab"}
 """These also list hundreds of packages for which they are not to be asked."""
+_ORDINARY = {"decord"}
+"""Their wheels on the package index serve, so no channel is asked for them."""
 _PROJECT_LINK = re.compile(r"""href=["'](?:[^"']*/)?([\w.-]+?)(?:/(?:index\.html)?)?["']""")
 
 
@@ -56,7 +58,10 @@ def change_in(channel: Channel, listings: Listings) -> str | None:
                 missing.remove(name)
         if channel.name not in _GENERAL_INDEXES:
             listed.update(projects_of(channel, source))
-    changes = {"lists no wheel of": missing, "now also lists": sorted(listed.difference(channel.packages))}
+    changes = {
+        "lists no wheel of": missing,
+        "now also lists": sorted(listed.difference(channel.packages, _ORDINARY)),
+    }
     return "; ".join(f"{change} {', '.join(names)}" for change, names in changes.items() if names) or None
 
 

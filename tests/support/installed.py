@@ -91,3 +91,7 @@ def doctor(cli, env, *words):
     }
     faults = [each["code"] + "?" * (not each["refuses"]) for each in report["machine_problems"]]
     return report | {"status": done.status, "said": said, "faults": faults, "err": done.err, "text": done.out}
+
+
+def steps(report):
+    return [f"{each['action']} {each['name']} {each['version']}" for each in report["plan"]["steps"]]

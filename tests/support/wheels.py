@@ -31,8 +31,9 @@ def make_wheel(
 ):
     """Write a wheel into `directory` and return its path. The same arguments give the same bytes.
 
-    `libraries` and `files` map paths to contents; the default library has an sm_86 cubin and PTX and needs
-    no torch. `metadata` adds headers, `build` is a build record, and `file` saves it under another name.
+    `libraries` and `files` map paths to contents, or to None to leave one out. The default library has an
+    sm_86 cubin and PTX and needs no torch.
+    `metadata` adds headers, `build` is a build record, and `file` saves it under another name.
     """
     info = f"{name}-{version}.dist-info"
     headers = [("Metadata-Version", "2.4"), ("Name", name), ("Version", version), *(metadata or {}).items()]
@@ -48,7 +49,11 @@ def make_wheel(
         **({f"{info}/cuwheel-build.json": json.dumps(build)} if build else {}),
         **(files or {}),
     }
-    members = {path: data.encode() if isinstance(data, str) else data for path, data in members.items()}
+    members = {
+        path: data.encode() if isinstance(data, str) else data
+        for path, data in members.items()
+        if data is not None
+    }
     record = "".join(_record_line(path, data) for path, data in members.items()) + f"{info}/RECORD,,\n"
     members[f"{info}/RECORD"] = record.encode()
     directory.mkdir(parents=True, exist_ok=True)

@@ -20,6 +20,7 @@ from cuwheel.wheel import linked
 _DRIVER_SYMBOL = re.compile(r"cu[A-Z]|cuvid|nvml|NvEnc|NvOF|NvAPI|nvapi|optix")
 _PYTHON_SYMBOL = re.compile(r"_?Py")
 _TORCH_MODULE = re.compile(r"_C(\..+)?\.(so|pyd)")
+_PRELOADS_ALL = re.compile(rb"_preload_cuda_deps\((?:\)|required=)")
 _LIBSTDCXX = "libstdc++.so.6"
 _TORCH_FIRST = "libtorch_global_deps.so"
 """torch loads this before its module, with RTLD_GLOBAL."""
@@ -182,9 +183,9 @@ class Loader:
         if not (own and self.torch_directory) or own.resolve() in systems:
             return None
         loaded, directories = self.torch.libraries.get(_LIBSTDCXX), self.packages.nvidia_directories
-        # torch opens NVIDIA's libraries by their paths before its own module.
         askers = (library for library in self.torch.libraries.values() if _LIBSTDCXX in library.needed)
-        if first := next((library for library in askers if library.path.parent in directories), None):
+        first = next((library for library in askers if library.path.parent in directories), None)
+        if first and loaded not in self._global and self._opens_nvidias_first:
             loaded = self._find_for_torch(_LIBSTDCXX, (first,))
         return loaded.path if loaded and loaded.path.resolve() != own.resolve() else None
 
@@ -278,6 +279,13 @@ class Loader:
         module = [file for file in files if file.parent == torch and _TORCH_MODULE.fullmatch(file.name)]
         own = module or [file for file in files if linked.is_torch(file.name)]
         return list(filter(None, map(self.open, [*first, *own])))
+
+    @property
+    def _opens_nvidias_first(self) -> bool:
+        """Whether torch opens all of NVIDIA's libraries by their paths before its module, as 2.11 does."""
+        first = self.packages.locate(self._torch_lib[0] / _TORCH_FIRST)
+        source = first and first.parents[1] / "__init__.py"
+        return bool(source and source.is_file() and _PRELOADS_ALL.search(source.read_bytes()))
 
     def _is_loaded_first(self, path: Path) -> bool:
         return path.suffix.lower() == ".dll" if self._is_windows else path.name == _TORCH_FIRST

@@ -106,7 +106,14 @@ class Check:
         leaving = [package for package in own if package.name in self.removed]
         staying = (package for package in own if package.name in self.chosen.keys() - self.changes.keys())
         restore = {package.name for package in overwritten_by(leaving, staying) if package.install_record}
-        restore |= {top for top, _ in self._overlays if top not in self.changes}
+        tops = {
+            top
+            for top, _ in self._overlays
+            if top not in self.changes and not self.state.obstacle_to_changing(top)
+        }
+        if tops := tops - set(goal.restore):
+            goal = goal.requiring(*(f"{top}==={self.packages[top].version}" for top in sorted(tops)))
+            restore |= tops
         return replace(goal, restore={*goal.restore, *restore}) if restore - set(goal.restore) else None
 
     def refusal_by_files(self) -> "Refusal | None":
@@ -184,17 +191,16 @@ class Check:
     def _overlays(self) -> set[tuple[str, str]]:
         """Each package that has a library of one which it requires, with that one. Its copy must win."""
         new = {name for name in self.changes if name not in self.of_torch and self._libraries_of(name)}
-        needs = find_dependencies(
-            self.chosen.keys() & self.packages.keys() if new else (),
-            self.packages,
-            self.state.markers,
-            lambda _: False,
+        users = (
+            self.packages if new & self.state.packages.keys() else self.chosen.keys() & self.packages.keys()
         )
+        needs = find_dependencies(users if new else (), self.packages, self.state.markers, lambda _: False)
         return {
             (need.by, need.name)
             for need in needs
-            if new.intersection((need.by, need.name)) and need.by != need.name
-            if need.by in self.chosen and need.name in self.packages.keys() - self.of_torch
+            if need.met
+            and new.intersection((need.by, need.name))
+            and need.name not in (need.by, *self.of_torch)
             if self._libraries_of(need.by) & self._libraries_of(need.name)
         }
 

@@ -69,7 +69,7 @@ channels:
     trust: third-party
     url: "https://nvidia-cosmos.github.io/cosmos-dependencies/v1.5.0/"
     platforms: [linux_x86_64, linux_aarch64]
-    packages: [flash-attn, flash-attn-3-nv, natten, transformer-engine, xformers]
+    packages: [cosmos-nvfp4, flash-attn, flash-attn-3-nv, natten, transformer-engine, xformers]
   - name: nvidia-windows-arm
     kind: github
     trust: third-party

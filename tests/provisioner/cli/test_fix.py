@@ -16,6 +16,7 @@ from tests.support.installed import (
     extension_wheel,
     imports,
     nccl_wheel,
+    steps,
     torch_wheels,
     unpack,
 )
@@ -23,17 +24,6 @@ from tests.support.machines import fake_driver
 from tests.support.wheels import make_wheel
 
 pytestmark = pytest.mark.integration
-
-
-@pytest.fixture
-def index(package_index, env):
-    """The package index's directory. The environment has its torch."""
-    unpack(env, *torch_wheels(package_index.directory))
-    return package_index.directory
-
-
-def steps(report):
-    return [f"{each['action']} {each['name']} {each['version']}" for each in report["plan"]["steps"]]
 
 
 def test_a_sound_environment_asks_no_server(cli, env, index, package_index):
@@ -216,6 +206,7 @@ def test_torch_changes_where_it_cannot_serve_the_gpu(
                 "replace torch 2.11.0+cu126",
                 "replace vision 1+cu126",
                 *(f"install {name} 1.0" for name in libraries),
+                *(f"remove {name[:-1]}3 1.0" for name in libraries if major),
             ],
             set(),
         )

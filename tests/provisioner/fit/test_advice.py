@@ -1,4 +1,4 @@
-"""Following the advice never leads to the same advice again."""
+"""Following the advice ends the problem, and never leads to the same advice again."""
 
 import re
 import shlex
@@ -17,6 +17,7 @@ from cuwheel.variants.arch import Arch
 from cuwheel.wheel.facts import Contents, Fatbins, Library, facts_from_name
 
 TORCHES = [f"{minor}.{patch}" for minor in releases.TORCH_RELEASES for patch in (0, 1)]
+LEFT_BY_A_BUILD = ("driver", "torch-missing", "torch-cpu")
 GPUS = st.sampled_from(["5.2", "6.1", "7.0", "7.5", "8.6", "9.0", "12.0"]).map(Arch.parse)
 
 
@@ -56,7 +57,7 @@ def wheels(draw):
         fatbins=(Fatbins(tuple(draw(st.lists(GPUS, min_size=1, max_size=3))), (Arch(7, 5),), "7.8"),),
     )
     contents = Contents(requirements=(requires,), libraries=(library,))
-    return facts_from_name(f"demo-1{label}-py3-none-linux_x86_64.whl", contents)
+    return facts_from_name(f"gsplat-1{label}-py3-none-linux_x86_64.whl", contents)
 
 
 def findings(wheel, machine):
@@ -72,7 +73,7 @@ def outcomes(fix, wheel, machine):
         levels = (f"{major}.{minor}" for major in (11, 12, 13) for minor in range(10))
         cuda = next(each for each in levels if releases.driver_branch(each) == int(series))
         yield "driver", wheel, replace(machine, driver_cuda=cuda)
-    for command in re.findall(r"cuwheel build demo (.*)", fix):
+    for command in re.findall(r"cuwheel build gsplat\S* (.*)", fix):
         flags = dict(zip(*[iter(shlex.split(command))] * 2, strict=True))
         archs = (
             tuple(map(Arch.parse, flags.get("--arch", "").removesuffix("+PTX").split(";")))
@@ -90,7 +91,7 @@ def outcomes(fix, wheel, machine):
         )
         yield (
             "build",
-            facts_from_name("demo-1-py3-none-linux_x86_64.whl", Contents(libraries=(new,))),
+            facts_from_name("gsplat-1-py3-none-linux_x86_64.whl", Contents(libraries=(new,))),
             machine,
         )
 
@@ -116,6 +117,12 @@ def test_no_advice_leads_back_to_itself(machine, wheel):
                 assert problem not in findings(*after)
                 if kind == "torch":
                     assert list(torch_problems(after[1])) == []
+                if kind == "torch" and "Or change torch" in problem.fix:
+                    assert fit(*after).fits
+                if kind == "build":
+                    assert all(
+                        left.is_torchs_fault or left.code in LEFT_BY_A_BUILD for left in fit(*after).problems
+                    )
                 follow(*after, [*given_before, step])
 
     follow(wheel, machine, [])
@@ -138,6 +145,6 @@ def test_a_pinned_patch_release_is_advised_exactly():
 
 
 def test_no_build_is_advised_for_a_cuda_without_a_toolchain():
-    wheel = facts_from_name("demo-1+torch2.7-py3-none-any.whl")
+    wheel = facts_from_name("gsplat-1+torch2.7-py3-none-any.whl")
     [problem] = fit(wheel, Machine(python="3.12", torch="2.5.1+cu118")).problems
     assert "cuwheel build" not in problem.fix

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from tests.support.environments import install_with
+from tests.support.installed import unpack
 from tests.support.pipelines import pure_wheel, write_manifest
 
 FILES = {"requirements": "requirements.txt", "pylock": "pylock.toml"}
@@ -46,3 +47,15 @@ def test_a_variable_in_a_source_stays_text(env, cli, server, tmp_path, monkeypat
     subprocess.run([*install_with(tool, env), "--no-deps", "-r", out], capture_output=True)
     assert "hunter2" not in repr([(each.path, each.query) for each in server.requests])
     assert env.installed() == {"demo": "1.0"}
+
+
+@pytest.mark.parametrize("command", ["freeze", "export"])
+def test_what_is_left_out_of_a_mixed_environment_is_named(command, cli, install, env, dist, public, wheels):
+    dist.add("pinned")
+    install(dist)
+    public.offer("by_name")
+    install("by-name")
+    unpack(env, pure_wheel(wheels, "by_pip", "2.0"))
+    done = cli(command, "--python", env.python)
+    assert ("pinned" in done.out, "pinned==" in done.err, "by_pip==2.0" in done.err) == (True, False, True)
+    assert ("by_name" in done.out) != ("by_name==1.0" in done.err)

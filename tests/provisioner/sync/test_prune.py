@@ -47,6 +47,15 @@ def test_what_an_environment_can_go_back_to_is_kept_while_it_exists(pipeline, cl
     assert cached(cache) == list((cache / "environments").iterdir()) == []
 
 
+def test_a_damaged_sync_record_keeps_its_environments_wheels(pipeline, cli, cache, wheels, fetch):
+    pipeline.write(pure_wheel(wheels))
+    pipeline.sync()
+    fetch("other")
+    (pipeline.env.root / "cuwheel-sync.json").write_text('{"format": 1, "hist')
+    pruned = cli("cache", "prune", "--max-size", "0")
+    assert (pruned.status, "cuwheel-sync.json" in pruned.err, cached(cache)) == (0, True, ["demo-1.0"])
+
+
 def test_age_counts_from_the_last_use(cli, cache, fetch):
     for name in ("old", "used", "new"):
         fetch(name)

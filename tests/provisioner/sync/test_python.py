@@ -136,3 +136,15 @@ def test_a_python_that_it_may_not_choose_has_to_be_allowed(pipeline, wheels, is_
 def test_a_python_that_does_not_exist_is_a_fault_of_the_manifest(pipeline):
     pipeline.write(python="2.7", requirements=["image"])
     assert "Correct `python`" in pipeline.sync(status=2).fix
+
+
+@linux_only
+def test_a_uv_that_is_too_old_is_passed_over(package_index, no_pythons, monkeypatch, tmp_path):
+    (old := tmp_path / "old/uv").parent.mkdir()
+    old.write_text('#!/bin/sh\n[ "$1" = --version ] && echo "uv 0.7.13" || exit 2\n')
+    old.chmod(0o755)
+    monkeypatch.setenv("PATH", str(old.parent))
+    monkeypatch.setitem(sys.modules, "uv", None)
+    script = f"#!/bin/sh\necho {sys.executable}\n"
+    make_wheel(package_index.directory, "uv", libraries={}, files={"uv-1.0.data/scripts/uv": script})
+    assert uv.fetch_python(OWN, "", Connection(null_listener)).python == OWN
