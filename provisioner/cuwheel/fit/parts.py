@@ -87,6 +87,10 @@ def essential(
     if (lost and all(part in failing for part in own)) or 2 * len(for_other_torch) > len(own):
         # What fails the import is the cause to tell. An optional part that lacks torch would hide it.
         return [part for part in failing if _is_imported(part, wheel)] or list(failing)
+    if opened := [
+        part for part in for_other_torch if sources and sources.is_opened_at_import(part.root.path)
+    ]:
+        return opened
     main = [part for part in parts if not (sources and sources.is_in_other_package(part.root.path))]
     working = {library.path for part in main if part not in failing for library in part.libraries}
     kernels = {library.path: _kernels(library) for part in main for library in part.libraries}

@@ -23,10 +23,11 @@ from cuwheel.fit.verdict import Problem, Verdict
 from cuwheel.machine.model import Machine
 from cuwheel.machine.packages import PlannedPackage
 from cuwheel.machine.read import awaiting, machine_after
+from cuwheel.resolve.entry import Entry
 from cuwheel.resolve.finder import Finder
 from cuwheel.resolve.goal import Goal
+from cuwheel.resolve.kernels import extras_with_libraries
 from cuwheel.resolve.plan import Plan, PlannedWheel
-from cuwheel.resolve.ranking import Entry
 from cuwheel.resolve.vintage import later_torch_problem
 from cuwheel.wheel.linked import is_library_name
 from cuwheel.wheel.sources import installed_path
@@ -121,6 +122,13 @@ class Check:
         for (name, owner), path, _ in self._overwriting_torch:
             cause = text("overwrites-torchs", path=path, owner=owner)
             return _misfit(name, Problem("library-conflict", cause, (text("leave-out", owner=owner),)))
+        for name, entry in self.changes.items() if self.goal.dependencies and not self.goal.force else ():
+            parts = extras_with_libraries(entry.facts)
+            if parts and name in self.finder.requested and self.packages.keys().isdisjoint(parts):
+                extras = ", ".join(f"{name}[{extra}]" for extra in dict.fromkeys(parts.values()))
+                return _misfit(
+                    name, Problem("no-kernels", text("only-a-front"), (text("name-an-extra", extras=extras),))
+                )
         if self.goal.checks_torch and "torch" in self.chosen:
             remedies = (text("other-torch-in-manifest"),)
             loading = (replace(problem, remedies=remedies) for problem in torch_load_problems(self.machine))

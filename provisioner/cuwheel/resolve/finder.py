@@ -20,9 +20,10 @@ from cuwheel.fetch.threads import result_of
 from cuwheel.fit.choose import rank
 from cuwheel.fit.torch_builds import assuming
 from cuwheel.manifest.shipped import find_shipped
+from cuwheel.resolve.entry import Entry, Standing
 from cuwheel.resolve.goal import Goal
 from cuwheel.resolve.kernels import has_kernels, lacks_kernels
-from cuwheel.resolve.ranking import Entry, Ranking, Standing
+from cuwheel.resolve.ranking import Ranking
 from cuwheel.resolve.session import Session
 from cuwheel.resolve.state import State
 from cuwheel.sources import at_hand

@@ -1,5 +1,6 @@
 """Tell a CUDA extension's wheel that lacks its kernels from an ordinary package's, which never had any."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,10 +9,12 @@ from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
+from cuwheel.environment.requirements import is_of_an_extra
 from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.manifest.shipped import find_shipped
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.options import MAX_DOWNLOADS
+from cuwheel.variants.names import normalize_name
 from cuwheel.wheel.facts import WheelFacts
 from cuwheel.wheel.label import other_processor, read_directory_label
 
@@ -19,6 +22,11 @@ if TYPE_CHECKING:
     from cuwheel.sources.catalog import Lookup
     from cuwheel.sources.channel import Channel
     from cuwheel.sources.channels import ChannelResult
+
+
+_OF_A_PART = re.compile(
+    r"""(?P<name>[\w.-]+) ?\(?==(?P<version>[\w.]+)\)? ?; extra == ["'](?P<extra>[\w.-]+)["']"""
+)
 
 
 def has_kernels(wheel: WheelFacts) -> bool:
@@ -31,6 +39,24 @@ def lacks_kernels(wheel: WheelFacts) -> bool:
     if wheel.knows_binaries:
         return not has_kernels(wheel)
     return wheel.is_pure or other_processor(wheel.version.local) == "cpu"
+
+
+def extras_with_libraries(wheel: WheelFacts) -> dict[str, str]:
+    """For a wheel that opens libraries, has none and requires nothing: the extra for each of its parts.
+
+    A part is a package that is named after it, and pinned to its own version.
+    """
+    if not (wheel.sources and wheel.requirements) or wheel.libraries:
+        return {}
+    lines = [_OF_A_PART.fullmatch(line) for line in wheel.requirements]
+    parts = {
+        name: line["extra"]
+        for line in filter(None, lines)
+        if (name := normalize_name(line["name"])).startswith(f"{wheel.name}_")
+        and line["version"] == str(wheel.version)
+    }
+    is_front = parts and all(map(is_of_an_extra, wheel.requirements)) and wheel.sources.loads_libraries
+    return parts if is_front else {}
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from cuwheel.machine.model import Machine
 from cuwheel.variants.versions import version_tuple
 
 if TYPE_CHECKING:
-    from cuwheel.resolve.ranking import Entry
+    from cuwheel.resolve.entry import Entry
     from cuwheel.sources.channels import ChannelResult
     from cuwheel.sources.links import Link
 

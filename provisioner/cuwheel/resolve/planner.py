@@ -8,12 +8,12 @@ from cuwheel.core.errors import InputError
 from cuwheel.fetch.locations import hash_in, redacted
 from cuwheel.fit.context import RuleContext
 from cuwheel.resolve.check import Check
+from cuwheel.resolve.entry import Entry
 from cuwheel.resolve.finder import Finder
 from cuwheel.resolve.goal import Goal
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.outcome import PlanListener
 from cuwheel.resolve.plan import Plan
-from cuwheel.resolve.ranking import Entry
 from cuwheel.resolve.resolver import Resolver, UnresolvableError
 from cuwheel.resolve.session import Session
 from cuwheel.resolve.state import State

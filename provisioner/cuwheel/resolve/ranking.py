@@ -4,7 +4,6 @@ import re
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from enum import IntEnum
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -12,13 +11,12 @@ from packaging.specifiers import SpecifierSet
 from packaging.tags import Tag
 from packaging.version import Version
 
-from cuwheel.fetch.errors import SourceError
 from cuwheel.fit.choose import MERIT, Choice, closeness, rank
 from cuwheel.fit.context import RuleContext
-from cuwheel.fit.judge import fit
 from cuwheel.fit.system_rules import accepts_tags_of
 from cuwheel.fit.verdict import Verdict
 from cuwheel.machine.model import Machine
+from cuwheel.resolve.entry import Entry, Standing
 from cuwheel.resolve.kernels import KernelEvidence
 from cuwheel.resolve.outdated import Lag, Releases
 from cuwheel.resolve.vintage import is_tied_to_a_torch, vintage_of
@@ -28,8 +26,7 @@ from cuwheel.variants.specifiers import pins_one_version
 from cuwheel.variants.tags import glibc_of
 from cuwheel.variants.versions import version_tuple
 from cuwheel.wheel import linked
-from cuwheel.wheel.facts import WheelFacts, facts_from_name
-from cuwheel.wheel.label import Label
+from cuwheel.wheel.facts import WheelFacts
 
 if TYPE_CHECKING:
     from cuwheel.sources.catalog import Lookup
@@ -39,68 +36,6 @@ _TORCHS_GLIBC = "2.28"
 """Assumed where a machine gives none, since torch's own wheels need it."""
 _OLDEST_CUDA = 11
 _REVISION = re.compile(r"post(\d{1,6})")
-
-
-class Standing(IntEnum):
-    """Why a wheel is tried before the others. From AT_HAND up, that is before any channel is asked."""
-
-    NONE = 0
-    STAYS = 1
-    """It is installed, but a channel may have a wheel with kernels."""
-    AT_HAND = 2
-    INSTALLED = 3
-    CHOSEN = 4
-
-
-@dataclass(eq=False)
-class Entry:
-    """A candidate, with what has been learnt of it."""
-
-    candidate: Candidate
-    machine: Machine
-    standing: Standing = Standing.NONE
-    is_judged: bool = True
-    is_inspected: bool = False
-    """All that can be learnt without a download has been."""
-    is_loaded: bool = False
-    failure: SourceError | None = None
-    """Why its server does not give it."""
-    rejection: Verdict | None = None
-    """Why it does not fit beside the rest of a plan."""
-    _verdict: Verdict | None = None
-
-    @property
-    def facts(self) -> WheelFacts:
-        return self.candidate.facts
-
-    @property
-    def verdict(self) -> Verdict:
-        """The verdict on the wheel alone, unless `check` has rejected it."""
-        verdict, facts = self.rejection or self._verdict, self.facts
-        if not verdict or (verdict.wheel is not facts and not self.rejection):
-            verdict = self._verdict = (
-                _judged_alone(facts, self.machine) if self.is_judged else Verdict(facts, "ok")
-            )
-        return verdict
-
-    @property
-    def fits(self) -> bool:
-        """Whether it may. A library that it lacks may come with another package, which `check` decides."""
-        is_checked_later = self.machine.loader and not self.rejection
-        return all(is_checked_later and problem.missing for problem in self.verdict.problems)
-
-    @property
-    def on_later_torch(self) -> WheelFacts | None:
-        """Its facts with a label that allows this torch, if its label alone stands in the way."""
-        if not self.facts.torch or self.verdict.codes != {"torch-version"}:
-            return None
-        facts = replace(self.facts, label=replace(self.facts.label, torch_or_later=True))
-        return facts if _judged_alone(facts, self.machine).fits else None
-
-    @property
-    def has_failed(self) -> bool:
-        """Whether its binaries have shown that it does not fit."""
-        return self.facts.knows_binaries and not (self.fits or self.on_later_torch)
 
 
 @dataclass
@@ -339,25 +274,6 @@ class _Order:
             candidate.is_local,
             bool(channel and channel.is_package_index),
         )
-
-
-def _judged_alone(facts: WheelFacts, machine: Machine) -> Verdict:
-    """Judge a wheel against the system, torch and the GPU, and not against the other packages."""
-    if facts.level == "name" and facts.label.cxx11abi is None:
-        return replace(
-            _by_name(facts.name, facts.label, facts.tags, facts.requires_python, machine), wheel=facts
-        )
-    if machine.loader and facts.libraries:
-        has_stack = machine.allows_exec_stack or machine.loader.python_has_exec_stack
-        machine = replace(machine, loader=None, numpy=None, allows_exec_stack=has_stack)
-    return replace(fit(facts if facts.libraries else replace(facts, sources=None), machine), wheel=facts)
-
-
-@lru_cache(maxsize=1024)
-def _by_name(name: str, label: Label, tags: frozenset[Tag], python: str | None, machine: Machine) -> Verdict:
-    """A listing repeats each variant for many versions, with one verdict unless that names an ABI twin."""
-    facts = facts_from_name(f"{name}-0-py3-none-any.whl")
-    return fit(replace(facts, label=label, tags=tags, requires_python=python), machine)
 
 
 def _lacks_symbols(entry: Entry) -> bool:

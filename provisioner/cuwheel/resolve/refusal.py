@@ -18,11 +18,12 @@ from cuwheel.fit.verdict import Problem, Verdict
 from cuwheel.machine.model import Machine
 from cuwheel.manifest.shipped import find_shipped, shipped_files
 from cuwheel.resolve.buildable import PublicSource, public_source
+from cuwheel.resolve.entry import Entry
 from cuwheel.resolve.finder import Finder
 from cuwheel.resolve.goal import Goal
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.outdated import Lag
-from cuwheel.resolve.ranking import Entry, Ranking
+from cuwheel.resolve.ranking import Ranking
 from cuwheel.resolve.resolver import Need, Resolver
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.catalog import Lookup

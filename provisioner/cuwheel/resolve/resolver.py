@@ -16,8 +16,8 @@ from cuwheel.core.cancellation import checkpoint
 from cuwheel.core.errors import CuwheelError
 from cuwheel.environment.requirements import requirements_of
 from cuwheel.fetch.threads import Tasks
+from cuwheel.resolve.entry import Entry
 from cuwheel.resolve.finder import Finder
-from cuwheel.resolve.ranking import Entry
 from cuwheel.sources.at_hand import unread_candidate
 from cuwheel.variants.names import normalize_name
 from cuwheel.variants.specifiers import pins_one_version

@@ -11,12 +11,12 @@ from cuwheel.environment.requirements import may_belong_to_torch
 from cuwheel.fit.context import RuleContext
 from cuwheel.fit.remedies import TorchBuild
 from cuwheel.machine.model import ABSENT, Machine
+from cuwheel.resolve.entry import Entry
 from cuwheel.resolve.finder import Finder
 from cuwheel.resolve.goal import ExactTorch, Goal
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.plan import Plan
 from cuwheel.resolve.planner import plan
-from cuwheel.resolve.ranking import Entry
 from cuwheel.resolve.refusal import Conflict, Misfit, NotFound, NoTorch, Refusal, Unavailable
 from cuwheel.resolve.resolver import Resolver
 from cuwheel.resolve.session import Session

@@ -6,8 +6,9 @@ from operator import and_
 
 from cuwheel.machine.model import ABSENT
 from cuwheel.resolve.check import Check
+from cuwheel.resolve.entry import Entry
 from cuwheel.resolve.kernels import lacks_kernels
-from cuwheel.resolve.ranking import Entry, Ranking
+from cuwheel.resolve.ranking import Ranking
 from cuwheel.wheel.sources import rests_on_cuda_sources
 
 

@@ -14,7 +14,7 @@ from cuwheel.fit.wording import build_command, command_for, doctor_fix, remedy_t
 from cuwheel.machine.model import Machine
 from cuwheel.manifest.shipped import find_shipped
 from cuwheel.resolve import resolver
-from cuwheel.resolve.ranking import Entry
+from cuwheel.resolve.entry import Entry
 from cuwheel.resolve.refusal import Conflict, Misfit, Missing, NotFound, NoTorch, Refusal, Unavailable
 from cuwheel.resolve.resolver import Need
 from cuwheel.sources.candidate import Candidate

@@ -60,6 +60,23 @@ class PythonSources:
         """Whether importing the package fails when this extension module does."""
         return _module_name(path) in self._imported
 
+    def is_opened_at_import(self, path: str) -> bool:
+        """Whether a module that the import runs names this library, and opens libraries with no fallback."""
+        import ast
+
+        stem = re.escape(path.rpartition("/")[2].partition(".")[0].encode())
+        for module in self._imported:
+            source = self._read(self._modules[module]) if self._modules[module].endswith(".py") else b""
+            if _LOADS_LIBRARIES.search(source) and re.search(rb"""["'/]%s["'.]""" % stem, source):
+                blocks = (node for node in ast.walk(_parsed(source)) if isinstance(node, ast.Try))
+                opening = [block for block in blocks if _LOADS_LIBRARIES.search(ast.unparse(block).encode())]
+                handlers = (handler for block in opening for handler in block.handlers)
+                if all(
+                    any(isinstance(node, ast.Raise) for node in ast.walk(handler)) for handler in handlers
+                ):
+                    return True
+        return False
+
     def is_only_tried(self, path: str) -> bool:
         """Whether some source imports this extension module in a `try`, and goes on if that fails."""
         if not (name := _module_name(path)) or self.is_imported(path):
@@ -126,12 +143,7 @@ class PythonSources:
 
         if not (path := self._modules[module]).endswith(".py"):
             return
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                tree = ast.parse(self._read(path))
-        except (SyntaxError, ValueError, RecursionError, MemoryError):  # It may be for a later Python.
-            return
+        tree = _parsed(self._read(path))
         package = module.split(".") if path.endswith("/__init__.py") else module.split(".")[:-1]
         for statement in select(tree):
             if isinstance(statement, ast.Import):
@@ -146,6 +158,18 @@ class PythonSources:
             return self._read_file(path)
         except (OSError, CuwheelError):
             return b""
+
+
+def _parsed(source: bytes) -> "ast.Module":
+    """An empty module if the source cannot be parsed, since it may be for a later Python."""
+    import ast
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return ast.Module([], [])
 
 
 def _module_name(path: str) -> str | None:

@@ -211,3 +211,12 @@ def test_an_optional_part_is_no_cause_where_the_wheel_is_for_another_torch(tmp_p
 def test_what_fails_the_import_is_the_cause_and_not_an_optional_part_that_lacks_torch(judge):
     libraries = {"demo/core.abi3.so": elf(versions=["GLIBC_2.38"]), "demo/torch_ops.so": FOR_THIS_TORCH}
     assert judge(libraries, "from . import core", torch=ABSENT) == "no glibc"
+
+
+@pytest.mark.parametrize(("handler", "level"), [("if strict: raise", "no"), ("pass", "partial")])
+def test_one_library_for_another_torch_is_essential_if_the_import_opens_it(tmp_path, handler, level):
+    source = f"for name in ['one', 'two', 'last']:\n try: CDLL(name)\n except OSError:\n  {handler}"
+    libraries = {f"demo/{name}.so": torch_extension() for name in ("one", "two")}
+    libraries["demo/last.so"] = torch_extension(imports=["_ZN2at4goneEv"])
+    facts = read_wheel(make_wheel(tmp_path, libraries=libraries, files={"demo/__init__.py": source}))
+    assert fit(facts, MACHINE).level == level

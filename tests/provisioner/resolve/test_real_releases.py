@@ -252,6 +252,14 @@ def test_sources_are_no_substitute_for_the_compiled_wheels_of_the_makers(install
     install("exllamav2", "--allow-no-kernels")
 
 
+def test_a_front_whose_libraries_come_only_with_an_extra(install, env, public, wheels):
+    files = {"engine/__init__.py": "import ctypes\nctypes.CDLL('libengine.so')"}
+    public.add(pure_wheel(wheels, "engine", files=files, requires=['engine_cu13==1.0; extra == "core"']))
+    public.add(kernel_wheel(wheels, "engine_cu13"))
+    install(re.search("one of these: (.*)", install("engine", status=3).err)[1])
+    assert env.installed() == {"engine": "1.0", "engine_cu13": "1.0"}
+
+
 IDLE = [
     '"""Soon."""',
     "pass",

@@ -14,10 +14,11 @@ from cuwheel.fetch.pip_config import pip_settings
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.machine.model import Machine
 from cuwheel.operations.options import search_options
+from cuwheel.resolve.entry import Entry
 from cuwheel.resolve.goal import Goal
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.planner import plan
-from cuwheel.resolve.ranking import Entry, Ranking
+from cuwheel.resolve.ranking import Ranking
 from cuwheel.resolve.refusal import Conflict, NotFound
 from cuwheel.resolve.session import Session
 from cuwheel.resolve.state import State
