@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from cuwheel.core.formatting import size_text
+from cuwheel.documents.shipped import shipped_files
 from cuwheel.manifest.load import load_manifest
-from cuwheel.manifest.shipped import shipped_files
 from cuwheel_builder.compile.costs import read_costs
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import Target, all_targets

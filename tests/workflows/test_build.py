@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from cuwheel.documents.shipped import shipped_dir
 from cuwheel.manifest.load import load_manifest
-from cuwheel.manifest.shipped import shipped_dir
 from cuwheel.manifest.sums import read_sums
 from tests.support.actions import Runner
 from tests.support.environments import make_env, output_of

@@ -12,9 +12,9 @@ from cuwheel.core.cache import lease
 from cuwheel.core.errors import InputError
 from cuwheel.core.files import rewrite_text
 from cuwheel.core.formatting import shell_command
+from cuwheel.documents.shipped import is_checkout
 from cuwheel.documents.text import read_text
 from cuwheel.documents.validators import VERSION
-from cuwheel.manifest.shipped import is_checkout
 from cuwheel_builder.draft.bump import bumped
 from cuwheel_builder.recipe.format import load_recipe
 

@@ -11,8 +11,8 @@ from cuwheel.cli.arguments import checked
 from cuwheel.cli.output import echo
 from cuwheel.core.cache import lease
 from cuwheel.core.errors import InputError
+from cuwheel.documents.shipped import find_shipped
 from cuwheel.documents.validators import PLATFORM
-from cuwheel.manifest.shipped import find_shipped
 from cuwheel_builder.recipe.format import load_recipe, recipes_in
 from cuwheel_builder.recipe.model import Recipe
 from cuwheel_builder.recipe.targets import all_targets, needed_targets

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from cuwheel.cli.arguments import checked
 from cuwheel.cli.output import echo, echo_err, echo_json, warn
+from cuwheel.documents.shipped import shipped_files
 from cuwheel.documents.validators import PLATFORM
-from cuwheel.manifest.shipped import shipped_files
 from cuwheel_builder.publish.names import parse_repo
 
 if TYPE_CHECKING:

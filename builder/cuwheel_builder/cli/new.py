@@ -8,7 +8,7 @@ from cuwheel.core.cache import lease
 from cuwheel.core.errors import InputError
 from cuwheel.core.files import write_text
 from cuwheel.core.formatting import shell_command
-from cuwheel.manifest.shipped import find_shipped
+from cuwheel.documents.shipped import find_shipped
 from cuwheel_builder.cli.targets import TargetArguments, add_version_arguments
 from cuwheel_builder.draft.guess import needs_torch
 from cuwheel_builder.draft.origin import opened

@@ -12,9 +12,9 @@ from pathlib import Path
 from cuwheel.cli.output import echo, echo_err, echo_json
 from cuwheel.cli.target import add_python_argument, target_python
 from cuwheel.core.errors import CuwheelError, InputError, MisfitError
+from cuwheel.documents.shipped import find_shipped
 from cuwheel.documents.validators import NAME
 from cuwheel.manifest.load import load_manifest
-from cuwheel.manifest.shipped import find_shipped
 from cuwheel.operations.api import install_manifest
 from cuwheel_builder.recipe.environment import Host
 from cuwheel_builder.recipe.format import load_recipe

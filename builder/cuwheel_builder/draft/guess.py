@@ -12,7 +12,7 @@ from packaging.licenses import InvalidLicenseExpression, canonicalize_license_ex
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from cuwheel.manifest.shipped import find_shipped
+from cuwheel.documents.shipped import find_shipped
 from cuwheel.variants.names import normalize_name
 from cuwheel_builder.draft.origin import Origin
 from cuwheel_builder.toolchain.policy import LIBRARIES, fetched_with_torch

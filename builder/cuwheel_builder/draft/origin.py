@@ -15,8 +15,8 @@ from packaging.version import InvalidVersion, Version
 
 from cuwheel.core.errors import InputError
 from cuwheel.core.files import sha256_of
+from cuwheel.documents.shipped import shipped_files
 from cuwheel.documents.validators import NAME, RELATIVE_PATH
-from cuwheel.manifest.shipped import shipped_files
 from cuwheel.sources.channel_file import load_channels, shipped_channels, strangers_names
 from cuwheel.variants.names import normalize_name
 from cuwheel.wheel.headers import Headers

@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from cuwheel.core.errors import InputError
 from cuwheel.core.files import write_text
 from cuwheel.core.progress import Listener, Progress
-from cuwheel.manifest.shipped import find_shipped, wrong_kind_error
+from cuwheel.documents.shipped import find_shipped, wrong_kind_error
 from cuwheel_builder.draft import guess
 from cuwheel_builder.draft.bump import moved
 from cuwheel_builder.draft.origin import (

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cuwheel.core.errors import InputError
-from cuwheel.manifest.shipped import shipped_dir
+from cuwheel.documents.shipped import shipped_dir
 from cuwheel_builder.recipe.targets import Target
 
 MOST_JOBS = 256

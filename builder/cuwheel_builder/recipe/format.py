@@ -12,6 +12,7 @@ from packaging.specifiers import SpecifierSet
 
 from cuwheel.documents import tree, validators
 from cuwheel.documents.schema import Key, ListOf, MapOf, Scalar, Struct
+from cuwheel.documents.shipped import locate, locate_shipped, wrong_kind_error
 from cuwheel.documents.text import read_text
 from cuwheel.documents.validators import (
     COUNT,
@@ -24,7 +25,6 @@ from cuwheel.documents.validators import (
     SHA256,
     TEXT,
 )
-from cuwheel.manifest.shipped import locate, locate_shipped, wrong_kind_error
 from cuwheel_builder.recipe.archs import ArchList
 from cuwheel_builder.recipe.model import (
     BuildSettings,

@@ -10,9 +10,9 @@ import yaml
 from cuwheel.core.files import write_text
 from cuwheel.documents import tree
 from cuwheel.documents.schema import Key, ListOf, MapOf, Struct
+from cuwheel.documents.shipped import shipped_dir
 from cuwheel.documents.text import read_text
 from cuwheel.documents.validators import RELATIVE_PATH, SHA256, TEXT, format_number
-from cuwheel.manifest.shipped import shipped_dir
 from cuwheel_builder.recipe.targets import Target
 from cuwheel_builder.toolchain import policy
 

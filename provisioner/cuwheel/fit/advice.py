@@ -10,6 +10,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from cuwheel.core.formatting import shell_command
+from cuwheel.documents.shipped import shipped_recipe
 from cuwheel.fit import torch_builds
 from cuwheel.fit.context import RuleContext
 from cuwheel.fit.coverage import route
@@ -25,7 +26,6 @@ from cuwheel.fit.remedies import (
     text,
 )
 from cuwheel.machine.model import Machine
-from cuwheel.manifest.shipped import shipped_recipe
 from cuwheel.variants import releases
 from cuwheel.wheel import linked
 from cuwheel.wheel.facts import Fatbins, WheelFacts

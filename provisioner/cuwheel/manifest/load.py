@@ -8,6 +8,7 @@ from typing import NoReturn
 from cuwheel.core.errors import InputError
 from cuwheel.core.formatting import shell_command
 from cuwheel.core.progress import Listener, null_listener
+from cuwheel.documents.shipped import locate
 from cuwheel.fetch.copies import load_copy
 from cuwheel.fetch.documents import read_cached
 from cuwheel.fetch.locations import (
@@ -21,7 +22,6 @@ from cuwheel.fetch.locations import (
 )
 from cuwheel.manifest.model import MANIFEST_NAME, Manifest, ManifestEntry
 from cuwheel.manifest.schema import parse_manifest
-from cuwheel.manifest.shipped import locate
 from cuwheel.manifest.sums import SUMS_NAME, is_wheel_to_pin, parse_sums
 from cuwheel.wheel.facts import facts_from_name
 

@@ -9,9 +9,9 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from cuwheel.core.errors import InputError
 from cuwheel.documents import tree, validators
 from cuwheel.documents.schema import Key, ListOf, Scalar, Struct
+from cuwheel.documents.shipped import wrong_kind_error
 from cuwheel.fetch.locations import Location, check_source, redacted
 from cuwheel.manifest.model import Lock, Manifest, ManifestEntry, Unbuilt
-from cuwheel.manifest.shipped import wrong_kind_error
 from cuwheel.wheel.facts import facts_from_name
 from cuwheel.wheel.schema import FACTS
 

@@ -6,9 +6,9 @@ import re
 from cuwheel.core.errors import InputError
 from cuwheel.core.formatting import shell_command
 from cuwheel.core.paths import is_file
+from cuwheel.documents.shipped import find_shipped
 from cuwheel.fetch.locations import is_url, looks_like_path
 from cuwheel.manifest.model import MANIFEST_NAME
-from cuwheel.manifest.shipped import find_shipped
 from cuwheel.manifest.sums import SUMS_NAME
 
 _DISTRIBUTION = re.compile(

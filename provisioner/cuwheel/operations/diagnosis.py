@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from cuwheel.core.formatting import and_more
+from cuwheel.documents.shipped import find_shipped
 from cuwheel.environment.claims import Conflict, find_conflicts, missing_libraries
 from cuwheel.environment.conda import conda_name
 from cuwheel.environment.editable import is_editable
@@ -26,7 +27,6 @@ from cuwheel.fit.remedies import ChangeTorch, Fix, Install, Remedy, text
 from cuwheel.fit.verdict import Problem, Verdict
 from cuwheel.machine.model import Machine
 from cuwheel.machine.torch import read_torch, torch_in
-from cuwheel.manifest.shipped import find_shipped
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ def install(
         while (planned := _attempt(request, interpreter, driver, options, listener, on_plan)).refusal:
             from cuwheel.operations.building import build_for, built_wheels
             from cuwheel.resolve.refusal import NotFound
-            from cuwheel.resolve.wording import error_for
+            from cuwheel.resolve.wording.refusals import error_for
 
             buildable = planned.refusal.buildable if isinstance(planned.refusal, NotFound) else []
             wanted = [requirement for requirement in buildable if options.build and requirement not in built]

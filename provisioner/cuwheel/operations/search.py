@@ -92,7 +92,7 @@ def search(
         refusal: CuwheelError | None = finder.catalog.error_of(name, lookup)
         if not (entries or refusal):
             from cuwheel.resolve.refusal import NotFound, missing
-            from cuwheel.resolve.wording import error_for
+            from cuwheel.resolve.wording.refusals import error_for
 
             refusal = error_for(
                 NotFound(machine, [missing(finder, name, specifier, (), None)], session.policy.offline)

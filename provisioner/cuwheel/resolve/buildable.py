@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from cuwheel.manifest.shipped import shipped_recipe
+from cuwheel.documents.shipped import shipped_recipe
 from cuwheel.resolve.finder import Finder
 from cuwheel.resolve.outdated import is_far_behind
 from cuwheel.resolve.ranking import Ranking

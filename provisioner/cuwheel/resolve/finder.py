@@ -14,12 +14,12 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from cuwheel.core.errors import UnreadableSourceError
+from cuwheel.documents.shipped import find_shipped
 from cuwheel.environment.requirements import Assumed
 from cuwheel.fetch.errors import NotCachedError, NotFoundError, SourceError
 from cuwheel.fetch.threads import result_of
 from cuwheel.fit.choose import rank
 from cuwheel.fit.torch_builds import assuming
-from cuwheel.manifest.shipped import find_shipped
 from cuwheel.resolve.entry import Entry, Standing
 from cuwheel.resolve.goal import Goal
 from cuwheel.resolve.kernels import has_kernels, lacks_kernels

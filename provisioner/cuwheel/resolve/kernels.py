@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
+from cuwheel.documents.shipped import find_shipped
 from cuwheel.environment.requirements import is_of_an_extra
 from cuwheel.machine.model import ABSENT, Machine
-from cuwheel.manifest.shipped import find_shipped
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.options import MAX_DOWNLOADS
 from cuwheel.variants.names import normalize_name

@@ -77,7 +77,7 @@ class Plan:
     def complete(self, *, offers_build: bool = False) -> "Plan":
         """Return the plan itself, or raise its refusal as an error."""
         if self.refusal:
-            from cuwheel.resolve.wording import error_for
+            from cuwheel.resolve.wording.refusals import error_for
 
             raise error_for(self.refusal, offers_build=offers_build)
         return self

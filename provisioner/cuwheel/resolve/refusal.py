@@ -1,4 +1,4 @@
-"""Why a goal cannot be met, as data. `wording` makes an error of a refusal."""
+"""Why a goal cannot be met, as data. `wording.refusals` makes an error of a refusal."""
 
 import difflib
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,12 +11,12 @@ from packaging.version import Version
 
 from cuwheel.core.errors import IntegrityError, TransferError
 from cuwheel.core.progress import Progress
+from cuwheel.documents.shipped import find_shipped, shipped_files
 from cuwheel.fit.choose import Choice, rank
 from cuwheel.fit.judge import fit
 from cuwheel.fit.remedies import TorchBuild
 from cuwheel.fit.verdict import Problem, Verdict
 from cuwheel.machine.model import Machine
-from cuwheel.manifest.shipped import find_shipped, shipped_files
 from cuwheel.resolve.buildable import PublicSource, public_source
 from cuwheel.resolve.entry import Entry
 from cuwheel.resolve.finder import Finder

@@ -21,7 +21,6 @@ from cuwheel.fit.remedies import TorchBuild
 from cuwheel.fit.verdict import Problem
 from cuwheel.fit.wording import say
 from cuwheel.machine.model import ABSENT, Machine
-from cuwheel.resolve import wording
 from cuwheel.resolve.finder import Finder
 from cuwheel.resolve.goal import Goal
 from cuwheel.resolve.loading import WheelLoader
@@ -31,6 +30,8 @@ from cuwheel.resolve.session import Session
 from cuwheel.resolve.state import State
 from cuwheel.resolve.torch_choice import TorchWheels
 from cuwheel.resolve.torch_options import serves_gpu
+from cuwheel.resolve.wording.lines import failure_lines, withheld_lines
+from cuwheel.resolve.wording.refusals import repair_error_for
 from cuwheel.sources.at_hand import recorded_candidate
 from cuwheel.sources.candidate import Candidate, Source
 from cuwheel.sources.catalog import Lookup
@@ -121,11 +122,8 @@ class RepairPlanner:
             return Repair(Plan(self._state.machine), {"torch": hidden.message})
         may_break = set(self._faults.extensions)
         while True:
-            self._goal, self._plan = (
-                replace(self._start, may_break=frozenset(may_break)),
-                Plan(self._state.machine),
-            )
-            self._unrepaired = {}
+            self._goal = replace(self._start, may_break=frozenset(may_break))
+            self._plan, self._unrepaired = Plan(self._state.machine), {}
             self._take_steps(torch)
             if not (broken := may_break.intersection(need.by for need in self._plan.broken)):
                 return Repair(self._plan, self._unrepaired)
@@ -165,7 +163,7 @@ class RepairPlanner:
                 errors.append(error)
                 continue
             if planned.refusal:
-                errors.append(wording.repair_error_for(planned.refusal))
+                errors.append(repair_error_for(planned.refusal))
             elif may_be_idle or Repair(planned, {}).steps != Repair(self._plan, {}).steps:
                 self._goal, self._plan = goal, planned
                 return True
@@ -358,9 +356,7 @@ class RepairPlanner:
 
     def _not_listed(self, name: str, wanted: str, lookups: Iterable[Lookup]) -> None:
         lines = (
-            line
-            for lookup in lookups
-            for line in (*wording.failure_lines(lookup), *wording.withheld_lines(name, lookup))
+            line for lookup in lookups for line in (*failure_lines(lookup), *withheld_lines(name, lookup))
         )
         self._unrepaired[name] = " ".join(
             [f"No channel has a wheel of {wanted} for this machine.", *dict.fromkeys(lines)]

@@ -22,7 +22,7 @@ from cuwheel.resolve.resolver import Resolver
 from cuwheel.resolve.session import Session
 from cuwheel.resolve.state import State
 from cuwheel.resolve.torch_options import TorchOption, TorchOptions
-from cuwheel.resolve.wording import failure_lines
+from cuwheel.resolve.wording.lines import failure_lines
 from cuwheel.sources.catalog import Lookup
 from cuwheel.variants import releases
 from cuwheel.wheel.label import other_processor

@@ -29,9 +29,9 @@ def warnings_of(check: Check) -> Iterator[str]:
 
 def _of_search(ranking: Ranking, entry: Entry | None, check: Check) -> Iterator[str]:
     """Name the channels that failed, and what the chosen wheel lacks."""
-    from cuwheel.resolve import wording
+    from cuwheel.resolve.wording.lines import failure_lines, later_elsewhere_lines
 
-    yield from wording.failure_lines(ranking.lookup, ranking.entries)
+    yield from failure_lines(ranking.lookup, ranking.entries)
     if not entry:
         return
     wheel, files = entry.candidate, entry.candidate.unpacked.files if entry.candidate.unpacked else ()
@@ -48,7 +48,7 @@ def _of_search(ranking: Ranking, entry: Entry | None, check: Check) -> Iterator[
         if entry is lag.last and lag.newest not in {other.facts.version for other in ranking.entries}:
             yield f"{wheel.name} {lag.newest} is later, and has no wheel for this Python and platform."
     if check.finder.policy.upgrade:
-        yield from wording.later_elsewhere_lines(wheel, ranking.lookup)
+        yield from later_elsewhere_lines(wheel, ranking.lookup)
 
 
 def _passed_over(ranking: Ranking, chosen: Entry | None) -> Iterator[str]:

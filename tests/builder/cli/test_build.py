@@ -9,8 +9,8 @@ import zipfile
 import pytest
 from elftools.elf.elffile import ELFFile
 
+from cuwheel.documents.shipped import shipped_dir
 from cuwheel.manifest.load import load_manifest
-from cuwheel.manifest.shipped import shipped_dir
 from cuwheel.wheel.read import read_wheel
 from cuwheel_builder.build import build_targets
 from cuwheel_builder.compile.options import BuildOptions

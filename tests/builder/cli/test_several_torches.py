@@ -6,7 +6,7 @@ import shutil
 import pytest
 import yaml
 
-from cuwheel.manifest.shipped import shipped_dir
+from cuwheel.documents.shipped import shipped_dir
 
 
 @pytest.fixture

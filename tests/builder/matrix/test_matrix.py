@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from cuwheel.documents.shipped import shipped_files
 from cuwheel.manifest.directory import record_wheels
-from cuwheel.manifest.shipped import shipped_files
 from cuwheel_builder.compile.inputs import build_record
 from cuwheel_builder.matrix.jobs import MOST_JOBS, make_matrix
 from cuwheel_builder.recipe.format import load_recipe

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from cuwheel.core.files import sha256_of
+from cuwheel.documents.shipped import shipped_dir
 from cuwheel.manifest.load import load_manifest
-from cuwheel.manifest.shipped import shipped_dir
 from cuwheel.manifest.sums import read_sums
 from cuwheel_builder.publish.repository import sums_of, sums_path
 from tests.support.dists import LINUX_312, add_wheel

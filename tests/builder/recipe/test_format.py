@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cuwheel.core.errors import InputError
-from cuwheel.manifest.shipped import shipped_files
+from cuwheel.documents.shipped import shipped_files
 from cuwheel_builder.recipe.archs import ArchList
 from cuwheel_builder.recipe.format import load_recipe
 from tests.support.recipes import make_recipe

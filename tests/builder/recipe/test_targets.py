@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 
 from cuwheel.core.errors import InputError
+from cuwheel.documents.shipped import shipped_files
 from cuwheel.manifest.load import load_manifest
-from cuwheel.manifest.shipped import shipped_files
 from cuwheel_builder.compile.inputs import inputs_digest
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.manifests import targets_of

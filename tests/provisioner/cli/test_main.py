@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from cuwheel.cli.output import echo, sanitize
-from cuwheel.manifest.shipped import shipped_dir
+from cuwheel.documents.shipped import shipped_dir
 
 
 def test_the_bare_command_lists_the_others(cli):

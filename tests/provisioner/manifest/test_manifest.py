@@ -5,10 +5,10 @@ import pytest
 import yaml
 
 from cuwheel.core.errors import InputError
+from cuwheel.documents.shipped import shipped_files
 from cuwheel.manifest.load import load_manifest
 from cuwheel.manifest.model import Manifest, ManifestEntry, Unbuilt
 from cuwheel.manifest.schema import MANIFEST, parse_manifest
-from cuwheel.manifest.shipped import shipped_files
 from cuwheel.wheel.facts import BuildRecord, Contents
 from tests.support.savings import SAVINGS
 from tests.support.schemas import schema_of

@@ -1,0 +1,1 @@
+"""The English of the resolver. Nothing here searches, downloads or decides."""
