@@ -51,7 +51,7 @@ def _wheel(
     about = [wheel.size and f"{max(wheel.size / 1e6, 0.1):,.1f} MB", wheel.license, gpu_summary(wheel)]
 
     def requirements(machine: Machine) -> Iterator[list[object]]:
-        """Each with its project, its text, and the versions on the site that meet it."""
+        """List the wheel's requirements: the project, the text, and the site's versions that meet it."""
         for need in RuleContext(wheel, machine).requirements:
             if (project := canonicalize_name(need.name)) != "torch":
                 allowed = need.specifier.filter(sorted(projects.get(project, ())), prereleases=True)

@@ -1,8 +1,9 @@
 """Say whether wheels will run on a machine; if not, why, and how to fix it.
 
 With no argument it judges torch and every installed package that uses CUDA or torch, whichever tool installed
-it. If something is broken, it looks for one plan that repairs the environment, which --fix applies. Without
---import it runs none of their code. The exit status is 3 if something does not fit.
+it. If something is broken, it looks for one plan that repairs the environment, which --fix applies. It runs
+their code only with --import, or to try what --fix has changed. The exit status is 3 if something does not
+fit.
 """
 
 import argparse
@@ -51,7 +52,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--offline", action="store_true", help="use only the cache and local directories")
     add = parser.add_argument_group("repairing").add_argument
-    add("--fix", action="store_true", help="show the plan, ask, apply it in one transaction, and check again")
+    add("--fix", action="store_true", help="show the plan, ask, apply it, and import what it changed")
     add("--dry-run", action="store_true", help="only show the plan")
     add("-y", "--yes", action="store_true", help="do not ask")
     add("--torch", metavar="V", type=checked(_torch), help="change to this torch, like 2.9 or 2.9.1+cu126")

@@ -62,7 +62,7 @@ def wrong_kind_error(kind: Shipped, given: str) -> InputError:
 class ShippedRecipe(NamedTuple):
     version: Version
     is_from_index: bool
-    """Its source is an sdist, so it also serves the package's other releases."""
+    """The recipe's source is an sdist, so it also serves the package's other releases."""
 
 
 @cache

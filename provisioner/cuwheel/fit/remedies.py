@@ -37,7 +37,7 @@ class OtherWheel:
 @dataclass(frozen=True)
 class Build:
     recipes: tuple[str, ...]
-    """Each like `flash_attn` or `flash_attn==2.8.3`. With none, the user has to bring the source."""
+    """What to build, like `flash_attn==2.8.3`. With none, the user has to bring the source."""
     python: str | None
     torch: str | None
     cuda: str | None

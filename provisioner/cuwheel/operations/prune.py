@@ -78,7 +78,7 @@ def _needed(*, forget: bool) -> tuple[set[str], list[str]]:
 
 
 def _salvaged_hashes(directory: Path) -> Iterator[str]:
-    """Those that a damaged sync record still shows, and those of the environment's install records."""
+    """Find the hashes that a damaged sync record still shows, and those in the install records."""
     with suppress(OSError):
         yield from re.findall(cache.HASH, (directory / SYNC_RECORD).read_text("ascii", "replace"))
     sites = [*directory.glob("lib/*/site-packages"), directory / "Lib/site-packages"]

@@ -197,7 +197,7 @@ class Check:
 
     @cached_property
     def _overlays(self) -> set[tuple[str, str]]:
-        """Each package that has a library of one which it requires, with that one. Its copy must win."""
+        """The pairs of a package and a dependency that share a library. The package's copy must win."""
         new = {name for name in self.changes if name not in self.of_torch and self._libraries_of(name)}
         users = (
             self.packages if new & self.state.packages.keys() else self.chosen.keys() & self.packages.keys()
