@@ -218,5 +218,6 @@ def test_one_library_for_another_torch_is_essential_if_the_import_opens_it(tmp_p
     source = f"for name in ['one', 'two', 'last']:\n try: CDLL(name)\n except OSError:\n  {handler}"
     libraries = {f"demo/{name}.so": torch_extension() for name in ("one", "two")}
     libraries["demo/last.so"] = torch_extension(imports=["_ZN2at4goneEv"])
-    facts = read_wheel(make_wheel(tmp_path, libraries=libraries, files={"demo/__init__.py": source}))
+    files, tag = {"demo/__init__.py": source}, "py3-none-linux_x86_64"
+    facts = read_wheel(make_wheel(tmp_path, tag=tag, libraries=libraries, files=files))
     assert fit(facts, MACHINE).level == level
