@@ -15,7 +15,7 @@ from cuwheel.environment.interpreter import Interpreter
 from cuwheel.environment.record import read_record
 from cuwheel.environment.requirements import find_dependencies, torch_and_its_libraries
 from cuwheel.wheel import linked
-from cuwheel.wheel.facts import WheelFacts, facts_from_name
+from cuwheel.wheel.facts import WheelFacts, facts_from_name, is_token_version
 from cuwheel.wheel.linked import is_library_name
 from cuwheel.wheel.payload import payload_of
 from cuwheel.wheel.read import read_loose_files, read_unpacked, recorded_files
@@ -107,7 +107,7 @@ def _requires_torch(package: Distribution) -> bool:
 def _serves_torch(name: str, packages: Mapping[str, Distribution], interpreter: Interpreter) -> bool:
     """Whether the package requires torch, or one that does requires it."""
     users = [user for user, package in packages.items() if _requires_torch(package)]
-    needs = find_dependencies(users, packages, interpreter.markers, lambda _: False)
+    needs = find_dependencies(users, packages, interpreter.markers)
     return name in users or any(need.name == name for need in needs)
 
 
@@ -115,7 +115,11 @@ def installed_facts(installed: Distribution) -> WheelFacts:
     facts, record = _facts(installed), installed.install_record
     facts = facts if facts.site else replace(facts, site=installed.directory.parent)
     # conda, Debian and people who work round a requirement leave metadata alone, with a real version.
-    if facts.has_token_version and installed.entries and len(installed.files) == len(installed.entries):
+    if (
+        is_token_version(facts.version)
+        and installed.entries
+        and len(installed.files) == len(installed.entries)
+    ):
         payload = payload_of(installed.files, lambda file: read_start(installed.files[file]))
         facts = replace(facts, payload=payload, summary=installed.summary)
     # What an install left for later has to be there by now.

@@ -61,7 +61,7 @@ def find_dependencies(
     roots: Iterable[str],
     packages: Mapping[str, Package],
     markers: Mapping[str, str],
-    follow: Callable[[str], bool],
+    follow: Callable[[str], bool] = lambda _: False,
 ) -> list[Dependency]:
     """The requirements of `roots`, of the packages that `follow` accepts, and of every extra asked for."""
     waiting = [(name, "") for name in roots]

@@ -83,5 +83,5 @@ Remedy = OtherWheel | Build | ChangeTorch | UpdateDriver | Install | Fix | Text
 
 
 def is_torch_for_one(remedy: Remedy) -> bool:
-    """Whether it changes torch to suit one wheel, which may be the wrong torch for the next."""
+    """Whether a remedy changes torch to suit one wheel, which may be the wrong torch for the next."""
     return isinstance(remedy, ChangeTorch) and remedy.reason == "instead"

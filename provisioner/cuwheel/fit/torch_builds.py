@@ -84,12 +84,9 @@ def for_wheel(context: RuleContext, cuda_major: int | None) -> Iterator[TorchBui
 
 def _lacks_symbols(context: RuleContext) -> bool:
     exports = context.machine.torch_exports
-    imported = (symbol for library in context.libraries for symbol in library.torch_symbols)
-    return (
-        exports is not None
-        and context.machine.torch_cuda != ABSENT
-        and any(symbol not in exports for symbol in imported)
-    )
+    if exports is None or context.machine.torch_cuda == ABSENT:
+        return False
+    return any(library.symbols_missing_from(exports) for library in context.libraries)
 
 
 def allowed_by_wheel(context: RuleContext, cuda_major: int | None) -> list[TorchBuild]:

@@ -153,14 +153,15 @@ def _other_abi(context: RuleContext, wanted: bool) -> advice.Remedies:
 
 def _symbols(context: RuleContext) -> Iterator[Finding]:
     exports = context.machine.torch_exports
-    imported = [(symbol, library.path) for library in context.libraries for symbol in library.torch_symbols]
-    if imported and exports is not None:
-        if missing := sorted(pair for pair in imported if pair[0] not in exports):
+    importing = [library for library in context.libraries if library.torch_symbols]
+    if importing and exports is not None:
+        pairs = ((symbol, one.path) for one in importing for symbol in one.symbols_missing_from(exports))
+        if missing := sorted(pairs):
             symbol, library = missing[0]
             named = and_more(symbols.described(symbol), len(dict(missing)) - 1)
             cause = text("torch-symbol", library=library, symbols=named, torch=context.machine.torch)
             yield Problem("torch-symbol", cause, _for_this_torch(context))
-    elif imported:
+    elif importing:
         yield text("torch-exports?")
     elif any(library.torch_abi for library in context.libraries):
         yield text("torch-imports?")

@@ -35,7 +35,8 @@ Code = Literal[
     "no-kernels",
     "import-error",
 ]
-_OF_TORCH = ("torch-missing", "torch-cpu", "torch-version", "torch-symbol", "cxx11abi", "cuda-major")
+OF_TORCH = {"torch-missing", "torch-cpu", "torch-version", "torch-symbol", "cxx11abi", "cuda-major"}
+"""The codes of the problems that another torch may end."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Problem:
     @property
     def ends_with_torch(self) -> bool:
         """Whether a torch that suits the wheel and the machine would end it."""
-        return self.is_torchs_fault or self.code in _OF_TORCH
+        return self.is_torchs_fault or self.code in OF_TORCH
 
     @property
     def message(self) -> str:

@@ -21,7 +21,7 @@ from cuwheel.resolve.session import Session
 class Transaction:
     interpreter: Interpreter
     loader: WheelLoader
-    """It unpacks wheels beside the environment, from where a rename brings them in."""
+    """The loader unpacks wheels beside the environment, from where a rename brings them in."""
     work: WorkDirectories
     break_system_packages: bool
     bytecode: bool

@@ -122,7 +122,7 @@ class Diagnosis:
         """Whether the files on disk are those of a package that requires the others."""
         markers = self.environment.interpreter.markers
         for name in set(conflict.names) - conflict.overwritten:
-            needs = find_dependencies([name], self.environment.visible, markers, lambda _: False)
+            needs = find_dependencies([name], self.environment.visible, markers)
             if {name, *(need.name for need in needs)}.issuperset(conflict.names):
                 return True
         return False
@@ -169,7 +169,7 @@ class Diagnosis:
 
     def _file_problems(self, extension: Extension, *, fits: bool) -> Iterator[Problem]:
         name, imported = extension.wheel.name, extension.package
-        for own in self.environment.copies_of(name)[:1] if self.environment.shadowing([name]) else ():
+        if self.environment.shadowing([name]) and (own := next(iter(self.environment.copies_of(name)), None)):
             hidden = _hidden(
                 name, imported.version, imported.directory.parent, own.version, own.directory.parent
             )

@@ -122,13 +122,8 @@ class Check:
         for (name, owner), path, _ in self._overwriting_torch:
             cause = text("overwrites-torchs", path=path, owner=owner)
             return _misfit(name, Problem("library-conflict", cause, (text("leave-out", owner=owner),)))
-        for name, entry in self.changes.items() if self.goal.dependencies and not self.goal.force else ():
-            parts = extras_with_libraries(entry.facts)
-            if parts and name in self.finder.requested and self.packages.keys().isdisjoint(parts):
-                extras = ", ".join(f"{name}[{extra}]" for extra in dict.fromkeys(parts.values()))
-                return _misfit(
-                    name, Problem("no-kernels", text("only-a-front"), (text("name-an-extra", extras=extras),))
-                )
+        if refusal := self._front_without_libraries():
+            return refusal
         if self.goal.checks_torch and "torch" in self.chosen:
             remedies = (text("other-torch-in-manifest"),)
             loading = (replace(problem, remedies=remedies) for problem in torch_load_problems(self.machine))
@@ -137,12 +132,22 @@ class Check:
                     return _misfit("torch", problem)
         return None
 
+    def _front_without_libraries(self) -> "Refusal | None":
+        """Refuse a requested wheel whose libraries come only with extras, if the plan has none of those."""
+        if self.goal.force or not self.goal.dependencies:
+            return None
+        for name in (name for name in self.changes if name in self.finder.requested):
+            parts = extras_with_libraries(self.changes[name].facts)
+            if parts and self.packages.keys().isdisjoint(parts):
+                extras = ", ".join(f"{name}[{extra}]" for extra in dict.fromkeys(parts.values()))
+                remedy = text("name-an-extra", extras=extras)
+                return _misfit(name, Problem("no-kernels", text("only-a-front"), (remedy,)))
+        return None
+
     def misfits(self) -> dict[str, Verdict]:
         """The wheels that do not fit beside the others. One may fail for another's fault, so those wait."""
         misfits = {name: verdict for name, verdict in self._verdicts.items() if not verdict.fits}
-        needs = (
-            find_dependencies(misfits, self.packages, self.state.markers, lambda _: False) if misfits else []
-        )
+        needs = find_dependencies(misfits, self.packages, self.state.markers) if misfits else []
         waiting = {need.by for need in needs if need.name in misfits}
         first = {name: verdict for name, verdict in misfits.items() if name not in waiting}
         return {} if self.goal.force else first or misfits
@@ -175,9 +180,7 @@ class Check:
         }
         if not (changed := changed | self.removed.keys()):
             return ()
-        needs = find_dependencies(
-            sorted(after.keys() - self.changes.keys()), after, self.state.markers, lambda _: False
-        )
+        needs = find_dependencies(sorted(after.keys() - self.changes.keys()), after, self.state.markers)
         return tuple(
             need
             for need in needs
@@ -202,7 +205,7 @@ class Check:
         users = (
             self.packages if new & self.state.packages.keys() else self.chosen.keys() & self.packages.keys()
         )
-        needs = find_dependencies(users if new else (), self.packages, self.state.markers, lambda _: False)
+        needs = find_dependencies(users if new else (), self.packages, self.state.markers)
         return {
             (need.by, need.name)
             for need in needs
@@ -251,7 +254,7 @@ class Check:
         return PlannedWheel(candidate, verdict if is_reported else None, action, previous, is_requested)
 
     def is_pinned(self, entry: Entry) -> bool:
-        """Whether it is no ordinary package, for which any wheel of the package index would do."""
+        """Whether the very wheel matters. For an ordinary package, any wheel of the index would do."""
         wheel, facts = entry.candidate, entry.facts
         ranking, is_requested = self.finder.ranking(wheel.name), wheel.name in self.finder.requested
         if wheel.is_pinned or ranking.hashes is not None:
@@ -282,7 +285,7 @@ class Check:
         names = [name for name in self.packages if name in self.changes or name in self.finder.requested]
         if not self.goal.dependencies and self.finder.machine.loader is None:
             return []
-        needs = find_dependencies(names, self.packages, self.state.markers, lambda _: False)
+        needs = find_dependencies(names, self.packages, self.state.markers)
         return [need for need in needs if not (need.met or need.name in self.goal.left_out)]
 
     @cached_property

@@ -20,7 +20,7 @@ class Standing(IntEnum):
 
     NONE = 0
     STAYS = 1
-    """It is installed, but a channel may have a wheel with kernels."""
+    """The wheel is installed, but a channel may have a wheel with kernels."""
     AT_HAND = 2
     INSTALLED = 3
     CHOSEN = 4
@@ -59,13 +59,13 @@ class Entry:
 
     @property
     def fits(self) -> bool:
-        """Whether it may. A library that it lacks may come with another package, which `check` decides."""
+        """Whether the wheel may fit. `check` decides whether another package brings a library it lacks."""
         is_checked_later = self.machine.loader and not self.rejection
         return all(is_checked_later and problem.missing for problem in self.verdict.problems)
 
     @property
     def on_later_torch(self) -> WheelFacts | None:
-        """Its facts with a label that allows this torch, if its label alone stands in the way."""
+        """The wheel's facts relabelled to allow this torch, if only its label stands in the way."""
         if not self.facts.torch or self.verdict.codes != {"torch-version"}:
             return None
         facts = replace(self.facts, label=replace(self.facts.label, torch_or_later=True))

@@ -98,14 +98,14 @@ class KernelEvidence:
         return self._is_cuda or (is_from_index and self._is_own_channel_down)
 
     def precedes_kernels(self, candidate: Candidate) -> bool:
-        """Whether it is a torch extension whose project got kernels only in releases for another torch."""
+        """Whether the wheel is a torch extension whose project has kernels only for a later torch."""
         facts, torch = candidate.facts, self.machine.torch_exports
         if not (torch and any(library.uses_torch for library in facts.libraries)) or self._names_some_cuda:
             return False
         others = [wheel.facts for wheel in self.candidates if has_kernels(wheel.facts)]
         return bool(others) and all(
             other.version > facts.version
-            and any(symbol not in torch for library in other.libraries for symbol in library.torch_symbols)
+            and any(library.symbols_missing_from(torch) for library in other.libraries)
             for other in others
         )
 

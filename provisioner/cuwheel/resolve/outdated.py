@@ -34,7 +34,7 @@ class Lag(NamedTuple):
     last: "Entry"
     newest: Version
     is_far: bool
-    """They are no substitute for those releases."""
+    """Whether the wheels are too old to stand in for the later releases."""
 
 
 class Releases:
@@ -60,12 +60,13 @@ class Releases:
             entry for entry in own if not (entry.facts.is_pure or entry.facts.torch or entry.facts.cuda)
         ]
         for group, rivals in ((pure, pure), (compiled, own)):
-            if group and (later := self._after(_last(rivals).facts.version, specifier, group is pure)):
-                last = _last(rivals).facts
+            if not group:
+                continue
+            last = _last(rivals).facts
+            if later := self._after(last.version, specifier, group is pure):
                 is_reservation = last.payload != "code" and not last.version.major
-                yield Lag(
-                    group, _last(group), later[-1], is_reservation or is_far_behind(last.version, later)
-                )
+                is_far = is_reservation or is_far_behind(last.version, later)
+                yield Lag(group, _last(group), later[-1], is_far)
 
     def _after(self, last: Version, specifier: SpecifierSet, pure: bool) -> list[Version]:
         later = specifier.filter((version for version in self._links if version > last), prereleases=False)

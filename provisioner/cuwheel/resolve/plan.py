@@ -50,7 +50,7 @@ class Plan:
     skipped: tuple[str, ...] = ()
     """Packages that the manifest lists only for other platforms."""
     twins: tuple[Conflict, ...] = ()
-    """Each new wheel that has a library file of another package, with that package."""
+    """The pairs of a new wheel and another package that have the same library file."""
     warnings: tuple[str, ...] = ()
     broken: tuple[Dependency, ...] = ()
     """The requirements of other installed packages that hold now, and would no longer."""

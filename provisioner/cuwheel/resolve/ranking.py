@@ -118,8 +118,11 @@ class Ranking:
         if key not in order.tiers:
             tiers: list[list[Entry]] = [[], [], []]
             takes_all = policy.prereleases or specifier.prereleases
-            outdated = {entry for lag in self.lags(specifier) if lag.is_far for entry in lag.entries}
-            for entry in (entry for entry in order.matching(specifier) if entry not in outdated):
+            matching = order.matching(specifier)
+            outdated = {
+                entry for lag in self._lags(matching, specifier) if lag.is_far for entry in lag.entries
+            }
+            for entry in (entry for entry in matching if entry not in outdated):
                 listed = None if entry.candidate.is_installed else entry.candidate.listed
                 is_early = bool(listed) and entry.facts.version.is_prerelease and not takes_all
                 tiers[2 if listed and listed.link.is_yanked else is_early].append(entry)
@@ -128,7 +131,10 @@ class Ranking:
 
     def lags(self, specifier: SpecifierSet) -> Iterator[Lag]:
         """The listed wheels of matching versions whose channel has later matching releases."""
-        entries = [entry for entry in self.order.matching(specifier) if not entry.candidate.is_installed]
+        return self._lags(self.order.matching(specifier), specifier)
+
+    def _lags(self, matching: list[Entry], specifier: SpecifierSet) -> Iterator[Lag]:
+        entries = [entry for entry in matching if not entry.candidate.is_installed]
         return (lag for releases in self._releases for lag in releases.lags(entries, specifier))
 
     def matching(self, specifier: SpecifierSet) -> list[Entry]:

@@ -225,9 +225,7 @@ class RepairPlanner:
             *self._faults.conflicts,
             *(twin for twin in self._plan.twins if twin.names[1] not in new),
         ]
-        needs = find_dependencies(
-            self._packages if conflicts else (), self._packages, self._state.markers, lambda _: False
-        )
+        needs = find_dependencies(self._packages if conflicts else (), self._packages, self._state.markers)
         needs = [need for need in needs if need.met and need.by != need.name]
         required = {need.name: need.by for need in needs}
 
@@ -330,7 +328,7 @@ class RepairPlanner:
         if (manifest := self._faults.manifest_of(extension)) and manifest.candidates(name):
             yield self._with_wheels(name, manifest.candidates(name), manifest)
         others = sorted(packages.keys() - set(self._faults.misfits))
-        needs = find_dependencies(others, packages, self._state.markers, lambda _: False)
+        needs = find_dependencies(others, packages, self._state.markers)
         if limits := [need.constraint for need in needs if need.name == name and need.specifier]:
             yield self._goal.requiring(*limits)
         yield self._goal.requiring(name)

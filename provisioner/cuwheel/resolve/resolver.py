@@ -239,8 +239,8 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
         """Whether a requirement is resolved. `check` names those that are left unmet."""
         finder, name = self.finder, need.name
         goal, machine = finder.goal, finder.machine
-        is_unknown = machine.torch is None and name in finder.of_torch and name not in goal.source.names
-        if name in goal.left_out or (is_unknown and name == "torch"):
+        is_unknown_torch = name == "torch" and machine.torch is None and name in finder.of_torch
+        if name in goal.left_out or (is_unknown_torch and name not in goal.source.names):
             return False
         is_fixed = name in goal.source.names or name in finder.of_torch or name in finder.held
         if need.requirement.url and not (

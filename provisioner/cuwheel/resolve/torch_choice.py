@@ -10,6 +10,7 @@ from cuwheel.core.progress import Progress
 from cuwheel.environment.requirements import may_belong_to_torch
 from cuwheel.fit.context import RuleContext
 from cuwheel.fit.remedies import TorchBuild
+from cuwheel.fit.verdict import OF_TORCH
 from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.resolve.entry import Entry
 from cuwheel.resolve.finder import Finder
@@ -27,7 +28,6 @@ from cuwheel.sources.catalog import Lookup
 from cuwheel.variants import releases
 from cuwheel.wheel.label import other_processor
 
-_OF_TORCH = {"torch-missing", "torch-cpu", "torch-version", "torch-symbol", "cxx11abi", "cuda-major"}
 _OF_THE_SYSTEM = {"platform", "python-tag", "glibc"}
 
 
@@ -146,7 +146,7 @@ def _may_depend_on_torch(refusal: Refusal, machine: Machine) -> bool:
             return is_offline or all(
                 any(result.channel.is_template for result in missing.lookup.results)
                 or any(need.by_name == "torch" for need in missing.needed_by)
-                or any(entry.verdict.codes & _OF_TORCH for entry in missing.entries)
+                or any(entry.verdict.codes & OF_TORCH for entry in missing.entries)
                 for missing in packages
             )
     return False

@@ -16,7 +16,7 @@ from cuwheel.manifest.sums import DEPENDENCIES, SUMS_NAME, read_sums
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.channel import PACKAGE_INDEX
 from cuwheel.variants.wheel_names import project_of_wheel
-from cuwheel.wheel.facts import Contents, WheelFacts, facts_from_name
+from cuwheel.wheel.facts import Contents, WheelFacts, facts_from_name, is_token_version
 from cuwheel.wheel.label import Label
 
 
@@ -36,7 +36,11 @@ def unread_candidate(name: str, package: Package, record: InstallRecord | None) 
 
 def installed_candidate(package: Distribution) -> Candidate | None:
     """Stand for an installed package with the facts of its binaries. None if those are damaged."""
-    if (record := package.install_record) and record.uses_gpu is False and any(package.version.release[:2]):
+    if (
+        (record := package.install_record)
+        and record.uses_gpu is False
+        and not is_token_version(package.version)
+    ):
         unread = unread_candidate(package.name, package, record)
         return replace(unread, facts=replace(unread.facts, level="binaries"))
     from cuwheel.environment.extensions import installed_facts

@@ -20,6 +20,7 @@ from cuwheel.fetch.pages import get_page
 from cuwheel.fetch.ranges import BLOCK, MAX_READ, NoRangesError, RemoteFile
 from cuwheel.fetch.unhashed import last_download
 from cuwheel.sources.candidate import Candidate
+from cuwheel.wheel.facts import is_token_version
 from cuwheel.wheel.headers import Headers
 from cuwheel.wheel.label import read_label
 from cuwheel.wheel.payload import Payload, payload_of
@@ -41,9 +42,9 @@ def with_metadata(candidate: Candidate, connection: Connection, *, offline: bool
         found = _from_zip(path, _described) if path else None
     else:
         # Only its list of files shows that a wheel is empty, which is likely enough below version 0.1.
-        found = _from_wheel(candidate, _described, connection) if facts.has_token_version else None
+        found = _from_wheel(candidate, _described, connection) if is_token_version(facts.version) else None
         found = found or _served_beside(candidate, connection)
-        if not (found or facts.has_token_version):
+        if not (found or is_token_version(facts.version)):
             found = _from_wheel(candidate, _described, connection)
     if found is None:
         return candidate

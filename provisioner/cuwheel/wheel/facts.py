@@ -1,7 +1,7 @@
 """What a wheel holds. Reading it from the binaries is `cuwheel.wheel.read`; this module stays light."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Literal
@@ -92,6 +92,10 @@ class Library:
         """Whether it has device code, or uses CUDA or torch."""
         return bool(self.fatbins or self.torch_abi or any(map(linked.is_cuda_or_torch, self.needed)))
 
+    def symbols_missing_from(self, torch_exports: Container[str]) -> list[str]:
+        """The symbols that the library imports from torch, and that this torch does not define."""
+        return [symbol for symbol in self.torch_symbols if symbol not in torch_exports]
+
     @property
     def cubin(self) -> tuple[Arch, ...]:
         """The architectures of its cubins, as cuobjdump lists them: with or without a kernel."""
@@ -169,18 +173,13 @@ class WheelFacts(Contents):
         return all(tag.platform == "any" for tag in self.tags)
 
     @property
-    def has_token_version(self) -> bool:
-        """Whether its version is below 0.1, as those of name reservations are."""
-        return not any(self.version.release[:2])
-
-    @property
     def is_placeholder(self) -> bool:
         """Whether it only reserves a name. One that has no code may be a mere list of requirements."""
         if self.payload == "code":
             return False
         if not any(self.version.release) or _RESERVATION.search(self.summary or ""):
             return True
-        return not self.requirements and (self.payload == "none" or self.has_token_version)
+        return not self.requirements and (self.payload == "none" or is_token_version(self.version))
 
     @property
     def uses_gpu(self) -> bool:
@@ -216,6 +215,11 @@ class WheelFacts(Contents):
         if self.build and self.build.commercial is not None:
             return not self.build.commercial
         return bool(NON_COMMERCIAL.search(self.license or ""))
+
+
+def is_token_version(version: Version) -> bool:
+    """Whether a version is below 0.1, as those of name reservations are."""
+    return not any(version.release[:2])
 
 
 _OF_CONTENTS = tuple(field.name for field in fields(Contents))

@@ -79,6 +79,13 @@ def test_the_old_torchs_libraries_go_unless_something_needs_them(cli, env, index
     assert ("nvidia_cuda_runtime_cu13" in env.installed(), imports(env, "torch")) == (bool(user), True)
 
 
+def test_a_library_that_only_a_removed_twin_requires_goes_too(cli, env, index):
+    torch_wheels(index, "2.11.0+cu126")
+    require(env, "nvidia_nccl_cu13", "nvidia-cuda-runtime-cu13")
+    assert doctor(cli, env, "--fix", "--yes", "--torch", "2.11.0+cu126")["status"] == 0
+    assert [name for name in env.installed() if name.endswith("cu13")] == []
+
+
 def test_a_twin_that_is_required_stays_and_torchs_copy_is_restored(cli, env, index):
     unpack(env, nccl_wheel(index, 12), pure_wheel(index, "boost", requires=["nvidia-nccl-cu12"]))
     report = doctor(cli, env, "--fix", "--yes")

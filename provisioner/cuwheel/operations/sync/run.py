@@ -142,11 +142,7 @@ def _if_unchanged(job: Job) -> Outcome | None:
         **state.packages,
         "": Assumed(Version("0"), job.source.manifest.requirements),
     }
-    needs = (
-        ()
-        if job.source.manifest.locks
-        else find_dependencies(["", *names], packages, state.markers, lambda _: False)
-    )
+    needs = () if job.source.manifest.locks else find_dependencies(["", *names], packages, state.markers)
     if not all(need.met for need in needs):
         return None
     skipped = tuple(name for name in job.source.names if name not in names)

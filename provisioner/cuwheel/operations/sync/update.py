@@ -121,7 +121,7 @@ class _Update:
         return goal, plan(goal, state, self._session)
 
     def _outcome(self, planned: Plan, state: State) -> Outcome:
-        """It lists all that cuwheel has installed for the pipeline."""
+        """Report a plan, with all that cuwheel has installed for the pipeline."""
         wheels = [
             wheel
             for wheel in planned.wheels
