@@ -1,6 +1,7 @@
 """Build one target, step by step."""
 
 import json
+from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
@@ -9,6 +10,7 @@ from pathlib import Path
 from cuwheel.core.cache import lease
 from cuwheel.core.errors import BuildError
 from cuwheel.core.files import remove_tree
+from cuwheel.core.formatting import counted
 from cuwheel.core.progress import Listener, Progress
 from cuwheel_builder.compile.backends import native
 from cuwheel_builder.compile.container import cibuildwheel, require_cibuildwheel
@@ -32,6 +34,7 @@ from cuwheel_builder.gate.check import gate
 from cuwheel_builder.gate.rules import units_by_fatbin
 from cuwheel_builder.launcher.config import LauncherConfig, read_units
 from cuwheel_builder.recipe.targets import Target, needed_targets
+from cuwheel_builder.removed.table import removed_apis
 from cuwheel_builder.source.prepare import prepare_source
 from cuwheel_builder.toolchain.install import ensure_toolchain
 
@@ -87,12 +90,15 @@ def _compile_and_finish(runner: BackendRunner, names: list[str], options: BuildO
         raw = runner.compile_wheel(names)
     for warning in understated_memory(target.recipe, runner.units()):
         listener(Progress("warning", warning))
+    restored = Counter(sorted(name for unit in runner.units() for name in unit.restored))
+    for name, count in restored.items():
+        listener(Progress("note", f"restored for {counted(count, 'unit')}: {removed_apis()[name].says}"))
     if raw is not None:
         listener(Progress("note", "finishing and gating"))
         if {unit.name for unit in runner.units()} - set(names):  # The list was out of date, or incomplete.
             remember(runner, raw)
         uncompiled = runner.uncompiled(names)
-        context = _finish_context(root, options)
+        context = replace(_finish_context(root, options), restored=list(restored))
         wheel = finish(raw, context)
         facts = gate(wheel, context, _fatbin_units(root), uncompiled, listener)
         add_to_dist(wheel, facts, target, options.out)

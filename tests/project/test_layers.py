@@ -19,7 +19,7 @@ LAYERS = {
         environment fetch wheel documents variants core
     """,
     "builder/cuwheel_builder": """
-        cli build build_wheel smoke draft index matrix publish gate finish compile launcher toolchain
+        cli build build_wheel smoke draft index matrix publish gate finish compile removed launcher toolchain
         source recipe filesystem
     """,
 }

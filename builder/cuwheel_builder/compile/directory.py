@@ -3,6 +3,7 @@
 src/    the source            bin/    the launcher, under every compiler's name
 cuda/   CUDA_HOME             obj/    each unit's object and record
 stages/ an nvcc whose ptxas and cicc are the launcher
+restored/ the headers that restore removed APIs
 tc, env, site, py, python     links to the toolchain, and to Python's headers
 """
 
@@ -22,6 +23,8 @@ from cuwheel_builder.compile.roots import KEEP, claim_root
 from cuwheel_builder.filesystem.cache import build_cache
 from cuwheel_builder.filesystem.links import link, link_missing
 from cuwheel_builder.launcher.config import PACKAGE
+from cuwheel_builder.removed.shadows import write_shadows
+from cuwheel_builder.removed.table import RemovedApi, absent_apis
 from cuwheel_builder.toolchain.layout import Toolchain
 
 _BINUTILS = ("ar", "as", "ld", "nm", "objcopy", "objdump", "ranlib", "readelf")
@@ -55,6 +58,13 @@ class BuildDir:
             "py": chain.python_home,
             "python": chain.python_home / headers,
         }
+
+    @property
+    def restorable(self) -> list[RemovedApi]:
+        """The removed APIs that a unit of this build may be given."""
+        target = self.toolchain.target
+        absent = absent_apis(target.torch, target.cuda) if target.recipe.build.restore_apis else []
+        return [api for api in absent if api.is_restorable]
 
     def fill_in(self, text: str, jobs: int, posix: bool = False) -> str:
         """Replace `{jobs}`, `{source}` and `{cuda_home}` in one of a recipe's values."""
@@ -98,6 +108,7 @@ def _populate(root: BuildDir) -> None:
     else:
         _populate_stages(root)
     _populate_cuda_home(root)
+    write_shadows(root.path, root.restorable)
 
 
 def _populate_stages(root: BuildDir) -> None:

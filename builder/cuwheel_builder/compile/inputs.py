@@ -1,15 +1,16 @@
 """The record of what a wheel is built from, which goes inside it.
 
-It is a function of the recipe and its locks alone, so any machine can tell without building
-whether a wheel is up to date. It holds no time, path, job count or cuwheel version.
+Apart from its list of restored APIs, it is a function of the recipe and its locks alone, so any machine can
+tell without building whether a wheel is up to date. It holds no time, path, job count or cuwheel version.
 """
 
 import hashlib
-import json
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
 from cuwheel.core.files import sha256_of
+from cuwheel.wheel.metadata import RESTORED, record_bytes
 from cuwheel_builder.filesystem.cache import digest
 from cuwheel_builder.recipe.model import Recipe
 from cuwheel_builder.recipe.targets import InstalledTorch, Target, needed_targets
@@ -21,7 +22,8 @@ METHOD = 1
 """Raise this when a change to the builder's flags or finishing gives other bytes for the same recipe."""
 
 
-def build_record(target: Target) -> bytes:
+def build_record(target: Target, restored: Sequence[str] = ()) -> bytes:
+    """`restored` names the removed APIs that the build gave back to its source."""
     recipe = target.recipe
     record = {
         "format": 1,
@@ -38,6 +40,7 @@ def build_record(target: Target) -> bytes:
             **_given(installed_torch=target.installed_torch and _torch_inputs(target.installed_torch)),
             **_given(recipes={each.recipe.name: inputs_digest(each) for each in needed_targets(target)}),
             "arch": str(recipe.arch),
+            **_given(debug_info=recipe.build.debug_info, as_written=not recipe.build.restore_apis),
             "finish": _given(
                 libraries=recipe.build.libraries,
                 optional_libraries=recipe.build.optional_libraries,
@@ -48,8 +51,9 @@ def build_record(target: Target) -> bytes:
             ),
             "toolchain": {layer.role: read_lock(layer) or layer.asks for layer in layers(target)},
         },
+        **_given(**{RESTORED: list(restored)}),
     }
-    return (json.dumps(record, indent=1, sort_keys=True) + "\n").encode()
+    return record_bytes(record)
 
 
 def inputs_digest(target: Target) -> str:

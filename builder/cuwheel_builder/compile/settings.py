@@ -13,6 +13,7 @@ from cuwheel_builder.compile.cmake import toolchain_file
 from cuwheel_builder.compile.directory import BuildDir
 from cuwheel_builder.filesystem.cache import build_cache, digest
 from cuwheel_builder.launcher.config import PACKAGE, LauncherConfig, Tool
+from cuwheel_builder.removed.shadows import restoration_of
 from cuwheel_builder.toolchain.msvc import system_variables
 from cuwheel_builder.toolchain.policy import takes_a_seed
 
@@ -175,6 +176,8 @@ def _plan(root: BuildDir, jobs: int, only: Sequence[str] | None, reuse_ptx: bool
         staged_nvcc=None if chain.msvc else "stages/nvcc",
         # Before CUDA 13 the anchor's name, and so the PTX, changes with the flags.
         reuse_ptx=reuse_ptx and takes_a_seed(chain.target.cuda),
+        restorations=list(map(restoration_of, root.restorable)),
+        keeps_debug_info=recipe.build.debug_info,
     )
 
 

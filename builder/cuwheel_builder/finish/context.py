@@ -1,6 +1,6 @@
 """What finishing and the gate need from the build that came before."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +22,8 @@ class FinishContext:
     """Where repair looks for libraries to bundle."""
     resolved: Mapping[str, object] | None = None
     """What the build used that no lock names."""
+    restored: Sequence[str] = ()
+    """The names of the removed APIs that its units were given."""
 
     @property
     def neighbours(self) -> list[Path]:

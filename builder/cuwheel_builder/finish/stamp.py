@@ -37,7 +37,7 @@ def stamp(tree: Path, context: FinishContext, needed: Collection[str] = ()) -> N
     files = {
         "METADATA": _metadata(upstream, licenses, context, needed).encode(),
         "WHEEL": _wheel_file(target).encode(),
-        BUILD_RECORD: build_record(target),
+        BUILD_RECORD: build_record(target, context.restored),
         **{f"licenses/{name}": text for name, text in licenses.items()},
     }
     if context.resolved:

@@ -1,5 +1,7 @@
 """Read a command line of nvcc, gcc, cl or link into normalized arguments."""
 
+from __future__ import annotations
+
 import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
@@ -37,7 +39,7 @@ class _Dialect(NamedTuple):
 
 def _pairs(text: str) -> tuple[tuple[str, str], ...]:
     args = text.split()
-    return tuple(zip(args[::2], args[1::2], strict=True))
+    return tuple((args[place], args[place + 1]) for place in range(0, len(args), 2))
 
 
 _SHARED = ("-o", "-x", "-isystem", "-include", "-MF", "-MT", "-Xlinker")

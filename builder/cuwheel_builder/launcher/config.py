@@ -1,5 +1,7 @@
 """What the builder tells the launcher, and what it reports back. Both are files in the build directory."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import os
@@ -7,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
+
+from .diagnostics import Symptom
 
 UnitStatus = Literal["compiled", "cached", "skipped", "failed", "out-of-memory"]
 
@@ -25,6 +29,18 @@ class Tool:
     link: list[str] = field(default_factory=list)
     probe: list[str] = field(default_factory=list)
     """Added to calls that are otherwise passed on as they are."""
+
+
+@dataclass(frozen=True)
+class Restoration:
+    """A removed API, and what gives it back to a unit. The paths are relative to the build directory."""
+
+    name: str
+    symptom: Symptom
+    directory: str | None = None
+    """Holds shadow headers."""
+    header: str | None = None
+    """Is included before the unit's first line."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +70,8 @@ class LauncherConfig:
     """An nvcc that calls the launcher for its stages."""
     reuse_ptx: bool = False
     """Whether to spend time on a key for the whole device side, which only another torch gains from."""
+    restorations: Sequence[Restoration] = ()
+    keeps_debug_info: bool = False
 
     def for_ccache(self, variables: Mapping[str, str], statistics: Path) -> dict[str, str]:
         others = {name: value for name, value in variables.items() if not name.startswith("CCACHE_")}
@@ -63,9 +81,11 @@ class LauncherConfig:
         (root / "plan.json").write_text(json.dumps(asdict(self), indent=1))
 
     @classmethod
-    def read(cls, root: Path) -> "LauncherConfig":
+    def read(cls, root: Path) -> LauncherConfig:
         data = json.loads((root / "plan.json").read_bytes())
-        return cls(**data | {"tools": {name: Tool(**tool) for name, tool in data["tools"].items()}})
+        tools = {name: Tool(**tool) for name, tool in data["tools"].items()}
+        apis = [Restoration(**api | {"symptom": Symptom(*api["symptom"])}) for api in data["restorations"]]
+        return cls(**data | {"tools": tools, "restorations": apis})
 
 
 @dataclass(frozen=True)
@@ -85,6 +105,10 @@ class Unit:
     is_cuda: bool = False
     cached_stages: Sequence[str] = ()
     """Those of nvcc's stages that came from the cache although the unit did not."""
+    restored: Sequence[str] = ()
+    """The names of the removed APIs that it was given."""
+    dropped: Sequence[str] = ()
+    """The flags for debug information that the source gave, and the launcher left out."""
 
     def object(self, root: Path) -> Path:
         return root / "obj" / f"{self.key}.o"

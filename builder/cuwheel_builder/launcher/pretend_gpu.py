@@ -3,6 +3,8 @@
 It is copied into the build as sitecustomize.py. torch is patched when the build imports it, not before.
 """
 
+from __future__ import annotations
+
 import importlib.util
 import os
 import sys

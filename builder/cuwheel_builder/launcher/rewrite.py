@@ -13,13 +13,16 @@ from pathlib import Path
 from .command import Argument
 from .config import PACKAGE, LauncherConfig, short_hash
 
+INCLUDE_DIRECTORIES = ("-I", "-isystem", "-iquote", "-idirafter", "-external:I")
+
 _ARCH = {"-gencode", "-arch", "-code"}
-_PATHS = {"", "-I", "-isystem", "-iquote", "-idirafter", "-external:I", "-include", "-imacros", "-FI"}
+_PATHS = {"", *INCLUDE_DIRECTORIES, "-include", "-imacros", "-FI"}
 _OURS = {"-c", "-o", "-Fo", "-MF", "-MQ", "-MMD", "-MP", "-showIncludes", "-ccbin"}
 _FOR_THE_LINKER = {"-l", "-L", "-shared", "-Xlinker"}
 # Debug information holds absolute paths, --threads multiplies a unit's memory, and `native` means
 # the build machine's processor.
-_UNWANTED = re.compile(r"-g(gdb)?[0-3]?|-G|-lineinfo|-Z[7iI]|-FS|-Fd|-t|-m(arch|tune|cpu)=native")
+_UNWANTED = re.compile(r"-Z[7iI]|-FS|-Fd|-t|-m(arch|tune|cpu)=native")
+_DEBUG_INFO = re.compile(r"-g(gdb)?[0-3]?|-G|-lineinfo")
 _STANDARD = re.compile(r"(--?std[=:]|)((?:c|gnu)\+\+)(\w\w|latest)")
 _YEARS = {"98": 0, "0x": 11, "1y": 14, "1z": 17, "2a": 20, "2b": 23, "2c": 26, "latest": 99}
 _OF_THE_HOST = re.compile(r"(/usr(/local)?)?/(include|lib|lib64)(/\w+-linux-gnu)?/?")
@@ -51,7 +54,7 @@ def compile_flags(
     tool: str, args: Sequence[Argument], name: str, config: LauncherConfig, paths: Paths
 ) -> list[Argument]:
     """All of a compile's flags but its source and outputs."""
-    flags = [_relocated(arg, paths) for arg in args if _shapes_the_object(tool, arg)]
+    flags = [_relocated(arg, paths) for arg in args if _shapes_the_object(tool, arg, config)]
     if config.cxx_standard and not name.endswith(".c"):
         flags = _with_standard(flags, config.cxx_standard, "-std:" if tool == "cl" else "-std=")
     if tool != "nvcc":
@@ -81,9 +84,13 @@ def link_arguments(tool: str, args: Sequence[Argument], config: LauncherConfig) 
         elif arg.flag == "-Xlinker":
             value = _RPATH.sub("", str(arg.value)).lstrip(",")
             kept += [Argument("-Xlinker", value)] if value else []
-        elif arg.flag not in ("-ccbin", "-x") and not _is_unwanted(arg):
+        elif arg.flag not in ("-ccbin", "-x") and not _is_unwanted(arg, config):
             kept.append(arg)
     return with_archs(kept, config) if tool == "nvcc" else kept
+
+
+def dropped_debug_flags(args: Sequence[Argument], config: LauncherConfig) -> list[str]:
+    return [arg.flag for arg in args if _DEBUG_INFO.fullmatch(arg.flag) and not config.keeps_debug_info]
 
 
 def with_archs(args: Sequence[Argument], config: LauncherConfig) -> list[Argument]:
@@ -107,16 +114,16 @@ def _anchor(name: str, flags: Sequence[Argument]) -> list[Argument]:
     return [Argument("-include", f"tools/{PACKAGE}/anchor.h"), Argument("-D", f"CUWHEEL_ANCHOR={symbol}")]
 
 
-def _shapes_the_object(tool: str, arg: Argument) -> bool:
+def _shapes_the_object(tool: str, arg: Argument, config: LauncherConfig) -> bool:
     # To cl, -MD and -MT name the C runtime; to the others they are about a dependency file.
     ours = arg.flag in _OURS or (arg.flag in ("-MD", "-MT") and tool != "cl")
     linking = arg.flag in _FOR_THE_LINKER or arg.flag.startswith("-Wl,") or arg.is_object
-    return not (ours or linking or arg.is_source or _is_unwanted(arg))
+    return not (ours or linking or arg.is_source or _is_unwanted(arg, config))
 
 
-def _is_unwanted(arg: Argument) -> bool:
+def _is_unwanted(arg: Argument, config: LauncherConfig) -> bool:
     searches_the_host = arg.flag in ("-I", "-isystem", "-L") and _OF_THE_HOST.fullmatch(str(arg.value))
-    return bool(searches_the_host or _UNWANTED.fullmatch(arg.flag))
+    return bool(searches_the_host or _UNWANTED.fullmatch(arg.flag) or dropped_debug_flags([arg], config))
 
 
 def _with_standard(flags: Sequence[Argument], oldest: int, option: str) -> list[Argument]:

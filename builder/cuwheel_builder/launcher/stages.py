@@ -5,6 +5,8 @@ The results are entries of the same ccache, so they travel with shards and remot
 to compile a file that holds only the key, with a script for a compiler that runs the stage.
 """
 
+from __future__ import annotations
+
 import hashlib
 import os
 import re

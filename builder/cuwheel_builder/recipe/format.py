@@ -202,6 +202,10 @@ _BUILD = Struct(
         "config_settings": Key(MapOf(ListOf(TEXT)), "Settings for the build backend, filled in like `env`."),
         "cmake": Key(MapOf(TEXT), "CMake cache variables, filled in like `env`, under any build backend."),
         "network": Key(FLAG, "Whether the build may use the network. True if absent."),
+        "restore_apis": Key(
+            FLAG, "Whether a unit that fails gets the APIs that torch or CUDA removed. True if absent."
+        ),
+        "debug_info": Key(FLAG, "Keep the source's `-lineinfo`, `-g` and `-G`."),
         "runtime_kernels": Key(FLAG, "Its kernels are compiled at run time, so the wheel need hold none."),
         "reuse_ptx": Key(
             FLAG, "Reuse cicc's PTX for a second torch. It pays only where optimising takes most of a unit."

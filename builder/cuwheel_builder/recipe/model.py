@@ -92,6 +92,8 @@ class BuildSettings:
     runtime_kernels: bool = False
     reuse_ptx: bool = False
     network: bool = True
+    restore_apis: bool = True
+    debug_info: bool = False
     cpu_time: float | None = None
     """In seconds."""
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -17,6 +17,8 @@ from cuwheel.wheel.facts import NON_COMMERCIAL, BuildRecord, Contents, WheelFact
 from cuwheel.wheel.headers import Headers
 
 BUILD_RECORD = "cuwheel-build.json"
+RESTORED = "restored"
+"""The key of a build record that only the build can fill in. The hash of its inputs leaves it out."""
 
 _LICENSE_FILE = re.compile(
     r"(?:^|/)(?:licen[cs]es/.|(?:licen[cs]e|copying|eula)[^/]*(?<!\.py)$)", re.IGNORECASE
@@ -138,12 +140,18 @@ def _named(metadata: Headers, wheel: Headers, origin: str) -> WheelFacts:
         raise invalid_wheel(origin, "its METADATA and WHEEL give no valid name, version and tags") from None
 
 
+def record_bytes(record: Mapping[str, object]) -> bytes:
+    return (json.dumps(record, indent=1, sort_keys=True) + "\n").encode()
+
+
 def _build(data: bytes, origin: str) -> BuildRecord:
     from cuwheel.documents import validators
 
     try:
         record = json.loads(data)
         commercial = (record.get("license") or {}).get("commercial")
+        if record.pop(RESTORED, None):
+            data = record_bytes(record)
         return BuildRecord(
             recipe=str(record["recipe"]),
             platform=str(record["platform"]),

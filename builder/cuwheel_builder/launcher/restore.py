@@ -1,0 +1,62 @@
+"""Give a unit that does not compile the removed APIs that its errors name.
+
+A unit is first compiled as it is, so one that needs nothing gets nothing, and keeps its bytes.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from .command import Argument
+from .config import Restoration
+from .running import ProcessResult
+
+Attempt = Callable[[Sequence[Restoration]], ProcessResult]
+
+
+def attempt_until_restored(
+    attempt: Attempt, offered: Sequence[Restoration]
+) -> tuple[ProcessResult, list[Restoration]]:
+    """Repeat `attempt` while its errors name more APIs. Return the last result, at the cost of all."""
+    chosen: list[Restoration] = []
+    seconds = 0.0
+    while True:
+        ended = attempt(chosen)
+        seconds += ended.cpu_seconds
+        output = ended.output.decode(errors="replace")
+        needed = [api for api in offered if api in chosen or (ended.status and api.symptom.is_in(output))]
+        if needed == chosen:
+            return ended._replace(cpu_seconds=seconds), chosen
+        chosen = needed
+
+
+def with_restored(tool: str, flags: Sequence[Argument], chosen: Sequence[Restoration]) -> list[Argument]:
+    """The shadows come after the source's own directories, so that they hide none of its headers."""
+    is_foreign = (arg.flag == "-I" and Path(str(arg.value)).parts[:1] != ("src",) for arg in flags)
+    place = next((place for place, foreign in enumerate(is_foreign) if foreign), len(flags))
+    shadows = [Argument("-I", api.directory) for api in chosen if api.directory]
+    forced = [Argument("-FI" if tool == "cl" else "-include", api.header) for api in chosen if api.header]
+    return [*flags[:place], *shadows, *flags[place:], *forced]
+
+
+def recall(file: Path, offered: Sequence[Restoration]) -> list[Restoration]:
+    """What the unit needed last time. ccache keeps no failure, so this tells under which flags to look."""
+    with suppress(OSError, ValueError):
+        names = json.loads(file.read_bytes())
+        return [api for api in offered if api.name in names]
+    return []
+
+
+def remember(file: Path, chosen: Sequence[Restoration]) -> None:
+    with suppress(OSError):  # Without it, the unit only fails once more before the cache serves it.
+        if not chosen:
+            file.unlink(missing_ok=True)
+            return
+        file.parent.mkdir(parents=True, exist_ok=True)
+        draft = file.with_suffix(f".{os.getpid()}")
+        draft.write_text(json.dumps([api.name for api in chosen]))
+        draft.replace(file)
