@@ -1,6 +1,7 @@
 """Build one target, step by step."""
 
 import json
+import os
 from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -23,9 +24,10 @@ from cuwheel_builder.compile.passes import BackendRunner
 from cuwheel_builder.compile.probe import check_toolchain
 from cuwheel_builder.compile.report import BuildReport
 from cuwheel_builder.compile.roots import usual_short_root
-from cuwheel_builder.compile.settings import plain_variables
+from cuwheel_builder.compile.settings import configure, plain_variables
 from cuwheel_builder.compile.shards import Shard
 from cuwheel_builder.compile.supervise import OutOfTimeError, Supervisor
+from cuwheel_builder.draft.metadata import Project
 from cuwheel_builder.filesystem.cache import build_cache
 from cuwheel_builder.finish.context import FinishContext, unpack
 from cuwheel_builder.finish.dist import add_to_dist
@@ -58,7 +60,10 @@ def build_wheel(target: Target, options: BuildOptions, listener: Listener) -> Bu
         try:
             listener(Progress("note", "checking the toolchain"))
             check_toolchain(root, supervisor)
+            _note_unseen_variables(runner)
             found = discover(runner)
+            if flags := ", ".join(found.dropped_flags):
+                listener(Progress("note", f"the source's {flags} is left out; --debug-info keeps it"))
             runner = replace(runner, pretend_gpu=found.pretend_gpu, reuse_ptx=options.reuse_ptx)
             report = BuildReport(
                 found.units,
@@ -78,6 +83,20 @@ def build_wheel(target: Target, options: BuildOptions, listener: Listener) -> Bu
                 options.on_failure(failure, root.path, runner.variables())
             raise
         return report
+
+
+def _note_unseen_variables(runner: BackendRunner) -> None:
+    """Name the user's variables that setup.py would read. Their values may be secret."""
+    root, recipe = runner.root, runner.root.toolchain.target.recipe
+    prepare_source(recipe, root.source)
+    read = Project(root.source / (recipe.source.subdirectory or ".")).setup_variables
+    fixed = configure(root, runner.jobs)
+    for name in sorted(read.keys() - fixed.keys()):
+        if os.environ.get(name) not in (None, recipe.build.env.get(name)):
+            text = (
+                f"setup.py reads {name}, and the build does not see yours; --build-env {name}=VALUE sets it"
+            )
+            runner.listener(Progress("note", text))
 
 
 def _compile_and_finish(runner: BackendRunner, names: list[str], options: BuildOptions) -> None:

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cuwheel.cli.arguments import checked
+from cuwheel.cli.arguments import add_build_arguments, checked
 from cuwheel.cli.output import echo, echo_err, echo_json, warn
 from cuwheel.core.cache import cache_dir
 from cuwheel.core.errors import BuildError, InputError
@@ -22,6 +22,7 @@ from cuwheel.manifest.load import load_manifest
 from cuwheel.manifest.model import Manifest
 from cuwheel_builder.build import BuildResult, build_targets
 from cuwheel_builder.cli.failures import failure_handler
+from cuwheel_builder.cli.stacks import with_command
 from cuwheel_builder.cli.targets import TargetArguments, add_machine_arguments, add_version_arguments
 from cuwheel_builder.compile.options import BuildOptions
 from cuwheel_builder.compile.shards import Shard
@@ -29,6 +30,7 @@ from cuwheel_builder.draft.recipes import recipe_for
 from cuwheel_builder.recipe.format import parse_duration
 from cuwheel_builder.recipe.manifests import missed_pins, targets_of
 from cuwheel_builder.recipe.targets import Target, this_platform
+from cuwheel_builder.toolchain.stacks import OtherStackError
 
 EXAMPLE = "cuwheel build torchsort --for .venv\n  cuwheel build gsplat --python 3.12 --torch 2.11"
 
@@ -70,6 +72,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="let the build use the network even if its recipe does not",
     )
+    add_build_arguments(parser)
     add("--keep", action="store_true", help="keep a failed build's directory")
     add("--shell", action="store_true", help="open a shell in a failed build's directory, with its variables")
 
@@ -80,6 +83,8 @@ def run(args: argparse.Namespace) -> int:
     deadline = time.monotonic() + args.time_limit if args.time_limit else None
     manifest = load_manifest(args.manifest) if args.manifest else None
     targets = _targets(args, manifest)
+    if args.cuda and (cuda := targets[0].cuda) != args.cuda:
+        echo_err(f"There is no toolchain for CUDA {args.cuda} here, so CUDA {cuda} builds for that torch.")
     options = BuildOptions(
         args.out,
         args.shard,
@@ -93,6 +98,8 @@ def run(args: argparse.Namespace) -> int:
     )
     try:
         results = build_targets(targets, options, show_progress, lambda each: _show_result(each, args))
+    except OtherStackError as failure:
+        raise with_command(failure, args) from None
     except BuildError as failure:
         if targets[0].recipe.is_draft and len(targets) == 1:
             command = shell_command("cuwheel", "new", *args.recipes)
@@ -103,7 +110,8 @@ def run(args: argparse.Namespace) -> int:
     elif not args.plan:
         _show_totals(results, manifest, options)
     if errors := [result.error for result in results if result.error]:
-        raise type(errors[0])(f"{len(errors)} of {len(targets)} wheels failed.", "The causes are above.")
+        kind = BuildError if isinstance(errors[0], BuildError) else type(errors[0])
+        raise kind(f"{len(errors)} of {len(targets)} wheels failed.", "The causes are above.")
     return 0
 
 
@@ -122,7 +130,10 @@ def show_progress(progress: Progress) -> None:
 def _show_result(result: BuildResult, args: argparse.Namespace) -> None:
     wheel = args.out / result.target.file
     if result.error:
-        echo_err(f"error: {result.error}", "red")
+        error = (
+            with_command(result.error, args) if isinstance(result.error, OtherStackError) else result.error
+        )
+        echo_err(f"error: {error}", "red")
     elif result.was_up_to_date:
         echo(f"{wheel} is up to date")
     elif args.plan and result.report and not args.json:
@@ -198,11 +209,18 @@ def _targets_for_one_torch(args: argparse.Namespace, manifest: Manifest | None) 
         raise InputError(
             "Name the recipes to build, or a manifest that lists them.", f"For example:\n  {EXAMPLE}"
         )
-    return list(map(_with_network, targets)) if args.allow_network else targets
+    return [_with_flags(target, args) for target in targets]
 
 
-def _with_network(target: Target) -> Target:
-    return replace(target, recipe=replace(target.recipe, build=replace(target.recipe.build, network=True)))
+def _with_flags(target: Target, args: argparse.Namespace) -> Target:
+    build = target.recipe.build
+    build = replace(
+        build,
+        network=build.network or args.allow_network,
+        debug_info=build.debug_info or args.debug_info,
+        env={**build.env, **dict(args.build_env)},
+    )
+    return replace(target, recipe=replace(target.recipe, build=build))
 
 
 def _jobs(text: str) -> int:

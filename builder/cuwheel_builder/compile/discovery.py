@@ -1,8 +1,10 @@
 """List a build's units without compiling, and refuse at once what would only fail hours later."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from fnmatch import fnmatch
 from pathlib import Path
 
 from packaging.version import Version
@@ -19,6 +21,7 @@ from cuwheel_builder.compile.supervise import ConfigureError, OutOfTimeError
 from cuwheel_builder.filesystem.cache import build_cache, digest
 from cuwheel_builder.modules import module_of
 from cuwheel_builder.recipe.model import Recipe
+from cuwheel_builder.removed.explain import RemovedApiError
 
 
 class MisnamedError(BuildError):
@@ -37,6 +40,8 @@ class Discovery:
     wheel: str | None = None
     """The name of the wheel that the pass made. None if it stopped before, so that units may be missing."""
     libraries: list[str] | None = None
+    dropped_flags: Sequence[str] = ()
+    """The flags for debug information that the source gave, and the launcher left out."""
 
 
 def discover(runner: BackendRunner) -> Discovery:
@@ -89,7 +94,7 @@ def _discover_anew(runner: BackendRunner) -> Discovery:
         runner.listener(Progress("note", "no CUDA unit so far; listing again as if there were a GPU"))
         found, failure = _attempt(replace(runner, pretend_gpu=True))
     # A build may run or load what it has just linked, which fails on a placeholder and not on the real thing.
-    if isinstance(failure, ConfigureError) or (failure and not found.units):
+    if isinstance(failure, ConfigureError | RemovedApiError) or (failure and not found.units):
         raise failure
     if failure:
         runner.listener(Progress("warning", _stopped_early(failure)))
@@ -108,7 +113,8 @@ def _attempt(runner: BackendRunner) -> tuple[Discovery, BuildError | None]:
 def _so_far(runner: BackendRunner) -> Discovery:
     units = runner.units()
     cuda_units = [unit.name for unit in units if unit.is_cuda]
-    return Discovery([unit.name for unit in units], cuda_units, runner.pretend_gpu)
+    dropped = sorted({flag for unit in units for flag in unit.dropped} - {"-g0"})
+    return Discovery([unit.name for unit in units], cuda_units, runner.pretend_gpu, dropped_flags=dropped)
 
 
 def _stopped_early(failure: BuildError) -> str:
@@ -124,6 +130,18 @@ def _require_checked_files(libraries: list[str], recipe: Recipe) -> None:
                 f"It has {', '.join(modules) or 'none'}.",
                 f"Correct {recipe.file}.",
             )
+    for pattern in recipe.check.libraries:
+        if not any(_is_found_by(pattern, library) for library in libraries):
+            raise BuildError(
+                f"check.libraries names {pattern}, but the wheel has no such library. "
+                f"It has {', '.join(libraries) or 'none'}.",
+                f"Correct {recipe.file}.",
+            )
+
+
+def _is_found_by(pattern: str, library: str) -> bool:
+    """Whether the gate may find it. What repair bundles is not in the wheel yet, and `**` may be nothing."""
+    return ".libs/" in pattern or fnmatch(library, pattern.replace("**/", "*"))
 
 
 def _remembered(runner: BackendRunner) -> Discovery | None:
@@ -136,5 +154,6 @@ def _file(runner: BackendRunner) -> Path:
     target = runner.root.toolchain.target
     recipe, build = target.recipe, target.recipe.build
     needs = [build.requires, build.recipes, build.libraries, build.optional_libraries, build.network]
+    needs.append(build.debug_info)
     key = digest(source_inputs(recipe), str(recipe.arch), target.variant, target.platform, needs)
     return build_cache("sources") / f"discovery-{key}.json"

@@ -13,6 +13,7 @@ from cuwheel_builder.compile.directory import BuildDir
 from cuwheel_builder.compile.settings import configure, pretend_gpu_variables, recipe_variables
 from cuwheel_builder.compile.supervise import OutOfTimeError, Supervisor
 from cuwheel_builder.launcher.config import Unit, read_units
+from cuwheel_builder.removed.explain import explained
 from cuwheel_builder.source.prepare import prepare_source
 
 
@@ -106,7 +107,9 @@ class BackendRunner:
 
         def execute(command: Sequence[str], cwd: Path, variables: Mapping[str, str]) -> None:
             if (output := self.supervisor.run(command, cwd, variables, watch)) is not None:
-                raise self.supervisor.failure(f"The build of {recipe.name} failed", output, self.units())
+                failure = self.supervisor.failure(f"The build of {recipe.name} failed", output, self.units())
+                errors = next((unit.output for unit in self.units() if unit.outcome == "failed"), "")
+                raise explained(failure, errors, root.toolchain.target)
 
         settings: dict[str, str | list[str]] = {}
         for key, values in recipe.build.config_settings.items():

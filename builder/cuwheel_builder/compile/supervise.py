@@ -15,6 +15,7 @@ import psutil
 from cuwheel.core.errors import BuildError
 from cuwheel.core.process import child_process
 from cuwheel_builder.launcher.config import Unit
+from cuwheel_builder.launcher.diagnostics import missing_headers
 
 _POLL_SECONDS = 1.0
 _LINES_SHOWN = 12
@@ -24,6 +25,10 @@ _BUILD_SYSTEM_ERROR = re.compile(
 )
 _CANNOT_GO_ON = re.compile(
     r"^ninja: error:|^-- Configuring incomplete|meson\.build:[\d:]+ ERROR", re.MULTILINE
+)
+_NO_SUCH_INPUT = re.compile(r"^ninja: error: '(.+?)', needed by .* missing and no known rule", re.MULTILINE)
+_INCOMPLETE = (
+    "An sdist often leaves files out, as does a clone without submodules. Try its repository, as git+URL.\n"
 )
 _DOES_WITHOUT_CUDA = re.compile(
     r"(?=.{,200}$)(?=.*\b(?:cuda\w*|cudnn|nccl|nvcc|gpu)\b).*\b(?:not?|without|disabl\w+|skipping)(?: .*)?",
@@ -40,7 +45,7 @@ class OutOfTimeError(BuildError):
 
 
 class ConfigureError(BuildError):
-    """The build system gave up over its own files, which no placeholder can have caused."""
+    """The build gave up over the source's own files, which no placeholder can have caused."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,12 @@ class Supervisor:
     def failure(self, what: str, output: str, units: Sequence[Unit] = ()) -> BuildError:
         """The first compiler error, or the build system's own, or else the command's last lines."""
         failed = next((unit for unit in units if unit.outcome == "failed" and not unit.probe), None)
+        if absent := _NO_SUCH_INPUT.search(output):
+            name = re.sub(r"^.*?[\\/](cw-)?[0-9a-f]{6}[\\/]src[\\/]", "", absent[1])
+            return ConfigureError(
+                f"The source lacks {name}, which its build needs.",
+                f"{_INCOMPLETE}The whole log is {self.log}",
+            )
         lines = (failed.output if failed else output).strip().splitlines()
         first = None if failed else _first(_BUILD_SYSTEM_ERROR, lines)
         if first is None and (failed or units or "Traceback" not in output):
@@ -83,7 +94,7 @@ class Supervisor:
             chosen = list(takewhile(lambda line: not line.startswith("Traceback "), chosen))
         shown = "".join(f"\n  {line[:400]}" for line in chosen)
         title = f"{failed.name} did not compile" if failed else what
-        kind = ConfigureError if _CANNOT_GO_ON.search(output) else BuildError
+        kind = ConfigureError if failed or _CANNOT_GO_ON.search(output) else BuildError
         return kind(f"{title}:{shown}", f"{_advice(shown, output)}The whole log is {self.log}")
 
     def remarks_on_cuda(self) -> str:
@@ -113,6 +124,11 @@ def _advice(shown: str, output: str) -> str:
     if absent := re.search(r"No module named '(\w+)", shown):
         needed = "setuptools<82" if absent[1] == "pkg_resources" else f"the package that has {absent[1]}"
         return f"Add {needed} to the recipe's build.requires.\n"
+    if headers := missing_headers(shown):
+        return (
+            f"Neither the source nor the toolchain has {', '.join(sorted(headers))}. {_INCOMPLETE}"
+            "If it is another library's, name that under the recipe's build.libraries or build.requires.\n"
+        )
     if _NO_NETWORK.search(output):
         return (
             "The build tried to use the network. Pin what it fetches under source.downloads. "

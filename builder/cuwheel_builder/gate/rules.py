@@ -82,7 +82,9 @@ def device_code(
         wrong: dict[tuple[tuple[Arch, ...], tuple[Arch, ...]], list[str]] = {}
         for each in fatbins:
             held, name = (each.code.cubin, each.code.ptx), fatbin_units.get(each.sha256)
-            if held != wanted and not (name and is_listed(name, own_arch)):
+            # NVIDIA's device libraries have no such PTX, so a link with one serves only its cubins' GPUs.
+            is_right = held == wanted or (each.is_linked and held == (wanted[0], ()))
+            if not is_right and not (name and is_listed(name, own_arch)):
                 wrong.setdefault(held, []).extend([name] if name else [])
         for held, names in wrong.items():
             units = f" in {', '.join(names[:_NAMES_SHOWN])}" if names else ""

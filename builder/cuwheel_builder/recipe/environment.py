@@ -47,13 +47,14 @@ class Host:
     def toolkit(self) -> str:
         """torch's CUDA, or else the newest up to the default that the driver and the GPUs allow."""
         machine = self.machine
-        if self.torch and (toolkit := releases.toolkit_for(str(machine.torch_cuda))):
+        if self.torch and (toolkit := releases.toolkit_for(str(machine.torch_cuda), machine.platform)):
             return toolkit
         newest = min(filter(None, (DEFAULT_TOOLKIT, machine.driver_cuda)), key=version_tuple)
         able = [
             cuda
             for cuda, each in releases.toolkits().items()
             if min(machine.gpus or each.archs) >= min(each.archs)
+            and cuda in releases.toolkits_on(machine.platform)
         ]
         allowed = [cuda for cuda in able if version_tuple(cuda) <= version_tuple(newest)]
         return next(iter(allowed[-1:] or able), DEFAULT_TOOLKIT)
@@ -83,6 +84,11 @@ class Host:
                 f"{target.recipe.name} cannot be built for {machine.executable}: {has}.",
                 "Install one first"
                 + (f":\n  {wording.doctor_fix(machine, '--torch', str(build))}" if build else "."),
+            )
+        if not releases.toolkit_for(str(torch.cuda), machine.platform):
+            raise InputError(
+                f"torch {torch.version} is built for CUDA {torch.cuda}, for which there is no toolchain.",
+                wording.torch_with_toolchain(machine, torch_builds.nearest_to_build_with(machine)),
             )
         if version_tuple(target.cuda)[0] != machine.torch_cuda_major:
             raise InputError(

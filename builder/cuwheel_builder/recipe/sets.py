@@ -12,7 +12,7 @@ from cuwheel.variants.versions import version_tuple
 from cuwheel_builder.recipe.model import TargetGroup
 
 ALL = "all"
-OLDEST_PYTHON = "3.10"
+OLDEST_PYTHON = "3.9"
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,9 @@ class TargetSet:
 
     def _toolkits(self, torch: str | None, platform: str) -> list[str]:
         if ALL not in self.cuda:
-            return list(self.cuda) or [default_toolkit(str(torch))]
-        builds = releases.torch_builds(torch, platform) if torch else list(releases.toolkits())
-        return list(dict.fromkeys(filter(None, map(releases.toolkit_for, builds))))
+            return list(self.cuda) or [default_toolkit(str(torch), platform)]
+        builds = releases.torch_builds(torch, platform) if torch else releases.toolkits_on(platform)
+        return list(dict.fromkeys(filter(None, (releases.toolkit_for(cuda, platform) for cuda in builds))))
 
 
 def buildable_pythons(torch: str | None) -> list[str]:
@@ -81,9 +81,9 @@ def latest_patch(torch: str) -> str:
     return release.latest if release else f"{torch}.0"
 
 
-def default_toolkit(torch: str) -> str:
+def default_toolkit(torch: str, platform: str) -> str:
     """The toolkit for the build that `pip install torch` gives on Linux."""
-    return str(releases.toolkit_for(releases.nearest_torch_release(torch).default))
+    return str(releases.toolkit_for(releases.nearest_torch_release(torch).default, platform))
 
 
 def parse_torch(text: str) -> str:

@@ -153,11 +153,11 @@ def completed(platform: str, pythons: Sequence[str], torch: str | None, cuda: st
     if torch is None:
         return TargetGroup(platform, tuple(pythons) or (python,), cuda or DEFAULT_TOOLKIT)
     if cuda in releases.torch_builds(torch, platform):  # PyTorch has builds whose nvcc conda-forge lacks
-        cuda = releases.toolkit_for(str(cuda)) or cuda
+        cuda = releases.toolkit_for(str(cuda), platform) or cuda
     known = buildable_pythons(torch)
     python = python if python in known else min(known, key=lambda each: abs(int(each[2:]) - int(python[2:])))
     return TargetGroup(
-        platform, tuple(pythons) or (python,), cuda or default_toolkit(torch), latest_patch(torch)
+        platform, tuple(pythons) or (python,), cuda or default_toolkit(torch, platform), latest_patch(torch)
     )
 
 

@@ -1,13 +1,15 @@
 """Keep sdists and other files of a source in the build cache, by their SHA-256."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from cuwheel.core.cache import lease
 from cuwheel.core.errors import InputError, IntegrityError
 from cuwheel.core.files import sha256_of
 from cuwheel.fetch.fetcher import Fetcher
+from cuwheel.fetch.locations import parse_location
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel_builder.filesystem.cache import build_cache, create_once
 
@@ -35,22 +37,28 @@ def fetch_file(location: str, sha256: str, beside: Path) -> Path:
 
 def fetch_pinned(name: str, sha256: str, find_url: Callable[[], str]) -> Path:
     def download(directory: Path) -> None:
-        with lease("downloads"), Fetcher() as fetcher:
-            shutil.move(
-                fetcher.fetch(DownloadRequest(name, sha256, None, (find_url(),))), directory / "sdist"
-            )
+        with _fetched(name, sha256, find_url()) as file:
+            shutil.copyfile(file, directory / "sdist")
 
     return _kept(sha256, download)
 
 
 def fetch_unpinned(url: str) -> str:
     """Download a file whose hash nobody lists, and return the hash under which it is kept."""
-    with lease("downloads"), Fetcher() as fetcher:
-        file = fetcher.fetch(DownloadRequest(_NAME, None, None, (url,)))
+    with _fetched(_NAME, None, url) as file:
         sha256 = sha256_of(file)
         _kept(sha256, lambda directory: shutil.copyfile(file, directory / "sdist"))
-        file.unlink()
     return sha256
+
+
+@contextmanager
+def _fetched(name: str, sha256: str | None, url: str) -> Iterator[Path]:
+    """A download leaves the store of wheels afterwards. The file of a file:// URL stays where it is."""
+    with lease("downloads"), Fetcher() as fetcher:
+        file = fetcher.fetch(DownloadRequest(name, sha256, None, (parse_location(url),)))
+        yield file
+        if is_url(url):
+            file.unlink()
 
 
 def _kept(sha256: str, make: Callable[[Path], object]) -> Path:

@@ -12,9 +12,10 @@ from packaging.version import InvalidVersion, Version
 
 from cuwheel.core.errors import InputError, IntegrityError, TransferError
 from cuwheel.fetch.documents import read_page
+from cuwheel.fetch.locations import parse_location
 from cuwheel.fetch.pip_config import pip_settings
 from cuwheel.variants.specifiers import pins_one_version
-from cuwheel_builder.source.downloads import fetch_pinned, fetch_unpinned
+from cuwheel_builder.source.downloads import fetch_pinned, fetch_unpinned, is_url
 
 if TYPE_CHECKING:
     from pypi_simple import DistributionPackage
@@ -69,12 +70,19 @@ def newest_sdist(requirement: Requirement) -> tuple[Version, str]:
 def _files_of(name: str) -> "list[DistributionPackage]":
     from pypi_simple import ProjectPage
 
-    page = read_page(f"{index_url().rstrip('/')}/{canonicalize_name(name)}/")
+    url = f"{index_url().rstrip('/')}/{canonicalize_name(name)}/"
+    page = read_page(url) if is_url(url) else _read_local_page(url)
     if page is None:
         raise NoSuchProjectError(
             f"The package index has no project named {name}.", "Check the name and the index."
         )
     return ProjectPage.from_html(name, *page).packages
+
+
+def _read_local_page(url: str) -> tuple[bytes, str] | None:
+    """An index may be a directory, or a file:// URL, with an index.html for each project."""
+    file = Path(parse_location(url), "index.html").absolute()
+    return (file.read_bytes(), file.as_uri()) if file.is_file() else None
 
 
 def _url_of(name: str, sha256: str) -> str:

@@ -15,11 +15,9 @@ from cuwheel_builder.toolchain import conda, wheels
 from cuwheel_builder.toolchain.layout import Toolchain, python_in, site_in
 from cuwheel_builder.toolchain.locks import Layer, Role
 from cuwheel_builder.toolchain.msvc import activate
+from cuwheel_builder.toolchain.policy import likely_size
 from cuwheel_builder.toolchain.sharing import share_files
 from cuwheel_builder.toolchain.solve import toolchain_files
-
-_COMPILERS_TAKE, _TORCH_TAKES = 2 * 10**9, 4 * 10**9
-"""Estimates for Windows, on the low side so that no build that would fit is refused."""
 
 
 def ensure_toolchain(target: Target, listener: Listener) -> Toolchain:
@@ -54,10 +52,8 @@ def ensure_toolchain(target: Target, listener: Listener) -> Toolchain:
     name = digest(
         files["python"], packages, *([repr(target.installed_torch)] if target.installed_torch else [])
     )
-    if target.windows:
-        _require_space(
-            {digest(files["compilers"]): _COMPILERS_TAKE, name: _TORCH_TAKES * _fetches_torch(target)}
-        )
+    parts = {digest(files["compilers"]): "compilers", digest(files["python"]): "python"}
+    _announce_size(target, parts | ({name: "torch"} if _fetches_torch(target) else {}), listener)
     compilers = install("compilers", f"the compilers for CUDA {target.cuda}")
     python_home = install("python", f"Python {target.python}")
     environment = create_once(build_cache("toolchains") / name, make_environment)
@@ -80,11 +76,20 @@ def _fetches_torch(target: Target) -> bool:
     return bool(target.torch and not target.installed_torch)
 
 
-def _require_space(parts: Mapping[str, int]) -> None:
-    """`parts` has the size of each directory of the toolchain, by its name."""
+def _announce_size(target: Target, parts: Mapping[str, str], listener: Listener) -> None:
+    """Say what will be fetched. `parts` says what each directory of the toolchain holds, by its name.
+
+    On Linux, much of it may be shared with other toolchains, so only Windows refuses for want of space.
+    """
     directory = build_cache("toolchains")
-    needed = sum(size for name, size in parts.items() if not (directory / name / ".complete").exists())
-    if (free := shutil.disk_usage(directory).free) < needed:
+    absent = (part for name, part in parts.items() if not (directory / name / ".complete").exists())
+    if needed := sum(likely_size(target, part) for part in absent):
+        listener(
+            Progress(
+                "note", f"the toolchain is fetched once, and takes about {size_text(needed)} of the cache"
+            )
+        )
+    if target.windows and (free := shutil.disk_usage(directory).free) < needed:
         raise UnchangeableError(
             f"The toolchain needs at least {size_text(needed)}, and {directory} has {size_text(free)}.",
             "Free some space, as with `cuwheel cache clean`, or use another disk:\n"

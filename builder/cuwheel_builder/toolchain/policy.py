@@ -15,12 +15,14 @@ from cuwheel.variants.releases import (
     default_has_cuda,
     nearest_torch_release,
     toolkits,
+    toolkits_on,
     torch_build_for,
     torch_builds,
     torch_release,
 )
 from cuwheel_builder.recipe.sets import OLDEST_PYTHON
 from cuwheel_builder.recipe.targets import Target
+from cuwheel_builder.toolchain.stacks import NoToolchainError
 
 _DATA = yaml.load(Path(__file__).with_suffix(".yaml").read_bytes(), yaml.BaseLoader)
 
@@ -45,9 +47,15 @@ FROM_THE_SYSTEM: tuple[str, ...] = (*_DATA["driver"], *MSVC_RUNTIME)
 
 def require_buildable(target: Target) -> None:
     """Refuse what no toolchain can make, before anything is downloaded."""
-    if target.cuda not in toolkits():
-        raise InputError(
-            f"There is no toolchain for CUDA {target.cuda}.", f"Choose one of {', '.join(toolkits())}."
+    if target.cuda not in (offered := toolkits_on(target.platform)):
+        raise NoToolchainError(
+            f"There is no toolchain for CUDA {target.cuda}.", f"There are {', '.join(offered)}.", target
+        )
+    if target.torch and not target.installed_torch and Version(target.torch) < Version(TORCH_RELEASES[0]):
+        raise NoToolchainError(
+            f"torch {target.torch} is built only for CUDA 11 and earlier, for which there is no toolchain.",
+            "",
+            target,
         )
     if Version(target.python.removesuffix("t")) < Version(OLDEST_PYTHON):
         raise InputError(
@@ -93,6 +101,11 @@ def cautions(target: Target) -> Iterator[str]:
         yield f"This cuwheel knows torch {known}. It tries {target.torch} like the nearest of those."
 
 
+def likely_size(target: Target, part: str) -> int:
+    """Roughly the bytes that the `compilers`, `python` or `torch` of a toolchain take on disk."""
+    return int(float(_DATA["sizes"]["windows" if target.windows else "linux"][part]) * 10**9)
+
+
 def conda_subdir(platform: str) -> str:
     return str(_DATA["conda"][platform]["subdir"])
 
@@ -113,6 +126,8 @@ def python_specs(target: Target) -> list[str]:
 def base_requirements(target: Target) -> list[str]:
     torch = [] if target.installed_torch else [f"torch=={target.torch}"]
     with_torch = [*torch, *_DATA["with_torch"], *(_DATA["with_torch_on_windows"] if target.windows else [])]
+    for first, held_back in _DATA["with_torch_before"].items():
+        with_torch += held_back if target.torch and Version(target.torch) < Version(first) else []
     return [*_DATA["build_requirements"], *(with_torch if target.torch else [])]
 
 

@@ -25,8 +25,15 @@ linux_only: [cuda-driver-dev]
 
 build_requirements: [setuptools, wheel, packaging]
 with_torch: [numpy]
+# Until these releases, torch.utils.cpp_extension imports pkg_resources.packaging, and torch needs NumPy 1.
+with_torch_before: {"2.2": [setuptools<70], "2.3": [numpy<2]}
 # Later ones no longer call the `spawn` that torch replaces with use_ninja=False, so cl would get the .cu files.
 with_torch_on_windows: [setuptools<84]
+
+# Gigabytes on disk, which a build states before it fetches them. Windows's are low estimates.
+sizes:
+  linux: {compilers: 1.2, python: 0.2, torch: 5}
+  windows: {compilers: 2, python: 0.1, torch: 4}
 
 # Names that `build.libraries` takes. `wheel` may have -cu12 or -cu13 after it. `link` follows -l; without
 # one, only the build needs the wheel. The version comes from the cuda-toolkit package's extra of this name,

@@ -7,6 +7,7 @@ dependencies are added, and torch is never touched. Run again, it repairs missin
 
 import argparse
 
+from cuwheel.cli.arguments import add_build_arguments
 from cuwheel.cli.events import emit, reporting
 from cuwheel.cli.output import echo
 from cuwheel.cli.searching import add_origin_argument
@@ -39,6 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--break-system-packages": "install into an externally managed Python",
     }.items():
         parser.add_argument(flag, action="store_true", help=meaning)
+    add_build_arguments(parser)
     add_origin_argument(parser)
     add_link_mode_argument(parser)
 
@@ -54,6 +56,8 @@ def run(args: argparse.Namespace) -> int:
             machine=args.machine,
             dry_run=args.dry_run,
             build=args.build,
+            build_env=dict(args.build_env),
+            debug_info=args.debug_info,
             warm=args.warm and args.json,
             reinstall=args.reinstall,
             bytecode=args.compile,

@@ -67,7 +67,7 @@ def build_for(
     """Advise a build for this machine's Python, torch and GPUs, unless the builder has no such toolkit."""
     torch = machine.installed_torch if uses_torch else None
     torch_cuda = machine.torch_cuda if torch and machine.torch_cuda_major else None
-    toolkit = torch_cuda and releases.toolkit_for(torch_cuda)
+    toolkit = torch_cuda and releases.toolkit_for(torch_cuda, machine.platform)
     if torch_cuda and not toolkit:
         return ()
     gpus = [gpu.dotted for gpu in sorted(set(machine.gpus))] if gpus is None else gpus

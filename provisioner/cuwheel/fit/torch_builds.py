@@ -1,7 +1,7 @@
 """The builds of torch that suit a machine, best first."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -20,6 +20,22 @@ from cuwheel.variants.versions import version_tuple
 def suitable(machine: Machine) -> Iterator[TorchBuild]:
     """Those of the installed release, and then of the newer ones before the older."""
     return best_first(machine, known(machine))
+
+
+def nearest_to_build_with(
+    machine: Machine, accepts: Callable[[str, str], bool] = lambda *_: True
+) -> TorchBuild | None:
+    """The build nearest to the installed one that suits the machine, and for which there is a toolchain.
+
+    `accepts` is asked about its version and that toolchain's CUDA.
+    """
+    toolkits = {build: releases.toolkit_for(str(build.cuda), machine.platform) for build in suitable(machine)}
+    able = (build for build, toolkit in toolkits.items() if toolkit and accepts(build.version, toolkit))
+    return min(
+        able,
+        key=lambda build: releases.distance(build.version, machine.installed_torch or "99"),
+        default=None,
+    )
 
 
 def known(machine: Machine) -> tuple[TorchBuild, ...]:

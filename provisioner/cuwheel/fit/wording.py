@@ -3,7 +3,17 @@
 from collections.abc import Iterable
 
 from cuwheel.core.formatting import shell_command
-from cuwheel.fit.remedies import Build, ChangeTorch, Fix, Install, OtherWheel, Remedy, Text, UpdateDriver
+from cuwheel.fit.remedies import (
+    Build,
+    ChangeTorch,
+    Fix,
+    Install,
+    OtherWheel,
+    Remedy,
+    Text,
+    TorchBuild,
+    UpdateDriver,
+)
 from cuwheel.machine.model import Machine
 from cuwheel.variants import releases
 
@@ -236,6 +246,15 @@ def _flags(build: Build) -> list[str]:
     arch = f"{';'.join(build.gpus)}+PTX" if build.gpus else None
     flags = {"--python": build.python, "--torch": build.torch, "--cuda": build.cuda, "--arch": arch}
     return [word for flag, value in flags.items() if value for word in (flag, value)]
+
+
+def torch_with_toolchain(machine: Machine, build: TorchBuild | None) -> str:
+    """The way on for an environment whose torch, being for CUDA 11, nothing can be built for."""
+    if build is None:
+        return "No torch for CUDA 12 or later suits this Python, driver and GPU."
+    return (
+        f"The nearest torch that has a toolchain is {build}:\n  {doctor_fix(machine, '--torch', str(build))}"
+    )
 
 
 def doctor_fix(machine: Machine, *flags: str) -> str:

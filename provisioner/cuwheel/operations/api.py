@@ -4,7 +4,7 @@ An interrupted install may have moved a library that cuwheel needs. So this modu
 library, and `install` recovers before it imports more.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
@@ -17,7 +17,7 @@ from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.environment.target import named_python
 from cuwheel.installing.recovery import is_own_environment_interrupted, recover
 from cuwheel.machine.driver import probing_driver
-from cuwheel.operations.options import InstallOptions, Request, SyncOptions, search_options
+from cuwheel.operations.options import BuildFlags, InstallOptions, Request, SyncOptions, search_options
 from cuwheel.resolve.outcome import Outcome, PlanListener
 
 if TYPE_CHECKING:
@@ -38,6 +38,8 @@ def install(
     force: bool = False,
     dry_run: bool = False,
     build: bool = False,
+    build_env: Mapping[str, str] | None = None,
+    debug_info: bool = False,
     warm: bool = False,
     reinstall: bool = False,
     bytecode: bool = False,
@@ -57,6 +59,7 @@ def install(
         machine=Path(machine) if machine else None,
         dry_run=dry_run,
         build=build,
+        build_flags=BuildFlags(build_env or {}, debug_info),
         reinstall=reinstall,
         bytecode=bytecode,
         break_system_packages=break_system_packages,

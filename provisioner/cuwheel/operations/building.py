@@ -11,6 +11,7 @@ from filelock import FileLock
 from cuwheel.core.cache import cache_dir, cache_errors, lease
 from cuwheel.core.errors import BuildError
 from cuwheel.core.process import child_process
+from cuwheel.operations.options import BuildFlags
 
 _STDERR = 2
 
@@ -27,11 +28,13 @@ def built_wheels(python: Path) -> Iterator[Path]:
             yield directory
 
 
-def build_for(requirements: Sequence[str], python: Path, machine: Path | None, out: Path) -> None:
+def build_for(
+    requirements: Sequence[str], python: Path, machine: Path | None, out: Path, flags: BuildFlags
+) -> None:
     """The builder prints its own progress and errors, all on standard error."""
     command: list[str | Path] = [sys.executable, "-m", "cuwheel", "build", "--for", python, "--out", out]
     command += ["--machine", machine] if machine else []
     # It starts in `out`, so that a directory of the user's cannot stand for a package's name or for cuwheel.
-    with child_process([*command, *requirements], stdout=_STDERR, cwd=out) as child:
+    with child_process([*command, *flags.words, *requirements], stdout=_STDERR, cwd=out) as child:
         if child.wait():
             raise BuildError(f"Could not build {', '.join(requirements)}.", "The cause is above.")

@@ -58,7 +58,9 @@ def install(
                 Progress("note", f"No published wheel of {', '.join(wanted)} fits. Building from source.")
             )
             listener(Progress("build", ", ".join(wanted)))
-            build_for(wanted, python, options.machine and options.machine.absolute(), directory)
+            build_for(
+                wanted, python, options.machine and options.machine.absolute(), directory, options.build_flags
+            )
             built.update(wanted)
     more = (
         interruption_warnings(interpreter) if options.dry_run else _uv_project_warnings(planned, interpreter)

@@ -1,6 +1,6 @@
 """The options of the commands that choose wheels, as the API and the command line hand them on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -56,12 +56,27 @@ class Request:
     force: bool = False
 
 
+@dataclass(frozen=True)
+class BuildFlags:
+    """What the user asks of every source that is built."""
+
+    env: Mapping[str, str] = field(default_factory=dict)
+    debug_info: bool = False
+
+    @property
+    def words(self) -> list[str]:
+        """The same as arguments of `cuwheel build`."""
+        variables = [f"--build-env={name}={value}" for name, value in sorted(self.env.items())]
+        return [*variables, *["--debug-info"] * self.debug_info]
+
+
 @dataclass(frozen=True, kw_only=True)
 class InstallOptions:
     machine: Path | None
     """A file whose GPUs and driver stand for this computer's."""
     dry_run: bool
     build: bool
+    build_flags: BuildFlags = field(default_factory=BuildFlags)
     reinstall: bool
     bytecode: bool
     break_system_packages: bool

@@ -37,6 +37,8 @@ class Toolkit:
     """From the guards in crt/host_config.h."""
     msvc: range
     """_MSC_VER, from the same guards. It starts at 1920, as torch's headers need Visual Studio 2019."""
+    not_for_windows: bool
+    """It refuses the MSVC that Visual Studio installs today, so on Windows a later release stands in."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class TorchRelease:
     builds: tuple[str, ...]
     """The CUDA versions that PyTorch builds it for on Linux and Windows for x86-64, oldest first."""
     linux_only: tuple[str, ...]
-    arm: tuple[str, ...]
+    arm: tuple[str, ...] | None
     """Those for Linux on Arm, where they are not the same."""
     default: str
     """The build that the default package index has for Linux x86-64."""
@@ -68,7 +70,7 @@ def torch_release(torch: str) -> TorchRelease | None:
         row["latest"],
         tuple(row["builds"]),
         tuple(row.get("linux_only", ())),
-        tuple(row.get("arm", ())),
+        tuple(row["arm"]) if "arm" in row else None,
         row["default"],
         tuple(row.get("other_abi", ())),
         tuple(f"3.{minor}" for minor in range(oldest, newest + 1)),
@@ -100,14 +102,20 @@ def toolkits() -> dict[str, Toolkit]:
             tuple(map(Arch.parse, row["archs"].split())),
             row["newest_gcc"],
             range(row["msvc"][0], row["msvc"][1] + 1),
+            row.get("not_for_windows", False),
         )
         for cuda, row in _TABLES["toolkits"].items()
     }
 
 
-def toolkit_for(cuda: str) -> str | None:
+def toolkits_on(platform: str | None) -> list[str]:
+    is_windows = str(platform).startswith("win")
+    return [cuda for cuda, toolkit in toolkits().items() if not (is_windows and toolkit.not_for_windows)]
+
+
+def toolkit_for(cuda: str, platform: str | None) -> str | None:
     """The toolkit that builds for a torch of this CUDA. None if there is none of its major."""
-    return _nearest(cuda, toolkits())
+    return _nearest(cuda, toolkits_on(platform))
 
 
 def torch_build_for(torch: str, cuda: str, platform: str | None = None) -> str | None:
@@ -123,6 +131,14 @@ def _nearest(cuda: str, offered: Iterable[str]) -> str | None:
     )
     not_newer = [toolkit for toolkit in same_major if version_tuple(toolkit) <= wanted]
     return next(iter(not_newer[-1:] or same_major), None)
+
+
+def distance(one: str, other: str) -> int:
+    """How far apart two minor releases of torch, CUDA or Python are. Any other major is further."""
+    (major, minor), (other_major, other_minor) = (
+        (*Version(text.removesuffix("t")).release, 0)[:2] for text in (one, other)
+    )
+    return abs(100 * (major - other_major) + minor - other_minor)
 
 
 def is_embedded(arch: Arch) -> bool:
@@ -155,7 +171,7 @@ def torch_builds(torch: str, platform: str | None = None) -> list[str]:
     """
     if (release := torch_release(torch)) is None:
         return []
-    if platform == _ARM and release.arm:
+    if platform == _ARM and release.arm is not None:
         return list(release.arm)
     more = release.linux_only if str(platform).startswith("linux") else ()
     return sorted((*release.builds, *more), key=version_tuple)

@@ -21,6 +21,8 @@ class Span(NamedTuple):
 class Binary:
     platform: str
     fatbin_sections: tuple[Span, ...] = ()
+    relocatable_sections: tuple[Span, ...] = ()
+    """Those with the fatbins that its device link was made from."""
     needed: tuple[str, ...] = ()
     rpath: tuple[str, ...] = ()
     is_runpath: bool = False

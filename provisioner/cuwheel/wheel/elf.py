@@ -58,6 +58,7 @@ class Elf:
         return Binary(
             platform=_PLATFORMS.get(self._file["e_machine"], "other"),
             fatbin_sections=self.fatbin_sections(),
+            relocatable_sections=self._spans(b"__nv_relfatbin"),
             needed=needed,
             rpath=tuple(
                 directory
@@ -76,8 +77,11 @@ class Elf:
         return self._symbols(defined=True)
 
     def fatbin_sections(self) -> tuple[Span, ...]:
+        return self._spans(b".nv_fatbin")
+
+    def _spans(self, name: bytes) -> tuple[Span, ...]:
         held = (section for section in self._sections if section.kind != "SHT_NOBITS")
-        return tuple(section.span for section in held if section.name == b".nv_fatbin")
+        return tuple(section.span for section in held if section.name == name)
 
     def _has_exec_stack(self) -> bool:
         """On x86-64 a library that does not say gets an executable stack."""
@@ -148,5 +152,5 @@ def _values(tags: list[Any], kind: str) -> list[str]:
 
 
 def _short_name(names: bytes, at: int) -> bytes:
-    """Enough of a section's name to tell `.nv_fatbin` from every other."""
+    """Enough of a section's name to tell the fatbins' sections from every other."""
     return names[at : at + 16].partition(b"\0")[0]

@@ -10,11 +10,12 @@ scripts/compare_cuobjdump.py checks it against cuobjdump. All integers are littl
 
 import io
 import struct
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from cuwheel.variants.arch import Arch
+from cuwheel.variants.versions import highest
 from cuwheel.wheel.binary import CorruptError, Span, read_exactly
 from cuwheel.wheel.facts import Compression, Fatbins
 
@@ -73,6 +74,24 @@ def walk(stream: BinaryIO, sections: Iterable[Span]) -> Iterator[Fatbin]:
                 raise CorruptError(f"its device code passes the limit of {MAX_ENTRIES:,} entries")
             yield fatbin
             at += fatbin.span.size
+
+
+def as_linked(
+    stream: BinaryIO, summaries: Iterable[Fatbins], relocatable: Sequence[Span]
+) -> dict[Fatbins, Fatbins]:
+    """Map the summary of a library's device link (`-rdc`) to one with the PTX of that link's inputs.
+
+    A device link holds only cubins. On a GPU that none of them fits, the driver compiles the PTX of the
+    `relocatable` inputs and links again, if each input has PTX. Where several fatbins lack PTX,
+    the link's cannot be told from the others, and the result is empty.
+    """
+    without_ptx = [summary for summary in summaries if not summary.ptx]
+    if not relocatable or len(without_ptx) != 1:
+        return {}
+    inputs = [found.summary() for found in walk(stream, relocatable)]
+    shared = {arch for found in inputs for arch in found.ptx if all(arch in other.ptx for other in inputs)}
+    isa = highest(found.ptx_isa for found in inputs) if shared else None
+    return {without_ptx[0]: replace(without_ptx[0], ptx=tuple(sorted(shared)), ptx_isa=isa)}
 
 
 def holds_kernel(stream: BinaryIO, fatbin: Fatbin) -> bool:

@@ -87,6 +87,8 @@ def inspect_library(stream: BinaryIO, path: str, binary: Binary) -> Library:
         if found.entries:
             (with_kernel if fatbin.holds_kernel(stream, found) else without)[found.summary()] += 1
             compilers.update(map(_cuda_of_entry, found.entries))
+    linked_as = fatbin.as_linked(stream, with_kernel.elements(), binary.relocatable_sections)
+    with_kernel = Counter(linked_as.get(summary, summary) for summary in with_kernel.elements())
     imported = binary.torch_imports
     abi = symbols.string_abi(imported)
     return Library(

@@ -41,6 +41,7 @@ class Pe:
             return Binary(
                 platform=_PLATFORMS.get(image.FILE_HEADER.Machine, "other"),
                 fatbin_sections=_sections(image, _FATBINS),
+                relocatable_sections=_sections(image, b"__nv_rel"),
                 constants=next(iter(_sections(image, b".rdata\0\0")), None),
                 needed=tuple(imports),
                 imports=frozenset().union(*(imports[dll] for dll in imports if not linked.is_api_set(dll))),

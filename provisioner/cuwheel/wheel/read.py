@@ -40,6 +40,8 @@ class KernelFatbin(NamedTuple):
     sha256: str
     code: Fatbins
     span: Span
+    is_linked: bool = False
+    """Whether it is the result of a device link."""
 
 
 class _Files(NamedTuple):
@@ -132,10 +134,16 @@ def read_library(path: Path) -> Library:
 def kernel_fatbins(path: Path) -> list[KernelFatbin]:
     """The fatbins of a library or object that hold a kernel. Linking leaves their bytes as they are."""
     with open_library(path) as (stream, reader):
-        return [
-            KernelFatbin(_digest(stream, found.span), found.summary(), found.span)
-            for found in fatbin.walk(stream, reader.fatbin_sections())
+        binary = reader.describe()
+        fatbins = {
+            found.span: found.summary()
+            for found in fatbin.walk(stream, binary.fatbin_sections)
             if fatbin.holds_kernel(stream, found)
+        }
+        linked_as = fatbin.as_linked(stream, fatbins.values(), binary.relocatable_sections)
+        return [
+            KernelFatbin(_digest(stream, span), linked_as.get(code, code), span, code in linked_as)
+            for span, code in fatbins.items()
         ]
 
 

@@ -8,10 +8,10 @@ from cuwheel.core.errors import CuwheelError, IntegrityError, MisfitError, Offer
 from cuwheel.core.formatting import counted, name_list, shell_command
 from cuwheel.documents.shipped import find_shipped
 from cuwheel.fetch.locations import redacted
-from cuwheel.fit import advice
+from cuwheel.fit import advice, torch_builds
 from cuwheel.fit.format import cause_lines
 from cuwheel.fit.remedies import ChangeTorch, UpdateDriver
-from cuwheel.fit.wording import build_command, doctor_fix, remedy_text
+from cuwheel.fit.wording import build_command, doctor_fix, remedy_text, torch_with_toolchain
 from cuwheel.machine.model import Machine
 from cuwheel.resolve.refusal import Missing, NotFound
 from cuwheel.resolve.wording.lines import (
@@ -54,6 +54,9 @@ def not_found_error(refusal: NotFound, offers_build: bool) -> CuwheelError:
             f"To build {'them' if wanted[1:] else 'it'} into dist, which --find-links dist then searches:"
         )
         fixes += (f"{opening}\n  {build_command(build)}" for build in advice.build_for(wanted, machine))
+    if wanted and not advice.build_for(wanted, machine):
+        way_on = torch_with_toolchain(machine, torch_builds.nearest_to_build_with(machine))
+        fixes.append(f"There is no toolchain to build for CUDA {machine.torch_cuda}. {way_on}")
     offers = [list(_offers(missing)) for missing in packages]
     # To ask is pointless unless every package has a way on.
     may_ask = all(any(offer.question for offer in some) for some in offers)
