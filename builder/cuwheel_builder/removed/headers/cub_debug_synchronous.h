@@ -26,28 +26,34 @@ template <class... Arguments>
 constexpr bool ends_in_flag =
     std::is_same_v<std::decay_t<std::tuple_element_t<sizeof...(Arguments), std::tuple<void *, Arguments...>>>, bool>;
 
-template <class Function, class Arguments, size_t... Positions>
-cudaError_t call_with(Function function, Arguments arguments, std::index_sequence<Positions...>) {
-  return function(std::get<Positions>(arguments)...);
+// Calls `function` with all but the flag. A stream that was written as 0 or NULL has become an integer here.
+template <class Function, class Arguments, size_t... Before>
+cudaError_t without_flag(Function function, Arguments arguments, std::index_sequence<Before...>) {
+  auto &stream = std::get<sizeof...(Before)>(arguments);
+  if constexpr (std::is_integral_v<std::decay_t<decltype(stream)>>) {
+    return function(std::get<Before>(arguments)..., cudaStream_t{});
+  } else {
+    return function(std::get<Before>(arguments)..., stream);
+  }
 }
 
-}  // namespace cuwheel
-
-#define CUWHEEL_ALGORITHMS(CLASS) struct CLASS##WithFlag : ::cuwheel::Subclass<CLASS>
-#define CUWHEEL_WITH_FLAG(NAME)                                                                        \
-  using Base::NAME;                                                                                    \
-  template <class... Arguments, std::enable_if_t<::cuwheel::ends_in_flag<Arguments...>, int> = 0>      \
-  static cudaError_t NAME(void *storage, size_t &bytes, Arguments... arguments) {                      \
-    return ::cuwheel::call_with([&](auto &...kept) { return Base::NAME(storage, bytes, kept...); },    \
-                                std::tie(arguments...), std::make_index_sequence<sizeof...(Arguments) - 1>()); \
-  }
-
-namespace cuwheel {
 template <class Class>
 struct Subclass : Class {
   using Base = Class;
 };
+
 }  // namespace cuwheel
+
+// The arguments go on by reference, since a sort tells through its DoubleBuffer where the result is.
+#define CUWHEEL_ALGORITHMS(CLASS) struct CLASS##WithFlag : ::cuwheel::Subclass<CLASS>
+#define CUWHEEL_WITH_FLAG(NAME)                                                                           \
+  using Base::NAME;                                                                                       \
+  template <class... Arguments, std::enable_if_t<::cuwheel::ends_in_flag<Arguments...>, int> = 0>         \
+  static cudaError_t NAME(void *storage, size_t &bytes, Arguments &&...arguments) {                       \
+    return ::cuwheel::without_flag([&](auto &&...kept) { return Base::NAME(storage, bytes, kept...); },   \
+                                   std::tie(arguments...),                                                \
+                                   std::make_index_sequence<sizeof...(Arguments) - 2>());                 \
+  }
 
 CUB_NAMESPACE_BEGIN
 CUWHEEL_ALGORITHMS(DeviceAdjacentDifference) {
