@@ -9,11 +9,13 @@ tests/support/windows_toolchain.py says what stands in for MSVC. The recipes are
 import argparse
 import asyncio
 import hashlib
+import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 from bootstrap import ROOT, TEST_CACHE, set_up, use_test_cache
@@ -124,6 +126,10 @@ class Trial:
             require(
                 code == {("sm_86", "sm_86")}, f"{wheel.name} has an sm_86 cubin and PTX, and no other code"
             )
+            with zipfile.ZipFile(wheel) as archive:
+                (record,) = (name for name in archive.namelist() if name.endswith("cuwheel-build.json"))
+                restored = json.loads(archive.read(record))["restored"]
+            require(restored == ["cuda-thread"], "its source was given cudaThreadSynchronize")
         (again,) = self.drive.glob("second/*/*.whl")
         require(
             sha256_of(again) in map(sha256_of, wheels),

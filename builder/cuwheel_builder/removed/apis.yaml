@@ -154,6 +154,11 @@ apis:
     since: {torch: "2.6"}
     missing: ["guts::make_unique_base"]
     instead: std::make_unique
+  vec-map-references:
+    says: at::vec's maps with a function that takes its vectors by mutable reference
+    since: {torch: "2.8"}
+    error: 'functional_bfloat16\.h.*\berror\b.*convert_to_float<(float|double)>'
+    instead: const references
   device-properties:
     says: the clock rates, the compute mode and other fields of cudaDeviceProp
     since: {cuda: "13.0"}

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import subprocess
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from cuwheel.cli.main import main
 from cuwheel.manifest.load import load_manifest
 from cuwheel.wheel.read import kernel_fatbins
 from cuwheel_builder.publish.built import read_built
-from tests.support.recipes import MODULE, kernel, make_recipe, recipe_data, write_files
+from tests.support.recipes import MODULE, WHEEL, kernel, make_recipe, recipe_data, write_files
 from tests.support.server import Reply, Server
 
 pytestmark = pytest.mark.toolchain
@@ -123,6 +124,8 @@ def test_meson(quick_build, tmp_path):
             {},
             "It printed:\n  -- Could NOT find CUDNN\nMany",
         ),
+        ({"one.cu": '#include "absent.h"'}, {}, "Neither the source nor the toolchain has absent.h"),
+        ({}, {"check": {"libraries": ["small/libabsent*.so"]}}, "check.libraries names small/libabsent*.so"),
         ({}, {"version": "2.0"}, "The source built small 1.0"),
         ({}, {"check": {"modules": ["small._C"]}}, "It has small._native"),
         (
@@ -131,7 +134,7 @@ def test_meson(quick_build, tmp_path):
                 "build.ninja": "rule r\n  command = true\nbuild a: r csrc/absent.cu\n",
             },
             {},
-            "failed:\n  ninja: error: 'csrc/absent.cu', needed by 'a', missing",
+            "The source lacks csrc/absent.cu",
         ),
     ],
 )
@@ -209,3 +212,43 @@ def test_install_builds_what_nobody_has_published(cache, toolchain, tmp_path, ca
     assert "installed  tridiag 1.0.0+cu130 (built from source)" in capfd.readouterr().out
     (library,) = tmp_path.glob("env/lib/*/site-packages/tridiag/*.so")
     assert {str(each.code.cubin[0]) for each in kernel_fatbins(library)} == {"sm_75"}
+
+
+def test_separable_compilation_passes_with_the_ptx_of_its_inputs(quick_build, tmp_path):
+    cmake = CMAKE.replace(
+        "one.cu)", "one.cu two.cu)\n  set_target_properties(kernels PROPERTIES CUDA_SEPARABLE_COMPILATION ON)"
+    )
+    one = "__device__ int two();\n" + kernel("one").replace("= 1", "= two()")
+    files = {"CMakeLists.txt": cmake, "one.cu": one, "two.cu": "__device__ int two() { return 2; }"}
+    write_files(tmp_path / "source", files | {"pyproject.toml": SKBUILD})
+    result = quick_build(tmp_path / "source", *FLAGS)
+    assert result.status == 0, result.err
+    assert [list(map(str, (*code.cubin, *code.ptx))) for code in only_wheel(tmp_path).own_fatbins] == [
+        ["sm_86"] * 2
+    ]
+
+
+def test_a_plan_passes_a_missing_header_that_is_not_included(quick_build, tmp_path):
+    unit = '#include "stdio.h"\n#ifdef __HIPCC__\n#include "hip.h"\n#endif\n' + kernel("one")
+    assert quick_build(make_recipe(tmp_path, {"one.cu": unit}), "--plan").status == 0
+
+
+def test_variables_and_debug_flags_are_not_dropped_in_silence(quick_build, tmp_path, monkeypatch):
+    recipe = make_recipe(tmp_path, {"prepare.py": "flags['one.cu'] = ['-lineinfo', '-DN=' + size]"})
+    setup = tmp_path / "source/setup.py"
+    setup.write_text("import os\nsize = os.environ.get('SMALL_SIZE', '1')\n" + setup.read_text())
+    (tmp_path / "source/one.cu").write_text(kernel("one") + 'static_assert(N == 7, "not seen");')
+    monkeypatch.setenv("SMALL_SIZE", "7")
+    result = quick_build(recipe)
+    assert (result.status, "not seen" in result.err) == (6, True)
+    assert "--build-env SMALL_SIZE=VALUE sets it" in result.err
+    assert "-lineinfo is left out; --debug-info keeps it" in result.err
+    has_lines = []
+    for flags in ([], ["--debug-info"]):
+        result = quick_build(recipe, "--build-env", "SMALL_SIZE=7", *flags)
+        assert (result.status, "--build-env" in result.err) == (0, False), result.err
+        library = zipfile.ZipFile(tmp_path / "dist" / WHEEL).extract(
+            only_wheel(tmp_path).libraries[0].path, tmp_path
+        )
+        has_lines.append(b".debug_line" in Path(library).read_bytes())
+    assert has_lines == [False, True]

@@ -3,12 +3,15 @@ import io
 import tarfile
 
 import pytest
+from packaging.requirements import Requirement
 
 from cuwheel.core.errors import BuildError, IntegrityError, TransferError
+from cuwheel.core.files import sha256_of
 from cuwheel_builder.recipe.format import load_recipe
+from cuwheel_builder.source import package_index
 from cuwheel_builder.source.package_index import configured_index
 from cuwheel_builder.source.prepare import prepare_source
-from tests.support.recipes import make_recipe
+from tests.support.recipes import make_recipe, write_files
 from tests.support.repositories import commit, git
 from tests.support.server import Server
 
@@ -153,3 +156,12 @@ def test_an_sdist_that_reaches_out(laid_out, publish_sdist, without_filters, tmp
     with pytest.raises(IntegrityError, match=cause):
         laid_out(source)
     assert not (tmp_path / "escaped").exists()
+
+
+def test_an_index_may_be_a_directory_whose_files_stay(tmp_path, monkeypatch):
+    sdist = tmp_path / "simple/small/small-1.0.tar.gz"
+    write_files(sdist.parent, {"index.html": f'<a href="{sdist.name}">{sdist.name}</a>', sdist.name: "bytes"})
+    monkeypatch.setattr(package_index, "configured_index", (tmp_path / "simple").as_uri)
+    version, sha256 = package_index.newest_sdist(Requirement("small"))
+    assert (str(version), sha256) == ("1.0", sha256_of(sdist))
+    assert package_index.fetch_sdist("small", sha256).read_bytes() == b"bytes"

@@ -22,12 +22,12 @@ TARGET = Target(load_recipe("gsplat"), "linux_x86_64", "3.12", "2.11.0", "13.0")
 
 @pytest.mark.parametrize(("torch", "cuda"), PAIRS)
 def test_the_builder_accepts_what_the_advice_says(torch, cuda):
-    machine = Machine(python="3.12", torch=f"{torch}.0+cu{cuda.replace('.', '')}")
-    (problem,) = fit(facts_from_name("gsplat-1+torch1.13-cp312-cp312-linux_x86_64.whl"), machine).problems
+    machine = Machine(python="3.11", platform="win_amd64", torch=f"{torch}.0+cu{cuda.replace('.', '')}")
+    (problem,) = fit(facts_from_name("gsplat-1+torch1.13-cp311-cp311-win_amd64.whl"), machine).problems
     advised = re.search(r"cuwheel build .* --torch (\S+) --cuda (\S+)", problem.fix)
     assert bool(advised) == (cuda != "11.8")
     if advised:
-        target = replace(TARGET, torch=advised[1], cuda=advised[2], platform="win_amd64")
+        target = replace(TARGET, torch=advised[1], cuda=advised[2], platform="win_amd64", python="3.11")
         require_buildable(target)
         assert target.cuda[:2] == cuda[:2]
         assert torch_backend(target) in [

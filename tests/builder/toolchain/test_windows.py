@@ -38,8 +38,9 @@ def test_only_torch_on_windows_holds_setuptools_back():
 
 
 def test_a_disk_that_is_too_small_is_named_before_any_download(monkeypatch):
+    files = {"compilers": {"nvcc": ""}, "python": {"python": ""}, "base": {}}
     monkeypatch.setattr(install, "activate", lambda cuda: None)
-    monkeypatch.setattr(install, "toolchain_files", lambda *_: {"compilers": {}, "python": {}, "base": {}})
+    monkeypatch.setattr(install, "toolchain_files", lambda *_: files)
     monkeypatch.setattr(install.shutil, "disk_usage", lambda _: SimpleNamespace(free=5 * 10**9))
-    with pytest.raises(UnchangeableError, match=r"(?s)at least 6\.0 GB.* has 5\.0 GB.*CUWHEEL_CACHE_DIR"):
+    with pytest.raises(UnchangeableError, match=r"(?s)at least 6\.1 GB.* has 5\.0 GB.*CUWHEEL_CACHE_DIR"):
         install.ensure_toolchain(target(), null_listener)

@@ -53,11 +53,23 @@ def test_a_link_stub_is_listed_but_holds_no_kernel(saved, compression):
     assert [code.cubin for code in library.fatbins] == [archs(["8.6"])]
 
 
-def test_relocatable_ptx_is_no_fallback(saved):
-    library = read_library(
-        saved(elf(fatbin(["8.6"], []), sections=[("__nv_relfatbin", fatbin([], ["9.0"]))]))
-    )
-    assert library.ptx == ()
+@pytest.mark.parametrize(
+    ("loaded", "inputs", "expected"),
+    [
+        ([[]], [["8.6"], ["8.6"]], [["8.6"]]),
+        ([[]], [["7.5", "8.6"], ["8.6"]], [["8.6"]]),
+        ([[]], [["8.6"], []], [[]]),
+        ([[], ["7.5"]], [["8.6"]], [["8.6"], ["7.5"]]),
+        ([[], []], [["8.6"]], [[], []]),
+    ],
+)
+def test_a_device_link_has_the_ptx_that_all_its_inputs_have(saved, loaded, inputs, expected):
+    """On an H100, an sm_86 link ran if each input had PTX, and failed if one had none."""
+    relocatable = b"".join(fatbin(["8.6"], ptx) for ptx in inputs)
+    fatbins = (fatbin(["8.6"], ptx) for ptx in loaded)
+    path = saved(elf(*fatbins, sections=[("__nv_relfatbin", relocatable)]))
+    assert [found.code.ptx for found in kernel_fatbins(path)] == list(map(archs, expected))
+    assert {code.ptx for code in read_library(path).fatbins} == set(map(archs, expected))
 
 
 def test_kernel_fatbins_are_digested_whole(saved):
