@@ -17,11 +17,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cuwheel.core.files import sha256_of
+from cuwheel.projects.cache import build_cache
 from cuwheel_builder.cli.build import show_progress
 from cuwheel_builder.compile.directory import build_directory
 from cuwheel_builder.compile.jobs import job_count
 from cuwheel_builder.compile.settings import configure, recipe_variables
-from cuwheel_builder.filesystem.cache import build_cache
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import Target, select_targets, this_platform
 from cuwheel_builder.source.prepare import prepare_source

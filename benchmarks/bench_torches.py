@@ -22,6 +22,7 @@ from unittest.mock import patch
 
 from cuwheel.core.files import sha256_of
 from cuwheel.core.progress import null_listener
+from cuwheel.projects.cache import build_cache
 from cuwheel_builder.build_wheel import build_wheel
 from cuwheel_builder.cli.build import show_progress
 from cuwheel_builder.compile import settings
@@ -30,7 +31,6 @@ from cuwheel_builder.compile.jobs import job_count
 from cuwheel_builder.compile.options import BuildOptions
 from cuwheel_builder.compile.passes import BackendRunner
 from cuwheel_builder.compile.supervise import Supervisor
-from cuwheel_builder.filesystem.cache import build_cache
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import Target, this_platform
 from cuwheel_builder.toolchain.install import ensure_toolchain

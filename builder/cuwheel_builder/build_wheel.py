@@ -13,6 +13,8 @@ from cuwheel.core.errors import BuildError
 from cuwheel.core.files import remove_tree
 from cuwheel.core.formatting import counted
 from cuwheel.core.progress import Listener, Progress
+from cuwheel.projects.cache import build_cache
+from cuwheel.projects.metadata import Project
 from cuwheel_builder.compile.backends import native
 from cuwheel_builder.compile.container import cibuildwheel, require_cibuildwheel
 from cuwheel_builder.compile.costs import likely_cpu_seconds, record_cost, understated_memory
@@ -27,8 +29,6 @@ from cuwheel_builder.compile.roots import usual_short_root
 from cuwheel_builder.compile.settings import configure, plain_variables
 from cuwheel_builder.compile.shards import Shard
 from cuwheel_builder.compile.supervise import OutOfTimeError, Supervisor
-from cuwheel_builder.draft.metadata import Project
-from cuwheel_builder.filesystem.cache import build_cache
 from cuwheel_builder.finish.context import FinishContext, unpack
 from cuwheel_builder.finish.dist import add_to_dist
 from cuwheel_builder.finish.steps import finish
@@ -61,7 +61,7 @@ def build_wheel(target: Target, options: BuildOptions, listener: Listener) -> Bu
             listener(Progress("note", "checking the toolchain"))
             check_toolchain(root, supervisor)
             _note_unseen_variables(runner)
-            found = discover(runner)
+            found = discover(runner, is_all=options.plan)
             if flags := ", ".join(found.dropped_flags):
                 listener(Progress("note", f"the source's {flags} is left out; --debug-info keeps it"))
             runner = replace(runner, pretend_gpu=found.pretend_gpu, reuse_ptx=options.reuse_ptx)

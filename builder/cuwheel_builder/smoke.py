@@ -8,12 +8,11 @@ from pathlib import Path
 from cuwheel.core.errors import InputError, MisfitError
 from cuwheel.core.process import run
 from cuwheel.environment.extensions import find_extensions
-from cuwheel.environment.interpreter import Interpreter, read_interpreter
+from cuwheel.environment.interpreter import Interpreter, package_directories, read_interpreter
 from cuwheel.fit.judge import fit
 from cuwheel.machine.model import Machine
 from cuwheel.wheel.facts import WheelFacts
 from cuwheel_builder.modules import is_module, module_of
-from cuwheel_builder.recipe.environment import package_directories
 
 _TIMEOUT_SECONDS = 1800
 

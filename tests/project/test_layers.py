@@ -16,11 +16,11 @@ ROOT = Path(__file__).parents[2]
 LAYERS = {
     "provisioner/cuwheel": """
         __main__ __init__ cli operations installing resolve sources manifest fit machine
-        environment fetch wheel documents variants core
+        environment projects fetch wheel documents variants core
     """,
     "builder/cuwheel_builder": """
         cli build build_wheel smoke draft index matrix publish gate finish compile removed launcher toolchain
-        source recipe filesystem
+        source recipe
     """,
 }
 

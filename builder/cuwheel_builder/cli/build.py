@@ -16,7 +16,7 @@ from cuwheel.cli.arguments import add_build_arguments, checked
 from cuwheel.cli.output import echo, echo_err, echo_json, warn
 from cuwheel.core.cache import cache_dir
 from cuwheel.core.errors import BuildError, InputError
-from cuwheel.core.formatting import shell_command
+from cuwheel.core.formatting import parse_duration, shell_command
 from cuwheel.core.progress import Progress
 from cuwheel.manifest.load import load_manifest
 from cuwheel.manifest.model import Manifest
@@ -27,7 +27,6 @@ from cuwheel_builder.cli.targets import TargetArguments, add_machine_arguments, 
 from cuwheel_builder.compile.options import BuildOptions
 from cuwheel_builder.compile.shards import Shard
 from cuwheel_builder.draft.recipes import recipe_for
-from cuwheel_builder.recipe.format import parse_duration
 from cuwheel_builder.recipe.manifests import missed_pins, targets_of
 from cuwheel_builder.recipe.targets import Target, this_platform
 from cuwheel_builder.toolchain.stacks import OtherStackError

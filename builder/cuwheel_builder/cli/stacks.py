@@ -6,7 +6,8 @@ from pathlib import Path
 from cuwheel.core.errors import BuildError, CuwheelError, InputError
 from cuwheel.core.formatting import shell_command
 from cuwheel.fit import torch_builds, wording
-from cuwheel.operations.options import BuildFlags
+from cuwheel.machine.model import Machine
+from cuwheel.projects.flags import BuildFlags
 from cuwheel_builder.cli.targets import TargetArguments
 from cuwheel_builder.toolchain.stacks import OtherStackError, nearest_target
 
@@ -14,16 +15,23 @@ _NONE = "No torch and CUDA that cuwheel can build with would do"
 
 
 def with_command(error: OtherStackError, args: argparse.Namespace) -> CuwheelError:
-    way_on = _other_torch(error, args) if error.target.installed_torch else _other_target(error, args)
+    is_for_environment = error.target.installed_torch
+    way_on = (
+        other_torch(error, TargetArguments(args).host.machine)
+        if is_for_environment
+        else _other_target(error, args)
+    )
     kind = InputError if isinstance(error, InputError) else BuildError
     return kind(error.message, f"{way_on}\n{error.fix}".strip())
 
 
-def _other_torch(error: OtherStackError, args: argparse.Namespace) -> str:
-    machine = TargetArguments(args).host.machine
+def other_torch(error: OtherStackError, machine: Machine, is_planned: bool = False) -> str:
+    """A torch that `is_planned` is not installed yet, so the way to another is to ask for that."""
     build = torch_builds.nearest_to_build_with(machine, error.accepts)
     if build is None:
         return f"{_NONE} with this Python and GPU."
+    if is_planned:
+        return f"The nearest torch that would do is {build}. Require torch=={build}."
     command = wording.doctor_fix(machine, "--torch", str(build))
     return f"The nearest torch that would do is {build}. Install it, and then try again:\n  {command}"
 

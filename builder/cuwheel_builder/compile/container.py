@@ -14,9 +14,9 @@ from contextlib import suppress
 from cuwheel.core.errors import BuildError, InputError
 from cuwheel.core.process import run
 from cuwheel.environment.own import advice_for_extra
+from cuwheel.projects.cache import build_cache
 from cuwheel_builder.compile.backends import BackendCall
 from cuwheel_builder.compile.settings import CONTAINER_SOURCE
-from cuwheel_builder.filesystem.cache import build_cache
 from cuwheel_builder.recipe.targets import Target
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from cuwheel.core.files import write_text
-from cuwheel_builder.filesystem.cache import build_cache
+from cuwheel.projects.cache import build_cache
 from cuwheel_builder.launcher.config import Unit
 from cuwheel_builder.recipe.model import Recipe
 from cuwheel_builder.recipe.targets import Target

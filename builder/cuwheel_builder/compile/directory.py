@@ -17,11 +17,11 @@ from pathlib import Path
 from installer.scripts import Script
 
 from cuwheel.core.files import remove_tree
+from cuwheel.core.links import link, link_missing
 from cuwheel.installing.scripts import generate_script
+from cuwheel.projects.cache import build_cache
 from cuwheel_builder import launcher
 from cuwheel_builder.compile.roots import KEEP, claim_root
-from cuwheel_builder.filesystem.cache import build_cache
-from cuwheel_builder.filesystem.links import link, link_missing
 from cuwheel_builder.launcher.config import PACKAGE
 from cuwheel_builder.removed.shadows import write_shadows
 from cuwheel_builder.removed.table import RemovedApi, absent_apis

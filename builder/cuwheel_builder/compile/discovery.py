@@ -12,13 +12,13 @@ from packaging.version import Version
 from cuwheel.core.errors import BuildError
 from cuwheel.core.files import write_text
 from cuwheel.core.progress import Progress
+from cuwheel.projects.cache import build_cache, digest
 from cuwheel.wheel.archive import Archive
 from cuwheel.wheel.facts import facts_from_name
 from cuwheel.wheel.linked import is_library_name
 from cuwheel_builder.compile.inputs import source_inputs
 from cuwheel_builder.compile.passes import BackendRunner
 from cuwheel_builder.compile.supervise import ConfigureError, OutOfTimeError
-from cuwheel_builder.filesystem.cache import build_cache, digest
 from cuwheel_builder.modules import module_of
 from cuwheel_builder.recipe.model import Recipe
 from cuwheel_builder.removed.explain import RemovedApiError
@@ -29,6 +29,10 @@ class MisnamedError(BuildError):
 
     name: str
     version: str
+
+
+class NoKernelsError(BuildError):
+    """The build would compile no CUDA unit."""
 
 
 @dataclass(frozen=True)
@@ -44,16 +48,20 @@ class Discovery:
     """The flags for debug information that the source gave, and the launcher left out."""
 
 
-def discover(runner: BackendRunner) -> Discovery:
-    """Run the discovery pass, unless a complete one is remembered, and check it against the recipe."""
+def discover(runner: BackendRunner, *, is_all: bool) -> Discovery:
+    """Run the discovery pass, unless a complete one is remembered, and check it against the recipe.
+
+    `is_all` says that no build follows, which would show what an incomplete pass has missed.
+    """
     recipe = runner.root.toolchain.target.recipe
     found = _remembered(runner)
     if found is None:
         runner.listener(Progress("note", "listing the units"))
         found = _discover_anew(runner)
-    if found.wheel and not found.cuda_units and not recipe.build.runtime_kernels:
-        raise BuildError(
-            f"The build of {recipe.name} would compile no CUDA unit, so its wheel would have no device code."
+    if (found.wheel or is_all) and not found.cuda_units and not recipe.build.runtime_kernels:
+        cause = "would compile no CUDA unit, so its wheel would have no device code"
+        raise NoKernelsError(
+            f"The build of {recipe.name} {cause if found.wheel else 'showed no CUDA unit before it stopped'}."
             + runner.supervisor.remarks_on_cuda(),
             "Many packages skip CUDA unless a setting forces it: give that under build.env or build.cmake.\n"
             "If its kernels are compiled at run time, set build.runtime_kernels.\n"
@@ -97,7 +105,7 @@ def _discover_anew(runner: BackendRunner) -> Discovery:
     if isinstance(failure, ConfigureError | RemovedApiError) or (failure and not found.units):
         raise failure
     if failure:
-        runner.listener(Progress("warning", _stopped_early(failure)))
+        runner.listener(Progress("warning", _stopped_early(failure, runner)))
     return found
 
 
@@ -117,8 +125,12 @@ def _so_far(runner: BackendRunner) -> Discovery:
     return Discovery([unit.name for unit in units], cuda_units, runner.pretend_gpu, dropped_flags=dropped)
 
 
-def _stopped_early(failure: BuildError) -> str:
-    return f"Units may be missing, as a later step failed, perhaps on a placeholder. {failure.message}"
+def _stopped_early(failure: BuildError, runner: BackendRunner) -> str:
+    cause = next((line for line in reversed(failure.message.splitlines()) if "Error: " in line), None)
+    return (
+        "Units may be missing, as a later step failed, perhaps on a placeholder.\n"
+        f"{cause or failure.message}\nThe whole log is {runner.supervisor.log}"
+    )
 
 
 def _require_checked_files(libraries: list[str], recipe: Recipe) -> None:
@@ -155,5 +167,11 @@ def _file(runner: BackendRunner) -> Path:
     recipe, build = target.recipe, target.recipe.build
     needs = [build.requires, build.recipes, build.libraries, build.optional_libraries, build.network]
     needs.append(build.debug_info)
-    key = digest(source_inputs(recipe), str(recipe.arch), target.variant, target.platform, needs)
+    key = digest(
+        source_inputs(recipe, with_native_code=False),
+        str(recipe.arch),
+        target.variant,
+        target.platform,
+        needs,
+    )
     return build_cache("sources") / f"discovery-{key}.json"

@@ -10,8 +10,8 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from cuwheel.core.files import sha256_of
+from cuwheel.projects.cache import digest
 from cuwheel.wheel.metadata import RESTORED, record_bytes
-from cuwheel_builder.filesystem.cache import digest
 from cuwheel_builder.recipe.model import Recipe
 from cuwheel_builder.recipe.targets import InstalledTorch, Target, needed_targets
 from cuwheel_builder.source.prepare import directory_digest, patch_files
@@ -61,11 +61,12 @@ def inputs_digest(target: Target) -> str:
     return hashlib.sha256(build_record(target)).hexdigest()
 
 
-def source_inputs(recipe: Recipe) -> dict[str, Any]:
-    """The inputs that decide which units there are."""
+def source_inputs(recipe: Recipe, *, with_native_code: bool = True) -> dict[str, Any]:
+    """The inputs that decide what is compiled. Which units there are does not depend on their code."""
     # A URL or a path may hold a secret, and says nothing that the hash does not.
     source = asdict(recipe.source) | {
-        "path": recipe.source.path and {"sha256": directory_digest(recipe)},
+        "path": recipe.source.path
+        and {"sha256": directory_digest(recipe, with_native_code=with_native_code)},
         "archive": bool(recipe.source.archive),
         "downloads": [asdict(replace(each, url="")) for each in recipe.source.downloads],
     }

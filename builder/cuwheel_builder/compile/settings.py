@@ -6,12 +6,12 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from cuwheel.projects.cache import build_cache, digest
 from cuwheel.variants.releases import cxx_standard
 from cuwheel.variants.versions import version_tuple
 from cuwheel_builder.compile import libstdcxx
 from cuwheel_builder.compile.cmake import toolchain_file
 from cuwheel_builder.compile.directory import BuildDir
-from cuwheel_builder.filesystem.cache import build_cache, digest
 from cuwheel_builder.launcher.config import PACKAGE, LauncherConfig, Tool
 from cuwheel_builder.removed.shadows import restoration_of
 from cuwheel_builder.toolchain.msvc import system_variables

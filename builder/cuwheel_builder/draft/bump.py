@@ -7,9 +7,9 @@ import yaml
 from packaging.requirements import Requirement
 
 from cuwheel.core.errors import InputError
+from cuwheel.projects import git
 from cuwheel_builder.draft.origin import from_index
 from cuwheel_builder.recipe.model import Recipe
-from cuwheel_builder.source import git
 
 KeyPath = tuple[str, ...]
 
@@ -58,7 +58,10 @@ def _new_source(recipe: Recipe, version: str | None, revision: str | None) -> di
     repository = str(local) if "://" not in source.git and local.is_dir() else source.git
     for candidate in [revision] if revision else [f"v{version}", version]:
         with suppress(InputError):
-            return {("version",): version, ("source", "commit"): git.resolve_commit(repository, candidate)}
+            return {
+                ("version",): version,
+                ("source", "commit"): git.Repository(repository).commit_of(candidate),
+            }
     raise InputError(
         f"{source.git} has no branch or tag {revision or f'v{version} or {version}'}.",
         "Give a tag, a branch or a whole commit with --revision.",

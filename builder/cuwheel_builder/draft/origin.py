@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import parse_qs, urlsplit
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
@@ -16,19 +15,19 @@ from packaging.version import InvalidVersion, Version
 from cuwheel.core.errors import InputError
 from cuwheel.core.files import sha256_of
 from cuwheel.documents.shipped import shipped_files
-from cuwheel.documents.validators import NAME, RELATIVE_PATH
+from cuwheel.documents.validators import NAME
+from cuwheel.projects import git
+from cuwheel.projects.downloads import fetch_unpinned, is_url
+from cuwheel.projects.metadata import Project
+from cuwheel.projects.reference import ARCHIVES, is_project_directory, parse_reference
 from cuwheel.sources.channel_file import load_channels, shipped_channels, strangers_names
 from cuwheel.variants.names import normalize_name
 from cuwheel.wheel.headers import Headers
-from cuwheel_builder.draft.metadata import Project
 from cuwheel_builder.draft.scan import Scan, scan_source
 from cuwheel_builder.recipe.model import SourceSpec
-from cuwheel_builder.source import git
-from cuwheel_builder.source.downloads import fetch_unpinned, is_url
 from cuwheel_builder.source.package_index import NoSuchProjectError, newest_sdist
 from cuwheel_builder.source.prepare import fetch_source, inside
 
-_ARCHIVES = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar", ".zip")
 _NEAR = 0.8
 
 
@@ -74,7 +73,7 @@ class Origin:
 
 def as_requirement(given: str) -> Requirement | None:
     """None if the argument looks like a path or a URL, which is never looked up as a name."""
-    if given.lower().endswith((*_ARCHIVES, ".yaml", ".yml", ".whl")):
+    if given.lower().endswith((*ARCHIVES, ".yaml", ".yml", ".whl")):
         return None
     try:
         requirement = Requirement(given)
@@ -84,11 +83,7 @@ def as_requirement(given: str) -> Requirement | None:
 
 
 def is_archive(given: str) -> bool:
-    return given.lower().endswith(_ARCHIVES)
-
-
-def is_project_directory(given: str) -> bool:
-    return any(Path(given, name).is_file() for name in ("pyproject.toml", "setup.py"))
+    return given.lower().endswith(ARCHIVES)
 
 
 @contextmanager
@@ -114,7 +109,7 @@ def opened(given: str, *, check_spelling: bool = True) -> Iterator[Origin]:
 
 def _pinned(given: str, check_spelling: bool) -> tuple[SourceSpec, str, str | None]:
     if given.startswith("git+"):
-        return _from_git(given.removeprefix("git+"))
+        return _from_git(given)
     if is_url(given):
         url = given.partition("#")[0]
         listed = re.search(r"#sha256=([0-9a-f]{64})$", given)
@@ -158,23 +153,21 @@ def from_index(requirement: Requirement, check_spelling: bool = False) -> tuple[
 
 
 def _from_git(given: str) -> tuple[SourceSpec, str, str | None]:
-    """Read pip's form, `URL[@REVISION][#subdirectory=PATH]`."""
     try:
-        parts = urlsplit(given)
-        directory = parse_qs(parts.fragment).get("subdirectory")
-        subdirectory = RELATIVE_PATH.parse(directory[0]) if directory else None
+        reference = parse_reference(
+            given if "://" in given else f"git+file:///{Path(given[4:]).absolute().as_posix().lstrip('/')}"
+        )
     except ValueError as failure:
-        raise InputError(f"git+{given} is not valid: {failure}.", "Write it as for pip.") from None
-    if parts.password or (parts.username and is_url(given)):
+        raise InputError(f"The git URL is not valid: {failure.args[0]}", "Write it as for pip.") from None
+    url = str(reference.git)
+    if reference.secret_url != url:
         raise InputError(
             "The git URL has credentials in it, which would be written into the wheel's build record.",
             "Leave them out, and let git's credential helper or ssh supply them.",
         )
-    path, _, revision = parts.path.partition("@")
-    url = f"{parts.scheme}://{parts.netloc}{path}" if parts.scheme else str(Path(path).absolute())
-    commit = git.resolve_commit(url, revision or None)
-    source = SourceSpec(git=url, commit=commit, submodules=True, subdirectory=subdirectory)
-    return source, Path(subdirectory or path).name.removesuffix(".git"), revision or None
+    commit = git.Repository(url).commit_of(reference.revision)
+    source = SourceSpec(git=url, commit=commit, submodules=True, subdirectory=reference.subdirectory)
+    return source, Path(reference.subdirectory or url).name.removesuffix(".git"), reference.revision
 
 
 def _public(version: str) -> str | None:

@@ -10,6 +10,8 @@ from cuwheel.core.errors import InputError
 from cuwheel.core.files import write_text
 from cuwheel.core.progress import Listener, Progress
 from cuwheel.documents.shipped import find_shipped, wrong_kind_error
+from cuwheel.projects.cache import build_cache, create_once, digest
+from cuwheel.projects.reference import is_project_directory
 from cuwheel_builder.draft import guess
 from cuwheel_builder.draft.bump import moved
 from cuwheel_builder.draft.origin import (
@@ -17,11 +19,9 @@ from cuwheel_builder.draft.origin import (
     as_requirement,
     from_index,
     is_archive,
-    is_project_directory,
     opened,
 )
 from cuwheel_builder.draft.text import draft_text
-from cuwheel_builder.filesystem.cache import build_cache, create_once, digest
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.model import Recipe, SourceSpec, TargetGroup
 
@@ -45,9 +45,14 @@ def recipe_for(given: str, default_target: DefaultTarget, listener: Listener, dr
         raise wrong_kind_error("manifests", given)
     with opened(given, check_spelling=not draft) as origin:
         listener(Progress("note", f"Chose {origin.description}"))
-        if not draft and origin.project.field("version") and (file := find_shipped("recipes", origin.name)):
-            return _reused(load_recipe(str(file)), origin.source, origin.version, listener)
-        return _drafted(origin, default_target)
+        return _drafted(origin, default_target) if draft else recipe_of(origin, default_target, listener)
+
+
+def recipe_of(origin: Origin, default_target: DefaultTarget, listener: Listener) -> Recipe:
+    """The shipped recipe of the package that a source holds, with this source. Without one, a draft."""
+    if origin.project.field("version") and (file := find_shipped("recipes", origin.name)):
+        return _reused(load_recipe(str(file)), origin.source, origin.version, listener)
+    return _drafted(origin, default_target)
 
 
 def _require_sdist(recipe: Recipe) -> None:

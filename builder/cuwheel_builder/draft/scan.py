@@ -4,13 +4,12 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cuwheel.sources.sdists import CUDA_HEADERS, NATIVE_SUFFIXES, READ_OF_A_FILE, included_headers
+from cuwheel.projects.files import NATIVE_SUFFIXES, list_files
+from cuwheel.projects.needs import CUDA_HEADERS, FINDS_TORCH, READ_OF_A_FILE, included_headers
 from cuwheel_builder.finish.licenses import is_license_name
-from cuwheel_builder.source.prepare import source_files
 
 _KERNEL = re.compile(rb"__global__|<<<|thrust::|cub::")
 _OPTION = re.compile(rb"^\s*(?:\w+_)?option\s*\(\s*(\w+)", re.IGNORECASE | re.MULTILINE)
-_FINDS_TORCH = re.compile(rb"find_package\s*\(\s*Torch\b", re.IGNORECASE)
 
 
 @dataclass
@@ -36,7 +35,7 @@ class Scan:
 
 def scan_source(top: Path) -> Scan:
     scan = Scan()
-    for file in source_files(top):
+    for file in list_files(top).files:
         suffix = file.suffix.lower()
         scan.has_license_text |= is_license_name(file.name)
         if (
@@ -55,5 +54,5 @@ def scan_source(top: Path) -> Scan:
                 depth = len(file.relative_to(top).parts)
                 for name in map(bytes.decode, _OPTION.findall(text)):
                     scan.cmake_options[name] = min(depth, scan.cmake_options.get(name, depth))
-                scan.cmake_finds_torch |= bool(_FINDS_TORCH.search(text))
+                scan.cmake_finds_torch |= bool(FINDS_TORCH.search(text))
     return scan

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import yaml
 
+from cuwheel.projects.downloads import is_url
 from cuwheel_builder.draft import guess
 from cuwheel_builder.draft.origin import Origin
 from cuwheel_builder.recipe.model import SourceSpec, TargetGroup
-from cuwheel_builder.source.downloads import is_url
 
 DEFAULT_ARCH = "8.6+PTX"
 

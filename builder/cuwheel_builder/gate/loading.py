@@ -10,9 +10,9 @@ from pathlib import Path
 import pefile
 
 from cuwheel.core.errors import BuildError
+from cuwheel.core.links import link, link_missing
 from cuwheel.core.process import run
 from cuwheel.wheel.facts import WheelFacts
-from cuwheel_builder.filesystem.links import link, link_missing
 from cuwheel_builder.finish.context import FinishContext
 from cuwheel_builder.modules import is_module, module_of
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from cuwheel.core.errors import InputError
-from cuwheel.environment.interpreter import Interpreter, read_interpreter
+from cuwheel.environment.interpreter import Interpreter, package_directories, read_interpreter
 from cuwheel.fit import torch_builds, wording
 from cuwheel.machine.described import described_driver
 from cuwheel.machine.model import Machine
@@ -98,16 +98,6 @@ class Host:
         return InstalledTorch(
             torch.version, torch.directory.absolute(), package_directories(self.interpreter)
         )
-
-
-def package_directories(interpreter: Interpreter) -> tuple[Path, ...]:
-    """Its sys.path without the standard library, for another Python of the same version to import from."""
-    standard = {interpreter.paths[name] for name in ("stdlib", "platstdlib")}
-    return tuple(
-        path
-        for path in interpreter.sys_path
-        if path.is_dir() and path not in standard and path.name not in ("lib-dynload", "DLLs")
-    )
 
 
 def archs_for(gpus: Sequence[Arch], cuda: str) -> ArchList:

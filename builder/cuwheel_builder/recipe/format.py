@@ -10,6 +10,7 @@ from packaging.licenses import InvalidLicenseExpression, canonicalize_license_ex
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
 
+from cuwheel.core.formatting import parse_duration
 from cuwheel.documents import tree, validators
 from cuwheel.documents.schema import Key, ListOf, MapOf, Scalar, Struct
 from cuwheel.documents.shipped import locate, locate_shipped, wrong_kind_error
@@ -39,8 +40,6 @@ from cuwheel_builder.recipe.model import (
 from cuwheel_builder.recipe.sets import ALL, TargetSet, parse_specifier, parse_torch
 
 FORMAT = 1
-
-_SECONDS = {"s": 1, "m": 60, "h": 3600}
 
 
 def _matching(pattern: str, expected: str) -> Scalar[str]:
@@ -81,14 +80,6 @@ def _expression(text: str) -> str:
 
 def _or_set(parse: Callable[[str], str], *examples: str) -> Scalar[str | SpecifierSet]:
     return Scalar(lambda text: parse_specifier(text) or parse(text), examples=examples)
-
-
-def parse_duration(text: str) -> float:
-    part = r"(\d{1,6}(?:\.\d+)?)([smh])"
-    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(part, text[:100]))
-    if not re.fullmatch(f"({part})+", text) or not seconds:
-        raise ValueError(f"{text[:100]!r} is not a duration; write one like 90s, 45m or 5h30m")
-    return seconds
 
 
 def _commit(text: str) -> str:

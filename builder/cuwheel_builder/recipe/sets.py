@@ -12,7 +12,6 @@ from cuwheel.variants.versions import version_tuple
 from cuwheel_builder.recipe.model import TargetGroup
 
 ALL = "all"
-OLDEST_PYTHON = "3.9"
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ def buildable_pythons(torch: str | None) -> list[str]:
     """The Pythons of this torch, or of any, on which the launcher runs."""
     rows = map(releases.nearest_torch_release, [torch] if torch else releases.TORCH_RELEASES)
     pythons = sorted({each for row in rows for each in row.pythons}, key=version_tuple)
-    return [each for each in pythons if version_tuple(each) >= version_tuple(OLDEST_PYTHON)]
+    return [each for each in pythons if version_tuple(each) >= version_tuple(releases.OLDEST_PYTHON_TO_BUILD)]
 
 
 def latest_patch(torch: str) -> str:

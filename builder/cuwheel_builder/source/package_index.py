@@ -14,8 +14,8 @@ from cuwheel.core.errors import InputError, IntegrityError, TransferError
 from cuwheel.fetch.documents import read_page
 from cuwheel.fetch.locations import parse_location
 from cuwheel.fetch.pip_config import pip_settings
+from cuwheel.projects.downloads import fetch_pinned, fetch_unpinned, is_url
 from cuwheel.variants.specifiers import pins_one_version
-from cuwheel_builder.source.downloads import fetch_pinned, fetch_unpinned, is_url
 
 if TYPE_CHECKING:
     from pypi_simple import DistributionPackage

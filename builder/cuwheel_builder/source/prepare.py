@@ -1,35 +1,33 @@
 """Put a recipe's source, patched, into a directory. None of its code runs here."""
 
-import hashlib
 import os
 import shutil
-from collections.abc import Iterator
-from fnmatch import fnmatch
 from pathlib import Path
 
 from cuwheel.core.errors import BuildError, InputError
-from cuwheel.core.files import sha256_of
+from cuwheel.core.links import link
+from cuwheel.projects import git
+from cuwheel.projects.archives import unpack_sdist
+from cuwheel.projects.cache import digest
+from cuwheel.projects.downloads import fetch_file
+from cuwheel.projects.files import NATIVE_SUFFIXES, Listing, list_files
 from cuwheel_builder.recipe.model import Recipe, SourceSpec
-from cuwheel_builder.source import git
-from cuwheel_builder.source.downloads import fetch_file
 from cuwheel_builder.source.package_index import fetch_sdist
-from cuwheel_builder.source.sdist import unpack_sdist
-
-# What working in a directory leaves behind. A stale build/ or egg-info would find its way into the wheel.
-_IGNORED = (".git", "__pycache__", ".*_cache", ".venv", "*.egg-info")
-_IGNORED_AT_TOP = ("build", "dist")
 
 
 def prepare_source(recipe: Recipe, into: Path) -> None:
     source = recipe.source
     if source.path:
-        for name, file in _directory_files(recipe):
-            (into / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(file, into / name)
+        listing = _listing(recipe)
+        for file in listing.files:
+            (copy := into / listing.name_of(file)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, copy)
+        for path in listing.data:
+            link(into / listing.name_of(path), path)
     else:
         fetch_source(source, recipe.directory, into)
     for extra in source.extras:
-        _copy(git.checkout(extra.git, extra.commit, False, recipe.directory), inside(into, extra.into))
+        _copy(_checkout(extra.git, extra.commit, False, recipe.directory), inside(into, extra.into))
     for download in source.downloads:
         file, path = fetch_file(download.url, download.sha256, recipe.directory), inside(into, download.into)
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -51,7 +49,7 @@ def fetch_source(source: SourceSpec, beside: Path, into: Path) -> None:
     elif source.sdist and source.sha256:
         unpack_sdist(fetch_sdist(source.sdist, source.sha256), into)
     elif source.git and source.commit:
-        _copy(git.checkout(source.git, source.commit, source.submodules, beside), into)
+        _copy(_checkout(source.git, source.commit, source.submodules, beside), into)
 
 
 def inside(directory: Path, relative: str) -> Path:
@@ -73,33 +71,32 @@ def patch_files(recipe: Recipe) -> list[Path]:
     return files
 
 
-def directory_digest(recipe: Recipe) -> str:
-    """One hash for the names and contents of a `path` source."""
-    listing = "".join(f"{sha256_of(file)}  {name}\n" for name, file in sorted(_directory_files(recipe)))
-    return hashlib.sha256(os.fsencode(listing)).hexdigest()
+def directory_digest(recipe: Recipe, *, with_native_code: bool = True) -> str:
+    """One hash for the names and contents of a `path` source. Of native code, the names may do."""
+    listing = _listing(recipe)
+    if with_native_code:
+        return listing.digest()
+    others = listing.digest(lambda file: file.suffix not in NATIVE_SUFFIXES)
+    return digest(others, list(map(listing.name_of, listing.files)))
 
 
-def _directory_files(recipe: Recipe) -> Iterator[tuple[str, Path]]:
+def _listing(recipe: Recipe) -> Listing:
     top = recipe.directory / (recipe.source.path or ".").replace("\\", "/")
     if not top.is_dir():
         raise InputError(
             f"{recipe.file}: source.path: {top} is not a directory.", "The path is relative to the recipe."
         )
+    listing = list_files(top)
     # A recipe may lie in its own source; a new target in it must not change the other wheels.
-    files = (file for file in source_files(top) if not _belongs_to_recipe(file, recipe))
-    return ((file.relative_to(top).as_posix(), file) for file in files)
+    listing.files = [file for file in listing.files if not _belongs_to_recipe(file, recipe)]
+    return listing
 
 
-def source_files(top: Path) -> Iterator[Path]:
-    for directory, directories, files in os.walk(top, followlinks=True):
-        ignored = _IGNORED + (_IGNORED_AT_TOP if Path(directory) == top else ())
-        directories[:] = [
-            name
-            for name in directories
-            if not any(fnmatch(name, pattern) for pattern in ignored)
-            and not Path(directory, name, "pyvenv.cfg").exists()
-        ]
-        yield from filter(Path.is_file, (Path(directory, name) for name in files if name != ".git"))
+def _checkout(repository: str, commit: str, submodules: bool, beside: Path) -> Path:
+    """`repository` may be a path relative to `beside`."""
+    is_path = "://" not in repository and (beside / repository).is_dir()
+    url = str((beside / repository).resolve()) if is_path else repository
+    return git.Repository(url).checkout(commit, submodules=submodules)
 
 
 def _belongs_to_recipe(file: Path, recipe: Recipe) -> bool:

@@ -8,7 +8,7 @@ from pathlib import Path
 import rattler
 
 from cuwheel.core.errors import TransferError
-from cuwheel_builder.filesystem.cache import build_cache
+from cuwheel.projects.cache import build_cache
 from cuwheel_builder.recipe.targets import MANYLINUX_GLIBC
 from cuwheel_builder.toolchain.locks import Files
 from cuwheel_builder.toolchain.policy import conda_subdir

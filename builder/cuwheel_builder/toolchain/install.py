@@ -6,10 +6,10 @@ from pathlib import Path
 
 from cuwheel.core.errors import BuildError, UnchangeableError
 from cuwheel.core.formatting import shell_command, size_text
+from cuwheel.core.links import link, link_missing
 from cuwheel.core.progress import Listener, Progress
+from cuwheel.projects.cache import build_cache, create_once, digest
 from cuwheel.variants.releases import toolkits
-from cuwheel_builder.filesystem.cache import build_cache, create_once, digest
-from cuwheel_builder.filesystem.links import link, link_missing
 from cuwheel_builder.recipe.targets import InstalledTorch, Target, all_targets
 from cuwheel_builder.toolchain import conda, wheels
 from cuwheel_builder.toolchain.layout import Toolchain, python_in, site_in

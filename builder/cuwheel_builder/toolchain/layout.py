@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cuwheel_builder.filesystem.cache import digest
+from cuwheel.projects.cache import digest
 from cuwheel_builder.recipe.targets import Target
 from cuwheel_builder.toolchain.locks import Files, Role
 from cuwheel_builder.toolchain.msvc import Msvc

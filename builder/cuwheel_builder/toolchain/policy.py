@@ -11,6 +11,7 @@ from packaging.version import Version
 
 from cuwheel.core.errors import InputError
 from cuwheel.variants.releases import (
+    OLDEST_PYTHON_TO_BUILD,
     TORCH_RELEASES,
     default_has_cuda,
     nearest_torch_release,
@@ -20,7 +21,6 @@ from cuwheel.variants.releases import (
     torch_builds,
     torch_release,
 )
-from cuwheel_builder.recipe.sets import OLDEST_PYTHON
 from cuwheel_builder.recipe.targets import Target
 from cuwheel_builder.toolchain.stacks import NoToolchainError
 
@@ -57,9 +57,9 @@ def require_buildable(target: Target) -> None:
             "",
             target,
         )
-    if Version(target.python.removesuffix("t")) < Version(OLDEST_PYTHON):
+    if Version(target.python.removesuffix("t")) < Version(OLDEST_PYTHON_TO_BUILD):
         raise InputError(
-            f"cuwheel cannot build for Python {target.python}.", f"Use {OLDEST_PYTHON} or later."
+            f"cuwheel cannot build for Python {target.python}.", f"Use {OLDEST_PYTHON_TO_BUILD} or later."
         )
     if target.torch and not target.installed_torch:
         _require_torch_build(target, target.torch)

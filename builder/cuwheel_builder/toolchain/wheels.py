@@ -20,8 +20,8 @@ from cuwheel.core.process import run
 from cuwheel.fetch.fetcher import Fetcher
 from cuwheel.fetch.locations import parse_location
 from cuwheel.fetch.request import DownloadRequest
+from cuwheel.projects.cache import build_cache
 from cuwheel.variants.tags import platform_tags
-from cuwheel_builder.filesystem.cache import build_cache
 from cuwheel_builder.recipe.targets import MANYLINUX_GLIBC, Target
 from cuwheel_builder.source.package_index import configured_index
 from cuwheel_builder.toolchain.locks import Files

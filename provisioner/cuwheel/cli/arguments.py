@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -21,6 +21,33 @@ def add_build_arguments(parser: argparse.ArgumentParser) -> None:
         help="a variable for the source's build; repeatable",
     )
     parser.add_argument("--debug-info", action="store_true", help="keep the source's -lineinfo, -g and -G")
+
+
+def add_line_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("as with pip and uv").add_argument
+    for flags, metavar, meaning in (
+        (("-e", "--editable"), "DIR", "use this project's Python files in place"),
+        (("-c", "--constraint"), "FILE", "limit versions by this file"),
+        (("--extra",), "E", "take this extra of a pyproject.toml"),
+        (("--group",), "G", "take this dependency group of a pyproject.toml"),
+        (("--only-binary",), "NAMES", "build no sdist of these packages, or of :all:"),
+        (("--no-binary",), "NAMES", "take no wheel of these packages, or of :all:"),
+    ):
+        add(*flags, metavar=metavar, action="append", default=[], help=meaning)
+    add("--pre", action="store_true", help="take pre-releases too")
+
+
+def line_keywords(args: argparse.Namespace) -> dict[str, Any]:
+    """The flags of `add_line_arguments` and `add_build_arguments` as the API's keywords."""
+    lists = {
+        "editables": args.editable,
+        "constraint_files": args.constraint,
+        "extras": args.extra,
+        "groups": args.group,
+    }
+    lists |= {"only_binary": args.only_binary, "no_binary": args.no_binary}
+    builds = {"build": args.build, "build_env": dict(args.build_env), "debug_info": args.debug_info}
+    return {key: value for key, value in lists.items() if value} | builds | {"prereleases": args.pre}
 
 
 def parse_variable(text: str) -> tuple[str, str]:

@@ -1,13 +1,13 @@
 """Install the wheels that fit this machine: all of them, or none.
 
-Give packages by name, wheel files or their URLs, or else one manifest and perhaps some of its packages.
+Give what pip takes: names, wheels, directories, sdists and git URLs. Or give one manifest, and perhaps some
+of its packages. A source is built for this torch and GPU, with no CUDA toolkit of your own.
 Each wheel is checked against its SHA-256 and judged by its binaries before anything changes. Missing
 dependencies are added, and torch is never touched. Run again, it repairs missing files.
 """
 
 import argparse
 
-from cuwheel.cli.arguments import add_build_arguments
 from cuwheel.cli.events import emit, reporting
 from cuwheel.cli.output import echo
 from cuwheel.cli.searching import add_origin_argument
@@ -32,15 +32,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_machine_argument(parser)
     parser.add_argument("-U", "--upgrade", action="store_true", help="search even if what is installed fits")
     for flag, meaning in {
-        "--dry-run": "say what would change, and download no wheel",
-        "--build": "build for this environment what has no published wheel that fits",
+        "--dry-run": "say what would change, and neither download a wheel nor build one",
         "--warm": "then precompile PTX into the driver's cache",
         "--reinstall": "write the packages again even if they look whole",
         "--compile": "compile bytecode now and not on first import",
         "--break-system-packages": "install into an externally managed Python",
     }.items():
         parser.add_argument(flag, action="store_true", help=meaning)
-    add_build_arguments(parser)
     add_origin_argument(parser)
     add_link_mode_argument(parser)
 
@@ -55,9 +53,6 @@ def run(args: argparse.Namespace) -> int:
             python=python,
             machine=args.machine,
             dry_run=args.dry_run,
-            build=args.build,
-            build_env=dict(args.build_env),
-            debug_info=args.debug_info,
             warm=args.warm and args.json,
             reinstall=args.reinstall,
             bytecode=args.compile,
@@ -72,7 +67,7 @@ def run(args: argparse.Namespace) -> int:
     elif args.dry_run:
         show_outcome(outcome, IN_A_DRY_RUN)
         if outcome.unresolved:
-            echo(f"Only a download shows what these require: {', '.join(outcome.unresolved)}")
+            echo(f"Only a download or a build shows what these require: {', '.join(outcome.unresolved)}")
         echo(f"Dry run: nothing was changed in {outcome.place}.")
     else:
         show_outcome(outcome)

@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
-from cuwheel.cli.arguments import add_verbose_argument
+from cuwheel.cli.arguments import add_build_arguments, add_line_arguments, add_verbose_argument, line_keywords
 from cuwheel.cli.events import add_json_argument
 from cuwheel.cli.output import echo, warn
 from cuwheel.cli.searching import add_search_arguments, search_keywords
 from cuwheel.cli.target import add_python_argument
-from cuwheel.core.cache import is_built_here
 from cuwheel.core.files import LinkMode
 from cuwheel.core.formatting import name_list
 from cuwheel.resolve.outcome import Outcome, Step
@@ -38,10 +37,11 @@ def add_request_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "names",
-        metavar="REQUIREMENT|WHEEL|URL|MANIFEST",
+        metavar="REQUIREMENT|WHEEL|SOURCE|MANIFEST",
         nargs="*",
         default=[],
-        help="a manifest comes first: a file, a directory, a URL or a shipped name",
+        help="a source is a directory, an sdist or git+URL. "
+        "A manifest comes first: a file, a directory, a URL or a shipped name",
     )
     add(
         "-r",
@@ -50,18 +50,26 @@ def add_request_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         action="append",
         default=[],
-        help="take the requirements in a requirements.txt or pyproject.toml",
+        help="take the requirements in a requirements.txt, pyproject.toml, environment.yml or pylock.toml",
     )
     _add_shared_arguments(parser)
     add("--no-deps", action="store_true", help="leave dependencies out")
     add_json_argument(parser)
+    add_source_building_arguments(parser)
     add_search_arguments(parser)
+
+
+def add_source_building_arguments(parser: argparse.ArgumentParser) -> None:
+    meaning = "build a package that has CUDA code and no published wheel that fits"
+    parser.add_argument("--build", action="store_true", help=meaning)
+    add_build_arguments(parser)
+    add_line_arguments(parser)
 
 
 def request_keywords(args: argparse.Namespace) -> dict[str, Any]:
     """The flags of `add_request_arguments` as the API's keywords."""
     request = {"requirement_files": args.requirement, "sources": args.source, "force": args.force}
-    return request | {"dependencies": not args.no_deps} | search_keywords(args)
+    return request | {"dependencies": not args.no_deps} | line_keywords(args) | search_keywords(args)
 
 
 def _add_shared_arguments(parser: argparse.ArgumentParser) -> None:
@@ -123,7 +131,13 @@ def _show_unchecked(gaps: Mapping[str, Sequence[str]]) -> None:
 
 def _described(step: Step, if_ordinary: str | None) -> str:
     level = step.verdict.level if step.verdict else None
-    origin = _origin(step.channel) if step.channel else None if step.pinned else if_ordinary
+    origin = f"from {step.channel}" if step.channel else None if step.pinned else if_ordinary
+    if step.source:
+        origin = (
+            "built from source"
+            if step.source.startswith(f"{step.wheel.name}==")
+            else f"built from {step.source}"
+        )
     remarks = [
         step.previous and f"was {step.previous}",
         None if step.action == "kept" else origin,
@@ -131,10 +145,6 @@ def _described(step: Step, if_ordinary: str | None) -> str:
     ]
     remark = "; ".join(filter(None, remarks))
     return f"{step.wheel.name} {step.wheel.version}" + (f" ({remark})" if remark else "")
-
-
-def _origin(channel: str) -> str:
-    return "built from source" if is_built_here(channel) else f"from {channel}"
 
 
 def _remark_on(step: Step) -> None:

@@ -88,6 +88,10 @@ class UnreadableSourceError(TransferError):
     """A source that the user named or configured cannot be read. No other may stand in for it."""
 
 
+class MissingFileError(TransferError):
+    """Every source has answered that it has no such file."""
+
+
 class BuildError(CuwheelError):
     """The build or its gate failed."""
 

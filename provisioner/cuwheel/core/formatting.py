@@ -34,6 +34,16 @@ def duration_text(seconds: float) -> str:
     return counted(max(1, round(seconds / 60)), "minute")
 
 
+def parse_duration(text: str) -> float:
+    part = r"(\d{1,6}(?:\.\d+)?)([smh])"
+    seconds = sum(
+        float(number) * {"s": 1, "m": 60, "h": 3600}[unit] for number, unit in re.findall(part, text[:100])
+    )
+    if not re.fullmatch(f"({part})+", text) or not seconds:
+        raise ValueError(f"{text[:100]!r} is not a duration; write one like 90s, 45m or 5h30m")
+    return seconds
+
+
 def join_names(words: Sequence[str], joint: str = "and") -> str:
     return f"{', '.join(words[:-1])} {joint} {words[-1]}" if len(words) > 1 else "".join(words)
 

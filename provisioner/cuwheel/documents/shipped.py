@@ -63,17 +63,27 @@ class ShippedRecipe(NamedTuple):
     version: Version
     is_from_index: bool
     """The recipe's source is an sdist, so it also serves the package's other releases."""
+    sha256: str | None
+    needs_torch: bool
+    cpu_time: str | None
 
 
 @cache
 def shipped_recipe(name: str) -> ShippedRecipe | None:
-    """The little that advice needs to know of a recipe. The builder, which may be absent, reads the rest."""
+    """What the resolver needs to know of a recipe. The builder, which may be absent, reads the rest."""
     if not (path := find_shipped("recipes", name)):
         return None
     import yaml
 
     recipe = yaml.safe_load(path.read_bytes())
-    return ShippedRecipe(Version(str(recipe["version"])), "sdist" in recipe["source"])
+    source = recipe["source"]
+    return ShippedRecipe(
+        Version(str(recipe["version"])),
+        "sdist" in source,
+        source.get("sha256"),
+        "torch" in recipe["targets"][0],
+        recipe.get("build", {}).get("cpu_time"),
+    )
 
 
 def find_shipped(kind: Shipped, name: str) -> Path | None:

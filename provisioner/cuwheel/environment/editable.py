@@ -1,10 +1,10 @@
-"""Find the files of an editable install, which its RECORD does not list."""
+"""Find the files of an editable install, which its RECORD does not list, and link its libraries to them."""
 
 import ast
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -70,3 +70,24 @@ def _lines(path: Path) -> list[str]:
         return list(filter(None, map(str.strip, path.read_text("utf-8-sig", "replace").splitlines())))
     except OSError:
         return []
+
+
+def link_libraries(packages: Iterable[Distribution]) -> None:
+    """Link the libraries of cuwheel's editable installs into their sources, where pip would put them.
+
+    An import finds them without that, but some packages look for a library beside `__file__`. A file of that
+    name stays, unless it is such a link.
+    """
+    for package in packages:
+        record = package.install_record
+        if not (record and record.project and record.project.editable):
+            continue
+        site, places = package.directory.parent, dict(_top_level(package))
+        for library in (entry.path for entry in package.libraries if entry.path.is_relative_to(site)):
+            top, *below = library.relative_to(site).parts
+            if below and top in places:
+                with suppress(OSError):  # The source may be read-only, and Windows needs a privilege.
+                    link = places[top].joinpath(*below)
+                    if link.is_symlink() and "site-packages" in link.readlink().parts:
+                        link.unlink()
+                    link.symlink_to(library)

@@ -2,10 +2,16 @@
 
 import json
 import re
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from cuwheel.core.errors import InputError
 from cuwheel.wheel.label import Label
+
+if TYPE_CHECKING:
+    from cuwheel.projects.reference import Reference
 
 INSTALL_RECORD = "cuwheel-install.json"
 
@@ -31,6 +37,8 @@ class InstallRecord:
     """The path or URL of the manifest that listed it."""
     label: Label | None = None
     """What its directory or channel said of it, where that is more than its name does."""
+    project: "Reference | None" = None
+    """The source that it was built from here."""
 
 
 def read_install_record(dist_info: Path) -> InstallRecord | None:
@@ -53,6 +61,7 @@ def read_install_record(dist_info: Path) -> InstallRecord | None:
                 source=_text(data.get("source"), "(index|find-links|github|hub) .+"),
                 manifest=_text(data.get("manifest"), ".+"),
                 label=_label(data.get("label")),
+                project=_reference(data.get("project")),
             )
     return None
 
@@ -66,10 +75,27 @@ def _label(data: object) -> Label | None:
     return Label(cuda, torch, data.get("torch_or_later") is True, expects=expects)
 
 
+def _reference(data: object) -> "Reference | None":
+    if data is None:
+        return None
+    from cuwheel.documents.tree import parse
+    from cuwheel.projects.schema import REFERENCE
+
+    with suppress(InputError):
+        return replace(REFERENCE, extensible=True).load(
+            parse(json.dumps(data), INSTALL_RECORD), INSTALL_RECORD
+        )
+    return None
+
+
 def _text(value: object, pattern: str) -> str | None:
     return value if isinstance(value, str) and re.fullmatch(pattern, value, re.ASCII) else None
 
 
 def format_install_record(record: InstallRecord) -> bytes:
     data = {"format": _FORMAT} | {key: value for key, value in asdict(record).items() if value is not None}
+    if record.project:
+        from cuwheel.projects.schema import REFERENCE
+
+        data["project"] = REFERENCE.dump(record.project)
     return (json.dumps(data, indent=2, ensure_ascii=False) + "\n").encode()

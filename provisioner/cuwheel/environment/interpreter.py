@@ -80,6 +80,16 @@ def read_interpreter(
         raise InputError(f"{executable} did not answer as Python does.", _FIX) from None
 
 
+def package_directories(interpreter: Interpreter) -> tuple[Path, ...]:
+    """Its sys.path without the standard library, for another Python of the same version to import from."""
+    standard = {interpreter.paths[name] for name in ("stdlib", "platstdlib")}
+    return tuple(
+        path
+        for path in interpreter.sys_path
+        if path.is_dir() and path not in standard and path.name not in ("lib-dynload", "DLLs")
+    )
+
+
 def _executable(python: str | Path | None) -> Path:
     if python is None:
         return Path(sys.executable)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from cuwheel.core.errors import CuwheelError, IntegrityError, TransferError
+from cuwheel.core.errors import CuwheelError, IntegrityError, MissingFileError, TransferError
 from cuwheel.fetch.locations import Location, redacted
 from cuwheel.variants.wheel_names import project_of_wheel
 
@@ -95,4 +95,5 @@ def all_failed(name: str, faults: Sequence[tuple[Location, SourceError]]) -> Cuw
     package = project_of_wheel(name)
     if any(isinstance(fault, MismatchError) for _, fault in faults):
         return IntegrityError(f"{name} does not match its pinned hash:{lines}", fix).about(package, "hash")
-    return TransferError(f"{name} could not be fetched:{lines}", fix).about(package)
+    kind = MissingFileError if all(isinstance(fault, NotFoundError) for _, fault in faults) else TransferError
+    return kind(f"{name} could not be fetched:{lines}", fix).about(package)

@@ -75,6 +75,7 @@ def of_release(machine: Machine, version: str) -> list[TorchBuild]:
 
 def obstacle(machine: Machine, build: TorchBuild) -> Problem | None:
     """What keeps PyTorch's own build of that name from using this machine's GPUs."""
+    build = build._replace(cuda=releases.early_default(build.version)) if not build.cuda else build
     if not build.cuda or build.cuda == ABSENT:
         return None
     for gpu in machine.gpus:

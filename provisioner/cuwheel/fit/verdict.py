@@ -33,6 +33,7 @@ Code = Literal[
     "numpy-abi",
     "exec-stack",
     "no-kernels",
+    "no-toolchain",
     "import-error",
 ]
 OF_TORCH = {"torch-missing", "torch-cpu", "torch-version", "torch-symbol", "cxx11abi", "cuda-major"}

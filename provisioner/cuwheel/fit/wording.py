@@ -88,6 +88,11 @@ _CAUSES = {
     "overwritten": "The copy of {names} is gone.",
     "lost-library": "{name} has lost {libraries}.",
     "no-kernels": "It has CUDA sources and no compiled kernels, so it needs nvcc when it first runs one.",
+    "no-toolchain-python": "To build its CUDA code takes Python {oldest} or later, and not {python}.",
+    "no-toolchain-torch": (
+        "{name} has CUDA code to build. That takes a torch for CUDA 12 or later, and not torch {torch}."
+    ),
+    "no-such-python": "{title} asks for Python {python}, for which there is no torch that cuwheel knows.",
     "only-a-front": "It has none of the libraries that it opens. Those come only with an extra.",
     "import-hangs": "`import {modules}` did not finish in {seconds:g} s.",
     "import-crashes": "`import {modules}` ended Python with {ending}. {last}",

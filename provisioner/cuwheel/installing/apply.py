@@ -100,9 +100,14 @@ class Installer:
             channel=wheel.channel.name if wheel.channel else PACKAGE_INDEX if is_from_index else None,
             source=source_text(wheel.channel) if wheel.channel else None,
             manifest=wheel.manifest,
+            project=wheel.project,
             label=None if label == facts_from_name(wheel.download.name).label else label,
         )
-        record = self._keeping_origin(planned, record) if planned.action == "repaired" else record
+        record = (
+            self._keeping_origin(planned, record)
+            if planned.action == "repaired" and not wheel.project
+            else record
+        )
         return stage_wheel(wheel.name, wheel.unpacked, record, self.environment, self.work)
 
     def _keeping_origin(self, planned: PlannedWheel, new: InstallRecord) -> InstallRecord:

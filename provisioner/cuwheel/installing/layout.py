@@ -1,6 +1,7 @@
 """Arrange an unpacked wheel in the work directories exactly as it will lie in the environment."""
 
 import configparser
+import json
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -55,6 +56,8 @@ def stage_wheel(
     staged = StagedWheel(name, {environment.scheme.purelib: wheel.directory})
     metadata = {"INSTALLER": b"cuwheel\n", INSTALL_RECORD: format_install_record(record)}
     metadata |= {"REQUESTED": b""} if record.pinned else {}
+    if direct_url := record.project and record.project.direct_url():
+        metadata["direct_url.json"] = json.dumps(direct_url).encode()
     for member in source.excluded:
         wheel.path_of(member).unlink()
     try:

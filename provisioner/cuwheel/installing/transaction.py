@@ -11,6 +11,7 @@ from cuwheel.environment.interpreter import Interpreter
 from cuwheel.environment.model import Environment, refuse_if_managed
 from cuwheel.environment.scheme import Scheme
 from cuwheel.environment.work import WorkDirectories
+from cuwheel.installing.builds import Builds
 from cuwheel.installing.recovery import environment_errors, locked_environment
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.plan import Plan
@@ -83,5 +84,6 @@ def transaction(
     if not break_system_packages:
         refuse_if_managed(interpreter)
     work = WorkDirectories(Scheme.of(interpreter), session.listener)
-    with environment_errors(interpreter), work, WheelLoader(session, work.new_path, link_mode) as loader:
+    loader = WheelLoader(session, work.new_path, link_mode, builder=Builds(interpreter, session))
+    with environment_errors(interpreter), work, loader:
         yield Transaction(interpreter, loader, work, break_system_packages, bytecode)

@@ -14,6 +14,8 @@ from cuwheel.documents import validators
 from cuwheel.fetch.locations import (
     Location,
 )
+from cuwheel.projects.reference import Reference
+from cuwheel.projects.schema import REFERENCE
 from cuwheel.wheel.facts import BuildRecord, Contents, WheelFacts, facts_from_name
 from cuwheel.wheel.label import Label
 
@@ -97,6 +99,14 @@ class Lock:
     """The digest of the manifest that it was resolved from."""
     wheels: tuple[ManifestEntry, ...] = ()
     """Those with facts are judged."""
+    projects: tuple[Reference, ...] = ()
+    """The sources that are built on each machine."""
+
+    @property
+    def published(self) -> list[ManifestEntry]:
+        """The wheels that were not built here. A sync record lists the others too."""
+        built = {project.name for project in self.projects}
+        return [entry for entry in self.wheels if entry.wheel.name not in built]
 
     def __str__(self) -> str:
         return f"{self.platform}, Python {self.python}" + (f", torch {self.torch}" if self.torch else "")
@@ -111,6 +121,7 @@ class Manifest:
     torch: str = ""
     """Both are version specifiers. `*` allows any."""
     requirements: tuple[str, ...] = ()
+    projects: tuple[Reference, ...] = ()
     sources: tuple[str, ...] = ()
     wheels: tuple[ManifestEntry, ...] = ()
     unbuilt: tuple[Unbuilt, ...] = ()
@@ -145,7 +156,12 @@ class Manifest:
         inputs = [self.python, self.torch, sorted(self.requirements), pins(self.wheels)]
         unbuilt = sorted({unbuilt.recipe for unbuilt in self.unbuilt})
         locks = [sorted(entry.sha256 for entry in lock.wheels) for lock in self.locks if with_locks]
-        return hashlib.sha256(json.dumps([inputs, unbuilt, locks]).encode()).hexdigest()
+        projects = [
+            *self.projects,
+            *(project for lock in self.locks if with_locks for project in lock.projects),
+        ]
+        more = [list(map(REFERENCE.dump, projects))] if projects else []
+        return hashlib.sha256(json.dumps([inputs, unbuilt, locks, *more]).encode()).hexdigest()
 
     @property
     def sums(self) -> dict[str, str]:

@@ -12,6 +12,7 @@ from cuwheel.documents.schema import Key, ListOf, Scalar, Struct
 from cuwheel.documents.shipped import wrong_kind_error
 from cuwheel.fetch.locations import Location, check_source, redacted
 from cuwheel.manifest.model import Lock, Manifest, ManifestEntry, Unbuilt
+from cuwheel.projects.schema import REFERENCE
 from cuwheel.wheel.facts import facts_from_name
 from cuwheel.wheel.schema import FACTS
 
@@ -49,7 +50,9 @@ def _requirement(text: str) -> str:
             f'{text[:100]!r} is not a requirement; write one like pillow or "trimesh>=4"'
         ) from None
     if requirement.url:
-        raise ValueError(f"{requirement.name} has a URL; add that wheel with `cuwheel pin` instead")
+        raise ValueError(
+            f"{requirement.name} has a URL; add a wheel with `cuwheel pin`, or a source under `projects`"
+        )
     return text.strip()
 
 
@@ -85,6 +88,7 @@ LOCK = Struct(
         "cuda": Key(validators.CUDA, "The CUDA of that build."),
         "inputs": Key(validators.SHA256, "The digest of what it was resolved from.", required=True),
         "wheels": Key(ListOf(ENTRY, unique=lambda entry: entry.wheel.name), "One wheel of each package."),
+        "projects": Key(ListOf(REFERENCE), "The sources to build, each by its commit or hash."),
     },
 )
 MANIFEST = Struct(
@@ -98,6 +102,7 @@ MANIFEST = Struct(
             Scalar(_specifier, examples=(">=2.8",)), "The releases of torch that `sync` may choose."
         ),
         "requirements": Key(ListOf(Scalar(_requirement)), "More packages, which are found by name."),
+        "projects": Key(ListOf(REFERENCE), "Sources to build: directories, git repositories and sdists."),
         "sources": Key(ListOf(_SOURCE), "Directories, HTTP URLs and hf:// names, tried in order."),
         "wheels": Key(ListOf(ENTRY, unique=lambda entry: entry.file), "The pinned wheels."),
         "unbuilt": Key(ListOf(UNBUILT), "Targets that the pipeline needs and nobody has built yet."),

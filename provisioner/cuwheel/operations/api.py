@@ -4,7 +4,7 @@ An interrupted install may have moved a library that cuwheel needs. So this modu
 library, and `install` recovers before it imports more.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
@@ -17,7 +17,14 @@ from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.environment.target import named_python
 from cuwheel.installing.recovery import is_own_environment_interrupted, recover
 from cuwheel.machine.driver import probing_driver
-from cuwheel.operations.options import BuildFlags, InstallOptions, Request, SyncOptions, search_options
+from cuwheel.operations.options import (
+    InstallOptions,
+    Request,
+    SyncOptions,
+    builds_among,
+    lines_among,
+    search_options,
+)
 from cuwheel.resolve.outcome import Outcome, PlanListener
 
 if TYPE_CHECKING:
@@ -38,8 +45,6 @@ def install(
     force: bool = False,
     dry_run: bool = False,
     build: bool = False,
-    build_env: Mapping[str, str] | None = None,
-    debug_info: bool = False,
     warm: bool = False,
     reinstall: bool = False,
     bytecode: bool = False,
@@ -54,12 +59,11 @@ def install(
 
     The arguments are those of `cuwheel install`. After a CuwheelError the environment is unchanged.
     """
+    search |= {"build": build}
     request = _request(requirements, manifest, requirement_files, sources, dependencies, force, search)
     options = InstallOptions(
         machine=Path(machine) if machine else None,
         dry_run=dry_run,
-        build=build,
-        build_flags=BuildFlags(build_env or {}, debug_info),
         reinstall=reinstall,
         bytecode=bytecode,
         break_system_packages=break_system_packages,
@@ -146,7 +150,7 @@ def download_manifest(
 
 def sync(
     manifest: str | Path,
-    env: str | Path,
+    env: str | Path | None = None,
     *,
     python: str | Path | None = None,
     machine: str | Path | None = None,
@@ -157,6 +161,7 @@ def sync(
     no_index: bool = False,
     offline: bool = False,
     upgrade: bool = False,
+    relax: bool = False,
     dry_run: bool = False,
     warm: bool = False,
     link_mode: LinkMode | None = None,
@@ -171,6 +176,9 @@ def sync(
         python=python,
         machine=Path(machine) if machine else None,
         sources=sources,
+        lines=lines_among(search),
+        builds=builds_among(search),
+        relax=relax,
         search=search_options(offline=offline, upgrade=upgrade, **search),
         dry_run=dry_run,
         link_mode=link_mode,
@@ -181,7 +189,7 @@ def sync(
         driver = None if machine else probe.enter_context(probing_driver())
         from cuwheel.operations.sync import run
 
-        outcome = run.sync(manifest, Path(env), driver, options, listener, on_plan)
+        outcome = run.sync(manifest, Path(env) if env else None, driver, options, listener, on_plan)
         return _warmed(outcome, listener) if warm and not dry_run else outcome
 
 
@@ -206,6 +214,8 @@ def _request(
         manifest=manifest,
         requirement_files=list(map(Path, files)),
         sources=sources,
+        lines=lines_among(search),
+        builds=builds_among(search),
         search=search_options(**search),
         dependencies=dependencies,
         force=force,

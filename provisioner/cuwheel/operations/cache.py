@@ -83,13 +83,16 @@ _LAYOUT: dict[Part, dict[str, tuple[_Kind, ...]]] = {
         ),
         "build/sources": (
             *_made_under_lock("([0-9a-f]{12}){1,2}"),
-            _Kind(r"(units|discovery)-[0-9a-f]{12}\.json"),
+            _Kind(r"(units|discovery|described|commit)-[0-9a-f]{12}\.(json|txt)"),
         ),
         "build/wheels": _made_under_lock("[0-9a-f]{12}"),
         "build/work": _made_under_lock("[0-9a-f]{6}"),
         "build/logs": (_Kind(rf"{_TARGET}(-shard\d+)?\.(log|json|plan\.json|lock)"),),
     },
-    "compile cache": {"build/ccache": (_Kind("[0-9a-f]", _holds("CACHEDIR.TAG", "stats", "?/stats")),)},
+    "compile cache": {
+        "build/ccache": (_Kind("[0-9a-f]", _holds("CACHEDIR.TAG", "stats", "?/stats")),),
+        "build/ccache/restored": (_Kind(r"[0-9a-f]{12}\.json"),),
+    },
 }
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from cuwheel.core.errors import InputError, IntegrityError
 from cuwheel.core.files import replacing, sha256_of
 from cuwheel.core.progress import Listener
+from cuwheel.installing.builds import Builds
 from cuwheel.machine.model import Machine
 from cuwheel.manifest.directory import record_wheels
 from cuwheel.manifest.model import ManifestEntry
@@ -51,9 +52,12 @@ def downloaded_plan(
     request = replace(request, search=replace(request.search, policy=policy))
     with (
         open_goal(request, state.markers, machine.prefix, listener) as (goal, session),
-        WheelLoader(session) as loader,
+        WheelLoader(
+            session, builder=Builds(machine.executable if machine.loader else None, session)
+        ) as loader,
     ):
-        goal = replace(goal, finds_torch=may_take_torch)
+        if may_take_torch:  # `pin` asks for that, and can pin only a wheel that is published.
+            goal = replace(goal, finds_torch=True, builds_unasked=False)
         if on_plan:
             announce(plan(goal, state, session), Path(), session, on_plan)
         yield plan(goal, state, session, loader).complete()

@@ -50,7 +50,11 @@ def plan_export(request: Request, machine: Machine) -> Plan:
 
 def _installed_manifest(machine: Machine) -> Manifest:
     interpreter = read_interpreter(machine.executable)
-    if not (wheels := [wheel for wheel in list_installed(interpreter) if wheel.record.pinned]):
+    if not (
+        wheels := [
+            wheel for wheel in list_installed(interpreter) if wheel.record.pinned and not wheel.record.project
+        ]
+    ):
         message = f"cuwheel has installed no pinned wheel for {interpreter.executable}."
         raise InputError(message, "Give a manifest, or name the environment with --python.")
     return replace(manifest_of(wheels, interpreter), given=str(interpreter.prefix))

@@ -1,6 +1,6 @@
 """Turn a command's arguments, requirements files and pip's settings into a goal."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -11,12 +11,14 @@ from cuwheel.core.progress import Listener, Progress, null_listener
 from cuwheel.fetch.locations import parse_location, redacted
 from cuwheel.fetch.pip_config import PipSettings, pip_settings
 from cuwheel.operations.arguments import is_manifest
-from cuwheel.operations.options import Request
+from cuwheel.operations.options import Lines, Request
+from cuwheel.resolve.building import with_project
 from cuwheel.resolve.goal import Goal
 from cuwheel.resolve.session import Session
 from cuwheel.sources.files import FileSource, named_wheel
 from cuwheel.sources.manifest import ManifestSource
 from cuwheel.sources.options import SearchOptions
+from cuwheel.variants.names import normalize_name
 
 if TYPE_CHECKING:
     from cuwheel.sources.requirement import UserRequirement
@@ -34,33 +36,123 @@ def open_goal(
     manifest, arguments = request.manifest, request.arguments
     if manifest is None and arguments and is_manifest(arguments[0]):
         manifest, *arguments = arguments
-    settings, offline = pip_settings(prefix), request.search.policy.offline
+    settings, offline, lines = pip_settings(prefix), request.search.policy.offline, request.lines
     goal, source = Goal(dependencies=request.dependencies, force=request.force), None
+    goal = replace(goal, may_build=request.builds.by_name, flags=request.builds.flags)
     if manifest is not None:
         source = ManifestSource.load(manifest, request.sources, offline=offline, listener=listener)
         goal = replace(goal, source=source, names=arguments)
-        arguments = () if arguments else source.manifest.requirements
     elif request.sources:
         raise InputError("--source is for a manifest's wheels.", "For names, use --find-links or --index.")
-    if source and not (arguments or request.requirement_files):
+    has_lines = source and not arguments and (source.manifest.requirements or source.manifest.projects)
+    if source and not (has_lines or request.requirement_files or lines != Lines()):
         with Session(listener, settings, request.search, pinned=source.names) as session:
             yield replace(goal, constraints=constraints_of(session, markers)), session
         return
-    given = _read_requirements(
-        arguments, request.requirement_files, markers, listener, is_manifests=bool(source)
+    from cuwheel.sources.requirements_file import Requirements
+
+    if not (source or arguments or request.requirement_files or lines.editables or lines.groups):
+        raise InputError(
+            "Nothing is requested.", "Give a package's name, a wheel, a source, a manifest, or -r FILE."
+        )
+    given = source.requirements(markers) if source and has_lines else Requirements(markers)
+    given.extras, given.groups, given.with_dependencies = lines.extras, lines.groups, request.dependencies
+    for argument in () if source else arguments:
+        given.add_argument(argument)
+    for path in request.requirement_files:
+        given.add_file(path)
+    add_lines(lines, given)
+    if not (given.requested or source):
+        given.notes.append("No requirement is given that applies to this Python and platform.")
+    for note in given.notes:
+        listener(Progress("note", note))
+    with open_session(given, settings, request.search, listener) as session:
+        yield with_requirements(goal, given, session, is_manifests=bool(source)), session
+
+
+def add_lines(lines: Lines, given: "Requirements") -> None:
+    """Add what the flags say, after the files. As with pip, a group is by default one of ./pyproject.toml."""
+    for editable in lines.editables:
+        given.add_argument(editable, editable=True)
+    for path in lines.constraint_files:
+        given.add_file(path, constraints=True)
+    if lines.groups and not any(line.startswith("group") for line in given.found):
+        from cuwheel.sources.pyproject import read_project
+
+        read_project((given.root or Path()) / "pyproject.toml", given, only_groups=True)
+    for names, takes_wheels in (
+        *((names, False) for names in lines.no_binary),
+        *((names, True) for names in lines.only_binary),
+    ):
+        given.set_format(names, takes_wheels=takes_wheels)
+    given.switches |= {"--pre"} if lines.prereleases else set()
+    given.require_all_found()
+
+
+def open_session(
+    given: "Requirements", settings: PipSettings, search: SearchOptions, listener: Listener
+) -> Session:
+    """A session with the sources that requirements files name."""
+    no_index = "--no-index" in given.switches
+    search = replace(
+        search,
+        indexes=[*search.indexes, *(() if no_index else given.extra_indexes)],
+        find_links=[*search.find_links, *given.find_links],
+        only_sources=given.only_sources,
+        no_index=search.no_index or no_index,
+        policy=replace(search.policy, prereleases="--pre" in given.switches),
     )
-    given.constraints += _configured_constraints(settings, markers, offline=offline)
-    index_url = None if "--no-index" in given.switches else given.index_url
-    settings = replace(settings.adding("trusted-host", given.trusted_hosts), index_of_file=index_url)
-    with Session(listener, settings, _with_sources(request.search, given)) as session:
-        yield _with_requirements(goal, source, given), session
+    index_url = None if no_index else given.index_url
+    return Session(
+        listener,
+        replace(settings.adding("trusted-host", given.trusted_hosts), index_of_file=index_url),
+        search,
+    )
 
 
-def pipeline_goal(source: ManifestSource, markers: Mapping[str, str], session: Session) -> Goal:
+def pipeline_goal(
+    source: ManifestSource, markers: Mapping[str, str], session: Session, start: Goal | None = None
+) -> Goal:
     """The goal of a whole environment, whose torch is yet to be chosen."""
-    given = _read_requirements(source.manifest.requirements, (), markers, session.listener, is_manifests=True)
-    given.constraints += _configured_constraints(session.settings, markers, offline=session.policy.offline)
-    return _with_requirements(Goal(source=source.without("torch"), checks_torch=True), source, given)
+    goal = replace(start or Goal(), source=source.without("torch"), checks_torch=True)
+    return with_requirements(goal, source.requirements(markers), session, is_manifests=True)
+
+
+def with_requirements(goal: Goal, given: "Requirements", session: Session, *, is_manifests: bool) -> Goal:
+    """With `is_manifests`, the goal has its source already, which takes no other wheel."""
+    constraints = [
+        *given.constraints,
+        *_configured_constraints(session.settings, given.markers, offline=session.policy.offline),
+    ]
+    constraints = _without_wheels(constraints) if is_manifests else constraints
+    lines = [line for line in (*given.requested, *constraints) if line.wheel]
+    if not is_manifests:
+        goal = replace(
+            goal, source=FileSource(map(named_wheel, dict.fromkeys(str(line.wheel) for line in lines)))
+        )
+    elif lines and not given.for_sync:
+        fix = f"Install it by itself, or add it to {goal.source.title} with `cuwheel pin`."
+        raise InputError(
+            f"The wheel {named_wheel(str(lines[0].wheel)).facts.file} cannot be joined with a manifest.", fix
+        )
+    goal = replace(
+        goal,
+        requirements=[line for line in given.requested if not line.project],
+        constraints=constraints,
+        requires_hashes=given.requires_hashes,
+        formats=_configured_formats(session.settings) | given.formats,
+        dependencies=goal.dependencies and given.with_dependencies,
+        earlier_builds=[*goal.earlier_builds, *given.earlier_builds],
+    )
+    for line in (line for line in given.requested if line.project):
+        goal = with_project(goal, line, session)
+    return goal
+
+
+def _configured_formats(settings: PipSettings) -> dict[str, bool]:
+    """pip's `only-binary`, with which people keep a package's code from running."""
+    names = (name for word in settings.words("only-binary") for name in word.split(",") if name != ":none:")
+    return {name if name == ":all:" else normalize_name(name): True for name in names}
 
 
 def constraints_of(session: Session, markers: Mapping[str, str]) -> list["UserRequirement"]:
@@ -104,56 +196,3 @@ def _configured_constraints(
 def _without_wheels(constraints: Iterable["UserRequirement"]) -> list["UserRequirement"]:
     """Make each constraint that names a wheel an error if it binds, since no other may stand in for it."""
     return [replace(line, wheel=None, url=line.wheel) if line.wheel else line for line in constraints]
-
-
-def _read_requirements(
-    arguments: Sequence[str],
-    files: Sequence[Path],
-    markers: Mapping[str, str],
-    listener: Listener,
-    *,
-    is_manifests: bool,
-) -> "Requirements":
-    from cuwheel.sources.requirements_file import Requirements
-
-    if not (arguments or files or is_manifests):
-        raise InputError("Nothing is requested.", "Give a package's name, a wheel, a manifest, or -r FILE.")
-    given = Requirements(markers)
-    for argument in arguments:
-        given.add_requirement(argument) if is_manifests else given.add_argument(argument)
-    for path in files:
-        given.add_file(path)
-    if not (given.requested or is_manifests):
-        given.notes.append("No requirement is given that applies to this Python and platform.")
-    for note in given.notes:
-        listener(Progress("note", note))
-    return given
-
-
-def _with_sources(search: SearchOptions, given: "Requirements") -> SearchOptions:
-    no_index = "--no-index" in given.switches
-    return replace(
-        search,
-        indexes=[*search.indexes, *(() if no_index else given.extra_indexes)],
-        find_links=[*search.find_links, *given.find_links],
-        only_sources=given.only_sources,
-        no_index=search.no_index or no_index,
-        policy=replace(search.policy, prereleases="--pre" in given.switches),
-    )
-
-
-def _with_requirements(goal: Goal, manifest: ManifestSource | None, given: "Requirements") -> Goal:
-    constraints = _without_wheels(given.constraints) if manifest else given.constraints
-    places = dict.fromkeys(line.wheel for line in (*given.requested, *constraints))
-    wheels = [named_wheel(place) for place in places if place]
-    if manifest and wheels:
-        fix = f"Install it by itself, or add it to {manifest.title} with `cuwheel pin`."
-        raise InputError(f"The wheel {wheels[0].facts.file} cannot be joined with a manifest.", fix)
-    return replace(
-        goal,
-        source=goal.source if manifest else FileSource(wheels),
-        requirements=given.requested,
-        constraints=constraints,
-        requires_hashes=given.requires_hashes,
-        formats=given.formats,
-    )

@@ -1,12 +1,12 @@
-"""Install what the user asks for, and with --build first build what has no wheel that fits."""
+"""Install what the user asks for."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import replace
 
 from cuwheel.core.formatting import shell_command
 from cuwheel.core.progress import Listener, Progress
 from cuwheel.environment.conda import refuse_replacing_condas
+from cuwheel.environment.editable import link_libraries
 from cuwheel.environment.interpreter import Interpreter
 from cuwheel.environment.model import Environment
 from cuwheel.installing.recovery import interruption_warnings
@@ -31,41 +31,23 @@ def install(
     on_plan: PlanListener | None,
 ) -> Outcome:
     driver = described_driver(options.machine) if options.machine else driver
-    python, built = interpreter.executable, set[str]()
-    with ExitStack() as building:
-        # A wheel that was built may require another that has to be built.
-        while (planned := _attempt(request, interpreter, driver, options, listener, on_plan)).refusal:
-            from cuwheel.operations.building import build_for, built_wheels
-            from cuwheel.resolve.refusal import NotFound
-            from cuwheel.resolve.wording.refusals import error_for
+    planned = _attempt(request, interpreter, driver, options, listener, on_plan)
+    if planned.refusal:
+        from cuwheel.resolve.wording.refusals import error_for
 
-            buildable = planned.refusal.buildable if isinstance(planned.refusal, NotFound) else []
-            wanted = [requirement for requirement in buildable if options.build and requirement not in built]
-            if options.dry_run or not wanted:
-                error = error_for(planned.refusal, offers_build=not options.build)
-                if options.dry_run:
-                    error.offers = tuple(
-                        offer._replace(question=None, without=("--dry-run",))
-                        if "--build" in offer.flags
-                        else offer
-                        for offer in error.offers
-                    )
-                error.fix = f"Without --dry-run, {', '.join(wanted)} would be built." if wanted else error.fix
-                raise error
-            directory = request.search.built or building.enter_context(built_wheels(python))
-            request = replace(request, search=replace(request.search, built=directory))
-            listener(
-                Progress("note", f"No published wheel of {', '.join(wanted)} fits. Building from source.")
+        error = error_for(planned.refusal, offers_build=not request.builds.by_name)
+        if options.dry_run:
+            error.offers = tuple(
+                offer._replace(question=None, without=("--dry-run",)) if "--build" in offer.flags else offer
+                for offer in error.offers
             )
-            listener(Progress("build", ", ".join(wanted)))
-            build_for(
-                wanted, python, options.machine and options.machine.absolute(), directory, options.build_flags
-            )
-            built.update(wanted)
+        raise error
+    if not options.dry_run and any(wheel.candidate.project for wheel in planned.changes):
+        link_libraries(Environment(interpreter).own)
     more = (
         interruption_warnings(interpreter) if options.dry_run else _uv_project_warnings(planned, interpreter)
     )
-    return replace(planned, warnings=(*planned.warnings, *more)).outcome(python)
+    return replace(planned, warnings=(*planned.warnings, *more)).outcome(interpreter.executable)
 
 
 def _attempt(
@@ -85,6 +67,8 @@ def _attempt(
             planned = plan(goal, state_of(environment := Environment(interpreter)), session)
             if not options.break_system_packages:
                 refuse_replacing_condas(environment, planned.versions)
+            for note in planned.build_notes:
+                listener(Progress("note", note))
             announce(planned, interpreter.executable, session, on_plan)
             return planned
         with transaction(

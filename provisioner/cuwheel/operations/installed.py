@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cuwheel.core.errors import IntegrityError
@@ -35,6 +36,7 @@ class InstalledWheel(NamedTuple):
             "sha256": record.sha256,
             "url": record.url,
             "channel": PACKAGE_INDEX if self.is_from_index else record.channel,
+            "source": str(record.project) if record.project else None,
             "pinned": record.pinned,
             "torch": record.torch,
         }
@@ -93,12 +95,19 @@ def manifest_of(wheels: list[InstalledWheel], interpreter: Interpreter) -> "Mani
             file=record.file, sha256=record.sha256, url=url, index=wheel.is_from_index, facts=facts
         )
 
-    return Manifest(name=interpreter.prefix.name, wheels=tuple(map(entry, wheels)))
+    return Manifest(
+        name=interpreter.prefix.name,
+        wheels=tuple(entry(wheel) for wheel in wheels if not wheel.record.project),
+        projects=tuple(wheel.record.project.portable(Path.cwd()) for wheel in wheels if wheel.record.project),
+    )
 
 
 def _warnings(wheels: list[InstalledWheel]) -> Iterator[str]:
     for wheel in (wheel for wheel in wheels if not wheel.is_from_index):
-        if not wheel.record.url:
+        if project := wheel.record.project:
+            if not (project.is_by_name or project.portable(Path.cwd()).is_remote):
+                yield f"{wheel.package.name} is built from {project}, which another computer needs too."
+        elif not wheel.record.url:
             yield f"Where {wheel.record.file} came from is not recorded. To install it, add --source."
         elif wheel.record.url.startswith("file:"):
             yield f"{wheel.record.file} came from a file on this computer. On another, add --source."

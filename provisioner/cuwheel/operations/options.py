@@ -1,10 +1,12 @@
 """The options of the commands that choose wheels, as the API and the command line hand them on."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import Any
 
 from cuwheel.core.files import LinkMode
+from cuwheel.projects.flags import BuildFlags
 from cuwheel.sources.options import MAX_DOWNLOADS, Policy, SearchOptions
 
 
@@ -42,6 +44,43 @@ def search_options(
 
 
 @dataclass(frozen=True, kw_only=True)
+class Lines:
+    """The flags that pip and uv have beside their requirements."""
+
+    editables: Sequence[str] = ()
+    constraint_files: Sequence[Path] = ()
+    extras: Sequence[str] = ()
+    groups: Sequence[str] = ()
+    prereleases: bool = False
+    only_binary: Sequence[str] = ()
+    no_binary: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Builds:
+    """Whether a name with CUDA code and no fitting wheel is built, and how sources are."""
+
+    by_name: bool = False
+    flags: BuildFlags = field(default_factory=BuildFlags)
+
+
+def lines_among(keywords: dict[str, Any]) -> Lines:
+    """Take the fields of Lines out of a function's keywords."""
+    given = {key.name: keywords.pop(key.name) for key in fields(Lines) if key.name in keywords}
+    texts = {key: tuple(map(str, value)) for key, value in given.items() if key != "prereleases"}
+    files = tuple(map(Path, texts.get("constraint_files", ())))
+    given.update(texts, constraint_files=files)
+    return Lines(**given)
+
+
+def builds_among(keywords: dict[str, Any]) -> Builds:
+    """Take `build`, `build_env` and `debug_info` out of a function's keywords."""
+    env, debug_info = keywords.pop("build_env", None) or {}, keywords.pop("debug_info", False)
+    flags = BuildFlags(env, debug_info, keywords.get("allow_no_kernels", False))
+    return Builds(keywords.pop("build", False), flags)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Request:
     """Which wheels the user asks for, and from where."""
 
@@ -54,20 +93,8 @@ class Request:
     search: SearchOptions = field(default_factory=SearchOptions)
     dependencies: bool = True
     force: bool = False
-
-
-@dataclass(frozen=True)
-class BuildFlags:
-    """What the user asks of every source that is built."""
-
-    env: Mapping[str, str] = field(default_factory=dict)
-    debug_info: bool = False
-
-    @property
-    def words(self) -> list[str]:
-        """The same as arguments of `cuwheel build`."""
-        variables = [f"--build-env={name}={value}" for name, value in sorted(self.env.items())]
-        return [*variables, *["--debug-info"] * self.debug_info]
+    lines: Lines = field(default_factory=Lines)
+    builds: Builds = field(default_factory=Builds)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,8 +102,6 @@ class InstallOptions:
     machine: Path | None
     """A file whose GPUs and driver stand for this computer's."""
     dry_run: bool
-    build: bool
-    build_flags: BuildFlags = field(default_factory=BuildFlags)
     reinstall: bool
     bytecode: bool
     break_system_packages: bool
@@ -91,6 +116,9 @@ class SyncOptions:
     search: SearchOptions
     dry_run: bool
     link_mode: LinkMode | None
+    lines: Lines = field(default_factory=Lines)
+    builds: Builds = field(default_factory=Builds)
+    relax: bool = False
 
     @property
     def offline(self) -> bool:

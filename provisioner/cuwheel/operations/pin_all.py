@@ -13,6 +13,7 @@ from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.fetch.pip_config import pip_settings
 from cuwheel.fit import torch_builds
 from cuwheel.fit.cards import card_list
+from cuwheel.installing.builds import Builds
 from cuwheel.machine.model import ABSENT, Machine
 from cuwheel.manifest.edit import update_manifest
 from cuwheel.manifest.model import Lock, Manifest, ManifestEntry, specifier_of
@@ -110,7 +111,7 @@ def _locks_for(
     """Return the locks of one platform and Python, and the machines that none of them serves."""
     locks, refused = list[Lock](), list[Plan]()
     goal = replace(pipeline_goal(source, State(machines[0]).markers, session), completes_torch=True)
-    with scratch_loader(session, only_to_judge=True) as loader:
+    with scratch_loader(session, only_to_judge=True, builder=Builds(None, session)) as loader:
         for machine in machines:
             if all(misfit(lock, source, machine) for lock in locks):
                 _, plan = choose_torch(
@@ -119,8 +120,15 @@ def _locks_for(
                 if plan.refusal:
                     refused.append(plan)
                 else:
-                    entries = (_entry(wheel, source.manifest) for wheel in plan.wheels)
-                    locks.append(lock_of(plan.machine, entries, source.manifest.digest(with_locks=False)))
+                    entries = (
+                        _entry(wheel, source.manifest) for wheel in plan.wheels if not wheel.candidate.project
+                    )
+                    projects = (
+                        project.portable(Path(source.manifest.location).parent) for project in plan.projects
+                    )
+                    locks.append(
+                        lock_of(plan.machine, entries, source.manifest.digest(with_locks=False), projects)
+                    )
     if not locks:
         refused[0].complete()
     return locks, [machine for machine in machines if all(misfit(lock, source, machine) for lock in locks)]

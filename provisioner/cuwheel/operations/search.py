@@ -81,7 +81,7 @@ def search(
         raise InputError(f"{given} is a wheel, not a name.", "To judge a wheel, use `cuwheel doctor`.")
     name, specifier = wanted.name, wanted.requirement.specifier
     with Session(listener, pip_settings(machine.prefix), options) as session:
-        finder = Finder(Goal(requirements=[wanted]), State(machine), session)
+        finder = Finder(Goal(requirements=[wanted], builds_unasked=False), State(machine), session)
         lookup, ranking = finder.catalog.survey(name, third_party=True), Ranking(name, machine)
         ranking.add_listed(lookup)
         entries = list(

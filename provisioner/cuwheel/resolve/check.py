@@ -14,11 +14,12 @@ from cuwheel.environment.requirements import (
     may_belong_to_torch,
     torch_and_its_libraries,
 )
+from cuwheel.fit import torch_builds
 from cuwheel.fit.context import RuleContext
 from cuwheel.fit.device_rules import torch_problems
 from cuwheel.fit.judge import fit
 from cuwheel.fit.loader_rules import torch_load_problems
-from cuwheel.fit.remedies import text
+from cuwheel.fit.remedies import ChangeTorch, text
 from cuwheel.fit.verdict import Problem, Verdict
 from cuwheel.machine.model import Machine
 from cuwheel.machine.packages import PlannedPackage
@@ -29,10 +30,13 @@ from cuwheel.resolve.goal import Goal
 from cuwheel.resolve.kernels import extras_with_libraries
 from cuwheel.resolve.plan import Plan, PlannedWheel
 from cuwheel.resolve.vintage import later_torch_problem
+from cuwheel.variants import releases
+from cuwheel.variants.versions import version_tuple
 from cuwheel.wheel.linked import is_library_name
 from cuwheel.wheel.sources import installed_path
 
 if TYPE_CHECKING:
+    from cuwheel.projects.checkout import Checkout
     from cuwheel.resolve.refusal import Refusal
 
 
@@ -57,6 +61,12 @@ class Check:
         """torch and its libraries, which are judged as one, unless a manifest pins them for an install."""
         return self.of_torch if self.goal.completes_torch else self.of_torch & self.state.packages.keys()
 
+    @property
+    def unbuilt(self) -> dict[str, "Checkout"]:
+        """The sources that have yet to be built."""
+        wheels = (entry.candidate for entry in self.changes.values() if entry.candidate.is_unbuilt)
+        return {wheel.name: wheel.checkout for wheel in wheels if wheel.checkout}
+
     def refusal_by_names(self) -> "Refusal | None":
         """What is wrong with the choice that no download would change."""
         goal, finder = self.goal, self.finder
@@ -73,6 +83,11 @@ class Check:
             if old and name in self.state.of_torch and old.version != entry.facts.version and not may_change:
                 cause = text("replaces-torchs", name=name, new=entry.facts.version, old=old.version)
                 return _misfit(name, Problem("library-conflict", cause, (text("name-the-others"),)))
+        for name, checkout in self.unbuilt.items():
+            if refusal := _without_toolchain(
+                name, checkout, finder.machine, is_torch_chosen=bool(goal.torch)
+            ):
+                return refusal
         for need in (need for need in self.unmet if need.requirement.url and goal.dependencies):
             # Extensions often name their sibling by a git URL, and it comes from elsewhere.
             by = self.changes.get(need.by)
@@ -261,7 +276,7 @@ class Check:
             return True
         if facts.uses_gpu and (is_requested or not may_belong_to_torch(wheel.name)):
             return True
-        if wheel.is_installed or not (wheel.channel and ranking.lookup):
+        if wheel.is_installed or wheel.project or not (wheel.channel and ranking.lookup):
             return False
         if wheel.channel in ranking.lookup.preferred or wheel.channel.trust != "user":
             return True
@@ -323,6 +338,26 @@ class Check:
             else:
                 self._libraries[name] = {library.path for library in self.state.packages[name].libraries}
         return self._libraries[name]
+
+
+def _without_toolchain(
+    name: str, checkout: "Checkout", machine: Machine, *, is_torch_chosen: bool
+) -> "Refusal | None":
+    """Refuse a source with CUDA code that the builder cannot compile for this torch or Python."""
+    from cuwheel.sources.projects import has_toolchain
+
+    if not checkout.needs.cuda:
+        return None
+    if version_tuple(str(machine.python).rstrip("t")) < version_tuple(releases.OLDEST_PYTHON_TO_BUILD):
+        cause = text("no-toolchain-python", python=machine.python, oldest=releases.OLDEST_PYTHON_TO_BUILD)
+        return _misfit(name, Problem("no-toolchain", cause))
+    if not (checkout.needs.torch and machine.has_torch) or has_toolchain(machine):
+        return None
+    build = None if is_torch_chosen else torch_builds.nearest_to_build_with(machine)
+    cause = text("no-toolchain-torch", name=name, torch=machine.torch)
+    return _misfit(
+        "torch", Problem("no-toolchain", cause, (ChangeTorch(build, "instead", machine),) if build else ())
+    )
 
 
 def _misfit(name: str, problem: Problem) -> "Refusal":

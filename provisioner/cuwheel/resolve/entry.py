@@ -43,6 +43,14 @@ class Entry:
     """Why it does not fit beside the rest of a plan."""
     _verdict: Verdict | None = None
 
+    @classmethod
+    def of_source(cls, unbuilt: Candidate, machine: Machine, standing: Standing = Standing.NONE) -> "Entry":
+        """Of a source, which is judged only once a build has left its wheel in the cache."""
+        from cuwheel.sources.projects import with_cached_wheel
+
+        wheel = with_cached_wheel(unbuilt, machine)
+        return cls(wheel, machine, standing, is_judged=not wheel.is_unbuilt, is_inspected=True)
+
     @property
     def facts(self) -> WheelFacts:
         return self.candidate.facts

@@ -29,8 +29,10 @@ from cuwheel.resolve.state import State
 from cuwheel.sources import at_hand
 from cuwheel.sources.candidate import Candidate
 from cuwheel.sources.options import Policy
+from cuwheel.variants.names import normalize_name
 
 if TYPE_CHECKING:
+    from cuwheel.projects.reference import Reference
     from cuwheel.sources.catalog import Catalog
 
 _MOST_READ_AHEAD = 32
@@ -87,7 +89,10 @@ class Finder:
         with self._lock:
             if name not in self._rankings:
                 former = None if self._upgrades(name) else self.state.former_version(name)
-                ranking = Ranking(name, self.machine, self.goal.hashes_of(name), former)
+                goal, near = self.goal, (self.goal.loosened or {}).get(name)
+                ranking = Ranking(
+                    name, self.machine, goal.hashes_of(name), former, near, goal.takes_wheel(name)
+                )
                 self._add_at_hand(ranking)
                 self._rankings[name] = ranking
             return self._rankings[name]
@@ -99,6 +104,12 @@ class Finder:
         if not ranking.is_closed:
             self.search(ranking, third_party=policy.third_party)
             yield from self._viable(ranking, specifier, policy, seen, Standing.NONE)
+            if not seen and policy is self.policy and self.goal.takes_sdist(name):
+                from cuwheel.resolve.buildable import entries_from_source
+
+                for entry in entries_from_source(self, ranking, specifier):
+                    seen.add(entry)
+                    yield entry
         if self.goal.force and not seen:
             yield from self._nearest(ranking, specifier, policy)
 
@@ -131,7 +142,7 @@ class Finder:
             entry.is_loaded = True
             old = entry.candidate
             new = replace(old, facts=loaded.facts, file=loaded.file, unpacked=loaded.unpacked)
-            ranking.learn(entry, replace(new, is_installed=self._is_whole(new)))
+            ranking.learn(entry, replace(new, is_installed=not new.project and self._is_whole(new)))
 
     def is_on_gpu_channel(self, name: str) -> bool:
         return any(channel.packages and channel.trust != "user" for channel in self.catalog.carrying(name))
@@ -248,6 +259,9 @@ class Finder:
         elif name in self.of_torch:
             self._add_torchs(ranking)
             ranking.is_closed = True
+        elif project := self._bound_project(name):
+            self._add_project(ranking, project)
+            ranking.is_closed = True
         if ranking.is_closed:
             return
         self._add_installed(ranking)
@@ -256,6 +270,39 @@ class Finder:
             self._add_chosen(ranking, wheel, Standing.AT_HAND if is_users else Standing.CHOSEN)
         for wheel in at_hand.candidates_among(self._bundled, name):
             ranking.add(Entry(wheel, self.machine, Standing.AT_HAND))
+
+    def _bound_project(self, name: str) -> "Reference | None":
+        """The source that an installed package was built from, if it has to stay with that."""
+        record = self.state.record_of(name)
+        is_free = name in (
+            *self.state.synced,
+            *self.goal.removals,
+            *map(normalize_name, self.policy.other_origins),
+        )
+        if not (record and record.project) or record.project.is_by_name or is_free:
+            return None
+        return None if name in self.requested and self.session.options.names_a_source else record.project
+
+    def _add_project(self, ranking: Ranking, recorded: "Reference") -> None:
+        """Add the installed package, or where that will not do, its source to be built again."""
+        from cuwheel.sources.projects import unbuilt_candidate
+
+        name, upgrades = ranking.name, self._upgrades(ranking.name)
+        is_tolerated = name in self.goal.tolerated and name not in self.requested
+        if not upgrades and (entry := self._installed_build(name, is_judged=not is_tolerated)):
+            ranking.add(entry)
+        else:
+            checkout = self.session.checkouts.get(replace(recorded, commit=None) if upgrades else recorded)
+            self._add_chosen(ranking, unbuilt_candidate(checkout), Standing.CHOSEN)
+
+    def _installed_build(self, name: str, *, is_judged: bool = True) -> Entry | None:
+        """The entry of a package that was built here, if it is whole and may fit."""
+        wheel = None if self._must_rewrite(name) else at_hand.installed_candidate(self.state.packages[name])
+        entry = wheel and Entry(wheel, self.machine, Standing.CHOSEN, is_judged, is_inspected=True)
+        is_for_old_torch = (
+            self.changes_torch and wheel and any(lib.uses_torch for lib in wheel.facts.libraries)
+        )
+        return entry if entry and entry.fits and not (is_judged and is_for_old_torch) else None
 
     def _add_torchs(self, ranking: Ranking) -> None:
         """Add the one candidate of torch, or of a library of it that is held."""
@@ -274,11 +321,21 @@ class Finder:
 
     def _recorded(self, name: str) -> Candidate | None:
         record = self.state.record_of(name)
-        return at_hand.recorded_candidate(record, self.goal.source.directories) if record else None
+        is_a_wheel = record and not record.project
+        return (
+            at_hand.recorded_candidate(record, self.goal.source.directories)
+            if record and is_a_wheel
+            else None
+        )
 
     def _add_chosen(self, ranking: Ranking, wheel: Candidate, standing: Standing) -> None:
         """Add a wheel that the goal names. If it is installed and whole, those files give its facts."""
         is_judged = wheel.name != "torch"
+        if wheel.project:
+            record = self.state.record_of(wheel.name)
+            kept = self._installed_build(wheel.name) if record and record.project == wheel.project else None
+            ranking.add(kept or Entry.of_source(wheel, self.machine, standing))
+            return
         if self._is_whole(wheel):
             (package,), facts = self.state.copies_of(wheel.name), wheel.facts
             record = package.install_record
@@ -301,6 +358,8 @@ class Finder:
         package, record = self.state.packages.get(name), self.state.record_of(name)
         if not package or name in goal.removals:
             return
+        if record and record.project and not record.project.is_by_name and name in self.state.synced:
+            return  # A fork that sync once built must not pass for the package of its name.
         is_requested = name in self.requested
         if self._must_rewrite(name) or (is_requested and self.state.copies_of(name)[1:]):
             if wheel := self._recorded(name):
@@ -326,7 +385,11 @@ class Finder:
         is_for_old_torch = self.changes_torch and any(library.uses_torch for library in facts.libraries)
         if self._upgrades(name) or is_for_old_torch:
             return Standing.NONE
-        if name not in self.requested or has_kernels(facts):
+        if (
+            name not in self.requested
+            or has_kernels(facts)
+            or (installed.project and installed.project.is_by_name)
+        ):
             return Standing.INSTALLED
         others = [channel for channel in self.catalog.carrying(name) if not channel.is_package_index]
         if record:

@@ -1,9 +1,10 @@
 """What a command wants of an environment. Every command states one, and `plan` is the only way to meet it."""
 
 from collections.abc import Collection, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from packaging.requirements import Requirement
 from packaging.version import Version
@@ -13,10 +14,14 @@ from cuwheel.environment.claims import Conflict
 from cuwheel.fit.remedies import TorchBuild
 from cuwheel.fit.system_rules import accepts_tags_of
 from cuwheel.machine.model import Machine
+from cuwheel.projects.flags import BuildFlags
 from cuwheel.sources.candidate import Candidate, Source
-from cuwheel.sources.files import FileSource
+from cuwheel.sources.files import Amended, FileSource
 from cuwheel.sources.requirement import UserRequirement
 from cuwheel.variants.names import normalize_name
+
+if TYPE_CHECKING:
+    from cuwheel.projects.reference import Reference
 
 _NAMES_SHOWN = 20
 
@@ -37,9 +42,21 @@ class Goal:
     constraints: Sequence[UserRequirement] = ()
     requires_hashes: bool = False
     formats: Mapping[str, bool] = field(default_factory=dict)
-    """Whether a name, or `:all:`, may be installed from a wheel."""
+    """For a name, or `:all:`, True allows only wheels and False only sdists."""
     dependencies: bool = True
     force: bool = False
+
+    builds_unasked: bool = True
+    """Build a package that has only an sdist, if that has no CUDA code."""
+    may_build: bool = False
+    """Build a package that has no wheel that fits, even if that takes nvcc."""
+    to_build: Collection[str] = ()
+    """The packages that have turned out to be such."""
+    flags: BuildFlags = field(default_factory=BuildFlags)
+    earlier_builds: Sequence["Reference"] = ()
+    """Those of a lock or an earlier state that were found by their names. They need no new consent."""
+    loosened: Mapping[str, Version | None] | None = None
+    """With --relax, the packages whose pins were dropped, each with the version to stay near."""
 
     torch: ExactTorch | None = None
     """None keeps the torch that the machine has."""
@@ -71,6 +88,28 @@ class Goal:
     def requiring(self, *lines: str) -> "Goal":
         more = (UserRequirement(Requirement(line)) for line in lines)
         return replace(self, requirements=[*(self.requirements or ()), *more])
+
+    def taking(self, wheel: Candidate, instead_of: str | None = None) -> "Goal":
+        """The goal in which a package comes from this wheel or source. That may have had another name."""
+        old = instead_of or wheel.name
+
+        def renamed(line: UserRequirement) -> UserRequirement:
+            requirement = copy(line.requirement)
+            requirement.name = wheel.name
+            return replace(line, requirement=requirement) if line.name == old and line.project else line
+
+        lines = self.requirements and list(map(renamed, self.requirements))
+        return replace(self, source=Amended(self.source, wheel, old), requirements=lines)
+
+    def takes_sdist(self, name: str) -> bool:
+        return self.formats.get(name, self.formats.get(":all:")) is not True
+
+    def takes_wheel(self, name: str) -> bool:
+        return self.formats.get(name, self.formats.get(":all:", True))
+
+    def is_project(self, name: str) -> bool:
+        """Whether the user has named a source for the package."""
+        return any(wheel.project for wheel in self.source.candidates(name))
 
     @property
     def is_manifest_alone(self) -> bool:

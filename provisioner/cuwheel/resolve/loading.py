@@ -2,12 +2,12 @@
 
 import itertools
 import threading
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from cuwheel.core.cache import lease
 from cuwheel.core.cancellation import stop_on
@@ -18,6 +18,7 @@ from cuwheel.fetch.locations import Location
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.fetch.store import mark_used
 from cuwheel.fetch.threads import result_of
+from cuwheel.machine.model import Machine
 from cuwheel.resolve.session import Session
 from cuwheel.sources.candidate import Candidate
 from cuwheel.wheel.facts import WheelFacts
@@ -27,9 +28,20 @@ from cuwheel.wheel.sources import read_start
 if TYPE_CHECKING:
     from cuwheel.fetch.fetcher import Fetcher
     from cuwheel.fetch.unpacker import Unpacker
+    from cuwheel.projects.checkout import Checkout
     from cuwheel.wheel.unpack import UnpackedWheel
 
 _AT_ONCE = 6
+
+
+class SourceBuilder(Protocol):
+    def require_tools(self, checkouts: Iterable["Checkout"], machine: Machine) -> None:
+        """Raise now if something is not installed that one of these builds will need."""
+
+    def build(
+        self, checkout: "Checkout", machine: Machine, beside: Sequence[Candidate], *, only_to_describe: bool
+    ) -> "Checkout":
+        """Leave its wheel in the cache, and return it with what that says. `beside` are the plan's wheels."""
 
 
 class WheelLoader:
@@ -45,10 +57,12 @@ class WheelLoader:
         link_mode: LinkMode | None = None,
         *,
         only_to_judge: bool = False,
+        builder: SourceBuilder | None = None,
     ) -> None:
         """With `new_directory`, a wheel is unpacked and read from its files, so it is inflated only once."""
         self.listener = session.listener
         self.only_to_judge = only_to_judge
+        self.builder = builder
         self._connection = session
         self._offline = session.policy.offline
         self._new_directory = new_directory
@@ -194,11 +208,15 @@ def _verified(candidates: Sequence[Candidate], fetcher: "Fetcher") -> Iterator[t
 
 
 @contextmanager
-def scratch_loader(session: Session, *, only_to_judge: bool = False) -> Iterator[WheelLoader]:
+def scratch_loader(
+    session: Session, *, only_to_judge: bool = False, builder: SourceBuilder | None = None
+) -> Iterator[WheelLoader]:
     """A loader for wheels that are judged and not installed. It unpacks them into a temporary directory."""
     import tempfile
 
     with tempfile.TemporaryDirectory() as directory:
         paths = (Path(directory, str(number)) for number in itertools.count())
-        with WheelLoader(session, paths.__next__, "copy", only_to_judge=only_to_judge) as loader:
+        with WheelLoader(
+            session, paths.__next__, "copy", only_to_judge=only_to_judge, builder=builder
+        ) as loader:
             yield loader

@@ -15,6 +15,7 @@ from cuwheel.fit.system_rules import accepts_tags_of
 from cuwheel.fit.verdict import Problem
 from cuwheel.machine.model import Machine
 from cuwheel.manifest.model import Lock, ManifestEntry
+from cuwheel.projects.reference import Reference
 from cuwheel.resolve.goal import ExactTorch
 from cuwheel.resolve.plan import PlannedWheel
 from cuwheel.sources.channel import PACKAGE_INDEX
@@ -27,7 +28,7 @@ def entry_of(wheel: PlannedWheel) -> ManifestEntry:
     """It names no URL of the package index, so that each user's own index or mirror serves it."""
     candidate = wheel.candidate
     is_on_index = candidate.download.on_index or bool(
-        candidate.channel and candidate.channel.name == PACKAGE_INDEX
+        candidate.listed and candidate.listed.channel.name == PACKAGE_INDEX
     )
     is_elsewhere = not (candidate.manifest or is_on_index or candidate.is_installed)
     return ManifestEntry(
@@ -40,7 +41,9 @@ def entry_of(wheel: PlannedWheel) -> ManifestEntry:
     )
 
 
-def lock_of(machine: Machine, entries: Iterable[ManifestEntry], inputs: str) -> Lock:
+def lock_of(
+    machine: Machine, entries: Iterable[ManifestEntry], inputs: str, projects: Iterable[Reference] = ()
+) -> Lock:
     return Lock(
         platform=str(machine.platform),
         python=str(machine.python),
@@ -48,6 +51,7 @@ def lock_of(machine: Machine, entries: Iterable[ManifestEntry], inputs: str) -> 
         cuda=machine.torch_cuda if machine.torch_cuda_major else None,
         inputs=inputs,
         wheels=tuple(sorted(entries, key=lambda entry: entry.wheel.name)),
+        projects=tuple(sorted(projects, key=lambda project: str(project.name))),
     )
 
 

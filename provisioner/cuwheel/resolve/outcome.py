@@ -23,6 +23,8 @@ class Step:
     channel: str | None = None
     is_unhashed: bool = False
     """Its source lists no hash, so the download itself fixed one."""
+    source: str | None = None
+    """The directory, commit or sdist that it is built from on this machine."""
 
     @property
     def pinned(self) -> bool:
@@ -41,6 +43,7 @@ class Step:
             "file": self.wheel.file,
             "sha256": self.wheel.sha256,
             "channel": self.channel,
+            "source": self.source,
             "non_commercial": self.non_commercial,
             "verdict": self.verdict.as_json() if self.verdict else None,
         }

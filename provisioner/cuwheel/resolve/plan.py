@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
+from cuwheel.core.formatting import duration_text, join_names
 from cuwheel.environment.claims import Conflict
 from cuwheel.environment.requirements import Dependency
 from cuwheel.fit.verdict import Verdict
@@ -15,6 +16,7 @@ from cuwheel.resolve.outcome import Action, Outcome, Step
 from cuwheel.sources.candidate import Candidate
 
 if TYPE_CHECKING:
+    from cuwheel.projects.reference import Reference
     from cuwheel.resolve.refusal import Refusal
 
 
@@ -36,7 +38,8 @@ class PlannedWheel:
     def step(self) -> Step:
         wheel = self.candidate
         channel = wheel.channel.name if wheel.channel else None
-        return Step(wheel.facts, self.action, self.verdict, self.previous, channel, wheel.is_unhashed)
+        source = str(wheel.project) if wheel.project else None
+        return Step(wheel.facts, self.action, self.verdict, self.previous, channel, wheel.is_unhashed, source)
 
 
 @dataclass(frozen=True)
@@ -64,15 +67,41 @@ class Plan:
         return [wheel for wheel in self.wheels if wheel.action != "kept"]
 
     @property
+    def projects(self) -> list["Reference"]:
+        """The sources of the wheels that are or were built here."""
+        return [wheel.candidate.project for wheel in self.wheels if wheel.candidate.project]
+
+    @property
     def versions(self) -> dict[str, Version]:
         """The version of each package that the plan writes."""
         return {wheel.name: wheel.candidate.facts.version for wheel in self.changes}
 
     @property
     def unresolved(self) -> tuple[str, ...]:
-        """The files whose requirements are unknown, because their server gives no metadata."""
-        facts = (wheel.candidate.facts for wheel in self.changes if wheel.action != "repaired")
-        return tuple(wheel.file for wheel in facts if wheel.level == "name")
+        """The sources, and the wheels whose server gives no metadata, whose requirements are unknown."""
+        wheels = (wheel.candidate for wheel in self.changes if wheel.action != "repaired")
+        return tuple(
+            str(wheel.project or wheel.facts.file) for wheel in wheels if wheel.facts.level == "name"
+        )
+
+    @property
+    def build_notes(self) -> list[str]:
+        """Say what the builder will compile, and roughly how long that takes."""
+        checkouts = (wheel.candidate.checkout for wheel in self.changes if wheel.candidate.is_unbuilt)
+        compiled = {
+            found.description.name: found.needs for found in checkouts if found and found.needs.builder
+        }
+        if not compiled:
+            return []
+        from cuwheel.machine.resources import usable_cores
+
+        cores = usable_cores()
+        seconds = sum(
+            (needs.cpu_seconds or 0) / min(cores, needs.units or cores) for needs in compiled.values()
+        )
+        least = "" if all(needs.cpu_seconds for needs in compiled.values()) else "at least "
+        time = f": {least}roughly {duration_text(seconds)} here, less what is in the cache" if seconds else ""
+        return [f"To compile: {join_names(list(compiled))}{time}."]
 
     def complete(self, *, offers_build: bool = False) -> "Plan":
         """Return the plan itself, or raise its refusal as an error."""

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from cuwheel.core.errors import InputError
 from cuwheel.fetch.locations import hash_in, redacted
 from cuwheel.fit.context import RuleContext
+from cuwheel.resolve import building
 from cuwheel.resolve.check import Check
 from cuwheel.resolve.entry import Entry
 from cuwheel.resolve.finder import Finder
@@ -25,31 +27,55 @@ from cuwheel.variants.specifiers import pins_one_version
 def plan(goal: Goal, state: State, session: Session, loader: WheelLoader | None = None) -> Plan:
     """Resolve, load the chosen wheels and check them, until none misfits or no choice is left.
 
-    Without a loader it goes by names and metadata, and downloads no wheel.
+    Sources are built last, once all else is known to fit. Without a loader it goes by names and metadata,
+    downloads no wheel, and runs no package's code.
     """
-    finder = Finder(goal, state, session, will_download=loader is not None)
-    while True:
-        resolver = Resolver(finder)
-        try:
-            check = Check(finder, resolver.resolve())
-        except UnresolvableError as failure:
-            from cuwheel.resolve.refusal import explain
+    find = partial(Finder, state=state, session=session, will_download=loader is not None)
+    finder = find(goal)
+    while not isinstance(result := _round(finder, loader), Plan):
+        finder = find(result) if result else finder
+    return result
 
-            return Plan(finder.machine, refusal=explain(failure.needs, resolver, loader))
-        if refusal := check.refusal_by_names():
-            return Plan(finder.machine, refusal=refusal)
-        _require_demands(goal, (entry.candidate for entry in check.changes.values()), state)
-        if loader and _load(check, loader):
-            continue
-        if amended := check.amended_goal():
-            finder = Finder(amended, state, session, will_download=loader is not None)
-        elif refusal := check.refusal_by_files():
-            return Plan(finder.machine, refusal=refusal)
-        elif misfits := check.misfits():
-            for name, verdict in misfits.items():
-                finder.ranking(name).reject(check.chosen[name], verdict)
-        else:
-            return check.plan(warnings_of(check))
+
+def _round(finder: Finder, loader: WheelLoader | None) -> Plan | Goal | None:
+    """Resolve once. Return the plan, or a goal to go on with, or None if the finder has learnt something."""
+    resolver, goal = Resolver(finder), finder.goal
+    try:
+        check = Check(finder, resolver.resolve())
+    except UnresolvableError as failure:
+        from cuwheel.resolve.refusal import NotFound, explain
+
+        reason = explain(failure.needs, resolver, loader)
+        to_build = reason.to_build if goal.may_build and isinstance(reason, NotFound) else []
+        more = {missing.name for missing in to_build}.difference(goal.to_build)
+        return (
+            replace(goal, to_build={*goal.to_build, *more}) if more else Plan(finder.machine, refusal=reason)
+        )
+    if direct := [need for name in check.chosen for need in resolver.direct.get(name, ())]:
+        return building.with_direct(goal, direct, check, finder.session)
+    if refusal := check.refusal_by_names():
+        return Plan(finder.machine, refusal=refusal)
+    _require_demands(goal, (entry.candidate for entry in check.changes.values()), finder.state)
+    return _with_files(check, loader)
+
+
+def _with_files(check: Check, loader: WheelLoader | None) -> Plan | Goal | None:
+    """The part of a round that builds, loads and judges what was chosen."""
+    finder = check.finder
+    if loader and check.unbuilt and (built := building.build_early(check, loader)):
+        return built
+    if loader and _load(check, loader):
+        return None
+    if amended := check.amended_goal():
+        return amended
+    if refusal := check.refusal_by_files():
+        return Plan(finder.machine, refusal=refusal)
+    if misfits := check.misfits():
+        for name, verdict in misfits.items():
+            finder.ranking(name).reject(check.chosen[name], verdict)
+        return None
+    built = building.build_next(check, loader) if loader and check.unbuilt else None
+    return built or check.plan(warnings_of(check))
 
 
 def announce(planned: Plan, place: Path, session: Session, on_plan: PlanListener | None) -> None:
@@ -72,7 +98,11 @@ def _load(check: Check, loader: WheelLoader) -> bool:
     The requested ones that may turn out not to fit come first, as their dependencies may then not be needed.
     """
     finder = check.finder
-    unloaded = {name: entry for name, entry in check.changes.items() if not entry.is_loaded}
+    unloaded = {
+        name: entry
+        for name, entry in check.changes.items()
+        if not (entry.is_loaded or entry.candidate.is_unbuilt)
+    }
     if loader.only_to_judge:
         unloaded = _needed_to_judge(check, unloaded)
     doubtful = {
@@ -112,7 +142,7 @@ def _needed_to_judge(check: Check, unloaded: Mapping[str, Entry]) -> dict[str, E
 
 
 def _require_demands(goal: Goal, wheels: Iterable[Candidate], state: State) -> None:
-    """Hold new wheels to what requirements files demand of every package: hashes, URLs and formats."""
+    """Hold new wheels to what requirements files demand of every package: hashes and URLs."""
     unhashed = []
     for wheel in (wheel for wheel in wheels if not (wheel.manifest or state.has_copy(wheel))):
         lines = goal.lines_on(wheel.name)
@@ -125,15 +155,18 @@ def _require_demands(goal: Goal, wheels: Iterable[Candidate], state: State) -> N
         if len(set(places)) > 1 and any(line.wheel for line in lines if line in goal.constraints):
             message = f"A constraint and another line name different wheels of {wheel.name}."
             raise InputError(message, "Remove one.")
-        if not (places or goal.formats.get(wheel.name, goal.formats.get(":all:", True))):
-            raise InputError(
-                f"--no-binary forbids a wheel of {wheel.name}, and cuwheel installs only wheels.",
-                "Make one with `cuwheel build` and name that file, or remove the option.",
-            ).about(wheel.name)
+        places += (str(line.project.archive) for line in lines if line.project and line.project.archive)
         is_pinned = places or pins_one_version(
             specifier for line in lines for specifier in line.requirement.specifier
         )
-        if not (is_pinned and (goal.hashes_of(wheel.name) or any(map(hash_in, places)))):
+        if not (
+            is_pinned
+            and (
+                goal.hashes_of(wheel.name)
+                or any(map(hash_in, places))
+                or any(line.project and line.project.archive and line.project.sha256 for line in lines)
+            )
+        ):
             unhashed.append(f"{wheel.name}=={wheel.facts.version}")
     if unhashed and goal.requires_hashes:
         raise InputError(

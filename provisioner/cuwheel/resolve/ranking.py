@@ -45,9 +45,14 @@ class Ranking:
     hashes: frozenset[str] | None = None
     former: Version | None = None
     """The installed version, where that should stay if it can."""
+    near: Version | None = None
+    """A pin that was loosened. The next release after it is best, and then those before it."""
+    takes_wheels: bool = True
     is_closed: bool = False
     """No channel is searched for it."""
     entries: list[Entry] = field(default_factory=list)
+    from_source: dict[object, Entry] = field(default_factory=dict)
+    """The sources that were looked into, since no wheel would do."""
     lookup: "Lookup | None" = None
     for_other_tags: list["ListedWheel"] = field(default_factory=list)
     """For another Python or platform. They are most of a listing, and are judged only for a refusal."""
@@ -160,14 +165,17 @@ class Ranking:
 
     def is_allowed(self, entry: Entry, policy: Policy) -> bool:
         """Whether its hash, its source and the policy allow it, whether it fits or not."""
-        candidate, sha256 = entry.candidate, entry.facts.sha256
+        candidate = entry.candidate
+        sha256 = candidate.project.sha256 if candidate.project else entry.facts.sha256
         # An unlisted hash shows after the download. That of another tool's install never does.
         is_hash_known = self.hashes is not None and (sha256 or candidate.is_installed) and not policy.any_hash
         if entry.failure or (is_hash_known and sha256 not in (self.hashes or ())):
             return False
         if candidate.is_installed or entry.standing >= Standing.AT_HAND:
             return True
-        if candidate.channel and not (candidate.channel.is_trusted or policy.third_party):
+        if not self.takes_wheels or (
+            candidate.channel and not (candidate.channel.is_trusted or policy.third_party)
+        ):
             return False
         # A pure wheel ranks last, and must not be out of reach because compiled ones were tried first.
         is_affordable = self.downloads < policy.max_downloads + entry.facts.is_pure
@@ -264,6 +272,7 @@ class _Order:
             bool(machine.glibc) or _glibc_of(facts.tags) <= version_tuple(_TORCHS_GLIBC),
             # Of two builds for earlier torches, the nearer is far likelier to load.
             version_tuple(str(facts.torch))[:2] if is_for_other_torch else (),
+            _nearness(public, self._ranking.near),
             public,
             candidate.is_installed and former is None,
             facts.knows_binaries and not facts.is_pure and MERIT.get(entry.verdict.level, 0) + 1,
@@ -280,6 +289,13 @@ class _Order:
             candidate.is_local,
             bool(channel and channel.is_package_index),
         )
+
+
+def _nearness(version: Version, pin: Version | None) -> tuple[int, ...]:
+    """Of the minor releases from a pin on, the earliest is best."""
+    if pin is None or version < pin:
+        return ()
+    return (version == pin, -version.major, -version.minor)
 
 
 def _lacks_symbols(entry: Entry) -> bool:

@@ -1,6 +1,5 @@
 """Why a goal cannot be met, as data. `wording.refusals` makes an error of a refusal."""
 
-import difflib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,13 +10,13 @@ from packaging.version import Version
 
 from cuwheel.core.errors import IntegrityError, TransferError
 from cuwheel.core.progress import Progress
-from cuwheel.documents.shipped import find_shipped, shipped_files
+from cuwheel.documents.shipped import find_shipped
 from cuwheel.fit.choose import Choice, rank
 from cuwheel.fit.judge import fit
 from cuwheel.fit.remedies import TorchBuild
 from cuwheel.fit.verdict import Problem, Verdict
 from cuwheel.machine.model import Machine
-from cuwheel.resolve.buildable import PublicSource, public_source
+from cuwheel.resolve.buildable import NamedSource, likely_meant, named_sources
 from cuwheel.resolve.entry import Entry
 from cuwheel.resolve.finder import Finder
 from cuwheel.resolve.goal import Goal
@@ -58,7 +57,8 @@ class Missing:
     """The wheels that were passed over as far behind."""
     makers: Sequence[Channel]
     """The shipped channels of its makers, where the package index has nothing real."""
-    source: PublicSource | None
+    source: NamedSource | None
+    """What --build would take."""
     is_doubtful: bool
     """The name may be misspelt, or is somebody else's on the package index."""
     is_strangers: bool
@@ -86,17 +86,13 @@ class NotFound:
     @property
     def buildable(self) -> list[str]:
         """The requirements that a build might meet."""
-        if (
-            self.is_offline
-            or self.is_torch_broken
-            or any(missing.cause == "other-hash" for missing in self.packages)
-        ):
+        return [missing.wanted for missing in self.to_build]
+
+    @property
+    def to_build(self) -> list[Missing]:
+        if self.is_torch_broken or any(missing.cause == "other-hash" for missing in self.packages):
             return []
-        return [
-            missing.wanted
-            for missing in self.packages
-            if missing.source and missing.source.builder == "cuwheel"
-        ]
+        return [missing for missing in self.packages if missing.source]
 
 
 @dataclass(frozen=True)
@@ -174,6 +170,9 @@ def explain(needs: Sequence[Need], resolver: Resolver, loader: WheelLoader | Non
             break
     if not lacking:
         return _conflict(needs, resolver)
+    for built in (entry for name in lacking for entry in finder.ranking(name).from_source.values()):
+        if not built.fits:
+            return Misfit(built.facts.name, built.verdict.problems[0])
     if listed := [name for name in lacking if finder.ranking(name).is_closed]:
         return unavailable(finder, listed)
     for name in lacking:
@@ -195,7 +194,8 @@ def unavailable(finder: Finder, misfits: Sequence[str]) -> Unavailable:
         ranking = finder.ranking(name)
         entry = next(ranking.viable(SpecifierSet(), replace(finder.policy, any_hash=True)), None)
         if entry and not ranking.is_allowed(entry, finder.policy):
-            has = f"{entry.facts.file} has the SHA-256 {entry.facts.sha256}"
+            project = entry.candidate.project
+            has = f"{project or entry.facts.file} has the SHA-256 {(project or entry.facts).sha256}"
             fix = "Do not use this file. Get the pinned one, or correct the hash."
             raise IntegrityError(f"{has}, which the requirements do not give.", fix)
     others = (name for name in goal.source.names if name in finder.requested and name not in choices)
@@ -237,7 +237,7 @@ def missing(
         cause = "incomplete"
     elif lookup.withheld or lookup.is_bound_to_origin:
         cause = "withheld"
-    has_recipe, likely_meant = bool(find_shipped("recipes", name)), _likely_meant(name, channels.all)
+    has_recipe, meant = bool(find_shipped("recipes", name)), likely_meant(name, channels.all)
     indexes = [
         result
         for result in lookup.results
@@ -266,10 +266,10 @@ def missing(
         placeholder=placeholder,
         lag=lag,
         makers=() if has_real_wheel else makers_channels(name),
-        source=public_source(finder, ranking, specifier),
-        is_doubtful=not has_recipe and bool(is_unknown or name in channels.strangers or likely_meant),
+        source=next(iter(named_sources(ranking, specifier)), None) if finder.goal.takes_sdist(name) else None,
+        is_doubtful=not has_recipe and bool(is_unknown or name in channels.strangers or meant),
         is_strangers=name in channels.strangers,
-        likely_meant=likely_meant,
+        likely_meant=meant,
     )
 
 
@@ -341,10 +341,3 @@ def _if_it_loads(entry: Entry | None, finder: Finder, loader: WheelLoader) -> En
         with suppress(TransferError):
             finder.learn(entry, *loader.load([entry.candidate]))
     return entry if entry and entry.facts.knows_binaries and entry.on_later_torch else None
-
-
-def _likely_meant(name: str, channels: Sequence[Channel]) -> str | None:
-    known = {package for channel in channels for package in channel.packages}
-    known |= {path.stem for kind in ("manifests", "recipes") for path in shipped_files(kind)}
-    near = [] if name in known else difflib.get_close_matches(name, sorted(known), n=1, cutoff=0.8)
-    return next(iter(near), None)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from packaging.specifiers import SpecifierSet
 
-from cuwheel.core.errors import CuwheelError, InputError, TransferError, UnreadableSourceError
+from cuwheel.core.errors import BuildError, CuwheelError, InputError, TransferError, UnreadableSourceError
 from cuwheel.environment.claims import Conflict
 from cuwheel.environment.extensions import Extension
 from cuwheel.environment.requirements import Package, find_dependencies, torch_and_its_libraries
@@ -77,7 +77,9 @@ class Repair:
             (wheel.step for wheel in self.plan.changes), key=lambda step: step.wheel.name != "torch"
         )
         steps = [
-            RepairStep(
+            RepairStep("rebuild", step.wheel.name, step.wheel.version.public, None, step.source)
+            if step.source and step.action != "installed"
+            else RepairStep(
                 _VERBS[step.action], step.wheel.name, str(step.wheel.version), step.previous, step.channel
             )
             for step in changes
@@ -159,7 +161,7 @@ class RepairPlanner:
                 planned = plan(goal, self._state, self._session, self._loader)
             except UnreadableSourceError:
                 raise
-            except (TransferError, InputError) as error:
+            except (TransferError, InputError, BuildError) as error:
                 errors.append(error)
                 continue
             if planned.refusal:
@@ -288,7 +290,9 @@ class RepairPlanner:
     def _restore(self, names: set[str]) -> None:
         planned = {wheel.name for wheel in self._plan.changes}
         for name in filter(self._may_change, sorted(names.difference(planned, self._goal.removals))):
-            if wheel := self._copy_of(name):
+            if (record := self._state.record_of(name)) and record.project:
+                self._adopt(name, [replace(self._goal.requiring(name), restore={*self._goal.restore, name})])
+            elif wheel := self._copy_of(name):
                 self._adopt(
                     name, [replace(self._with_wheels(name, [wheel]), restore={*self._goal.restore, name})]
                 )

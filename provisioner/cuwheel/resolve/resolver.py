@@ -5,6 +5,7 @@ It goes by what the finder knows, which is names and metadata until a wheel has 
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from copy import copy
 from functools import partial
 from typing import Any, Literal, NamedTuple
 
@@ -67,11 +68,13 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
         goal = finder.goal
         roots = [Need(name, Requirement(name), "user") for name in finder.source_names]
         roots += (Need(line.name, line.requirement, "user") for line in goal.requirements or ())
-        self._roots = [need for need in roots if self._counts(need)]
+        self.direct: dict[str, list[Need]] = {}
+        """What each source requires by URL. `plan` adds those to the goal."""
+        self._roots = [self._knowable(need) for need in roots if self._counts(need)]
         self._places = {need.name: -number for number, need in enumerate(reversed(self._roots), 1)}
         self._bounds: dict[str, list[Need]] = {}
         for need in (*self._roots, *filter(self._counts, self._all_constraints())):
-            self._bounds.setdefault(need.name, []).append(need)
+            self._bounds.setdefault(need.name, []).append(self._knowable(need))
         self._prefetching = Tasks[None](finder.session.workers, _PREFETCHED_AT_ONCE)
         self._needs: dict[tuple[Entry, tuple[str, ...]], tuple[WheelFacts, list[Need]]] = {}
         self._first_tried: dict[str | None, WheelFacts] = {}
@@ -217,8 +220,27 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
         is_ours = goal.owns_environment or facts.name in finder.requested or state.record_of(facts.name)
         for requirement in requirements_of(facts, state.markers, extras or [""]):
             need = Need(normalize_name(requirement.name), requirement, facts)
-            if is_ours or not is_kept or self._is_installed(need):
-                yield need
+            if requirement.url and entry.candidate.project and not self._is_named(need.name, is_kept):
+                self.direct.setdefault(facts.name, []).append(need)
+            elif is_ours or not is_kept or self._is_installed(need):
+                yield self._knowable(need)
+
+    def _is_named(self, name: str, may_be_installed: bool) -> bool:
+        """Whether the goal says where a package comes from, or else it stays as it is."""
+        finder = self.finder
+        stays = may_be_installed and name in finder.state.packages and name not in finder.state.synced
+        return stays or name in finder.goal.source.names or name in finder.of_torch
+
+    def _knowable(self, need: Need) -> Need:
+        """Without its specifier, while only a build can tell the package's version."""
+        if not (need.specifier and self.finder.goal.is_project(need.name)):
+            return need
+        checkouts = (entry.candidate.checkout for entry in self.finder.ranking(need.name).entries)
+        if all(not checkout or checkout.description.version for checkout in checkouts):
+            return need
+        requirement = copy(need.requirement)
+        requirement.specifier = SpecifierSet()
+        return need._replace(requirement=requirement)
 
     def _all_constraints(self) -> Iterator[Need]:
         """The user's, and the requirements of held packages that are met. Only the user may break those."""
@@ -271,12 +293,12 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
 
     def _is_dead_end(self, name: str, specifier: SpecifierSet) -> bool:
         """Whether a package lacks only a torch or a build, so that an older dependant is no answer."""
-        ranking, goal = self.finder.ranking(name), self.finder.goal
+        ranking = self.finder.ranking(name)
         if entries := ranking.matching(specifier):
             return any(
                 entry.candidate.listed and entry.verdict.codes == {"torch-missing"} for entry in entries
             )
-        may_be_built = not goal.formats.get(name, goal.formats.get(":all:"))
+        may_be_built = self.finder.goal.takes_sdist(name)
         return may_be_built and any(specifier.filter(ranking.order.source_only, prereleases=False))
 
     def _prefetch(self, needs: Iterable[Need]) -> None:

@@ -20,9 +20,9 @@ from cuwheel.sources.options import SearchOptions
 from cuwheel.variants.names import normalize_name
 
 if TYPE_CHECKING:
+    from cuwheel.projects.checkouts import Checkouts
     from cuwheel.sources.catalog import Catalog
     from cuwheel.sources.channels import Channels, ListedWheel
-    from cuwheel.sources.links import Link
 
 _AT_ONCE = 12
 
@@ -40,15 +40,22 @@ class Session(Connection):
         prereleases = options.policy.prereleases or settings.is_on("pre")
         self.policy = replace(options.policy, prereleases=prereleases)
         self.options = options
+        self.building: set[str] = set()
+        """The packages whose build requirements are being installed."""
         self._notes: dict[str, object] = {}
         self._pinned = pinned
         self._inspections = Tasks[Candidate](self.workers, _AT_ONCE)
         self._digests = Tasks[str | None](self.workers, _AT_ONCE)
-        self._sdists = Tasks[bool](self.workers, _AT_ONCE)
+        self._checkouts: Checkouts | None = None
         self._channels: Channels | None = None
         self._opening = threading.Lock()
         if options.names_a_source:
             self.channels()  # A mistake in one is an error, even if nothing is searched for.
+
+    def __exit__(self, *_: object) -> None:
+        super().__exit__()
+        if self._checkouts:
+            self._checkouts.close()
 
     def note_once(self, text: str) -> None:
         if self._notes.setdefault(text, mine := object()) is mine:
@@ -89,13 +96,19 @@ class Session(Connection):
         ask = partial(digest_of, self.channels().listings, listed.channel, listed.link)
         return result_of(self._digests.start(listed.link.location, ask))
 
-    def lacks_cuda(self, sdist: "Link") -> bool:
-        """Whether an sdist is known to have no CUDA code."""
-        from cuwheel.sources.sdists import lacks_cuda
+    @property
+    def checkouts(self) -> "Checkouts":
+        """Nothing that handles sources is imported until a run has one."""
+        with self._opening:
+            if self._checkouts is None:
+                from cuwheel.projects.checkouts import Checkouts
 
-        if self.policy.offline:
-            return False
-        return result_of(self._sdists.start(sdist.location, partial(lacks_cuda, sdist, self)))
+                self._checkouts = Checkouts(self, offline=self.policy.offline)
+            return self._checkouts
+
+    @property
+    def descriptions_learnt(self) -> int:
+        return self._checkouts.descriptions_learnt if self._checkouts else 0
 
     def _inspect(self, candidate: Candidate, binaries: bool) -> Candidate:
         from cuwheel.sources.locate import located_on_index

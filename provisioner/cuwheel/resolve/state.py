@@ -79,7 +79,7 @@ class State:
         package, environment = self.packages.get(name), self.environment
         if not (package and environment):
             return text("not-from-a-wheel") if name == "torch" and self.machine.has_torch else None
-        if is_editable(package):
+        if is_editable(package) and not (package.install_record and package.install_record.project):
             return text("is-editable")
         if conda_name(package, environment):
             return text("is-condas")
@@ -117,7 +117,9 @@ class State:
         origin, record = Origin.of(package), package.install_record
         if record and origin.direct and name in self.synced:
             # A lock gives a wheel's URL and not its channel.
-            return None if record.manifest or name == "torch" else replace(origin, direct=None)
+            return (
+                None if record.manifest or record.project or name == "torch" else replace(origin, direct=None)
+            )
         return origin
 
     @cached_property

@@ -1,6 +1,6 @@
 """Choose a pipeline's torch: plan beside each build in turn, until one lets the rest be resolved."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from packaging.specifiers import SpecifierSet
@@ -74,9 +74,34 @@ class TorchWheels:
 
 
 def choose_torch(
-    goal: Goal, options: TorchOptions, state: State, session: Session, loader: WheelLoader | None = None
+    goal: Goal,
+    options: TorchOptions,
+    state: State,
+    session: Session,
+    loader: WheelLoader | None = None,
+    is_final: Callable[[Refusal], bool] = lambda _: False,
 ) -> tuple[Goal, Plan]:
-    """Return the goal with the best torch that works, and its plan. If none works, the plan has a refusal."""
+    """Return the goal with the best torch that works, and its plan. If none works, the plan has a refusal.
+
+    A torch for which all is published comes before one for which something has to be built. No other torch is
+    tried after a refusal that `is_final`.
+    """
+    chosen, planned = _first_that_works(
+        replace(goal, may_build=False), options, state, session, loader, is_final
+    )
+    if planned.refusal and goal.may_build:
+        return _first_that_works(goal, options, state, session, loader, is_final)
+    return replace(chosen, may_build=goal.may_build), planned
+
+
+def _first_that_works(
+    goal: Goal,
+    options: TorchOptions,
+    state: State,
+    session: Session,
+    loader: WheelLoader | None,
+    is_final: Callable[[Refusal], bool],
+) -> tuple[Goal, Plan]:
     if has_nothing := options.refusal_of_platform():
         return goal, Plan(state.machine, refusal=has_nothing)
     wheels, unlisted = TorchWheels(state, session), list[TorchBuild]()
@@ -96,7 +121,7 @@ def choose_torch(
         if not planned.refusal:
             failures = dict.fromkeys(line for lookup in wheels.lookups for line in failure_lines(lookup))
             return attempt, replace(planned, warnings=(*planned.warnings, *failures))
-        if not _may_depend_on_torch(planned.refusal, machine):
+        if is_final(planned.refusal) or not _may_depend_on_torch(planned.refusal, machine):
             return attempt, planned
         refused.append((machine, planned.refusal))
         conflicting |= {build.version} if build and isinstance(planned.refusal, Conflict) else set()
@@ -125,7 +150,11 @@ def _best_first(options: TorchOptions, goal: Goal, state: State, session: Sessio
             yield option
     finder = Finder(goal, replace(state, machine=replace(options.bare, torch=None)), session)
     wanted = SpecifierSet()
-    for entry in filter(None, Resolver(finder).best_of_requested()) if later[1:] else ():
+    for entry in (
+        filter(None, Resolver(finder).best_of_requested())
+        if later[1:] and "torch" not in (goal.loosened or ())
+        else ()
+    ):
         for requirement in RuleContext(entry.facts, finder.machine).torch_requirements:
             wanted &= requirement.specifier
     yield from sorted(later, key=lambda option: not wanted.contains(str(option.build), prereleases=True))

@@ -128,7 +128,8 @@ class TorchOptions:
     def refusal_of_platform(self) -> Unavailable | None:
         """Refuse a manifest that asks for nothing here."""
         names, skipped = self._goal.source_names(self.bare)
-        if names or (not skipped and (self.is_asked_for or self._source.manifest.requirements)):
+        manifest = self._source.manifest
+        if names or (not skipped and (self.is_asked_for or manifest.requirements or manifest.projects)):
             return None
         return Unavailable(self._goal, self.bare, self._choices(skipped, self.bare), has_nothing=True)
 
@@ -184,9 +185,10 @@ class TorchOptions:
                 if Version(wheel.torch or version).release[:2] == Version(version).release[:2]
             )
             cudas = {wheel.cuda for wheel in claims}
-            return sorted(
-                torch_builds.of_release(machine, version), key=lambda build: build.cuda not in cudas
-            )
+            major = (self._source.cuda or "").partition(".")[0]
+            builds = torch_builds.of_release(machine, version)
+            builds = [build for build in builds if major in ("", str(build.cuda).partition(".")[0])]
+            return sorted(builds, key=lambda build: build.cuda not in {*cudas, self._source.cuda})
         like = torch_builds.of_release(machine, releases.nearest_torch_release(version).latest)
         return [*(TorchBuild(version, build.cuda) for build in like), TorchBuild(version, None)]
 
@@ -199,7 +201,7 @@ class TorchOptions:
 
     @cached_property
     def _versions(self) -> list[str]:
-        """Every release of the table, and any that the manifest or a wheel names. The newest is first."""
+        """The table's releases and any that the manifest or a wheel names: newest or nearest a pin first."""
         known = [
             Version(releases.nearest_torch_release(release).latest) for release in releases.TORCH_RELEASES
         ]
@@ -218,7 +220,10 @@ class TorchOptions:
             clause.version for specifier in specifiers for clause in specifier if clause.operator == "=="
         )
         versions |= {Version(pin.removesuffix(".*")) for pin in named}
-        return list(dict.fromkeys(map(_in_full, sorted(versions, reverse=True))))
+        ordered = sorted(versions, reverse=True)
+        if pin := self._source.near.get("torch"):
+            ordered.sort(key=lambda version: (version != pin, releases.distance(str(version), str(pin))))
+        return list(dict.fromkeys(map(_in_full, ordered)))
 
     def _allows(self, torch: str) -> bool:
         return self.specifier.contains(torch, prereleases=True)

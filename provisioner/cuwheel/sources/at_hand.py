@@ -56,7 +56,8 @@ def _installed(facts: WheelFacts, record: InstallRecord | None) -> Candidate:
     if record and "+" in record.file:
         with suppress(InputError):  # Some wheels have their local version in the name alone.
             facts = replace(facts, version=facts_from_name(record.file).version)
-    return Candidate(replace(facts, sha256=sha256), download, is_pinned=is_pinned, is_installed=True)
+    facts, project = replace(facts, sha256=sha256), record.project if record else None
+    return Candidate(facts, download, is_pinned=is_pinned, is_installed=True, project=project)
 
 
 def recorded_candidate(record: InstallRecord, directories: Sequence[Path] = ()) -> Candidate | None:
@@ -75,7 +76,7 @@ def recorded_candidate(record: InstallRecord, directories: Sequence[Path] = ()) 
 
 def is_from_index(record: InstallRecord) -> bool:
     """A record with no channel and no URL is of a dependency from the package index, unless it is pinned."""
-    return record.channel == PACKAGE_INDEX or not (record.pinned or record.url)
+    return not record.project and (record.channel == PACKAGE_INDEX or not (record.pinned or record.url))
 
 
 def bundled_wheels(directories: Iterable[Path]) -> dict[str, Path]:

@@ -11,6 +11,8 @@ from cuwheel.manifest.model import Unbuilt
 from cuwheel.wheel.facts import WheelFacts
 
 if TYPE_CHECKING:
+    from cuwheel.projects.checkout import Checkout
+    from cuwheel.projects.reference import Reference
     from cuwheel.sources.channel import Channel
     from cuwheel.sources.channels import ListedWheel
     from cuwheel.wheel.unpack import UnpackedWheel
@@ -36,6 +38,12 @@ class Candidate:
     """The user chose this very wheel, or an earlier install recorded that it is no ordinary package."""
     is_installed: bool = False
     """It stands for a distribution that the environment has, whole."""
+    project: "Reference | None" = None
+    """The source that it is built from on this machine."""
+    checkout: "Checkout | None" = None
+    """That source, where the wheel is not installed."""
+    sdist_channel: "Channel | None" = None
+    """Where that source was found by its name."""
 
     @classmethod
     def of_file(cls, path: Path, facts: WheelFacts) -> "Candidate":
@@ -57,7 +65,12 @@ class Candidate:
 
     @property
     def channel(self) -> "Channel | None":
-        return self.listed.channel if self.listed else None
+        return self.listed.channel if self.listed else self.sdist_channel
+
+    @property
+    def is_unbuilt(self) -> bool:
+        """Whether it stands for a source, whose facts are only what its files let one guess."""
+        return self.checkout is not None and self.file is None
 
     @property
     def is_local(self) -> bool:
@@ -72,7 +85,7 @@ class Candidate:
     @property
     def url(self) -> str | None:
         """Where it can be had again: its first server or existing file, with no password or query."""
-        places = self.download.all_locations()
+        places = [] if self.project else self.download.all_locations()
         return next(
             (public_url(place) for place in places if isinstance(place, str) or place.is_file()), None
         )
@@ -80,7 +93,8 @@ class Candidate:
     @property
     def is_unpublished(self) -> bool:
         """Whether no source has it. Unless a recipe builds it, a missing local file is a failed download."""
-        return bool(self.recipe or not self.download.locations) and not self.download.may_be_available()
+        is_elsewhere = bool(self.recipe or not self.download.locations) and not self.project
+        return is_elsewhere and not self.download.may_be_available()
 
 
 class Source(Protocol):

@@ -214,6 +214,10 @@ class Catalog:
             listed for listed in result.wheels if (parse_time(listed.link.uploaded or "") or limit) < limit
         ]
         remark = f"pip's uploaded-prior-to leaves out {len(result.wheels) - len(wheels)} of its wheels"
+        result = replace(
+            result,
+            sdists=[link for link in result.sdists if (parse_time(link.uploaded or "") or limit) < limit],
+        )
         return replace(result, wheels=wheels, remark=remark) if wheels != result.wheels else result
 
 

@@ -22,9 +22,6 @@ def choose_channels(options: SearchOptions, settings: PipSettings) -> list[Chann
         replace(_given(kind, url), packages=(name,), is_only_source=True)
         for name, (kind, url) in options.only_sources.items()
     ]
-    if options.built:
-        place = str(options.built)
-        named.append(Channel(name=place, kind="find-links", url=place, trust="official", is_named=True))
     others = [channel for channel in known.values() if replace(channel, is_named=True) not in named]
     if settings.index_of_file:
         others = [channel for channel in others if channel.packages]

@@ -9,7 +9,7 @@ from cuwheel.core.paths import is_file
 from cuwheel.fetch.locations import Location, hash_in, name_of, parse_location, with_plus_quoted
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.manifest.model import Unbuilt
-from cuwheel.sources.candidate import Candidate
+from cuwheel.sources.candidate import Candidate, Source
 from cuwheel.sources.links import is_wheel_name
 from cuwheel.wheel.facts import facts_from_name
 from cuwheel.wheel.metadata import without_browsers_changes
@@ -18,8 +18,10 @@ from cuwheel.wheel.metadata import without_browsers_changes
 class FileSource:
     """Wheels of one package count as its variants."""
 
-    def __init__(self, wheels: Iterable[Candidate], directories: Sequence[Path] = ()) -> None:
-        self.title = "The command"
+    def __init__(
+        self, wheels: Iterable[Candidate], directories: Sequence[Path] = (), title: str = "The command"
+    ) -> None:
+        self.title = title
         self.directories = directories
         self._candidates: dict[str, list[Candidate]] = {}
         for candidate in wheels:
@@ -34,6 +36,24 @@ class FileSource:
 
     def unbuilt(self, name: str) -> list[Unbuilt]:
         return []
+
+
+class Amended:
+    """Another source with one more wheel, in place of all that it has under some name."""
+
+    def __init__(self, source: Source, wheel: Candidate, instead_of: str) -> None:
+        self.title, self.directories = source.title, source.directories
+        kept = [name for name in source.names if name != instead_of or name == wheel.name]
+        self.names = dict.fromkeys([*kept, wheel.name]).keys()
+        self._source, self._wheel = source, wheel
+
+    def candidates(self, name: str) -> Sequence[Candidate]:
+        if name == self._wheel.name:
+            return [self._wheel]
+        return self._source.candidates(name) if name in self.names else []
+
+    def unbuilt(self, name: str) -> Sequence[Unbuilt]:
+        return self._source.unbuilt(name)
 
 
 def wheel_location(given: str) -> Location:

@@ -76,7 +76,9 @@ def download_sizes(
             return RemoteFile(connection.client, wheel.download.server).size
         return None
 
-    lacking = [wheel for wheel in candidates if not (wheel.file or wheel.download.local_copy())]
+    lacking = [
+        wheel for wheel in candidates if not (wheel.file or wheel.project or wheel.download.local_copy())
+    ]
     sizes = {}
     lacking = lacking if offline else located_on_index(lacking, connection)
     for wheel, size in connection.workers.as_done(size_of, lacking, _AT_ONCE):

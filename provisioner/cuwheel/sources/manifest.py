@@ -1,19 +1,40 @@
 """The wheels that a manifest pins."""
 
-from collections.abc import Collection, Sequence
+import os
+from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from packaging.version import Version
+
+from cuwheel.core.errors import InputError
 from cuwheel.core.progress import Listener, null_listener
-from cuwheel.fetch.locations import Location, join_location, parent_location, parse_location, public_url
+from cuwheel.fetch.locations import (
+    Location,
+    is_url,
+    join_location,
+    parent_location,
+    parse_location,
+    public_url,
+)
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.manifest.load import load_manifest
 from cuwheel.manifest.model import Manifest, ManifestEntry, Unbuilt
+from cuwheel.projects.reference import Reference
 from cuwheel.sources.candidate import Candidate
+
+if TYPE_CHECKING:
+    from cuwheel.sources.requirements_file import Requirements
 
 
 class ManifestSource:
+    cuda: str | None = None
+    """The CUDA that torch is to be built for."""
+    near: Mapping[str, Version | None] = {}
+    """The pins that --relax has dropped, of `python` and `torch` among others, each with its version."""
+
     def __init__(self, manifest: Manifest, first: Sequence[str | Path] = ()) -> None:
         """`first` are the user's own locations, which are tried before the manifest's."""
         self.manifest = manifest
@@ -47,6 +68,39 @@ class ManifestSource:
     @property
     def names(self) -> Collection[str]:
         return self._entries.keys()
+
+    @property
+    def inputs(self) -> str:
+        """The digest of all that decides which packages an environment gets."""
+        return self.manifest.digest(with_locks=True)
+
+    @property
+    def is_locked(self) -> bool:
+        return bool(self.manifest.locks)
+
+    def requirements(self, markers: Mapping[str, str]) -> "Requirements":
+        from cuwheel.sources.requirements_file import Requirements
+
+        given = Requirements(markers)
+        for line in self.manifest.requirements:
+            given.add_requirement(line)
+        for project in self.manifest.projects:
+            given.add_pinned(self.located(project))
+        return given
+
+    def located(self, project: Reference) -> Reference:
+        """The same source with a whole path. A server's manifest has no say over this machine's files."""
+        place = project.path or project.git or project.archive
+        if not place or (is_url(place) and not place.lower().startswith("file:")):
+            return project
+        if not isinstance(self._base, Path):
+            raise InputError(
+                f"{self.title} is on a server, and names {place} on this computer.", "Download it first."
+            )
+        if project.git:
+            return project
+        whole = os.path.realpath(parse_location(place, self._base))
+        return replace(project, path=whole) if project.path else replace(project, archive=whole)
 
     def candidates(self, name: str) -> list[Candidate]:
         return [

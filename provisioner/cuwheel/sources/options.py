@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal
 
 from cuwheel.fetch.locations import is_url, redacted
@@ -38,8 +37,6 @@ class SearchOptions:
     no_index: bool = False
     only_sources: Mapping[str, tuple[Literal["index", "find-links"], str]] = field(default_factory=dict)
     """For a package that a project ties to one index, the kind and the URL of that."""
-    built: Path | None = None
-    """The directory of the wheels that `install --build` has made."""
     refresh: bool = False
     """Ask for each listing again, however fresh the cached one is."""
     policy: Policy = Policy()
@@ -57,4 +54,4 @@ class SearchOptions:
 
     @property
     def names_a_source(self) -> bool:
-        return bool(self.channels or self.indexes or self.find_links or self.only_sources or self.built)
+        return bool(self.channels or self.indexes or self.find_links or self.only_sources)

@@ -25,13 +25,16 @@ class Origin:
     direct: str | None = None
     """The wheel, directory, repository or manifest that the user named."""
     is_built: bool = False
-    """`install --build` made it, from the package index's sdist or a shipped recipe."""
+    """It was built here, from the package index's sdist or a shipped recipe."""
 
     @classmethod
     def of(cls, package: Distribution) -> "Origin":
         if record := package.install_record:
             if record.channel and is_built_here(record.channel):
                 return cls(package, record.sha256, is_built=True)
+            if (project := record.project) and not record.source:
+                is_public = project.is_by_name
+                return cls(package, direct=None if is_public else str(project), is_built=is_public)
             direct = None if record.channel else record.manifest or record.url
             return cls(package, record.sha256, _recorded_source(record), direct)
         if not (path := package.directory / "direct_url.json").exists():  # PEP 610

@@ -1,154 +1,156 @@
-"""Read a project's dependencies from pyproject.toml, with the sources that it gives them for uv.
+"""Read a project's dependencies, extras and groups from pyproject.toml."""
 
-A source that cannot be followed is an error, since the public package of that name may be a stranger's.
-"""
-
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import tomli
+from packaging.dependency_groups import resolve_dependency_groups
+from packaging.errors import ExceptionGroup
+from packaging.requirements import Requirement
 
 from cuwheel.core.errors import InputError
-from cuwheel.core.paths import is_file
-from cuwheel.documents.text import read_text
-from cuwheel.fetch.locations import parse_location
-from cuwheel.sources.requirement import is_for_other_machines, parse_requirement
+from cuwheel.sources.pip_format import logical_lines
+from cuwheel.sources.requirement import is_for_other_machines
+from cuwheel.sources.uv_sources import Table, UvSources, at, load_toml
 from cuwheel.variants.names import normalize_name
 
 if TYPE_CHECKING:
     from cuwheel.sources.requirements_file import Requirements
 
-_Table = dict[str, Any]
 
-_OF_INDEXES = ("index", "index-url", "extra-index-url", "find-links", "no-index")
-_NOT_FOLLOWED = (
-    *("tool.uv.override-dependencies", "tool.uv.exclude-dependencies"),
-    *(f"tool.uv.pip.{key}" for key in _OF_INDEXES),
-    *("tool.poetry.source", "tool.pdm.source", "tool.rye.sources", "tool.pixi.pypi-options"),
-)
-_EXPORT = "Export a requirements.txt with the tool that manages the project, and give that."
+class _Line(NamedTuple):
+    text: str
+    where: str
+    """Its key in the file."""
+    condition: tuple[str, str] | None = None
+    """The extra or the group that it belongs to."""
 
 
-def read_project(path: Path, into: "Requirements") -> None:
-    document, first = _load(path), len(into.requested)
-    lines = _at(document, "project.dependencies")
-    if not (isinstance(lines, list) and all(isinstance(line, str) for line in lines)):
-        raise InputError(
-            f"{path} has no list of requirements under [project] dependencies.",
-            "Add one, or export a requirements.txt with the tool that manages it.",
-        )
-    where = "dependencies"
+def read_project(path: Path, into: "Requirements", *, only_groups: bool = False) -> None:
+    document = load_toml(path, into)
+    into.projects_read.add(path.resolve())
+    with _errors(path, "[project]"):
+        extras = _extras(path, document, into)
+        into.found |= {f"extra {name}" for name in extras}
+        into.found |= {f"group {normalize_name(name)}" for name in document.get("dependency-groups", ())}
+        own = None if only_groups else _dependencies(path, document, into)
+        if own is None and not (into.for_sync or into.groups):
+            raise InputError(
+                f"{path} has no list of requirements under [project] dependencies.",
+                "To install the project with all that its build says it needs, give its directory.",
+            )
+        lines = [*(own or ()), *_of_groups(document, into.groups)]
+        lines = list(_with_extras(lines, () if only_groups else into.extras, extras, document, into))
+        into.python += filter(None, [at(document, "project.requires-python")])
+    with _errors(path, "[tool]"):
+        sources = UvSources(path, document, into)
+        sources.refuse_unfollowed()
+        sources.add_settings()
+    for line in lines:
+        with _errors(path, line.where):
+            if not sources.add(line.text, line.condition, _chosen(into.extras, into.groups)):
+                into.add_line(line.text, path.parent)
+
+
+def follow_sources(path: Path, chosen: Collection[str], into: "Requirements") -> None:
+    """Of a project that is installed, add only the dependencies for which it gives uv a source."""
+    if path.resolve() in into.projects_read:
+        return
+    into.projects_read.add(path.resolve())
+    document = load_toml(path, into)
+    with _errors(path, "[tool.uv.sources]"):
+        if not (sources := UvSources(path, document, into)).names:
+            return
+        own = _dependencies(path, document, into) or []
+        for line in _with_extras(own, chosen, _extras(path, document, into), document, into):
+            sources.add(line.text, line.condition, _chosen(chosen, ()))
+
+
+@contextmanager
+def _errors(path: Path, where: str) -> Iterator[None]:
     try:
-        for number, line in enumerate(lines):
-            where = f"dependencies[{number}]"
-            into.add_line(line, path.parent)
-        where = "[tool]"
-        _refuse_unfollowed(path, document, {wanted.name for wanted in into.requested[first:]})
-        uv = _at(document, "tool.uv") or {}
-        for line in uv.get("constraint-dependencies", ()):
-            into.add_line(line, path.parent, is_constraint=True)
-        _add_indexes(uv | _uv_toml(path), path.parent, into)
-        for number in range(first, len(into.requested)):
-            where = f"tool.uv.sources.{into.requested[number].name}"
-            _follow_source(uv, number, path.parent, into)
+        yield
+    except ExceptionGroup as failures:
+        raise InputError(
+            f"{path}: [dependency-groups]: {failures.exceptions[0]}", "Correct the file."
+        ) from None
     except ValueError as failure:
         cause, *fix = failure.args
         raise InputError(f"{path}: {where}: {cause}", *fix or ["Correct that line."]) from None
     except (AttributeError, LookupError, TypeError):
-        raise InputError(f"{path}: {where} is not as uv documents it.", "Correct the file.") from None
+        raise InputError(f"{path}: {where} is not as its tool documents it.", "Correct the file.") from None
 
 
-def _load(path: Path) -> _Table:
+def _chosen(extras: Collection[str], groups: Collection[str]) -> set[tuple[str, str]]:
+    return {
+        (kind, normalize_name(name))
+        for kind, names in (("extra", extras), ("group", groups))
+        for name in names
+    }
+
+
+def _dependencies(path: Path, document: Table, into: "Requirements") -> list[_Line] | None:
+    """None where only the project's build can tell."""
+    if "dependencies" not in (at(document, "project.dynamic") or ()):
+        written = at(document, "project.dependencies")
+        return None if written is None else _lines(written, "dependencies")
+    files = at(document, "tool.setuptools.dynamic.dependencies.file") or at(
+        document, "tool.hatch.metadata.hooks.requirements_txt.files"
+    )
+    return _lines(_in_files(files, path, into), "dynamic dependencies") if files else None
+
+
+def _extras(path: Path, document: Table, into: "Requirements") -> dict[str, list[_Line]]:
+    written = dict(at(document, "project.optional-dependencies") or {})
+    for name, place in (at(document, "tool.setuptools.dynamic.optional-dependencies") or {}).items():
+        written[name] = _in_files(place["file"], path, into)
+    return {
+        normalize_name(name): _lines(lines, f"optional-dependencies.{name}", ("extra", normalize_name(name)))
+        for name, lines in written.items()
+    }
+
+
+def _of_groups(document: Table, asked: Collection[str]) -> Iterator[_Line]:
+    groups = document.get("dependency-groups", {})
+    for name in (name for name in groups if normalize_name(name) in map(normalize_name, asked)):
+        lines = list(resolve_dependency_groups(groups, name))
+        yield from _lines(lines, f"dependency-groups.{name}", ("group", normalize_name(name)))
+
+
+def _with_extras(
+    lines: list[_Line],
+    chosen: Collection[str],
+    extras: dict[str, list[_Line]],
+    document: Table,
+    into: "Requirements",
+) -> Iterator[_Line]:
+    """Add the chosen extras. A requirement on the project itself stands for more of them."""
+    left = dict(extras)
+    waiting = [*lines, *(line for name in chosen for line in left.pop(normalize_name(name), ()))]
+    own = normalize_name(at(document, "project.name") or "")
+    for line in waiting:
+        if _name_of(line.text) != own:
+            yield line
+        elif not is_for_other_machines(line.text, into.markers):
+            waiting += (
+                more for name in Requirement(line.text).extras for more in left.pop(normalize_name(name), ())
+            )
+
+
+def _name_of(line: str) -> str | None:
     try:
-        return tomli.loads(read_text(path))
-    except (tomli.TOMLDecodeError, RecursionError) as failure:
-        raise InputError(f"{path} is not valid TOML: {failure}.", "Correct the file.") from None
+        return normalize_name(Requirement(line).name)
+    except (ValueError, RecursionError):
+        return None
 
 
-def _at(table: Any, keys: str) -> Any:
-    for key in keys.split("."):
-        table = table.get(key) if isinstance(table, dict) else None
-    return table
+def _lines(written: Any, key: str, condition: tuple[str, str] | None = None) -> list[_Line]:
+    if not (isinstance(written, list) and all(isinstance(line, str) for line in written)):
+        raise ValueError(f"{key} is no list of requirements.")
+    return [_Line(line, f"{key}[{number}]", condition) for number, line in enumerate(written)]
 
 
-def _uv_toml(project: Path) -> _Table:
-    """The indexes in a uv.toml beside the project, which win over the project's own.
-
-    As in uv, the index that one of `[tool.uv.sources]` names is still the project's.
-    """
-    settings = _load(path) if is_file(path := project.with_name("uv.toml")) else {}
-    return {key: settings[key] for key in _OF_INDEXES if key in settings}
-
-
-def _refuse_unfollowed(path: Path, document: _Table, names: set[str]) -> None:
-    keys = [key for key in _NOT_FOLLOWED if _at(document, key)]
-    for name, wanted in (_at(document, "tool.poetry.dependencies") or {}).items():
-        if isinstance(wanted, dict) and wanted.keys() & {"git", "path", "url", "source"}:
-            keys.append(f"tool.poetry.dependencies.{name}")
-    for root, uv in _workspaces(path):
-        if names & set(map(normalize_name, uv.get("sources", ()))) or uv.keys() & set(_OF_INDEXES):
-            keys.append(f"the sources of the workspace {root}")
-    if keys:
-        raise ValueError(f"cuwheel does not follow {keys[0]}, which says what to install.", _EXPORT)
-
-
-def _workspaces(project: Path) -> Iterator[tuple[Path, _Table]]:
-    """The uv workspaces above the project that have it as a member."""
-    directory = project.resolve().parent
-    for root in (parent for parent in directory.parents if is_file(parent / "pyproject.toml")):
-        uv = _at(_load(root / "pyproject.toml"), "tool.uv")
-        if any(
-            directory in root.glob(pattern)
-            for pattern in _at(uv, "workspace.members") or ()
-            if pattern != "."
-        ):
-            yield root, uv
-
-
-def _add_indexes(uv: _Table, base: Path, into: "Requirements") -> None:
-    into.index_url = uv.get("index-url", into.index_url)
-    into.extra_indexes += uv.get("extra-index-url", ())
-    into.find_links += (str(parse_location(place, base)) for place in uv.get("find-links", ()))
-    into.switches |= {"--no-index"} if uv.get("no-index") else set()
-    for index in uv.get("index", ()):
-        kind, url = _place_of(index, base)
-        if index.get("default") and (index.get("explicit") or kind != "index"):
-            raise ValueError("cuwheel does not follow a default index that is explicit or flat.", _EXPORT)
-        if index.get("default"):
-            into.index_url = url
-        elif not index.get("explicit"):
-            (into.extra_indexes if kind == "index" else into.find_links).append(url)
-
-
-def _place_of(index: _Table, base: Path) -> tuple[Literal["index", "find-links"], str]:
-    return "find-links" if index.get("format") == "flat" else "index", str(parse_location(index["url"], base))
-
-
-def _follow_source(uv: _Table, number: int, base: Path, into: "Requirements") -> None:
-    """Give the requirement of this number its wheel or index. torch needs none: it is never installed."""
-    wanted = into.requested[number]
-    listed = [value for name, value in uv.get("sources", {}).items() if normalize_name(name) == wanted.name]
-    sources = [source for value in listed for source in (value if isinstance(value, list) else [value])]
-    for source in sources if wanted.name != "torch" else ():
-        if source.keys() & {"extra", "group"} or is_for_other_machines(
-            f";{source.get('marker')}", into.markers
-        ):
-            continue
-        if "index" in source:
-            if not (
-                named := [index for index in uv.get("index", ()) if index.get("name") == source["index"]]
-            ):
-                raise ValueError(f"No [[tool.uv.index]] is named {source['index']}.", "Add it.")
-            into.only_sources[wanted.name] = _place_of(named[0], base)
-        elif (place := source.get("url") or source.get("path") or "").partition("#")[0].endswith(".whl"):
-            place = place if "url" in source else (base / place).absolute().as_uri()
-            into.requested[number] = replace(
-                wanted, wheel=parse_requirement(f"{wanted.name} @ {place}").wheel
-            )
-        else:
-            raise ValueError(
-                "This source is neither a wheel nor an index, and cuwheel installs only wheels.",
-                "Make a wheel of it with `cuwheel build` and name that, or install the project with uv.",
-            )
+def _in_files(names: str | list[str], project: Path, into: "Requirements") -> list[str]:
+    texts = (into.read(project.parent / name) for name in ([names] if isinstance(names, str) else names))
+    return [line for text in texts for _, line in logical_lines(text) if not line.startswith("-")]

@@ -1,16 +1,19 @@
-"""Gather requirements, constraints and sources: from the command line, pip's files and pyproject.toml.
+"""Gather requirements, constraints and sources: from the command line, and from each kind of file.
 
 Each line is obeyed as pip obeys it, or is an error. None is ignored.
 """
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from packaging.requirements import Requirement
 
 from cuwheel.core.errors import InputError
+from cuwheel.core.formatting import name_list
+from cuwheel.core.paths import is_file
 from cuwheel.documents.text import read_text
 from cuwheel.fetch.locations import parse_location, redacted
 from cuwheel.sources.links import valid_hash
@@ -19,11 +22,14 @@ from cuwheel.sources.requirement import (
     UserRequirement,
     facts_of,
     is_for_other_machines,
-    not_a_wheel,
     parse_constraint,
     parse_requirement,
+    parse_source,
 )
 from cuwheel.variants.names import normalize_name
+
+if TYPE_CHECKING:
+    from cuwheel.projects.reference import Reference
 
 MAX_LINES = 10_000
 MAX_NESTING = 32
@@ -33,6 +39,26 @@ MAX_NESTING = 32
 class Requirements:
     markers: Mapping[str, str] = field(default_factory=dict)
     """The target's. What is for other machines is left out."""
+    root: Path | None = None
+    """Where relative paths start. By default, the current directory."""
+    extras: Sequence[str] = ()
+    groups: Sequence[str] = ()
+    """Those to take from a pyproject.toml or pylock.toml."""
+    for_sync: bool = False
+    """torch is to be installed too, and so is the project that a pyproject.toml describes."""
+    with_dependencies: bool = True
+    """False once a lock is read, which has them all."""
+    python: list[str] = field(default_factory=list)
+    """Specifiers."""
+    cuda: str | None = None
+    """The CUDA that a conda environment pins."""
+    texts: list[str] = field(default_factory=list)
+    """Those of the files that were read."""
+    files: set[Path] = field(default_factory=set)
+    found: set[str] = field(default_factory=set)
+    """Each extra and group that some file has, like `extra dev`."""
+    earlier_builds: list["Reference"] = field(default_factory=list)
+    projects_read: set[Path] = field(default_factory=set)
     requested: list[UserRequirement] = field(default_factory=list)
     constraints: list[UserRequirement] = field(default_factory=list)
     index_url: str | None = None
@@ -43,7 +69,7 @@ class Requirements:
     switches: set[str] = field(default_factory=set)
     """Like `--pre` and `--no-index`."""
     formats: dict[str, bool] = field(default_factory=dict)
-    """Whether a name, or `:all:`, may be installed from a wheel."""
+    """For a name, or `:all:`, True allows only wheels and False only sdists."""
     notes: list[str] = field(default_factory=list)
     _including: list[Path] = field(default_factory=list)
     _lines: int = 0
@@ -54,9 +80,9 @@ class Requirements:
         has_one = any(requirement.hashes for requirement in (*self.requested, *self.constraints))
         return "--require-hashes" in self.switches or (has_one and "--no-require-hashes" not in self.switches)
 
-    def add_argument(self, given: str) -> None:
+    def add_argument(self, given: str, *, editable: bool = False) -> None:
         try:
-            self.add_line(given, None)
+            self.add_editable(given, None) if editable else self.add_line(given, None)
         except ValueError as failure:
             raise InputError(*failure.args) from None
 
@@ -66,16 +92,46 @@ class Requirements:
             self.requested.append(UserRequirement(Requirement(valid)))
 
     def add_file(self, path: Path, *, constraints: bool = False) -> None:
-        if path.suffix.lower() == ".toml" and not constraints:
+        suffix = "" if constraints else path.suffix.lower()
+        if suffix == ".toml" and path.name.startswith("pylock."):
+            from cuwheel.sources.pylock import read_lock
+
+            read_lock(path, self)
+        elif suffix == ".toml":
             from cuwheel.sources.pyproject import read_project
 
             read_project(path, self)
-            return
-        self._including.append(path.resolve())
-        self.add_text(read_text(path), str(path), path.parent, constraints=constraints)
-        self._including.pop()
+        else:
+            self._including.append(path.resolve())
+            if suffix in (".yml", ".yaml"):
+                from cuwheel.sources.conda_file import read_environment_file
 
-    def add_text(self, text: str, title: str, base: Path | None, *, constraints: bool) -> None:
+                read_environment_file(path, self)
+            else:
+                self.add_text(self.read(path), str(path), path.parent, constraints=constraints)
+            self._including.pop()
+
+    def read(self, path: Path) -> str:
+        self.texts.append(read_text(path))
+        self.files.add(path.resolve())
+        return self.texts[-1]
+
+    def require_all_found(self) -> None:
+        for kind, names in (("extra", self.extras), ("group", self.groups)):
+            if absent := [name for name in names if f"{kind} {normalize_name(name)}" not in self.found]:
+                has = name_list(
+                    sorted(line.partition(" ")[2] for line in self.found if line.startswith(kind))
+                )
+                fix = (
+                    f"There is {has}."
+                    if has
+                    else "It is looked for in the pyproject.toml that is given to -r."
+                )
+                raise InputError(f"There is no {kind} {absent[0]}.", fix)
+
+    def add_text(
+        self, text: str, title: str, base: Path | None, *, constraints: bool, first: int = 1
+    ) -> None:
         """Add the lines of a file in the directory `base`. One from a server has none."""
         for number, line in logical_lines(text):
             try:
@@ -85,7 +141,9 @@ class Requirements:
                 self._add_line_of_file(line, base, constraints)
             except ValueError as failure:
                 cause, *fix = failure.args
-                raise InputError(f"{title}:{number}: {cause}", *fix or ["Correct that line."]) from None
+                raise InputError(
+                    f"{title}:{first + number - 1}: {cause}", *fix or ["Correct that line."]
+                ) from None
 
     def add_line(
         self,
@@ -99,14 +157,62 @@ class Requirements:
         if is_for_other_machines(text, self.markers):
             return
         wanted = replace(
-            (parse_constraint if is_constraint else parse_requirement)(text, base), hashes=hashes
+            (parse_constraint if is_constraint else parse_requirement)(text, base, self.root), hashes=hashes
         )
-        if wanted.name == "torch" and wanted.wheel:
+        if wanted.project:
+            self.add_project(wanted)
+            return
+        if wanted.name == "torch" and wanted.wheel and not self.for_sync:
             self.notes.append("cuwheel never installs torch. Its wheel is only compared by version.")
             wanted = UserRequirement(Requirement(f"torch=={facts_of(wanted.wheel).version}"))
         if is_constraint and wanted.requirement.extras:
             raise ValueError("A constraint cannot have extras.")
         (self.constraints if is_constraint else self.requested).append(wanted)
+
+    def add_editable(self, text: str, base: Path | None) -> None:
+        if is_for_other_machines(text, self.markers):
+            return
+        wanted = (parse_requirement if re.search(r" ?@ |;", text) else parse_source)(text, base, self.root)
+        if not wanted.project or wanted.project.archive:
+            raise ValueError(f"{text[:200]} cannot be editable.", "Give -e a directory.")
+        if wanted.project.git:
+            self.notes.append(
+                f"{wanted.project} is installed as a copy. To edit it, clone it and give -e that."
+            )
+        self.add_project(replace(wanted, project=replace(wanted.project, editable=bool(wanted.project.path))))
+
+    def add_project(self, wanted: UserRequirement) -> None:
+        """Add a requirement that names a source, with the sources that its pyproject.toml gives to uv."""
+        assert wanted.project
+        self.requested.append(wanted)
+        if (
+            wanted.project.path
+            and self.with_dependencies
+            and is_file(file := Path(wanted.project.path, "pyproject.toml"))
+        ):
+            from cuwheel.sources.pyproject import follow_sources
+
+            follow_sources(file, wanted.requirement.extras, self)
+
+    def add_pinned(self, project: "Reference") -> None:
+        """Add a source of a manifest or a lock. One that was found by its name is looked up so again."""
+        if not project.is_by_name:
+            self.requested.append(UserRequirement(Requirement(project.name or "unnamed"), project=project))
+            return
+        hashes = frozenset(filter(None, [project.sha256]))
+        self.requested.append(UserRequirement(Requirement(str(project)), hashes=hashes))
+        self.switches.add("--no-require-hashes")
+        self.formats[str(project.name)] = False
+        self.earlier_builds.append(project)
+
+    def set_format(self, names: str, *, takes_wheels: bool) -> None:
+        for name in names.split(","):
+            if name == ":all:":
+                self.formats = {name: takes_wheels}
+            elif name == ":none:":
+                self.formats = {key: value for key, value in self.formats.items() if value != takes_wheels}
+            else:
+                self.formats[normalize_name(name)] = takes_wheels
 
     def _add_line_of_file(self, line: str, base: Path | None, constraints: bool) -> None:
         text, options = split_line(line)
@@ -134,7 +240,7 @@ class Requirements:
             case ("--requirement" | "--constraint") as flag, place:
                 self._include(place, base, constraints=flag == "--constraint")
             case "--editable", place:
-                raise not_a_wheel(place)
+                self.add_editable(place, base)
             case "--index-url", url:
                 dropped = (redacted(parse_location(extra)) for extra in self.extra_indexes)
                 self.notes += (
@@ -149,13 +255,14 @@ class Requirements:
             case "--trusted-host", host:
                 self.trusted_hosts.append(host)
             case ("--no-binary" | "--only-binary") as flag, names:
-                self._set_format(names.split(","), takes_wheels=flag == "--only-binary")
+                self.set_format(names, takes_wheels=flag == "--only-binary")
             case switch, _:
                 self.switches.add(switch)
                 if self.switches >= {"--require-hashes", "--no-require-hashes"}:
                     raise ValueError("--require-hashes and --no-require-hashes contradict each other.")
 
     def _include(self, place: str, base: Path | None, *, constraints: bool) -> None:
+        place = re.sub(r"^file:(?!/)", "", place)
         if base is None or not isinstance(path := parse_location(place, base), Path):
             raise ValueError("A file cannot be included by its URL.", "Download it, and give its path.")
         if path.resolve() in self._including:
@@ -163,15 +270,6 @@ class Requirements:
         if len(self._including) >= MAX_NESTING:
             raise ValueError(f"The files include each other past the limit of {MAX_NESTING} levels.")
         self.add_file(path, constraints=constraints)
-
-    def _set_format(self, names: list[str], *, takes_wheels: bool) -> None:
-        for name in names:
-            if name == ":all:":
-                self.formats = {name: takes_wheels}
-            elif name == ":none:":
-                self.formats = {key: value for key, value in self.formats.items() if value != takes_wheels}
-            else:
-                self.formats[normalize_name(name)] = takes_wheels
 
 
 def _sha256s(hashes: list[str]) -> frozenset[str]:

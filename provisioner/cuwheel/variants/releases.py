@@ -24,6 +24,8 @@ CARDS_IN_SUMMARIES = tuple(map(Arch.parse, _TABLES["cards_in_summaries"]))
 TORCH_RELEASES: tuple[str, ...] = tuple(_TABLES["torch"])
 DRIVERS: tuple[str, ...] = tuple(sorted(_TABLES["driver_branches"], key=version_tuple))
 NEWEST_DRIVER = DRIVERS[-1]
+OLDEST_PYTHON_TO_BUILD = "3.9"
+"""The builder's launcher runs on the target's Python."""
 CUDA_FOR_ZSTD: str = _TABLES["cuda_for_zstd"]
 
 
@@ -211,10 +213,26 @@ def torch_build_may_serve(torch: str, cuda: str, gpu: Arch, platform: str | None
         return False
     if gpu.major >= _BLACKWELL:
         return version_tuple(cuda) >= version_tuple(_TABLES["torch_cuda_for_blackwell"])
+    if gpu.major > int(_latest_at(cuda, _TABLES["torch_newest_gpu_major"]) or gpu.major):
+        return False
     row = _TABLES["torch"].get(".".join(torch.split(".")[:2]), {})
     floors = (_TABLES["torch_oldest_gpu"] | row.get("oldest_gpu", {})).items()
     return all(
         gpu >= Arch.parse(oldest) for since, oldest in floors if version_tuple(since) <= version_tuple(cuda)
+    )
+
+
+def early_default(torch: str) -> str | None:
+    """The CUDA of the package index's build, for a torch from before the table."""
+    is_early = version_tuple(torch) < version_tuple(TORCH_RELEASES[0])
+    cuda: str | None = _latest_at(torch, _TABLES["torch_early_default"])
+    return cuda if is_early else None
+
+
+def _latest_at(version: str, table: dict[str, Any]) -> Any:
+    """The value of the last row that is not later than `version`."""
+    return next(
+        (table[since] for since in reversed(table) if version_tuple(since) <= version_tuple(version)), None
     )
 
 

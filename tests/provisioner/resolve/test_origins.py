@@ -135,8 +135,8 @@ class TestAnExtraIndex:
         private.add(kernel_wheel(tmp_path / "private", "kern", arch="12.0"))
         public.offer("source")
         public.add(kernel_wheel(tmp_path / "public", "kern"))
-        for name in ("source", "kern"):
-            install(name, *private.flags, "--build", "--machine", tmp_path / "rtx30.yaml", status=3)
+        for name, status in (("source", 5), ("kern", 3)):
+            install(name, *private.flags, "--build", "--machine", tmp_path / "rtx30.yaml", status=status)
         assert (env.installed(), public.downloaded()) == ({}, set())
 
     @pytest.mark.parametrize("hashes", [True, False])
@@ -437,8 +437,6 @@ class TestAProjectsSources:
     @pytest.mark.parametrize(
         "lines",
         [
-            '[tool.uv.sources]\nacme = { git = "https://host.example/acme.git" }',
-            '[tool.uv.sources]\nacme = { path = "../acme", editable = true }',
             "[tool.uv.sources]\nacme = { workspace = true }",
             '[tool.uv.sources]\nacme = { index = "undefined" }',
             "[tool.uv.sources]\nacme = 1",
@@ -458,4 +456,4 @@ class TestAProjectsSources:
         (tmp_path / "member").mkdir()
         member = member.rename(tmp_path / "member/pyproject.toml")
         project('[tool.uv.workspace]\nmembers = ["member"]\n[tool.uv.sources]\nacme = { workspace = true }')
-        assert "the workspace" in install("-r", member, status=2).err
+        assert "workspace has no member" in install("-r", member, status=2).err

@@ -155,14 +155,12 @@ def test_a_later_release_that_is_only_an_sdist_is_named(install, public):
     assert "demo 1.1 is later, and has no wheel" in install("demo").err
 
 
-@pytest.mark.parametrize(
-    ("files", "is_for_cuwheel"),
-    [({"a.cu": ""}, True), ({"a.c": "#include <cuda_runtime.h>"}, True), ({"a.c": "", "a.py": ""}, False)],
-)
-def test_the_builder_is_offered_only_for_cuda_sources(install, public, wheels, files, is_for_cuwheel):
-    public.add(sdist(wheels, "demo", "1.0", files))
+@pytest.mark.parametrize("files", [{"a.cu": ""}, {"a.c": "#include <cuda_runtime.h>"}])
+def test_a_source_with_cuda_code_is_not_built_unasked(install, public, wheels, files):
+    setup = "import setuptools\nraise SystemExit('ran')\nsetuptools.setup(ext_modules=['cuda'])"
+    public.add(sdist(wheels, "demo", "1.0", files | {"setup.py": setup}))
     error = install("demo", status=3).err
-    assert ("--build" in error, "--no-deps demo==1.0" in error) == (is_for_cuwheel, not is_for_cuwheel)
+    assert "--build" in error
     assert "Check the name" not in error
 
 

@@ -81,11 +81,12 @@ def test_pyproject(tmp_path):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("git+https://host.example/a.git", "is not a wheel"),
-        ("a @ git+https://host.example/a.git", "is not a wheel"),
-        ("a-1.0.tar.gz", "is not a wheel"),
-        ("-e .", "is not a wheel"),
-        ("./submodules/simple-knn", "looks like a path"),
+        ("hg+https://host.example/a", "only git repositories"),
+        ("a @ git+host.example:a.git", "not a git URL"),
+        ("git+https://host.example/a.git@--upload-pack=x", "is not a branch"),
+        ("git+https://host.example/a.git#subdirectory=../b", ""),
+        ("-e a-1.0.tar.gz", "cannot be editable"),
+        ("http://[", "Invalid IPv6 URL"),
         ("a = 1", "not a valid requirement"),
         ("a --hash=md5:12", "A hash is not like"),
         ("--no-build-isolation", "does not know the option"),
@@ -143,7 +144,7 @@ def test_whatever_is_taken_for_a_name_holds_no_path(pieces):
         wanted = parse_requirement(text := "".join(pieces))
     except (ValueError, CuwheelError):
         return
-    assert wanted.wheel or not set(text.partition(";")[0]) & set("/\\")
+    assert wanted.wheel or wanted.project or not set(text.partition(";")[0]) & set("/\\")
 
 
 WORDS = [

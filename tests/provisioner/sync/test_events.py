@@ -59,7 +59,7 @@ def test_uninstall_says_what_goes(install, dist, cli, env):
     assert plan["removed"] == result["removed"] == [{"name": "demo", "version": "1.0"}]
 
 
-@pytest.mark.parametrize("words", [["sync", "x.yaml"], ["install", "--bogus"], ["download", "a", "--out"]])
+@pytest.mark.parametrize("words", [["sync"], ["install", "--bogus"], ["download", "a", "--out"]])
 def test_a_fault_in_the_arguments_is_an_event_too(cli, words):
     done = cli(words[0], "--json", *words[1:])
     (error,) = events_in(done.out)

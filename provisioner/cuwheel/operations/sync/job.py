@@ -35,7 +35,7 @@ class Job:
 
     @cached_property
     def inputs(self) -> str:
-        return self.source.manifest.digest(with_locks=True)
+        return self.source.inputs
 
     @property
     def earlier(self) -> list[Lock]:

@@ -1,5 +1,6 @@
 """Sync. With nothing to do it ends here, having asked no server and imported little."""
 
+import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
@@ -15,7 +16,7 @@ from cuwheel.environment.requirements import Assumed, Package, find_dependencies
 from cuwheel.installing.recovery import locked_environment, recover
 from cuwheel.machine.described import described_driver
 from cuwheel.machine.driver import Driver
-from cuwheel.operations.options import SyncOptions
+from cuwheel.operations.options import Lines, SyncOptions
 from cuwheel.operations.sync.directory import interpreter_of, locked_directory
 from cuwheel.operations.sync.job import Job, is_allowed, require_allowed
 from cuwheel.operations.sync.moved import Relocation
@@ -28,17 +29,17 @@ from cuwheel.sources.manifest import ManifestSource
 
 def sync(
     manifest: str | Path,
-    directory: Path,
+    directory: Path | None,
     driver: Callable[[], Driver] | None,
     options: SyncOptions,
     listener: Listener,
     on_plan: PlanListener | None,
 ) -> Outcome:
     """There is no `driver` where a machine file stands for it."""
-    directory = directory.expanduser().resolve()
     driver = driver or described_driver(Path(str(options.machine)))
     with ExitStack() as held:
         source, unreachable = _load(manifest, options, listener)
+        directory = (directory or _beside(manifest)).expanduser().resolve()
         if not options.dry_run:
             held.enter_context(locked_directory(directory, listener))
         record = read_sync_record(directory)
@@ -47,7 +48,7 @@ def sync(
         if present and not options.dry_run:
             recover(present, listener)
         record = record if present else replace(record, created=True)
-        _check_pythons(present, asked, source, is_own=record.created)
+        _check_pythons(present, asked, None if options.relax else source, is_own=record.created)
         job = Job(directory, source, record, present, asked, driver(), options, listener, on_plan)
         if unreachable:
             if not job.earlier:
@@ -62,6 +63,12 @@ def sync(
     return outcome
 
 
+def _beside(given: str | Path) -> Path:
+    if not os.path.exists(given):  # noqa: PTH110 (a URL may be too long for a path)
+        raise InputError(f"{given} is not on this computer, so no .venv can lie beside it.", "Add --env DIR.")
+    return (Path(given) if Path(given).is_dir() else Path(given).parent) / ".venv"
+
+
 def _load(
     manifest: str | Path, options: SyncOptions, listener: Listener
 ) -> tuple[ManifestSource, TransferError | None]:
@@ -69,6 +76,14 @@ def _load(
 
     An application has to start without a network too. That copy serves only where it was synced before.
     """
+    if os.path.exists(manifest):  # noqa: PTH110
+        from cuwheel.operations.sync.files import FilesSource, is_requirements
+
+        if is_requirements(Path(manifest)):
+            return FilesSource(Path(manifest), options), None
+    if options.relax or options.lines != Lines():
+        fix = "Edit the manifest, and leave the flag out."
+        raise InputError("--relax, --extra, --group, -c and the like are not for a manifest.", fix)
     try:
         return ManifestSource.load(
             manifest, options.sources, offline=options.offline, listener=listener
@@ -108,21 +123,21 @@ def _sync_packages(job: Job) -> Outcome:
 
 
 def _check_pythons(
-    present: Interpreter | None, asked: Interpreter | None, source: ManifestSource, *, is_own: bool
+    present: Interpreter | None, asked: Interpreter | None, source: ManifestSource | None, *, is_own: bool
 ) -> None:
     if present and asked and not is_own and present.python != asked.python:
         raise InputError(
             f"{present.executable} is Python {present.python}. sync did not make it, so it stays.",
             "Leave --python out, or give --env a new directory.",
         )
-    if fixed := (asked if is_own else present):
+    if source and (fixed := asked if is_own else present):
         require_allowed(fixed, source)
 
 
 def _if_unchanged(job: Job) -> Outcome | None:
     """Return the outcome if the environment is just as this manifest's last sync left it."""
     present = job.present
-    if not (present and is_allowed(present, job.source)) or (
+    if not (present and (job.options.relax or is_allowed(present, job.source))) or (
         job.asked and job.asked.python != present.python
     ):
         return None
@@ -138,11 +153,18 @@ def _if_unchanged(job: Job) -> Outcome | None:
     )
     if not all(is_whole) or job.record.synced(state.packages.values()) - set(names):
         return None
+    if local := [
+        project for project in lock.projects if not (project.is_by_name or project.git or project.is_remote)
+    ]:
+        from cuwheel.projects.checkout import is_unchanged
+
+        if not all(map(is_unchanged, local)):
+            return None
     packages: dict[str, Package] = {
         **state.packages,
-        "": Assumed(Version("0"), job.source.manifest.requirements),
+        "": Assumed(Version("0"), () if job.options.relax else job.source.manifest.requirements),
     }
-    needs = () if job.source.manifest.locks else find_dependencies(["", *names], packages, state.markers)
+    needs = () if job.source.is_locked else find_dependencies(["", *names], packages, state.markers)
     if not all(need.met for need in needs):
         return None
     skipped = tuple(name for name in job.source.names if name not in names)

@@ -1,124 +1,93 @@
 """Change an environment: choose without downloading, say the plan, then download, judge and swap."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 from cuwheel.core.cache import cache_dir
-from cuwheel.core.errors import InputError, TransferError, UnchangeableError
+from cuwheel.core.errors import TransferError, UnchangeableError
 from cuwheel.core.formatting import counted, size_text
 from cuwheel.core.progress import Progress
 from cuwheel.environment.conda import refuse_replacing_condas
+from cuwheel.environment.editable import link_libraries
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
 from cuwheel.environment.kept import KEPT
 from cuwheel.environment.model import Environment, refuse_if_managed
-from cuwheel.fetch.pip_config import pip_settings
 from cuwheel.fetch.store import Store
 from cuwheel.installing.transaction import transaction
-from cuwheel.machine.model import Machine
-from cuwheel.machine.read import read_environment, with_driver
 from cuwheel.manifest.model import ManifestEntry, specifier_of
-from cuwheel.operations.goals import pipeline_goal
 from cuwheel.operations.sync import uv
+from cuwheel.operations.sync.choice import Choice, Chooser
 from cuwheel.operations.sync.directory import new_environment, python_in
+from cuwheel.operations.sync.files import FilesSource
 from cuwheel.operations.sync.job import Job
-from cuwheel.operations.sync.leftovers import packages_in, users_packages
-from cuwheel.operations.sync.python import PythonChooser
+from cuwheel.operations.sync.leftovers import users_packages
 from cuwheel.operations.sync.record import write_sync_record
 from cuwheel.resolve.goal import Goal
-from cuwheel.resolve.locks import choose_lock, entry_of, lock_of, locked_torch
+from cuwheel.resolve.locks import entry_of, lock_of
 from cuwheel.resolve.outcome import Outcome
 from cuwheel.resolve.plan import Plan
 from cuwheel.resolve.planner import download_sizes, plan
-from cuwheel.resolve.session import Session
 from cuwheel.resolve.state import State
-from cuwheel.resolve.torch_choice import choose_torch
-from cuwheel.resolve.torch_options import TorchOptions
 from cuwheel.sources.at_hand import is_from_index
-from cuwheel.sources.files import FileSource
 
 
 def update(job: Job) -> Outcome:
-    with Session(job.listener, pip_settings(job.directory), job.options.search) as session:
-        python, machine = _choose_python(job, session)
-        return _Update(job, python, machine, session).run()
+    if job.present and not (job.record.created or job.options.dry_run):
+        refuse_if_managed(job.present)
+    for note in job.source.given.notes if isinstance(job.source, FilesSource) else ():
+        job.listener(Progress("note", note))
+    with ExitStack() as held:
+        chooser = Chooser(job, held)
+        while True:
+            choice = chooser.choose(relax=job.options.relax)
+            known = choice.session.descriptions_learnt
+            try:
+                return _Update(job, choice).run()
+            except _RefusedError as refused:
+                # A build may have shown that a source requires another torch or Python.
+                if choice.session.descriptions_learnt == known:
+                    raise chooser.error_for(refused.plan) from None
 
 
-def _choose_python(job: Job, session: Session) -> tuple[Interpreter | None, Machine]:
-    """There is no interpreter where one has to be fetched."""
-    present, chosen = job.present, job.asked
-    if present and (not job.record.created or (chosen and chosen.python == present.python)):
-        chosen = present
-    if chosen:
-        return chosen, job.machine_of(chosen)
-    chooser = PythonChooser(job.source, job.machine_of(present or read_interpreter()), session)
-    found = chooser.choose(present, next((lock.python for lock in job.earlier), None))
-    return (None, chooser.machine_with(found)) if isinstance(found, str) else (found, job.machine_of(found))
+class _RefusedError(Exception):
+    """Leaves the blocks that make a new environment, which would otherwise put it into place."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+
+
+def _complete(planned: Plan) -> Plan:
+    if planned.refusal:
+        raise _RefusedError(planned)
+    return planned
 
 
 class _Update:
-    def __init__(self, job: Job, python: Interpreter | None, machine: Machine, session: Session) -> None:
-        self._job = job
-        self._python = python
-        self._machine = machine
-        """With no packages."""
-        self._session = session
-        self._environment = Environment(python) if python and python is job.present else None
-        self._replaced = (
-            None if self._environment else {package.name: package for package in packages_in(job.directory)}
+    def __init__(self, job: Job, choice: Choice) -> None:
+        self._job, self._choice, self._base, self._session = job, choice, choice.base, choice.session
+        self._environment = choice.state.environment
+        self._place = (
+            self._environment.interpreter.executable if self._environment else python_in(job.directory)
         )
-        self._place = python.executable if python and self._environment else python_in(job.directory)
 
     def run(self) -> Outcome:
-        job = self._job
-        if job.present and not (job.record.created or job.options.dry_run):
-            refuse_if_managed(job.present)
-        goal, planned = self._choose(state := self._state(self._environment))
+        job, choice = self._job, self._choice
         if self._environment:
-            refuse_replacing_condas(self._environment, planned.versions)
-        outcome = self._announce(planned.complete(), state)
+            refuse_replacing_condas(self._environment, choice.plan.versions)
+        outcome = self._announce(_complete(choice.plan), choice.state)
         if job.options.dry_run:
             return outcome
         if self._environment:
-            return self._apply(self._environment.interpreter, goal)
-        with new_environment(job.directory, self._python or self._fetch_python()) as new:
-            self._job = replace(job, record=replace(job.record, venv_files=new.venv_files))
-            outcome = self._apply(new.interpreter, goal)
-        return replace(outcome, warnings=(*outcome.warnings, *new.warnings))
-
-    def _state(self, environment: Environment | None) -> State:
-        """A torch that cannot be read counts as none."""
-        machine = self._machine
-        if environment:
-            try:
-                machine = with_driver(read_environment(environment), self._job.driver)
-            except InputError:
-                machine = with_driver(read_environment(environment, with_torch=False), self._job.driver)
-        former = self._replaced.values() if self._replaced else environment.own if environment else ()
-        return State(machine, environment, self._replaced, self._job.record.synced(former))
-
-    def _choose(self, state: State) -> tuple[Goal, Plan]:
-        """Go by the manifest's lock, or else prefer the wheels that this manifest has led to before."""
-        job, source, is_own = self._job, self._job.source, self._job.record.created
-        goal = pipeline_goal(source, state.markers, self._session)
-        goal = replace(
-            goal, owns_environment=is_own, completes_torch=is_own, removable=state.synced if is_own else ()
-        )
-        lock = job.remembered(self._machine, job.present if self._environment else None)
-        if source.manifest.locks:
-            lock = lock or choose_lock(source, self._machine)
-            wheels = FileSource(map(source.locked, lock.wheels), source.directories)
-            goal = replace(goal, source=wheels, requirements=(), constraints=(), dependencies=False)
-        elif lock:
-            goal = replace(goal, remembered=list(map(source.locked, lock.wheels)))
-        is_users_torch = "torch" in state.packages and "torch" not in state.synced
-        if not lock or (is_users_torch and not source.manifest.locks):
-            return choose_torch(
-                goal, TorchOptions(source, state.machine, self._session), state, self._session
-            )
-        if torch := locked_torch(lock, source):
-            goal = replace(goal, torch=torch, completes_torch=True).requiring("torch")
-        return goal, plan(goal, state, self._session)
+            outcome = self._apply(self._environment.interpreter, choice.goal)
+        else:
+            with new_environment(job.directory, self._base.python or self._fetch_python()) as new:
+                self._job = replace(job, record=replace(job.record, venv_files=new.venv_files))
+                outcome = self._apply(new.interpreter, choice.goal)
+            outcome = replace(outcome, warnings=(*outcome.warnings, *new.warnings))
+        if any(project.editable for project in choice.plan.projects):
+            link_libraries(Environment(read_interpreter(job.directory)).own)
+        return outcome
 
     def _outcome(self, planned: Plan, state: State) -> Outcome:
         """Report a plan, with all that cuwheel has installed for the pipeline."""
@@ -143,7 +112,7 @@ class _Update:
         planned = replace(self._outcome(chosen, state), downloads=sizes)
         if job.on_plan:
             job.on_plan(planned)
-        notes = []
+        notes = [f"Relaxed: {change}." for change in self._choice.relaxed]
         if job.record.history and not self._environment:
             notes.append(self._remaking_note(str(planned.python)))
         for step in (step for step in planned.steps if step.wheel.name == "torch" and step.action != "kept"):
@@ -154,7 +123,7 @@ class _Update:
             notes.append(
                 f"To download: {counted(len(sizes), 'wheel')}, {least}{size_text(planned.total_bytes)}."
             )
-        for note in notes:
+        for note in (*notes, *chosen.build_notes):
             job.listener(Progress("note", note))
         return planned
 
@@ -169,20 +138,21 @@ class _Update:
         )
 
     def _fetch_python(self) -> Interpreter:
-        job, minor = self._job, str(self._machine.python)
+        job, minor = self._job, str(self._base.machine.python)
         if job.options.offline:
             message = f"{job.source.title} needs Python {minor}, which is not installed."
             raise TransferError(message, "Run it once without --offline, or name one with --python.").about(
                 "python"
             )
-        return uv.fetch_python(minor, str(specifier_of(job.source.manifest.python)), self._session)
+        allowed = "" if job.options.relax else job.source.manifest.python
+        return uv.fetch_python(minor, str(specifier_of(allowed)), self._session)
 
     def _apply(self, interpreter: Interpreter, goal: Goal) -> Outcome:
         states = []
 
         def plan_for(environment: Environment) -> Plan:
-            states.append(self._state(environment))
-            planned = plan(goal, states[-1], self._session, change.loader).complete()
+            states.append(self._base.state(environment))
+            planned = _complete(plan(goal, states[-1], self._session, change.loader))
             self._job.listener(Progress("install", ""))
             _keep_for_a_rollback(planned)
             return planned
@@ -201,7 +171,10 @@ class _Update:
             machine if any(wheel.name == "torch" for wheel in planned.wheels) else machine.without_torch()
         )
         write_sync_record(
-            place, job.record.with_lock(lock_of(machine, self._entries(planned, state), job.inputs))
+            place,
+            job.record.with_lock(
+                lock_of(machine, self._entries(planned, state), job.inputs, planned.projects)
+            ),
         )
         try:
             yield

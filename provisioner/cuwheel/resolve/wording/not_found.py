@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from packaging.version import Version
 
 from cuwheel.core.errors import CuwheelError, IntegrityError, MisfitError, Offer, TransferError
-from cuwheel.core.formatting import counted, name_list, shell_command
+from cuwheel.core.formatting import counted, name_list
 from cuwheel.documents.shipped import find_shipped
-from cuwheel.fetch.locations import redacted
 from cuwheel.fit import advice, torch_builds
 from cuwheel.fit.format import cause_lines
 from cuwheel.fit.remedies import ChangeTorch, UpdateDriver
@@ -24,7 +23,6 @@ from cuwheel.resolve.wording.lines import (
     withheld_lines,
 )
 from cuwheel.sources.candidate import Candidate
-from cuwheel.sources.channel import PACKAGE_INDEX
 
 _HEADLINES = {
     "other-hash": "The wheels of {names} that fit do not have a hash that the requirements give.",
@@ -138,7 +136,7 @@ def _passed_over_lines(missing: Missing) -> Iterator[str]:
         yield f"{_described(lag.last.candidate)} was not taken: it is far behind release {lag.newest}."
     sdist = missing.source and missing.source.sdist
     if sdist and not any(result.wheels for result in missing.lookup.results):
-        yield f"The package index has only its source: {sdist.file}"
+        yield f"There is only its source: {sdist.file}"
 
 
 def _offers(missing: Missing) -> Iterator[Offer]:
@@ -177,18 +175,7 @@ def _fixes(missing: Missing, machine: Machine) -> Iterator[str]:
     for problem in missing.problems:
         is_cure = problem.is_torchs_fault or problem.code in _FIXED_BY_A_PACKAGE
         yield from (remedy_text(gap) for gap in problem.remedies if is_cure or isinstance(gap, UpdateDriver))
-    own = (
-        result
-        for result in results
-        if result.channel.name != PACKAGE_INDEX and result.channel.trust == "user"
-    )
-    sdists = [link for result in own for link in result.sdists]
-    if sdists and not missing.source:
-        command = shell_command("cuwheel", "build", redacted(sdists[-1].location))
-        yield f"To make a wheel of that source's sdist:\n  {command}"
     yield from makers_lines(missing, machine)
-    if missing.source and missing.source.builder == "pip" and missing.source.sdist:
-        yield _build_with_pip(f"{missing.name}=={missing.source.sdist.version}", machine)
     if missing.lag and not missing.needed_by:
         yield f"To take the old wheel, ask for {missing.name}=={missing.lag.last.facts.version}."
     is_listed = (
@@ -199,18 +186,6 @@ def _fixes(missing: Missing, machine: Machine) -> Iterator[str]:
         yield f"{guess} To search elsewhere, add --index, --find-links or --channel."
     if missing.is_strangers:
         yield f"The package index was left out: its {missing.name} is somebody else's project."
-
-
-def _build_with_pip(release: str, machine: Machine) -> str:
-    """An environment that uv made has no pip."""
-    opening = f"The source of {release} has no CUDA code, so cuwheel does not build it."
-    if not (machine.loader and machine.executable):
-        command = shell_command("pip", "wheel", "--no-deps", release, "--wheel-dir", "dist")
-        return f"{opening} Make a wheel, and then add --find-links dist:\n  {command}"
-    python, has_pip = machine.executable, "pip" in machine.loader.packages.all
-    start = (python, "-m", "pip", "install") if has_pip else ("uv", "pip", "install", "--python", python)
-    command = shell_command(*start, "--no-deps", release)
-    return f"{opening} Install it, and then run this command again:\n  {command}"
 
 
 def makers_lines(missing: Missing, machine: Machine) -> Iterator[str]:

@@ -38,7 +38,7 @@ def error_for(refusal: Refusal, *, offers_build: bool = False) -> CuwheelError:
         case Misfit(name, problem):
             message = f"{name} cannot be installed: {problem.code}: {problem.message}"
             return MisfitError(message, problem.fix).about(name, problem.code)
-    return _no_torch(refusal)
+    return _no_torch(refusal, offers_build)
 
 
 def repair_error_for(refusal: Refusal) -> CuwheelError:
@@ -160,10 +160,10 @@ def _conflict(refusal: Conflict) -> CuwheelError:
     return error.about(names[0], "conflict")
 
 
-def _no_torch(refusal: NoTorch) -> CuwheelError:
+def _no_torch(refusal: NoTorch, offers_build: bool) -> CuwheelError:
     heading = f"{refusal.title} cannot work on this machine: {machine_text(refusal.machine)}."
     if refusal.first or refusal.nearest:
-        error = error_for(refusal.first or refusal.nearest)  # type: ignore[arg-type]
+        error = error_for(refusal.first or refusal.nearest, offers_build=offers_build)  # type: ignore[arg-type]
         torch = refusal.nearest and refusal.nearest.machine.installed_torch
         beside = f"No build of torch lets all its wheels fit. With the nearest, {torch}:\n" if torch else ""
         beside = f"Tried with torch {_some(refusal.tried)}. With the first:\n" if refusal.tried else beside

@@ -26,6 +26,10 @@ _UNREADABLE = (
 _CONTRADICTORY = (FileExistsError, IsADirectoryError, NotADirectoryError)
 
 
+class InvalidSdistError(IntegrityError):
+    """It is no archive, or one that cannot be unpacked safely."""
+
+
 def unpack_sdist(sdist: Path, into: Path) -> None:
     """Put the contents of its one top directory in `into`, which must not exist or be empty."""
     try:
@@ -37,9 +41,9 @@ def unpack_sdist(sdist: Path, into: Path) -> None:
             with tarfile.open(sdist) as archive:
                 _extract(archive, into)
     except (*_UNREADABLE, *_CONTRADICTORY) as failure:
-        raise IntegrityError(
+        raise InvalidSdistError(
             f"The sdist is not a valid tar or zip archive with one directory at its top: {failure}",
-            "Use a git or path source.",
+            "Check the file, or give its repository or an unpacked copy.",
         ) from failure
 
 

@@ -22,6 +22,14 @@ def link(path: Path, to: Path) -> None:
         _link_or_copy(to, path)
 
 
+def link_file(file: Path, path: Path) -> None:
+    """Make a hard link, or across disks a symbolic link, or else a copy."""
+    try:
+        os.link(file, path)
+    except OSError:
+        link(path, file)
+
+
 def _link_or_copy(file: str | Path, path: str | Path) -> None:
     try:
         os.link(file, path)

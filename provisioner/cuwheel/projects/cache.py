@@ -1,4 +1,4 @@
-"""The builder's part of the cache, and directories that appear whole or not at all."""
+"""The part of the cache for sources and builds, and directories that appear whole or not at all."""
 
 import hashlib
 import json
@@ -6,12 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
-from filelock import FileLock
-
 from cuwheel.core.cache import cache_dir, cache_errors
 from cuwheel.core.files import remove_tree
 
-Kind = Literal["toolchains", "packages", "sources", "ccache", "work", "logs"]
+Kind = Literal["toolchains", "packages", "sources", "wheels", "ccache", "work", "logs"]
 
 
 def build_cache(kind: Kind) -> Path:
@@ -31,6 +29,8 @@ def create_once(directory: Path, make: Callable[[Path], object]) -> Path:
 
     It is made in place, not renamed into place, because environments remember their own path.
     """
+    from filelock import FileLock
+
     mark = directory / ".complete"
     with FileLock(directory.with_name(directory.name + ".lock")):
         if not mark.exists():

@@ -12,9 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import tomli
+from packaging.markers import InvalidMarker, Marker
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
 
 from cuwheel.core.errors import InputError
 from cuwheel.documents.text import read_text
+from cuwheel.variants.versions import version_tuple
 from cuwheel.wheel.headers import Headers
 
 
@@ -59,21 +63,88 @@ class Project:
         ]
 
     @property
+    def requirements(self) -> tuple[list[str], bool]:
+        """What its wheel will require, with those of its extras, and whether that is certain."""
+        project, info = self._table("project"), self.pkg_info
+        if project and "dependencies" not in project.get("dynamic", ()):
+            optional = project.get("optional-dependencies")
+            extras = (
+                _with_extra(line, extra)
+                for extra, lines in (optional.items() if isinstance(optional, dict) else ())
+                for line in _valid(lines)
+            )
+            is_certain = "optional-dependencies" not in project.get("dynamic", ())
+            return [*_valid(project.get("dependencies")), *extras], is_certain
+        if info.requirements or version_tuple(info.get("Metadata-Version") or "1") >= (2, 2):
+            return _valid(list(info.requirements)), "requires-dist" not in map(
+                str.lower, info.get_all("Dynamic")
+            )
+        lists = [value for value in self._setup_argument("install_requires") if isinstance(value, ast.List)]
+        written = (
+            [item.value for item in lists[0].elts if isinstance(item, ast.Constant)]
+            if len(lists) == 1
+            else []
+        )
+        return _valid(
+            written or self._setup_cfg.get("options", "install_requires", fallback="").split("\n")
+        ), False
+
+    @property
+    def requires_python(self) -> str:
+        written = (
+            value.value
+            for value in self._setup_argument("python_requires")
+            if isinstance(value, ast.Constant)
+        )
+        declared = self._table("project").get("requires-python"), *written
+        return next((text for text in declared if isinstance(text, str)), "")
+
+    @property
+    def is_package(self) -> bool:
+        uv = self._table("tool").get("uv")
+        chosen = uv.get("package") if isinstance(uv, dict) else None
+        calls = (node for node in ast.walk(self._setup_py) if isinstance(node, ast.Call))
+        return chosen is not False and bool(
+            chosen or self.build_system or any(ast.unparse(call.func).endswith("setup") for call in calls)
+        )
+
+    @property
+    def build_system(self) -> dict[str, Any]:
+        return self._table("build-system")
+
+    @cached_property
+    def build_text(self) -> str:
+        """What says how it is built: its backend, its build requirements, and setup.py without comments."""
+        declared = self._table("tool").get("setuptools")
+        modules = "ext-modules" if isinstance(declared, dict) and "ext-modules" in declared else ""
+        return " ".join([self.backend, modules, *self.build_requirements, ast.unparse(self._setup_py)])
+
+    @property
+    def takes_version_from_git(self) -> bool:
+        return bool(
+            re.search(r"setuptools.scm|hatch.vcs|versioneer|\bpbr\b|dynamic.versioning", self.build_text)
+        )
+
+    @property
     def uses_cmake(self) -> bool:
         """Some sources have a CMakeLists.txt only for their C++ users."""
-        words = " ".join([self.backend, *self.build_requirements, ast.unparse(self._setup_py)])
-        return bool(re.search(r"cmake|scikit.build|skbuild", words, re.IGNORECASE))
+        return bool(re.search(r"cmake|scikit.build|skbuild", self.build_text, re.IGNORECASE))
 
     @property
     def setup_imports(self) -> set[str]:
         """The top-level modules that setup.py imports, other than the source's own."""
+        own = {name for name in self.imported_modules if any(self.directory.glob(f"{name}/__init__.py"))}
+        return {name for name in self.imported_modules - own if not (self.directory / f"{name}.py").exists()}
+
+    @cached_property
+    def imported_modules(self) -> set[str]:
         names = set()
         for node in ast.walk(self._setup_py):
             if isinstance(node, ast.Import):
                 names |= {alias.name.partition(".")[0] for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 names.add(str(node.module).partition(".")[0])
-        return {name for name in names if not (self.directory / name / "__init__.py").exists()}
+        return names
 
     @property
     def setup_variables(self) -> dict[str, str | None]:
@@ -115,7 +186,7 @@ class Project:
         try:
             return tomli.loads(read_text(file)) if file.is_file() else {}
         except (tomli.TOMLDecodeError, RecursionError) as failure:
-            raise InputError(f"The source's pyproject.toml is not valid: {failure}.", "Correct it.") from None
+            raise InputError(f"{file} is not valid TOML: {failure}.", "Correct it.") from None
 
     @cached_property
     def _setup_cfg(self) -> configparser.RawConfigParser:
@@ -140,6 +211,24 @@ _HEADERS = {
     "description": ("Summary",),
 }
 _COMPUTED = ("attr:", "file:")
+
+
+def _valid(lines: object) -> list[str]:
+    """The requirements among `lines`. What is wrong with another, the build will say."""
+    found = []
+    for line in lines if isinstance(lines, list) else ():
+        with suppress(InvalidRequirement, TypeError, RecursionError):
+            found.append(str(Requirement(line)))
+    return found
+
+
+def _with_extra(line: str, extra: str) -> str:
+    requirement, condition = Requirement(line), f'extra == "{canonicalize_name(extra)}"'
+    with suppress(InvalidMarker):
+        requirement.marker = Marker(
+            f"({requirement.marker}) and {condition}" if requirement.marker else condition
+        )
+    return str(requirement)
 
 
 def _variable(node: ast.AST) -> str | None:

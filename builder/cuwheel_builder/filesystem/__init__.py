@@ -1,1 +1,0 @@
-"""The builder's cache directories, and links that work on Windows too."""

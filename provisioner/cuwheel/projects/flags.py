@@ -1,0 +1,35 @@
+"""What the user asks of every source that is built."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cuwheel.projects.reference import Reference
+
+
+@dataclass(frozen=True)
+class BuildFlags:
+    env: Mapping[str, str] = field(default_factory=dict)
+    debug_info: bool = False
+    no_kernels: bool = False
+
+    @property
+    def words(self) -> list[str]:
+        """The same as arguments of `cuwheel build`."""
+        variables = [f"--build-env={name}={value}" for name, value in sorted(self.env.items())]
+        return [*variables, *["--debug-info"] * self.debug_info]
+
+    def over(self, earlier: "Reference | None") -> "BuildFlags":
+        """These flags, with those of an earlier build that they do not contradict."""
+        both = earlier and self.applied_to(earlier)
+        return BuildFlags(both.variables, both.debug_info, both.no_kernels) if both else self
+
+    def applied_to(self, reference: "Reference") -> "Reference":
+        variables = sorted({**reference.variables, **self.env}.items())
+        return replace(
+            reference,
+            env=tuple(f"{name}={value}" for name, value in variables),
+            debug_info=reference.debug_info or self.debug_info,
+            no_kernels=reference.no_kernels or self.no_kernels,
+        )
