@@ -92,7 +92,7 @@ _CAUSES = {
     "no-toolchain-torch": (
         "{name} has CUDA code to build. That takes a torch for CUDA 12 or later, and not torch {torch}."
     ),
-    "no-such-python": "{title} asks for Python {python}, for which there is no torch that cuwheel knows.",
+    "no-such-python": "The files ask for Python {python}, for which cuwheel knows no torch.",
     "only-a-front": "It has none of the libraries that it opens. Those come only with an extra.",
     "import-hangs": "`import {modules}` did not finish in {seconds:g} s.",
     "import-crashes": "`import {modules}` ended Python with {ending}. {last}",

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
+from packaging.version import Version
+
 from cuwheel.fetch.request import DownloadRequest
 from cuwheel.machine.model import Machine
 from cuwheel.projects.cache import build_cache, digest
@@ -58,9 +60,8 @@ def wheel_directory(checkout: Checkout, machine: Machine) -> Path:
 
 def has_toolchain(machine: Machine) -> bool:
     """Whether the builder can compile against this machine's torch."""
-    if not machine.installed_torch or version_tuple(machine.installed_torch) < version_tuple(
-        releases.TORCH_RELEASES[0]
-    ):
+    torch = machine.installed_torch
+    if not torch or Version(torch).release < version_tuple(releases.TORCH_RELEASES[0]):
         return False
     cuda = machine.torch_cuda
     return cuda is None or bool(machine.torch_cuda_major and releases.toolkit_for(cuda, machine.platform))

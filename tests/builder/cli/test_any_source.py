@@ -252,3 +252,9 @@ def test_variables_and_debug_flags_are_not_dropped_in_silence(quick_build, tmp_p
         )
         has_lines.append(b".debug_line" in Path(library).read_bytes())
     assert has_lines == [False, True]
+
+
+def test_a_plan_that_stops_before_any_cuda_unit_does_not_pass(quick_build, tmp_path):
+    loads = "subprocess.run(['c++', '-c', 'a.cpp'], check=True)\nraise ImportError('a.o: file too short')"
+    result = quick_build(make_recipe(tmp_path, {"prepare.py": loads, "a.cpp": "int a;"}), "--plan")
+    assert (result.status, "showed no CUDA unit" in result.err, "Traceback" in result.err) == (6, True, False)

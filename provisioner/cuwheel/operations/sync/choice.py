@@ -123,7 +123,7 @@ class Chooser:
                 message = f"{source.title} needs Python {source.manifest.python}, and none is known to match."
                 raise InputError(message, "Correct `python` in the manifest, or name one with --python.")
             base = Base(job, None, job.machine_of(read_interpreter()))
-            problem = Problem("python-tag", text("no-such-python", title=source.title, python=source.python))
+            problem = Problem("python-tag", text("no-such-python", python=source.python))
             return source, Choice(
                 base,
                 State(base.machine),

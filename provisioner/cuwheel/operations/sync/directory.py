@@ -122,6 +122,7 @@ def new_environment(directory: Path, base: Interpreter) -> Iterator[NewEnvironme
         process.run(argv, error=UnchangeableError, doing=f"make an environment in {directory}", fix=_FIX)
         with _errors(directory):
             _point_to_parent(new)
+            (new / ".gitignore").write_text("*\n")  # As venv does from Python 3.13 on.
             files = [path for path in new.rglob("*") if path.is_file() and not path.is_symlink()]
             hashes = tuple(sorted(map(sha256_of, files)))
         yield NewEnvironment(

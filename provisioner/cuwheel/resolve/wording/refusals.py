@@ -35,6 +35,8 @@ def error_for(refusal: Refusal, *, offers_build: bool = False) -> CuwheelError:
             return _unavailable(refusal)
         case Conflict():
             return _conflict(refusal)
+        case Misfit("python", problem):
+            return MisfitError(problem.message, problem.fix).about("python", problem.code)
         case Misfit(name, problem):
             message = f"{name} cannot be installed: {problem.code}: {problem.message}"
             return MisfitError(message, problem.fix).about(name, problem.code)
