@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from cuwheel.core.cancellation import CancelToken
     from cuwheel.core.errors import (
+        BuildError,
         CancelledError,
         CuwheelError,
         InputError,
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from cuwheel.resolve.outcome import Outcome, Step
 
 __all__ = [
+    "BuildError",
     "CancelToken",
     "CancelledError",
     "CuwheelError",

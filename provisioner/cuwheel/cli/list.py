@@ -25,7 +25,10 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         echo_json(wheels)
     elif wheels:
-        rows = ((wheel["name"], wheel["version"], wheel["channel"] or wheel["url"] or "") for wheel in wheels)
+        rows = (
+            (wheel["name"], wheel["version"], wheel["source"] or wheel["channel"] or wheel["url"] or "")
+            for wheel in wheels
+        )
         echo_table([("package", "version", "from"), *rows])
     else:
         echo(f"cuwheel has installed nothing for {interpreter.executable}.")

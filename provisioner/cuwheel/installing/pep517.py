@@ -1,12 +1,14 @@
 """Build a wheel as pip would: by the source's own backend, in an environment with only what that asks for."""
 
 import os
+import re
 import shutil
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
-from pyproject_hooks import BackendUnavailable, BuildBackendHookCaller, HookMissing
+from pyproject_hooks import BackendUnavailable, BuildBackendHookCaller, BuildBackendWarning, HookMissing
 
 from cuwheel.core import process
 from cuwheel.core.errors import BuildError, CuwheelError
@@ -26,6 +28,8 @@ from cuwheel.variants.names import normalize_name
 _LEGACY_BACKEND = "setuptools.build_meta:__legacy__"
 _IMPORTED = {"pkg_resources": "setuptools<82", "Cython": "cython", "numpy": "numpy", "pybind11": "pybind11"}
 """What setup.py often imports without declaring it."""
+_NOISE = re.compile(r'\n  (\$ .*|Traceback .*|  File ".*site-packages.*(\n {6}.*)*|  +[~^]+$)', re.MULTILINE)
+"""The command, and the frames of a traceback that are not the source's own."""
 
 
 def build_wheel(
@@ -45,14 +49,18 @@ def build_wheel(
     if planned:
         paths = [str(path) for path in (planned, *package_directories(python))]
         (environment.paths["purelib"] / "~planned.pth").write_text(f"import sys; sys.path += {paths!a}\n")
+    warnings.simplefilter("ignore", BuildBackendWarning)  # They are for the source's authors.
     variables = _variables(environment, scratch) | reference.variables
 
     def run(
         cmd: Sequence[str], cwd: str | None = None, extra_environ: Mapping[str, str] | None = None
     ) -> None:
-        fix = "The cause is in the source's own build. Its last lines are above."
+        fix = "That is the source's own build. Correct it, or give it what it lacks, as with --build-env."
         env = {**variables, **(extra_environ or {})}
-        process.run(cmd, error=BuildError, doing=f"build {name}", fix=fix, cwd=project.directory, env=env)
+        try:
+            process.run(cmd, error=BuildError, doing=f"build {name}", cwd=project.directory, env=env)
+        except BuildError as failure:
+            raise BuildError(_NOISE.sub("", failure.message), fix) from None
 
     system, kind = project.build_system, "editable" if reference.editable else "wheel"
     try:

@@ -77,7 +77,12 @@ class TestADirectory:
         good = make_project(tmp_path / "a", "good")
         bad = make_project(tmp_path / "b", "bad", first="raise OSError('no luck')")
         before = env.snapshot()
-        assert "no luck" in install("plain", good, bad, status=6).err
+        error = install("plain", good, bad, status=6).err
+        assert ("OSError: no luck" in error, "Traceback" in error, "_in_process" in error) == (
+            True,
+            False,
+            False,
+        )
         assert env.snapshot() == before
         install("plain", good, make_project(bad, "bad"))
         assert sorted(built()) == ["bad", "bad", "good"]
