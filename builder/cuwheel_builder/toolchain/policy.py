@@ -15,6 +15,7 @@ from cuwheel.variants.releases import (
     TORCH_RELEASES,
     default_has_cuda,
     nearest_torch_release,
+    takes_numpy_2,
     toolkits,
     toolkits_on,
     torch_build_for,
@@ -111,10 +112,11 @@ def conda_subdir(platform: str) -> str:
 
 
 def compiler_specs(target: Target) -> list[str]:
+    gcc = _DATA["gcc"].get(target.cuda, _DATA["gcc"]["usual"])
     return [
         f"cuda-version={target.cuda}",
         *_DATA["every_platform"],
-        *_DATA["conda"][target.platform]["compilers"],
+        *(spec.format(gcc=gcc) for spec in _DATA["conda"][target.platform]["compilers"]),
         *([] if target.windows else _DATA["linux_only"]),
     ]
 
@@ -128,6 +130,7 @@ def base_requirements(target: Target) -> list[str]:
     with_torch = [*torch, *_DATA["with_torch"], *(_DATA["with_torch_on_windows"] if target.windows else [])]
     for first, held_back in _DATA["with_torch_before"].items():
         with_torch += held_back if target.torch and Version(target.torch) < Version(first) else []
+    with_torch += ["numpy<2"] if target.torch and not takes_numpy_2(target.torch) else []
     return [*_DATA["build_requirements"], *(with_torch if target.torch else [])]
 
 

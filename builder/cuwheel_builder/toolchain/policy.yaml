@@ -3,15 +3,18 @@
 conda:
   linux_x86_64:
     subdir: linux-64
-    # gcc 13's <iostream> needs a newer libstdc++ than manylinux_2_28 allows.
-    compilers: [gxx_impl_linux-64=12, sysroot_linux-64=2.28, patchelf, make]
+    compilers: ["gxx_impl_linux-64={gcc}", sysroot_linux-64=2.28, patchelf, make]
   linux_aarch64:
     subdir: linux-aarch64
-    compilers: [gxx_impl_linux-aarch64=12, sysroot_linux-aarch64=2.28, patchelf, make]
+    compilers: ["gxx_impl_linux-aarch64={gcc}", sysroot_linux-aarch64=2.28, patchelf, make]
   win_amd64:
     subdir: win-64
     # On Linux these headers come with torch, in the nvidia-* wheels.
     compilers: [libcublas-dev, libcusparse-dev, libcusolver-dev, libcurand-dev, cuda-nvrtc-dev]
+
+gcc:
+  usual: "12" # 13's <iostream> needs a newer libstdc++ than manylinux_2_28 allows.
+  "12.1": "11" # Beside gcc 12, this nvcc garbles a cast in pybind11, which torch/extension.h includes.
 
 every_platform:
   - cuda-nvcc-impl
@@ -25,8 +28,8 @@ linux_only: [cuda-driver-dev]
 
 build_requirements: [setuptools, wheel, packaging]
 with_torch: [numpy]
-# Until these releases, torch.utils.cpp_extension imports pkg_resources.packaging, and torch needs NumPy 1.
-with_torch_before: {"2.2": [setuptools<70], "2.3": [numpy<2]}
+# Until this release, torch.utils.cpp_extension imports pkg_resources.packaging.
+with_torch_before: {"2.2": [setuptools<70]}
 # Later ones no longer call the `spawn` that torch replaces with use_ninja=False, so cl would get the .cu files.
 with_torch_on_windows: [setuptools<84]
 

@@ -69,6 +69,7 @@ class Builds:
                     if reference.path
                     else checkout
                 )
+            _declare_pkg_resources(wheel, checkout)
             facts = read_wheel(wheel)
             built = checkout.described_by(facts.name, facts.version.public, facts.requirements)
             if names := set(reference.loosened) - (
@@ -142,6 +143,21 @@ def _is_for_builder(checkout: "Checkout", machine: Machine) -> bool:
     from cuwheel.sources.projects import has_toolchain
 
     return checkout.needs.cuda or (checkout.needs.torch and has_toolchain(machine))
+
+
+def _declare_pkg_resources(wheel: Path, checkout: "Checkout") -> None:
+    """Every environment once had it, so old sources do not ask for it."""
+    from cuwheel.projects.files import list_files
+    from cuwheel.projects.needs import WITH_PKG_RESOURCES, imports_pkg_resources
+    from cuwheel.projects.wheels import add_requirement
+
+    is_setuptools = checkout.description.name == "setuptools"
+    if (
+        checkout.project
+        and not is_setuptools
+        and imports_pkg_resources(list_files(checkout.project.directory))
+    ):
+        add_requirement(wheel, WITH_PKG_RESOURCES)
 
 
 def _answer(output: bytes, status: int, name: str) -> Path:

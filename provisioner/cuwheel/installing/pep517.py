@@ -18,6 +18,7 @@ from cuwheel.installing.transaction import transaction
 from cuwheel.machine.read import read_environment
 from cuwheel.projects.checkout import Checkout
 from cuwheel.projects.metadata import Project
+from cuwheel.projects.needs import WITH_PKG_RESOURCES
 from cuwheel.resolve.goal import Goal
 from cuwheel.resolve.planner import plan
 from cuwheel.resolve.session import Session
@@ -26,7 +27,12 @@ from cuwheel.sources.requirement import is_for_other_machines
 from cuwheel.variants.names import normalize_name
 
 _LEGACY_BACKEND = "setuptools.build_meta:__legacy__"
-_IMPORTED = {"pkg_resources": "setuptools<82", "Cython": "cython", "numpy": "numpy", "pybind11": "pybind11"}
+_IMPORTED = {
+    "pkg_resources": WITH_PKG_RESOURCES,
+    "Cython": "cython",
+    "numpy": "numpy",
+    "pybind11": "pybind11",
+}
 """What setup.py often imports without declaring it."""
 _NOISE = re.compile(r'\n  (\$ .*|Traceback .*|  File ".*site-packages.*(\n {6}.*)*|  +[~^]+$)', re.MULTILINE)
 """The command, and the frames of a traceback that are not the source's own."""

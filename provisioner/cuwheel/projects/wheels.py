@@ -48,6 +48,13 @@ def loosen(wheel: Path, names: Collection[str]) -> None:
     rewrite(wheel, members | {metadata: b"".join([head, *body])})
 
 
+def add_requirement(wheel: Path, line: str) -> None:
+    members = read_members(wheel)
+    metadata = of_dist_info("METADATA", members)
+    first, _, rest = members[metadata].partition(b"\n")
+    rewrite(wheel, members | {metadata: b"\n".join([first, f"Requires-Dist: {line}".encode(), rest])})
+
+
 def loosened(line: str, names: Collection[str]) -> str:
     if not names or normalize_name((requirement := Requirement(line)).name) not in names:
         return line

@@ -20,12 +20,14 @@ from cuwheel.fetch.threads import Tasks
 from cuwheel.resolve.entry import Entry
 from cuwheel.resolve.finder import Finder
 from cuwheel.sources.at_hand import unread_candidate
+from cuwheel.variants import releases
 from cuwheel.variants.names import normalize_name
 from cuwheel.variants.specifiers import pins_one_version
 from cuwheel.wheel.facts import WheelFacts
 
 MAX_TRIES = 20_000
 """How often a release may be tried, counting each time that backtracking comes to it again."""
+_LAST_NUMPY_1 = "1.26.4"
 _PREFETCHED_AT_ONCE = 24
 
 _Key = tuple[str, tuple[str, ...]]
@@ -249,6 +251,7 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
             is_pinned = any(wheel.manifest for wheel in finder.goal.source.candidates(line.name))
             if not (line.is_setting and (is_pinned or line.name in finder.of_torch)):
                 yield Need(line.name, line.requirement, "constraint")
+        yield from self._unstated_by_torch()
         held = finder.held | (set() if finder.goal.completes_torch else finder.of_torch)
         for name in sorted(held & finder.state.packages.keys()) if finder.goal.dependencies else ():
             facts = unread_candidate(name, finder.state.packages[name], None).facts
@@ -256,6 +259,14 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
                 need = Need(normalize_name(requirement.name), requirement, facts)
                 is_free = need.name in (*finder.requested, *finder.goal.source.names, "torch")
                 yield from [need] if self._is_installed(need) and not is_free else []
+
+    def _unstated_by_torch(self) -> Iterator[Need]:
+        """An old torch does not say that it needs NumPy 1. The user's own choice of NumPy 2 stands."""
+        goal = self.finder.goal
+        if not goal.torch or releases.takes_numpy_2(goal.torch.build.version) or "numpy" in goal.source.names:
+            return
+        if all(line.requirement.specifier.contains(_LAST_NUMPY_1) for line in goal.lines_on("numpy")):
+            yield Need("numpy", Requirement("numpy<2"), goal.torch.wheel.facts)
 
     def _counts(self, need: Need) -> bool:
         """Whether a requirement is resolved. `check` names those that are left unmet."""

@@ -240,3 +240,7 @@ def has_cxx11abi(torch: str, cuda: str) -> bool:
     """Whether PyTorch's Linux build of this release for this CUDA uses the new C++ string ABI."""
     is_default_new = version_tuple(torch) >= version_tuple(_TABLES["torch_cxx11abi_from"])
     return is_default_new != (cuda in nearest_torch_release(torch).other_abi)
+
+
+def takes_numpy_2(torch: str) -> bool:
+    return version_tuple(".".join(torch.split(".")[:2])) >= (2, 3)

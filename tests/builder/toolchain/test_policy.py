@@ -13,7 +13,13 @@ from cuwheel.wheel.facts import facts_from_name
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.model import BuildSettings
 from cuwheel_builder.recipe.targets import InstalledTorch, Target
-from cuwheel_builder.toolchain.policy import cautions, recipe_requirements, require_buildable, torch_backend
+from cuwheel_builder.toolchain.policy import (
+    cautions,
+    compiler_specs,
+    recipe_requirements,
+    require_buildable,
+    torch_backend,
+)
 from tests.support.recipes import write_files
 
 PAIRS = [(torch, cuda) for torch in releases.TORCH_RELEASES for cuda in releases.torch_builds(torch)]
@@ -80,3 +86,9 @@ def test_libraries_are_fetched_unless_torch_brings_them(tmp_path):
     assert recipe_requirements(as_from_conda) == ["cuda-toolkit[cublas,cusolver,cusparse]==13.0.*"]
     write_files(tmp_path, {"nvidia/cu13/include/cublas_v2.h": ""})
     assert recipe_requirements(as_from_conda) == []
+
+
+@pytest.mark.parametrize(("cuda", "gcc"), [("12.1", 11), ("12.4", 12)])
+def test_gcc_is_one_with_which_that_nvcc_compiles_pybind11(cuda, gcc):
+    target = Target(load_recipe("tridiag"), "linux_x86_64", "3.12", None, cuda)
+    assert f"gxx_impl_linux-64={gcc}" in compiler_specs(target)

@@ -65,6 +65,13 @@ class TestADirectory:
         assert (built(), env.installed()) == ([], {})
         assert f"Only a download or a build shows what these require: {project}" in out
 
+    def test_one_that_imports_pkg_resources_gets_it(self, install, env, public, tmp_path):
+        for version in ("81.0", "82.0"):
+            public.offer("setuptools", version)
+        (make_project(tmp_path / "demo", "demo") / "demo/more.py").write_text("import pkg_resources")
+        install(tmp_path / "demo")
+        assert env.installed() == {"demo": "1.0", "setuptools": "81.0"}
+
     def test_a_build_gets_its_variables(self, install, tmp_path):
         project = make_project(tmp_path / "demo", "demo", first="os.environ['DEMO_MODE']")
         assert "KeyError" in install(project, status=6).err

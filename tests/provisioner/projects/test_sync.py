@@ -127,6 +127,7 @@ def test_uvs_sources_extras_and_groups(sync, venv, public, private, tmp_path):
     )
     assert venv.installed() == {"far": "1.0", "near": "1.0", "inner": "1.0", "tool": "9.0"}
     assert value_in(venv, "far") == "first"
+    assert "--extra would add one of fast and other" in sync({}, "--group", "lint", "--dry-run").notes
     assert "There is fast and other" in sync({}, "--extra", "fats", status=2).fix
 
 
@@ -193,6 +194,20 @@ class TestExtensions:
     @pytest.mark.skipif(sys.version_info >= (3, 13), reason="torch 2.4 has no wheels for it.")
     def test_cuda_11_is_honoured_where_nothing_is_to_be_built(self, sync):
         assert sync({"requirements.txt": "torch==2.4.1+cu118"}, "--relax", "--dry-run").torch == "2.4.1+cu118"
+
+
+@pytest.mark.parametrize(
+    ("torch", "line", "numpy"),
+    [("2.2.2", "numpy", "1.26.4"), ("2.2.2", "numpy>=2", "2.0"), ("2.3.1", "numpy", "2.0")],
+)
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="torch 2.2 has no wheels for it.")
+def test_an_old_torch_gets_the_numpy_that_it_works_with(torch, line, numpy, pytorch, sync, public, wheels):
+    pytorch.offer(plain_torch(wheels, f"{torch}+cu121"))
+    for version in ("1.26.4", "2.0"):
+        public.offer("numpy", version)
+    assert (
+        sync({"requirements.txt": f"torch=={torch}\n{line}"}, "--dry-run").chosen["numpy"]["version"] == numpy
+    )
 
 
 def test_relax_takes_the_nearest_release_and_edits_no_file(sync, repo, venv, public):

@@ -14,6 +14,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
 from cuwheel.core.errors import InputError
+from cuwheel.core.formatting import name_list
 from cuwheel.documents.text import read_text
 from cuwheel.manifest.model import MANIFEST_NAME, Manifest
 from cuwheel.manifest.sums import SUMS_NAME
@@ -142,6 +143,9 @@ def _read(path: Path, options: SyncOptions, markers: Mapping[str, str]) -> Requi
         if path.name in ("setup.py", "pyproject.toml"):
             add_own_package(directory, given)
     add_lines(lines, given)
+    offered = {line.removeprefix("extra ") for line in given.found if line.startswith("extra ")}
+    if offered and not lines.extras:
+        given.notes.append(f"No extra is taken. --extra would add one of {name_list(sorted(offered))}.")
     if not given.requested:
         raise InputError(
             f"{path} asks for nothing on this Python and platform.", "Give the file that lists what it needs."
