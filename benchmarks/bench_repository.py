@@ -2,8 +2,8 @@
 
     .venv/bin/python -m benchmarks.bench_repository DIRECTORY
 
-The repository is the shipped torch_saxpy, with a requirements.txt. pip needs gcc and a CUDA 13 toolkit on
-this machine, and gets ninja. Both compile for the same GPU. DIRECTORY takes about 12 GB.
+The repository is the shipped torch_saxpy, with a requirements.txt. pip needs gcc, and a CUDA 13 toolkit in
+CUDA_HOME. It gets ninja. Both compile for the same GPU. DIRECTORY takes about 12 GB.
 """
 
 import argparse
