@@ -11,6 +11,7 @@ import pytest
 
 from cuwheel.core.files import sha256_of
 from tests.support.environments import make_env
+from tests.support.programs import require
 from tests.support.projects import below, make_project, make_sdist, project_files, value_in
 from tests.support.repositories import commit, git
 from tests.support.server import Reply, Server
@@ -181,6 +182,7 @@ class TestGit:
 
     @pytest.mark.parametrize("user", ["me:s3cret", "s3cret"])
     def test_a_private_one_says_so_and_shows_no_password(self, user, install, monkeypatch):
+        require("git")
         monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
         with Server() as server:
             server.intercept = lambda _: Reply(401, headers={"WWW-Authenticate": 'Basic realm="x"'})
