@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -57,12 +57,13 @@ class Builds:
         self.session.listener(Progress("build", checkout.description.name))
         with tempfile.TemporaryDirectory(dir=build_cache("work"), ignore_cleanup_errors=True) as directory:
             scratch, planned = Path(directory), None
-            if checkout.needs.builder or checkout.undeclared_imports:
+            own = {wheel.name for wheel in beside if wheel.project and not wheel.project.is_by_name}
+            if checkout.needs.builder or checkout.undeclared_imports or own & checkout.build_needs:
                 planned = _link_planned(beside, scratch / "planned")
             if _is_for_builder(checkout, machine):
-                wheel = self._with_builder(checkout, machine, planned, beside, scratch)
+                wheel = self._with_builder(checkout, machine, planned, own, scratch)
             else:
-                wheel = pep517.build_wheel(checkout, python, planned, self.session, scratch)
+                wheel = pep517.build_wheel(checkout, python, planned, own, self.session, scratch)
                 # Such a build runs in the directory itself, and may write a file like version.py there.
                 checkout = (
                     replace(checkout, reference=read_checkout(reference).reference)
@@ -101,7 +102,7 @@ class Builds:
         checkout: "Checkout",
         machine: Machine,
         planned: Path | None,
-        beside: Sequence[Candidate],
+        own: Collection[str],
         scratch: Path,
     ) -> Path:
         """The builder is a process of its own, as it may not be installed. It prints its progress itself."""
@@ -120,7 +121,7 @@ class Builds:
             "has_cuda": checkout.needs.cuda,
             "environment": str(python.executable) if self.target else None,
             "planned": planned and str(planned),
-            "built": [wheel.name for wheel in beside if wheel.project],
+            "built": sorted(own),
             "python": machine.python,
             "torch": machine.installed_torch,
             "cuda": machine.torch_cuda if machine.torch_cuda_major else None,

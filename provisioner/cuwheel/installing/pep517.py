@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -16,7 +16,7 @@ from cuwheel.core.progress import Progress
 from cuwheel.environment.interpreter import Interpreter, package_directories, read_interpreter
 from cuwheel.installing.transaction import transaction
 from cuwheel.machine.read import read_environment
-from cuwheel.projects.checkout import Checkout
+from cuwheel.projects.checkout import Checkout, name_in
 from cuwheel.projects.metadata import Project
 from cuwheel.projects.needs import WITH_PKG_RESOURCES
 from cuwheel.resolve.goal import Goal
@@ -39,11 +39,17 @@ _NOISE = re.compile(r'\n  (\$ .*|Traceback .*|  File ".*site-packages.*(\n {6}.*
 
 
 def build_wheel(
-    checkout: Checkout, python: Interpreter, planned: Path | None, session: Session, scratch: Path
+    checkout: Checkout,
+    python: Interpreter,
+    planned: Path | None,
+    own: Collection[str],
+    session: Session,
+    scratch: Path,
 ) -> Path:
     """With `planned`, the plan's new packages, the build may also import those and the environment's.
 
-    Sources that ask for `pip install --no-build-isolation` need that.
+    Sources that ask for `pip install --no-build-isolation` need that. A build requirement among `own`, the
+    plan's other sources, comes from there and never from an index.
     """
     assert checkout.project
     assert checkout.top
@@ -54,7 +60,9 @@ def build_wheel(
     environment = _new_environment(python, scratch / "env")
     if planned:
         paths = [str(path) for path in (planned, *package_directories(python))]
-        (environment.paths["purelib"] / "~planned.pth").write_text(f"import sys; sys.path += {paths!a}\n")
+        (environment.paths["purelib"] / "~planned.pth").write_text(
+            f"import site; [*map(site.addsitedir, {paths!a})]\n"
+        )
     warnings.simplefilter("ignore", BuildBackendWarning)  # They are for the source's authors.
     variables = _variables(environment, scratch) | reference.variables
 
@@ -77,7 +85,7 @@ def build_wheel(
             run,
             str(environment.executable),
         )
-        required = [*system.get("requires", ["setuptools>=40.8"])]
+        required = [line for line in system.get("requires", ["setuptools>=40.8"]) if name_in(line) not in own]
         required += (_IMPORTED[module] for module in sorted(project.setup_imports & _IMPORTED.keys()))
         _install(required, environment, checkout, session)
         _install(getattr(hooks, f"get_requires_for_build_{kind}")(), environment, checkout, session)

@@ -64,6 +64,12 @@ class Checkout:
         usual = {*sys.stdlib_module_names, "setuptools", "distutils", "pkg_resources", "wheel"}
         return {name for name in imported - usual if name.lower() not in declared}
 
+    @property
+    def build_needs(self) -> set[str]:
+        """The names of the packages that its build declares or imports."""
+        declared = self.project.build_requirements if self.project else ()
+        return {*map(name_in, declared), *map(normalize_name, self.undeclared_imports)}
+
     def described_by(self, name: str, version: str, requirements: tuple[str, ...]) -> "Checkout":
         """Take in what its wheel says, and keep that for later runs.
 
@@ -108,6 +114,13 @@ def is_unchanged(reference: Reference) -> bool:
         project = Project(Path(str(reference.path)))
         return reference.sha256 == _digest_of(list_files(_top_of(project)), project, reference.editable)
     return False
+
+
+def name_in(line: str) -> str:
+    try:
+        return normalize_name(Requirement(line).name)
+    except ValueError:
+        return ""
 
 
 def require_submodules(listing: Listing) -> None:

@@ -14,7 +14,6 @@ from cuwheel.resolve.resolver import Need
 from cuwheel.resolve.session import Session
 from cuwheel.sources.files import named_wheel
 from cuwheel.sources.requirement import UserRequirement, parse_requirement
-from cuwheel.variants.names import normalize_name
 
 if TYPE_CHECKING:
     from cuwheel.projects.checkout import Checkout
@@ -73,6 +72,7 @@ def build_early(check: Check, loader: WheelLoader) -> Goal | None:
         name
         for name, checkout in _wanted(check, loader).items()
         if not (checkout.description.is_complete or checkout.needs.builder or checkout.undeclared_imports)
+        if not any(map(check.goal.is_project, checkout.build_needs))
     )
     if loader.builder and not loader.only_to_judge:
         loader.builder.require_tools(check.unbuilt.values(), check.finder.machine)
@@ -81,13 +81,15 @@ def build_early(check: Check, loader: WheelLoader) -> Goal | None:
 
 def build_next(check: Check, loader: WheelLoader) -> Goal | None:
     """Build a source that waits for no other. Of those, the quickest comes first, and so may fail first."""
+    from cuwheel.projects.checkout import name_in
+
     wanted = _wanted(check, loader)
 
-    def order(name: str) -> tuple[bool, float]:
-        checkout, project = wanted[name], wanted[name].project
-        lines = (*checkout.description.requirements, *(project.build_requirements if project else ()))
-        needed = {*map(_name_in, lines), *map(normalize_name, checkout.undeclared_imports)} - {name}
-        return not needed.isdisjoint(wanted), checkout.needs.cpu_seconds or 0
+    def order(name: str) -> tuple[bool, bool, float]:
+        checkout, others = wanted[name], wanted.keys() - {name}
+        at_run_time = set(map(name_in, checkout.description.requirements))
+        waits = bool(others & checkout.build_needs), bool(others & at_run_time)
+        return *waits, checkout.needs.cpu_seconds or 0
 
     return _build(min(wanted, key=order), check, loader) if wanted else None
 
@@ -107,7 +109,7 @@ def _build(name: str, check: Check, loader: WheelLoader) -> Goal:
 
     assert loader.builder
     goal, old = check.goal, check.unbuilt[name]
-    others = [entry.candidate for entry in check.changes.values() if entry.candidate.file]
+    others = [entry.candidate for entry in check.chosen.values() if not entry.candidate.is_unbuilt]
     new = loader.builder.build(old, check.finder.machine, others, only_to_describe=loader.only_to_judge)
     check.finder.session.checkouts.learn(old, new)
     for project in (
@@ -122,10 +124,3 @@ def _require_name(asked: "Reference | None", name: str) -> None:
         raise InputError(
             f"The source given for {asked.name} is that of {name}: {asked}", "Correct the name or the URL."
         )
-
-
-def _name_in(line: str) -> str:
-    try:
-        return normalize_name(Requirement(line).name)
-    except ValueError:
-        return ""

@@ -66,6 +66,21 @@ class TestADirectory:
         assert (built(), env.installed()) == ([], {})
         assert f"Only a download or a build shows what these require: {project}" in out
 
+    @pytest.mark.parametrize("flags", [[], ["-e"]])
+    def test_a_build_requirement_comes_from_the_source_that_is_named(
+        self, flags, install, public, built, tmp_path
+    ):
+        public.offer("lower", "2.0")
+        lower = make_project(
+            tmp_path / "lower", "lower", value="ours", toml="[project]\nname='lower'\nversion='1.0'"
+        )
+        for version in ("1.0", "1.1"):
+            upper = make_project(
+                tmp_path / "upper", "upper", version, needs=["lower"], first="from lower import VALUE"
+            )
+            install(upper, *flags, lower)
+        assert built() == ["lower", "upper", "upper"]
+
     def test_one_that_imports_pkg_resources_gets_it(self, install, env, public, tmp_path):
         for version in ("81.0", "82.0"):
             public.offer("setuptools", version)
