@@ -15,6 +15,7 @@ from cuwheel.core.formatting import counted
 from cuwheel.core.progress import Listener, Progress
 from cuwheel.projects.cache import build_cache
 from cuwheel.projects.metadata import Project
+from cuwheel.projects.roots import usual_short_root
 from cuwheel_builder.compile.backends import native
 from cuwheel_builder.compile.container import cibuildwheel, require_cibuildwheel
 from cuwheel_builder.compile.costs import likely_cpu_seconds, record_cost, understated_memory
@@ -25,7 +26,6 @@ from cuwheel_builder.compile.options import BuildOptions
 from cuwheel_builder.compile.passes import BackendRunner
 from cuwheel_builder.compile.probe import check_toolchain
 from cuwheel_builder.compile.report import BuildReport
-from cuwheel_builder.compile.roots import usual_short_root
 from cuwheel_builder.compile.settings import configure, plain_variables
 from cuwheel_builder.compile.shards import Shard
 from cuwheel_builder.compile.supervise import OutOfTimeError, Supervisor

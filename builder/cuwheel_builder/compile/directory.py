@@ -20,8 +20,8 @@ from cuwheel.core.files import remove_tree
 from cuwheel.core.links import link, link_missing
 from cuwheel.installing.scripts import generate_script
 from cuwheel.projects.cache import build_cache
+from cuwheel.projects.roots import KEEP, claim_root
 from cuwheel_builder import launcher
-from cuwheel_builder.compile.roots import KEEP, claim_root
 from cuwheel_builder.launcher.config import PACKAGE
 from cuwheel_builder.removed.shadows import write_shadows
 from cuwheel_builder.removed.table import RemovedApi, absent_apis

@@ -5,9 +5,8 @@ import json
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,50 +44,52 @@ class Builds:
         self, checkout: "Checkout", machine: Machine, beside: Sequence[Candidate], *, only_to_describe: bool
     ) -> "Checkout":
         from cuwheel.installing import pep517
-        from cuwheel.projects.cache import build_cache, create_once
-        from cuwheel.projects.checkout import read_checkout
+        from cuwheel.projects.cache import build_cache
+        from cuwheel.projects.checkout import watch
+        from cuwheel.projects.roots import scratch_root
+
+        name, reference = checkout.description.name, checkout.reference
+        place = "" if reference.is_by_name else f" from {reference}"
+        self.session.listener(Progress("note", f"Building {name}{place}."))
+        self.session.listener(Progress("build", name))
+        own = {wheel.name for wheel in beside if wheel.project and not wheel.project.is_by_name}
+        sees_plan = checkout.needs.builder or checkout.undeclared_imports or own & checkout.build_needs
+        with scratch_root(build_cache("work")) as scratch:
+            planned = _link_planned(beside, scratch / "planned") if sees_plan else None
+            as_built = watch(checkout)
+            if _is_for_builder(checkout, machine):
+                wheel = self._with_builder(checkout, machine, planned, own, scratch)
+            else:
+                wheel = pep517.build_wheel(checkout, self._python(), planned, own, self.session, scratch)
+            return self._keep(wheel, as_built(), machine, only_to_describe)
+
+    def _keep(
+        self, wheel: Path, checkout: "Checkout", machine: Machine, only_to_describe: bool
+    ) -> "Checkout":
+        """Move a new wheel into the cache, if it is one for the machine."""
+        from cuwheel.projects.cache import create_once
         from cuwheel.projects.wheels import loosen
         from cuwheel.sources.projects import wheel_directory
         from cuwheel.wheel.read import read_wheel
 
-        reference, python = checkout.reference, self._python()
-        place = "" if reference.is_by_name else f" from {reference}"
-        self.session.listener(Progress("note", f"Building {checkout.description.name}{place}."))
-        self.session.listener(Progress("build", checkout.description.name))
-        with tempfile.TemporaryDirectory(dir=build_cache("work"), ignore_cleanup_errors=True) as directory:
-            scratch, planned = Path(directory), None
-            own = {wheel.name for wheel in beside if wheel.project and not wheel.project.is_by_name}
-            if checkout.needs.builder or checkout.undeclared_imports or own & checkout.build_needs:
-                planned = _link_planned(beside, scratch / "planned")
-            if _is_for_builder(checkout, machine):
-                wheel = self._with_builder(checkout, machine, planned, own, scratch)
-            else:
-                wheel = pep517.build_wheel(checkout, python, planned, own, self.session, scratch)
-                # Such a build runs in the directory itself, and may write a file like version.py there.
-                checkout = (
-                    replace(checkout, reference=read_checkout(reference).reference)
-                    if reference.path
-                    else checkout
-                )
-            _declare_pkg_resources(wheel, checkout)
-            facts = read_wheel(wheel)
-            built = checkout.described_by(facts.name, facts.version.public, facts.requirements)
-            if names := set(reference.loosened) - (
-                {"torch"} if _is_for_builder(checkout, machine) else set()
-            ):
-                loosen(wheel, names)
-            is_alike = _is_for_builder(checkout, machine) or (python.python, python.platform) == (
-                machine.python,
-                machine.platform,
-            )
-            if facts.is_pure or is_alike:
-                create_once(wheel_directory(built, machine), lambda new: shutil.move(wheel, new))
-            elif not only_to_describe:
-                raise BuildError(
-                    f"{facts.name} has compiled code, so it can be built only "
-                    f"with Python {machine.python} on {machine.platform}.",
-                    "Run this command there, or give such an environment to --python.",
-                ).about(facts.name)
+        _declare_pkg_resources(wheel, checkout)
+        facts, python, by_builder = read_wheel(wheel), self._python(), _is_for_builder(checkout, machine)
+        built = checkout.described_by(facts.name, facts.version.public, facts.requirements)
+        # The builder's pin is on the very torch that the wheel needs.
+        if names := set(checkout.reference.loosened) - ({"torch"} if by_builder else set()):
+            loosen(wheel, names)
+        if (
+            facts.is_pure
+            or by_builder
+            or (python.python, python.platform) == (machine.python, machine.platform)
+        ):
+            create_once(wheel_directory(built, machine), lambda new: shutil.move(wheel, new))
+        elif not only_to_describe:
+            raise BuildError(
+                f"{facts.name} has compiled code, so it can be built only "
+                f"with Python {machine.python} on {machine.platform}.",
+                "Run this command there, or give such an environment to --python.",
+            ).about(facts.name)
         return built
 
     def _python(self) -> Interpreter:

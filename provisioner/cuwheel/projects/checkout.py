@@ -1,9 +1,11 @@
 """A project's source on this machine, with all that is known of it before it is built."""
 
+import hashlib
 import json
 import os
 import re
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -114,6 +116,28 @@ def is_unchanged(reference: Reference) -> bool:
         project = Project(Path(str(reference.path)))
         return reference.sha256 == _digest_of(list_files(_top_of(project)), project, reference.editable)
     return False
+
+
+def watch(checkout: Checkout) -> Callable[[], Checkout]:
+    """Call this before a build, and the result after it, for the state that the wheel is of.
+
+    A build in a directory may add a file like version.py. If a file was edited meanwhile, the wheel is of no
+    state that the directory ever has, so the next run builds it again.
+    """
+    reference, project = checkout.reference, checkout.project
+    if not (reference.path and checkout.top and project):
+        return lambda: checkout
+    listing = list_files(checkout.top)
+    before = _digest_of(listing, project, reference.editable)
+
+    def after() -> Checkout:
+        sha256 = hashlib.sha256(f"edited since {before}".encode()).hexdigest()
+        with suppress(OSError):
+            if _digest_of(listing, project, reference.editable) == before:
+                sha256 = _digest_of(list_files(listing.top), project, reference.editable)
+        return replace(checkout, reference=replace(reference, sha256=sha256))
+
+    return after
 
 
 def name_in(line: str) -> str:

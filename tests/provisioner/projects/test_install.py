@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -27,6 +28,10 @@ def repository(tmp_path):
         tmp_path / "repo", project_files("fork", value="second") | below("in/side", project_files("inner"))
     )
     return tmp_path / "repo"
+
+
+def files_with(text, *tops):
+    return [path for top in tops for path in top.rglob("*") if path.is_file() and text in path.read_bytes()]
 
 
 class TestADirectory:
@@ -53,6 +58,17 @@ class TestADirectory:
         assert built() == ["demo"]
         install(make_project(project, "demo", value="newer"))
         assert (value_in(env, "demo"), built()) == ("newer", ["demo"] * 2)
+
+    @pytest.mark.parametrize(("file", "builds"), [("version.py", 1), ("__init__.py", 2)])
+    def test_a_build_may_add_a_file_but_an_edit_meanwhile_counts(
+        self, file, builds, install, built, tmp_path
+    ):
+        project = make_project(
+            tmp_path / "demo", "demo", first=f"open('demo/{file}', 'w').write('VALUE = 2')"
+        )
+        for _ in range(3):
+            install(project)
+        assert len(built()) == builds
 
     def test_an_editable_one_needs_no_command_after_an_edit(self, install, env, built, tmp_path):
         install("-e", project := make_project(tmp_path / "demo", "demo"))
@@ -112,7 +128,7 @@ class TestADirectory:
 
     @pytest.mark.skipif(os.name == "nt", reason="It sends signals.")
     @pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM", "SIGINT"])
-    def test_so_does_one_that_is_ended(self, name, install, env, built, tmp_path):
+    def test_so_does_one_that_is_ended(self, name, install, env, built, cache, tmp_path):
         (hold := tmp_path / "hold").touch()
         wait = f"import time\nwhile os.path.exists({str(hold)!r}): time.sleep(0.05)"
         project, before = make_project(tmp_path / "demo", "demo", first=wait), env.snapshot()
@@ -128,6 +144,7 @@ class TestADirectory:
         assert env.snapshot() == before
         install(project)
         assert set(env.installed()) == {"demo"}
+        assert not list(filter(Path.is_dir, (cache / "build/work").iterdir()))
 
     def test_an_empty_submodule_is_named_with_its_cure(self, install, env, repository, tmp_path):
         commit(tmp_path / "outer", {"README": ""})
@@ -205,6 +222,17 @@ class TestGit:
         assert "For a private one" in done.err
         assert "s3cret" not in done.out + done.err
 
+    def test_a_password_is_used_and_stored_nowhere(self, install, cli, env, cache, repository, tmp_path):
+        git(tmp_path, "clone", "--bare", repository, "served/a.git")
+        git(tmp_path / "served/a.git", "update-server-info")
+        ask = Reply(401, headers={"WWW-Authenticate": 'Basic realm="x"'})
+        with Server(tmp_path / "served") as server:
+            server.intercept = lambda request: None if request.headers.get("Authorization") else ask
+            done = install(f"git+{server.url.replace('://', '://me:s3cret@')}/a.git@v1")
+        assert value_in(env, "fork") == "first"
+        assert "s3cret" not in done.out + done.err + cli("freeze", "--python", env.python).out
+        assert not files_with(b"s3cret", cache, env.site)
+
 
 class TestAnSdist:
     def test_its_password_is_stored_nowhere(self, install, cli, env, cache, tmp_path):
@@ -212,8 +240,7 @@ class TestAnSdist:
         with Server(sdist.parent) as server:
             done = install(f"{server.url.replace('://', '://me:s3cret@')}/{sdist.name}")
         frozen = cli("freeze", "--python", env.python).out
-        files = [path for top in (cache, env.site) for path in top.rglob("*") if path.is_file()]
-        assert not [path for path in files if b"s3cret" in path.read_bytes()]
+        assert not files_with(b"s3cret", cache, env.site)
         assert "s3cret" not in done.out + done.err + frozen
         assert sha256_of(sdist) in frozen
 

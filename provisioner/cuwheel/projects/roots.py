@@ -45,6 +45,17 @@ def claim_root(work: Path, *, windows: bool) -> Iterator[Path]:
         yield work / name
 
 
+@contextmanager
+def scratch_root(work: Path) -> Iterator[Path]:
+    """One that is removed when the block ends, or after a kill by the next build."""
+    with claim_root(work, windows=False) as root:
+        try:
+            yield root
+        finally:
+            with suppress(OSError):
+                remove_tree(root)
+
+
 def _short(work: Path, name: str) -> Path:
     return Path(work.anchor) / f"cw-{name}"
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from cuwheel_builder.compile import roots
-from cuwheel_builder.compile.roots import KEEP, claim_root
+from cuwheel.projects import roots
+from cuwheel.projects.roots import KEEP, claim_root
 
 
 @pytest.fixture
