@@ -25,7 +25,7 @@ from cuwheel.resolve.goal import Goal
 from cuwheel.resolve.locks import choose_lock, locked_torch
 from cuwheel.resolve.plan import Plan
 from cuwheel.resolve.planner import plan
-from cuwheel.resolve.refusal import Misfit
+from cuwheel.resolve.refusal import Misfit, NoTorch
 from cuwheel.resolve.session import Session
 from cuwheel.resolve.state import State
 from cuwheel.resolve.torch_choice import choose_torch
@@ -110,6 +110,7 @@ class Chooser:
                 return error
             if changes:
                 listed = "".join(f"\n  {change}" for change in changes)
+                error.fix = "" if isinstance(refused.refusal, NoTorch | Misfit) else error.fix
                 error.offers += (Offer(f"With fewer pins it would work:{listed}\nTo go on so", ("--relax",)),)
         return error
 
@@ -123,7 +124,9 @@ class Chooser:
                 message = f"{source.title} needs Python {source.manifest.python}, and none is known to match."
                 raise InputError(message, "Correct `python` in the manifest, or name one with --python.")
             base = Base(job, None, job.machine_of(read_interpreter()))
-            problem = Problem("python-tag", text("no-such-python", python=source.python))
+            problem = Problem(
+                "python-tag", text("no-such-python", python=source.python), (text("try-relax"),)
+            )
             return source, Choice(
                 base,
                 State(base.machine),
