@@ -61,7 +61,10 @@ class Repository:
             except TransferError:
                 # Some servers hand out only commits that a branch or tag points at.
                 git("fetch", "--quiet", "--tags", "origin")
-            git("checkout", "--quiet", "--detach", commit)
+            try:
+                git("checkout", "--quiet", "--detach", commit)
+            except TransferError as failure:
+                raise TransferError(failure.message, "Check that the repository has this commit.") from None
             if submodules:
                 git("submodule", "update", "--quiet", "--init", "--recursive")
 

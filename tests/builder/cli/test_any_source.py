@@ -234,24 +234,25 @@ def test_a_plan_passes_a_missing_header_that_is_not_included(quick_build, tmp_pa
 
 
 def test_variables_and_debug_flags_are_not_dropped_in_silence(quick_build, tmp_path, monkeypatch):
-    recipe = make_recipe(tmp_path, {"prepare.py": "flags['one.cu'] = ['-lineinfo', '-DN=' + size]"})
+    recipe = make_recipe(tmp_path, {"prepare.py": "flags['one.cu'] = ['-G', '-DN=' + size]"})
     setup = tmp_path / "source/setup.py"
     setup.write_text("import os\nsize = os.environ.get('SMALL_SIZE', '1')\n" + setup.read_text())
-    (tmp_path / "source/one.cu").write_text(kernel("one") + 'static_assert(N == 7, "not seen");')
+    mark = '#ifdef __CUDACC_DEBUG__\nextern "C" const char mark[] = "device-debug";\n#endif\n'
+    (tmp_path / "source/one.cu").write_text(kernel("one") + mark + 'static_assert(N == 7, "not seen");')
     monkeypatch.setenv("SMALL_SIZE", "7")
     result = quick_build(recipe)
     assert (result.status, "not seen" in result.err) == (6, True)
     assert "--build-env SMALL_SIZE=VALUE sets it" in result.err
-    assert "-lineinfo is left out; --debug-info keeps it" in result.err
-    has_lines = []
+    assert "-G is left out; --debug-info keeps it" in result.err
+    is_debug = []
     for flags in ([], ["--debug-info"]):
         result = quick_build(recipe, "--build-env", "SMALL_SIZE=7", *flags)
         assert (result.status, "--build-env" in result.err) == (0, False), result.err
         library = zipfile.ZipFile(tmp_path / "dist" / WHEEL).extract(
             only_wheel(tmp_path).libraries[0].path, tmp_path
         )
-        has_lines.append(b".debug_line" in Path(library).read_bytes())
-    assert has_lines == [False, True]
+        is_debug.append(b"device-debug" in Path(library).read_bytes())
+    assert is_debug == [False, True]
 
 
 def test_a_plan_that_stops_before_any_cuda_unit_does_not_pass(quick_build, tmp_path):

@@ -72,10 +72,10 @@ def test_every_problem_is_reported_together(refusal):
             "prepare.py": 'libraries.append("gomp")',
             "LICENSE": None,
         },
-        check={"modules": ["small._native"], "libraries": ["small/lib*.so"], "preload": "a.so"},
+        check={"modules": ["small._native"], "libraries": ["small.libs/libz*"], "preload": "a.so"},
     )
     assert "undefined symbol: _Z6absentv" in output
-    assert "small/lib*.so does not load: the wheel has no such library" in output
+    assert "small.libs/libz* does not load: the wheel has no such library" in output
     assert "site-packages/a.so does not load" in output
     assert "It bundles small.libs/libgomp-" in output
     assert "no licence text" in output
