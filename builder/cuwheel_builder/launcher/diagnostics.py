@@ -52,7 +52,7 @@ class Symptom(NamedTuple):
 
 @lru_cache(maxsize=1)
 def missing_names(output: str) -> frozenset[str]:
-    """Each has at most its innermost scope, like `cub::Sum`."""
+    """The removed identifiers, each with at most its innermost scope, like `cub::Sum`."""
     patterns = _UNKNOWN_NAME
     for letter, group in (("N", "name"), ("S", "scope")):
         quoted = f"{_OPEN}(?:const )?(?:class |struct )?(?P<{group}>[\\w:]+){_CLOSE}"

@@ -81,7 +81,7 @@ def read_interpreter(
 
 
 def package_directories(interpreter: Interpreter) -> tuple[Path, ...]:
-    """Its sys.path without the standard library, for another Python of the same version to import from."""
+    """An interpreter's sys.path without the standard library, for a Python of its version to import from."""
     standard = {interpreter.paths[name] for name in ("stdlib", "platstdlib")}
     return tuple(
         path

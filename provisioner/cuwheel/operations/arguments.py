@@ -43,7 +43,7 @@ def is_path(given: str) -> bool:
 
 
 def _is_source(given: str) -> bool:
-    """Whether it is a project's directory, or that of a submodule which should hold one."""
+    """Whether a path is a project's directory, or that of a submodule which should hold one."""
     from cuwheel.projects.files import empty_submodule_at
 
     directory = parse_location(given)

@@ -27,7 +27,7 @@ _CONTRADICTORY = (FileExistsError, IsADirectoryError, NotADirectoryError)
 
 
 class InvalidSdistError(IntegrityError):
-    """It is no archive, or one that cannot be unpacked safely."""
+    """A file is no archive, or one that cannot be unpacked safely."""
 
 
 def unpack_sdist(sdist: Path, into: Path) -> None:

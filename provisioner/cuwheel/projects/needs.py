@@ -25,7 +25,7 @@ _SECONDS = {".cu": 45, ".cpp": 25, ".cc": 25, ".cxx": 25}
 class Needs:
     cuda: bool = False
     torch: bool = False
-    """It compiles against torch."""
+    """The project compiles against torch."""
     units: int = 0
     cpu_seconds: float | None = None
     """A rough guess, from the number of source files."""

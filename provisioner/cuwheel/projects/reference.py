@@ -16,7 +16,7 @@ _GIT_SCHEMES = ("https", "http", "ssh", "git", "file")
 
 @dataclass(frozen=True, kw_only=True)
 class Reference:
-    """It has a `path`, a `git` repository or an `archive`. With none, its source was found by its name."""
+    """A source at a `path`, in a `git` repository or in an `archive`. With none, it was found by name."""
 
     name: str | None = None
     version: str | None = None

@@ -77,7 +77,7 @@ class Choice:
 
 
 class Chooser:
-    """Its sessions last until `held` is closed."""
+    """Makes the Choice for a job. The sessions that it opens last until `held` is closed."""
 
     def __init__(self, job: Job, held: ExitStack) -> None:
         self._job, self._held = job, held

@@ -41,7 +41,7 @@ def is_requirements(path: Path) -> bool:
 
 
 class FilesSource(ManifestSource):
-    """Its `manifest` guides the choice of Python and torch. Its wheels are those that lines name."""
+    """A repository's files, read as a manifest: their pins, and the wheels that their lines name."""
 
     def __init__(
         self,

@@ -126,7 +126,7 @@ class PythonChooser:
 
 
 def known_pythons(specifier: SpecifierSet, near: Version | None = None) -> list[str]:
-    """Those that a release of torch is for, the nearest to `near` or to cuwheel's own first."""
+    """The Pythons that some torch is for, the nearest to `near` or to cuwheel's own first."""
     minors = {
         python
         for release in releases.TORCH_RELEASES
