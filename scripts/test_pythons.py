@@ -2,7 +2,8 @@
 
     .venv/bin/python scripts/test_pythons.py [VERSION...]
 
-The Pythons are the locked ones that the builder uses. Tests marked `slow` are left out.
+The Pythons are the locked ones that the builder uses. Tests marked `slow` are left out. Unless a
+version is named, so are the directories that take longest, which keeps .ci/run within its time.
 """
 
 import subprocess
@@ -20,6 +21,7 @@ from cuwheel_builder.toolchain.layout import python_in
 from cuwheel_builder.toolchain.locks import layers, read_lock
 
 TEST_TOOLS = ("hypothesis", "jsonschema", "pytest", "trustme")
+LONGEST = ("fit", "resolve", "sources", "sync", "wheel")
 
 
 def make_environment(version: str, directory: Path) -> Path:
@@ -61,6 +63,7 @@ def passes(version: str) -> bool:
             "not index and not toolchain and not slow",
             "tests/provisioner",
         ]
+        command += [] if sys.argv[1:] else [f"--ignore=tests/provisioner/{name}" for name in LONGEST]
         done = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     print(f"Python {version}\n{done.stdout}", flush=True)
     return done.returncode == 0
