@@ -143,7 +143,25 @@ class Trial:
         )
         print("ok: the installed .pyd imports, and its launch reaches the missing driver")
         shutil.copytree(self.drive / "first", out, dirs_exist_ok=True)
+        self.lend()
         self.dry_run_cuda_12()
+
+    def lend(self) -> None:
+        """The environment's Python is the embeddable one, which has no Python.h."""
+        shutil.rmtree(work := self.drive / "lent", ignore_errors=True)
+        shutil.copytree(self.drive / "recipes/plain", work)
+        steps = [
+            "cd /d C:\\lent",
+            "nvcc -MD -MF kernel.d -c kernel.cu -o kernel.obj -Xcompiler /MD",
+            "cl /nologo /MD /c module.cpp",
+            "link /nologo /DLL module.obj kernel.obj cuda.lib cudart_static.lib /OUT:plain.pyd",
+            f"python -c \"import sys; sys.path.append('.'); import plain; assert plain.launch() == {NO_DRIVER}\"",
+        ]
+        (work / "steps.bat").write_text("".join(f"{step} || exit /b 1\n" for step in steps))
+        self.call(self.python, "tests/windows/lend.py", "--python", "C:\\env", "C:\\lent\\steps.bat")
+        require(
+            "kernel.cu" in (work / "kernel.d").read_text(), "a script under `run` compiles and imports a .pyd"
+        )
 
     def dry_run_cuda_12(self) -> None:
         """conda-forge's package of it has no cicc, so it cannot compile."""

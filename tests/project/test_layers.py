@@ -19,8 +19,8 @@ LAYERS = {
         environment projects fetch wheel documents variants core
     """,
     "builder/cuwheel_builder": """
-        cli build build_wheel smoke draft index matrix publish gate finish compile removed launcher toolchain
-        source recipe
+        cli build build_wheel smoke lend draft index matrix publish gate finish compile removed launcher
+        toolchain source recipe
     """,
 }
 

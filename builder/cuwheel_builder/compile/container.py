@@ -16,7 +16,7 @@ from cuwheel.core.process import run
 from cuwheel.environment.own import advice_for_extra
 from cuwheel.projects.cache import build_cache
 from cuwheel_builder.compile.backends import BackendCall
-from cuwheel_builder.compile.settings import CONTAINER_SOURCE
+from cuwheel_builder.compile.plan import CONTAINER_SOURCE
 from cuwheel_builder.recipe.targets import Target
 
 
@@ -79,7 +79,7 @@ def _options(call: BackendCall) -> dict[str, str]:
     engine = f"{name}; disable_host_mount: true; create_args: {shlex.join(mounts)} {users_arguments}"
     inside = {
         **call.variables,
-        "PYTHONPATH": os.pathsep.join([call.variables["PYTHONPATH"], str(chain.site)]),
+        "PYTHONPATH": os.pathsep.join(filter(None, [call.variables["PYTHONPATH"], str(chain.site)])),
     }
     assignments = [f"{key}={shlex.quote(value)}" for key, value in inside.items() if key != "PATH"]
     # The image's Python must stay first on PATH among Pythons.

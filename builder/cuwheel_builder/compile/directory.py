@@ -8,21 +8,16 @@ tc, env, site, py, python     links to the toolchain, and to Python's headers
 """
 
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from installer.scripts import Script
-
 from cuwheel.core.files import remove_tree
 from cuwheel.core.links import link, link_missing
-from cuwheel.installing.scripts import generate_script
 from cuwheel.projects.cache import build_cache
 from cuwheel.projects.roots import KEEP, claim_root
-from cuwheel_builder import launcher
-from cuwheel_builder.launcher.config import PACKAGE
+from cuwheel_builder.compile.launchers import copy_package, write_launcher
 from cuwheel_builder.removed.shadows import write_shadows
 from cuwheel_builder.removed.table import RemovedApi, absent_apis
 from cuwheel_builder.toolchain.layout import Toolchain
@@ -60,6 +55,16 @@ class BuildDir:
         }
 
     @property
+    def header_packages(self) -> list[Path]:
+        """The directories whose include/ make up CUDA_HOME's. Of two files with one name, the first wins."""
+        return [self.toolchain.cuda, *sorted(self.toolchain.site.glob("nvidia/*"))]
+
+    @property
+    def library_packages(self) -> list[Path]:
+        """The same for lib/."""
+        return self.header_packages
+
+    @property
     def restorable(self) -> list[RemovedApi]:
         """The removed APIs that a unit of this build may be given."""
         target = self.toolchain.target
@@ -83,23 +88,22 @@ def build_directory(toolchain: Toolchain, keep: bool = False) -> Iterator[BuildD
     """A failed build's root stays until the next build begins, or with `keep` until the cache is cleaned."""
     with claim_root(build_cache("work"), windows=toolchain.target.windows) as path:
         root = BuildDir(path, toolchain)
-        _populate(root)
+        populate(root)
         if keep:
             (root.path / KEEP).touch()
         yield root
         remove_tree(root.path)
 
 
-def _populate(root: BuildDir) -> None:
+def populate(root: BuildDir) -> None:
     chain = root.toolchain
     for name in ("obj", "tmp", "home"):
         root.fresh(name)
     for name, directory in root.links.items():
         link(root.path / name, directory)
-    package = Path(launcher.__file__).parent
-    shutil.copytree(package, root.path / "tools" / PACKAGE, ignore=shutil.ignore_patterns("__pycache__"))
+    copy_package(root.path)
     for tool in ("cl", "link") if chain.target.windows else ("gcc", "g++", "cc", "c++", "strip"):
-        _write_launcher(root.path / "bin", tool, chain)
+        write_launcher(root.path, root.path / "bin", tool, chain)
     for tool in () if chain.target.windows else _BINUTILS:
         link(root.path / "bin" / tool, chain.programs / f"{chain.triplet}-{tool}")
     if chain.target.windows:
@@ -119,7 +123,7 @@ def _populate_stages(root: BuildDir) -> None:
     profile = profile.replace("$(_TARGET_DIR_)", f"targets/{chain.cuda.name}")
     (directory / "nvcc.profile").write_text(f"{profile}\nCICC_PATH = stages\nPATH += stages:\n")
     for stage in ("ptxas", "cicc"):
-        _write_launcher(directory, stage, chain)
+        write_launcher(root.path, directory, stage, chain)
     (directory / "run").write_text('#!/bin/sh\neval "$CUWHEEL_STAGE"\n')
     (directory / "run").chmod(0o755)
 
@@ -127,11 +131,12 @@ def _populate_stages(root: BuildDir) -> None:
 def _populate_cuda_home(root: BuildDir) -> None:
     """The layout of NVIDIA's installer, from conda's toolkit and the libraries that came as wheels."""
     chain, libraries = root.toolchain, root.cuda_libraries
-    _write_launcher(root.cuda_home / "bin", "nvcc", chain)
-    for part in (chain.cuda, *sorted(chain.site.glob("nvidia/*"))):
+    write_launcher(root.path, root.cuda_home / "bin", "nvcc", chain)
+    for part in root.header_packages:
         link_missing(root.cuda_home / "include", part / "include")
         # On Windows conda keeps nv/, cub/ and thrust/ here, where only nvcc would look.
         link_missing(root.cuda_home / "include", part / "include/targets/x64")
+    for part in root.library_packages:
         link_missing(libraries / "stubs", part / "lib/stubs")
         link_missing(libraries, part / "lib/x64")
         link_missing(libraries, part / "lib")
@@ -144,11 +149,3 @@ def _populate_cuda_home(root: BuildDir) -> None:
         # meson looks only here.
         link(root.cuda_home / "targets" / chain.cuda.name / "include", root.cuda_home / "include")
         link(root.cuda_home / "targets" / chain.cuda.name / "lib", libraries)
-
-
-def _write_launcher(directory: Path, tool: str, chain: Toolchain) -> None:
-    script = Script(tool, f"{PACKAGE}.main", "main", "console")
-    name, data = generate_script(script, chain.bare_python, chain.target.platform)
-    directory.mkdir(parents=True, exist_ok=True)
-    (directory / name).write_bytes(data)
-    (directory / name).chmod(0o755)

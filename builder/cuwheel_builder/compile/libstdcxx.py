@@ -36,8 +36,8 @@ def link_flags(root: BuildDir, for_host: str = "") -> list[str]:
     return [str(archive), *_hidden(archive.name)] if archive.exists() else []
 
 
-def make_archive(root: BuildDir) -> None:
-    """Make the archive of the newer parts, which `link_flags` names from then on."""
+def make_archive(root: BuildDir) -> list[str]:
+    """Make the archive of the newer parts, and return its flags, as `link_flags` does from then on."""
     archive, chain = _archive(root), root.toolchain
     ar, gxx = (chain.programs / f"{chain.triplet}-{name}" for name in ("ar", "g++"))
     call = partial(run, error=BuildError, doing=f"make {archive.name}", cwd=root.path)
@@ -45,6 +45,7 @@ def make_archive(root: BuildDir) -> None:
     call([ar, "dD", archive, *filterfalse(_MEMBERS.fullmatch, call([ar, "t", archive]).split())])
     call([gxx, "-c", "-fPIC", "-O2", "-xc++", "-", "-o", "terminate.o"], stdin=_TERMINATE)
     call([ar, "rsD", archive, "terminate.o"])
+    return [str(archive), *_hidden(archive.name)]
 
 
 def _hidden(archives: str) -> list[str]:

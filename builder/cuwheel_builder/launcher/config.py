@@ -20,6 +20,12 @@ PLACEHOLDER = b"cuwheel placeholder: this unit belongs to another shard\n"
 PACKAGE = "cuwheel_launcher"
 """What the copy of this package is called, in the build directory's tools/."""
 
+USERS_CCACHE = ("CCACHE_REMOTE_STORAGE", "CCACHE_REMOTE_ONLY", "CCACHE_RESHARE", "CCACHE_MAXSIZE")
+"""Where the cache is shared and how large it grows are the user's to choose; how it hashes is not."""
+
+JOBS, GENCODE = "CUWHEEL_JOBS", "CUWHEEL_GENCODE"
+"""The variables that give a lent launcher what depends on the machine: its jobs and nvcc's architectures."""
+
 
 @dataclass(frozen=True)
 class Tool:
@@ -41,6 +47,20 @@ class Restoration:
     """Holds shadow headers."""
     header: str | None = None
     """Is included before the unit's first line."""
+
+
+@dataclass(frozen=True)
+class Lending:
+    """What the launcher needs to serve a user's own commands, under `cuwheel run`."""
+
+    search_last: list[str] = field(default_factory=list)
+    """The flags by which gcc finds the headers that neither the command nor the sysroot has."""
+    link_last: list[str] = field(default_factory=list)
+    """The same for libraries."""
+    newer_libstdcxx: list[str] = field(default_factory=list)
+    """The flags that link what this machine's libstdc++ lacks."""
+    libraries: dict[str, str] = field(default_factory=dict)
+    """The directory of each of NVIDIA's libraries in the environment, by a name like `libcublas`."""
 
 
 @dataclass(frozen=True)
@@ -72,10 +92,12 @@ class LauncherConfig:
     """Whether to spend time on a key for the whole device side, which only another torch gains from."""
     restorations: Sequence[Restoration] = ()
     keeps_debug_info: bool = False
+    lending: Lending | None = None
 
     def for_ccache(self, variables: Mapping[str, str], statistics: Path) -> dict[str, str]:
         others = {name: value for name, value in variables.items() if not name.startswith("CCACHE_")}
-        return others | self.ccache_variables | {"CCACHE_STATSLOG": str(statistics)}
+        users = {name: variables[name] for name in USERS_CCACHE if name in variables}
+        return others | self.ccache_variables | users | {"CCACHE_STATSLOG": str(statistics)}
 
     def write(self, root: Path) -> None:
         (root / "plan.json").write_text(json.dumps(asdict(self), indent=1))
@@ -85,7 +107,8 @@ class LauncherConfig:
         data = json.loads((root / "plan.json").read_bytes())
         tools = {name: Tool(**tool) for name, tool in data["tools"].items()}
         apis = [Restoration(**api | {"symptom": Symptom(*api["symptom"])}) for api in data["restorations"]]
-        return cls(**data | {"tools": tools, "restorations": apis})
+        lending = data["lending"] and Lending(**data["lending"])
+        return cls(**data | {"tools": tools, "restorations": apis, "lending": lending})
 
 
 @dataclass(frozen=True)

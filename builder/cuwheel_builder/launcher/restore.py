@@ -13,6 +13,7 @@ from pathlib import Path
 
 from .command import Argument
 from .config import Restoration
+from .rewrite import is_own
 from .running import ProcessResult
 
 Attempt = Callable[[Sequence[Restoration]], ProcessResult]
@@ -36,7 +37,7 @@ def attempt_until_restored(
 
 def with_restored(tool: str, flags: Sequence[Argument], chosen: Sequence[Restoration]) -> list[Argument]:
     """The shadows come after the source's own directories, so that they hide none of its headers."""
-    is_foreign = (arg.flag == "-I" and Path(str(arg.value)).parts[:1] != ("src",) for arg in flags)
+    is_foreign = (arg.flag == "-I" and not is_own(str(arg.value)) for arg in flags)
     place = next((place for place, foreign in enumerate(is_foreign) if foreign), len(flags))
     shadows = [Argument("-I", api.directory) for api in chosen if api.directory]
     forced = [Argument("-FI" if tool == "cl" else "-include", api.header) for api in chosen if api.header]

@@ -14,8 +14,7 @@ from .command import Argument
 from .config import PACKAGE, LauncherConfig, short_hash
 
 INCLUDE_DIRECTORIES = ("-I", "-isystem", "-iquote", "-idirafter", "-external:I")
-
-_ARCH = {"-gencode", "-arch", "-code"}
+ARCH_FLAGS = ("-gencode", "-arch", "-code")
 _PATHS = {"", *INCLUDE_DIRECTORIES, "-include", "-imacros", "-FI"}
 _OURS = {"-c", "-o", "-Fo", "-MF", "-MQ", "-MMD", "-MP", "-showIncludes", "-ccbin"}
 _FOR_THE_LINKER = {"-l", "-L", "-shared", "-Xlinker"}
@@ -40,11 +39,15 @@ class Paths:
         path = Path(os.path.normpath(self.cwd / given))
         if os.path.isfile(path / "Python.h"):  # noqa: PTH113  Path.is_file raises for a closed directory
             return "python"
+        return self.aliased(path) or str(path)
+
+    def aliased(self, path: Path) -> str | None:
+        """The way to an absolute path through the build directory, if there is one."""
         for candidate in (path, Path(os.path.realpath(path))):
             for directory, alias in self._aliases:
                 if candidate.is_relative_to(directory):
                     return (alias / candidate.relative_to(directory)).as_posix()
-        return str(path)
+        return None
 
     def unrooted(self, text: str) -> str:
         return text.replace(f"{self.root}{os.sep}", "")
@@ -54,9 +57,8 @@ def compile_flags(
     tool: str, args: Sequence[Argument], name: str, config: LauncherConfig, paths: Paths
 ) -> list[Argument]:
     """All of a compile's flags but its source and outputs."""
-    flags = [_relocated(arg, paths) for arg in args if _shapes_the_object(tool, arg, config)]
-    if config.cxx_standard and not name.endswith(".c"):
-        flags = _with_standard(flags, config.cxx_standard, "-std:" if tool == "cl" else "-std=")
+    kept = (arg for arg in args if shapes_the_object(tool, arg) and not _is_unwanted(arg, config))
+    flags = with_standard(tool, [_relocated(arg, paths) for arg in kept], name, config.cxx_standard)
     if tool != "nvcc":
         return flags
     if not keeps_its_archs(args, name, config):
@@ -90,16 +92,16 @@ def link_arguments(tool: str, args: Sequence[Argument], config: LauncherConfig) 
 
 
 def dropped_debug_flags(args: Sequence[Argument], config: LauncherConfig) -> list[str]:
-    return [arg.flag for arg in args if _DEBUG_INFO.fullmatch(arg.flag) and not config.keeps_debug_info]
+    return [arg.flag for arg in args if is_debug_flag(arg) and not config.keeps_debug_info]
 
 
 def with_archs(args: Sequence[Argument], config: LauncherConfig) -> list[Argument]:
-    return [*(arg for arg in args if arg.flag not in _ARCH), *map(Argument, config.archs)]
+    return [*(arg for arg in args if arg.flag not in ARCH_FLAGS), *map(Argument, config.archs)]
 
 
 def keeps_its_archs(args: Sequence[Argument], name: str, config: LauncherConfig) -> bool:
     """Code for `90a` alone would not compile for anything else. The gate wants it listed in the recipe."""
-    values = " ".join(str(arg.value) for arg in args if arg.flag in _ARCH)
+    values = " ".join(str(arg.value) for arg in args if arg.flag in ARCH_FLAGS)
     suffixes = re.findall(r"(?:sm|compute)_\d+([af]?)", values)
     return bool(suffixes) and (all(suffixes) or is_listed(name, config.own_arch))
 
@@ -114,21 +116,43 @@ def _anchor(name: str, flags: Sequence[Argument]) -> list[Argument]:
     return [Argument("-include", f"tools/{PACKAGE}/anchor.h"), Argument("-D", f"CUWHEEL_ANCHOR={symbol}")]
 
 
-def _shapes_the_object(tool: str, arg: Argument, config: LauncherConfig) -> bool:
+def shapes_the_object(tool: str, arg: Argument) -> bool:
     # To cl, -MD and -MT name the C runtime; to the others they are about a dependency file.
     ours = arg.flag in _OURS or (arg.flag in ("-MD", "-MT") and tool != "cl")
     linking = arg.flag in _FOR_THE_LINKER or arg.flag.startswith("-Wl,") or arg.is_object
-    return not (ours or linking or arg.is_source or _is_unwanted(arg, config))
+    return not (ours or linking or arg.is_source)
+
+
+def is_own(path: str) -> bool:
+    """Whether a rewritten path is of the source that is being compiled, and not of torch or the toolchain."""
+    return path.partition("/")[0] in ("src", "via")
+
+
+def searches_the_host(arg: Argument) -> bool:
+    """The host's C library must not come before that of gcc's sysroot."""
+    return arg.flag in ("-I", "-isystem", "-L") and bool(_OF_THE_HOST.fullmatch(str(arg.value)))
+
+
+def is_debug_flag(arg: Argument) -> bool:
+    return bool(_DEBUG_INFO.fullmatch(arg.flag))
+
+
+def names_a_path(arg: Argument, cwd: Path) -> bool:
+    # `-include name` searches the include path, and a bare word may be some unknown flag's value.
+    if arg.flag in ("", "-include", "-imacros", "-FI"):
+        return os.path.exists(cwd / str(arg.value))  # noqa: PTH110 (never raises)
+    return arg.flag in _PATHS
 
 
 def _is_unwanted(arg: Argument, config: LauncherConfig) -> bool:
-    searches_the_host = arg.flag in ("-I", "-isystem", "-L") and _OF_THE_HOST.fullmatch(str(arg.value))
-    return bool(searches_the_host or _UNWANTED.fullmatch(arg.flag) or dropped_debug_flags([arg], config))
+    return bool(searches_the_host(arg) or _UNWANTED.fullmatch(arg.flag) or dropped_debug_flags([arg], config))
 
 
-def _with_standard(flags: Sequence[Argument], oldest: int, option: str) -> list[Argument]:
+def with_standard(tool: str, flags: Sequence[Argument], name: str, oldest: int | None) -> list[Argument]:
     """Raise the C++ standard to `oldest`. Without a flag the compilers use C++17, or C++14 with cl."""
-    raised, is_given = [], False
+    if not oldest or name.endswith(".c"):
+        return list(flags)
+    raised, is_given, option = [], False, "-std:" if tool == "cl" else "-std="
     for arg in flags:
         # nvcc also takes `-std c++17`, which is read as two arguments.
         if match := _STANDARD.fullmatch(arg.flag or str(arg.value)):
@@ -143,8 +167,6 @@ def _with_standard(flags: Sequence[Argument], oldest: int, option: str) -> list[
 def _relocated(arg: Argument, paths: Paths) -> Argument:
     if arg.value is None:
         return Argument(paths.unrooted(arg.flag))
-    # `-include name` searches the include path, and a bare word may be some unknown flag's value.
-    is_path = arg.flag not in ("", "-include", "-imacros", "-FI") or (paths.cwd / arg.value).exists()
-    if arg.flag in _PATHS and is_path:
+    if names_a_path(arg, paths.cwd):
         return Argument(arg.flag, paths.relative(arg.value))
     return Argument(arg.flag, paths.unrooted(arg.value))

@@ -29,5 +29,12 @@ class ArchList:
             for arch in archs
         ]
 
+    def variables(self) -> dict[str, str]:
+        """Name these to CMake and torch. Some packages choose their sources by torch's list."""
+        return {
+            "CUDAARCHS": ";".join(arch.digits for arch in self.cubins),
+            "TORCH_CUDA_ARCH_LIST": str(self).replace("f", ""),  # torch does not know that suffix.
+        }
+
     def __str__(self) -> str:
         return ";".join(arch.dotted + ("+PTX" if arch in self.ptx else "") for arch in self.cubins)

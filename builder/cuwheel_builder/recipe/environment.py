@@ -70,18 +70,19 @@ class Host:
             recipe = replace(recipe, arch=archs_for(machine.gpus, cuda))
         target = Target(recipe, str(machine.platform), str(machine.python), None, cuda)
         return (
-            replace(target, torch=self.torch, installed_torch=self._torch(target))
+            replace(target, torch=self.torch, installed_torch=self.torch_for(recipe.name, cuda))
             if recipe.needs_torch
             else target
         )
 
-    def _torch(self, target: Target) -> InstalledTorch:
+    def torch_for(self, what: str, cuda: str) -> InstalledTorch:
+        """Return the torch to compile against, or say why `what` cannot be compiled with this toolkit."""
         machine, torch = self.machine, read_torch(self.interpreter)
         if torch is None or self.torch is None:
             has = f"its torch {torch.version} is not built for CUDA" if torch else "it has no torch"
             build = next(torch_builds.suitable(machine), None)
             raise InputError(
-                f"{target.recipe.name} cannot be built for {machine.executable}: {has}.",
+                f"{what} cannot be built for {machine.executable}: {has}.",
                 "Install one first"
                 + (f":\n  {wording.doctor_fix(machine, '--torch', str(build))}" if build else "."),
             )
@@ -90,9 +91,9 @@ class Host:
                 f"torch {torch.version} is built for CUDA {torch.cuda}, for which there is no toolchain.",
                 wording.torch_with_toolchain(machine, torch_builds.nearest_to_build_with(machine)),
             )
-        if version_tuple(target.cuda)[0] != machine.torch_cuda_major:
+        if version_tuple(cuda)[0] != machine.torch_cuda_major:
             raise InputError(
-                f"torch {torch.version} is built for CUDA {torch.cuda}, and the toolchain has {target.cuda}.",
+                f"torch {torch.version} is built for CUDA {torch.cuda}, and the toolchain has {cuda}.",
                 f"Toolchains: CUDA {', '.join(releases.toolkits())}. Choose one of torch's major.",
             )
         return InstalledTorch(

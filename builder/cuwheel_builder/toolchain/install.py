@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
+from typing import get_args
 
 from cuwheel.core.errors import BuildError, UnchangeableError
 from cuwheel.core.formatting import shell_command, size_text
@@ -20,7 +21,9 @@ from cuwheel_builder.toolchain.sharing import share_files
 from cuwheel_builder.toolchain.solve import toolchain_files
 
 
-def ensure_toolchain(target: Target, listener: Listener) -> Toolchain:
+def ensure_toolchain(target: Target, listener: Listener, *, with_packages: bool = True) -> Toolchain:
+    """Without `with_packages`, no build requirement is fetched, and the environment is the bare Python."""
+
     def note_unlocked(layer: Layer) -> None:
         solved.append(layer.role)
         if not (target.recipe.is_draft or target.installed_torch):  # Those are for one machine.
@@ -45,10 +48,12 @@ def ensure_toolchain(target: Target, listener: Listener) -> Toolchain:
 
     visual_studio = activate(target.cuda) if target.windows else None
     solved: list[Role] = []
-    files = toolchain_files(target, note_unlocked)
+    files = toolchain_files(
+        target, note_unlocked, get_args(Role) if with_packages else ("compilers", "python")
+    )
     unlocked: dict[str, object] = {role: files[role] for role in solved}
     unlocked |= {"msvc": visual_studio.version} if visual_studio else {}
-    packages = wheels.merged(files["base"], files.get("recipe", {}))
+    packages = wheels.merged(files.get("base", {}), files.get("recipe", {}))
     name = digest(
         files["python"], packages, *([repr(target.installed_torch)] if target.installed_torch else [])
     )
@@ -56,7 +61,9 @@ def ensure_toolchain(target: Target, listener: Listener) -> Toolchain:
     _announce_size(target, parts | ({name: "torch"} if _fetches_torch(target) else {}), listener)
     compilers = install("compilers", f"the compilers for CUDA {target.cuda}")
     python_home = install("python", f"Python {target.python}")
-    environment = create_once(build_cache("toolchains") / name, make_environment)
+    environment = (
+        create_once(build_cache("toolchains") / name, make_environment) if with_packages else python_home
+    )
     toolchain = Toolchain(target, compilers, python_home, environment, files, visual_studio, unlocked)
     require_accepted_gcc(toolchain)
     return toolchain

@@ -1,6 +1,6 @@
 """Find the files of a target's toolchain: from its locks, or else from the solvers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from cuwheel_builder.recipe.targets import Target
@@ -8,9 +8,11 @@ from cuwheel_builder.toolchain import conda, wheels
 from cuwheel_builder.toolchain.locks import Files, Layer, Role, layers, read_lock, write_lock
 
 
-def toolchain_files(target: Target, on_unlocked: Callable[[Layer], None]) -> dict[Role, Files]:
+def toolchain_files(
+    target: Target, on_unlocked: Callable[[Layer], None], roles: Collection[Role]
+) -> dict[Role, Files]:
     found: dict[Role, Files] = {}
-    for layer in layers(target):
+    for layer in (layer for layer in layers(target) if layer.role in roles):
         files = read_lock(layer)
         if files is None:
             on_unlocked(layer)

@@ -60,8 +60,9 @@ _FOR_USERS = {
     },
 }
 _FOR_BUILDERS = {
-    "To build wheels": {
+    "To compile": {
         "build": "build a recipe or any CUDA source into gated wheels",
+        "run": "run a command with the compilers that match its environment's torch",
         "new": "draft a recipe from a source",
         "bump": "move a recipe to another release",
         "test": "run recipes' smoke tests on this GPU",

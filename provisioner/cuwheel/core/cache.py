@@ -48,13 +48,18 @@ _LEASE = re.compile(r"(downloads|build)-[0-9a-f]{12}\.lock")
 
 
 @contextmanager
-def lease(use: Use) -> Iterator[None]:
-    """Keep that part of the cache from being cleaned. A cache that cannot be written needs no lease."""
+def lease(use: Use, *, survives_exec: bool = False) -> Iterator[None]:
+    """Keep that part of the cache from being cleaned. A cache that cannot be written needs no lease.
+
+    With `survives_exec`, a program that replaces this process holds the lease until it ends.
+    """
     path = _directory() / f"{use}-{os.urandom(6).hex()}.lock"
     with ExitStack() as held:
         with suppress(OSError), _gate():
             held.callback(_remove, path)
-            held.enter_context(lock_file(path))
+            if survives_exec:
+                _uses()  # Nobody else removes the files of earlier ones.
+            os.set_inheritable(held.enter_context(lock_file(path)), survives_exec)
         yield
 
 
@@ -62,14 +67,19 @@ def lease(use: Use) -> Iterator[None]:
 def cleaning() -> Iterator[set[str]]:
     """Yield the uses that are leased. No new lease begins until the block ends."""
     with _gate():
-        uses = set()
-        for path in _directory().iterdir():
-            if match := _LEASE.fullmatch(path.name):
-                if is_locked(path):
-                    uses.add(match[1])
-                else:
-                    _remove(path)
-        yield uses
+        yield _uses()
+
+
+def _uses() -> set[str]:
+    """The uses that are leased. The files of leases that have ended are removed."""
+    uses = set()
+    for path in _directory().iterdir():
+        if match := _LEASE.fullmatch(path.name):
+            if is_locked(path):
+                uses.add(match[1])
+            else:
+                _remove(path)
+    return uses
 
 
 @contextmanager

@@ -36,11 +36,14 @@ def lock_directory(directory: Path, listener: Listener = null_listener) -> Itera
 
 
 @contextmanager
-def lock_file(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
-    """Hold the lock of `path`, which is made if need be. `on_wait` is called once if another holds it."""
+def lock_file(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[int]:
+    """Hold the lock of `path`, which is made if need be, and yield its descriptor.
+
+    `on_wait` is called once if another holds it.
+    """
     with path.open("ab") as stream:
         _acquire(stream.fileno(), on_wait)
-        yield
+        yield stream.fileno()
 
 
 def is_locked(path: Path) -> bool:

@@ -40,7 +40,7 @@ class Extension:
         wheel = self.wheel
         if wheel.invalid_modules or wheel.uses_gpu:
             return True
-        if not wheel.libraries:
+        if self.compiles_at_first_use or not wheel.libraries:
             return self.compiles_at_first_use
         requires_cuda = any(
             line.startswith(("nvidia-", "nvidia_", "cuda-toolkit")) for line in wheel.requirements
@@ -50,7 +50,7 @@ class Extension:
     @cached_property
     def compiles_at_first_use(self) -> bool:
         """Whether it has CUDA sources for torch in the place of kernels."""
-        if self.wheel.libraries:
+        if self.wheel.own_fatbins:
             return False
         has_sources = _requires_torch(self.package) and read_record(
             self.package.directory, holding=(b".cu,",)

@@ -44,6 +44,11 @@ class Interpreter:
     """The environment of PEP 508."""
 
     @property
+    def has_headers(self) -> bool:
+        """Debian's Python lacks them without python3-dev, and so does Windows's embeddable one."""
+        return os.path.isfile(self.paths["include"] / "Python.h")  # noqa: PTH113 (never raises)
+
+    @property
     def glibcxx(self) -> str | None:
         return glibcxx_of(self.libstdcxx) if self.libstdcxx else None
 

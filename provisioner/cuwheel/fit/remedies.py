@@ -78,7 +78,14 @@ class Fix:
     machine: Machine
 
 
-Remedy = OtherWheel | Build | ChangeTorch | UpdateDriver | Install | Fix | Text
+@dataclass(frozen=True)
+class Run:
+    """Start the user's program with `cuwheel run`."""
+
+    machine: Machine
+
+
+Remedy = OtherWheel | Build | ChangeTorch | UpdateDriver | Install | Fix | Run | Text
 """A plain Text is a step for which cuwheel has no command."""
 
 

@@ -33,6 +33,7 @@ Code = Literal[
     "numpy-abi",
     "exec-stack",
     "no-kernels",
+    "no-compiler",
     "no-toolchain",
     "import-error",
 ]

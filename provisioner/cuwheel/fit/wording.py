@@ -1,6 +1,7 @@
 """The English of the judge: each cause, each thing that was not checked, and each remedy."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from cuwheel.core.formatting import shell_command
 from cuwheel.fit.remedies import (
@@ -10,6 +11,7 @@ from cuwheel.fit.remedies import (
     Install,
     OtherWheel,
     Remedy,
+    Run,
     Text,
     TorchBuild,
     UpdateDriver,
@@ -88,6 +90,13 @@ _CAUSES = {
     "overwritten": "The copy of {names} is gone.",
     "lost-library": "{name} has lost {libraries}.",
     "no-kernels": "It has CUDA sources and no compiled kernels, so it needs nvcc when it first runs one.",
+    "compiles-cuda": "It compiles CUDA code as it runs.",
+    "compiles-c": "Triton, which torch.compile uses, compiles C code as it runs.",
+    "no-compilers": "These were not found: {names}.",
+    "no-python-headers": "There is no Python.h in {directory}.",
+    "nvcc-for-other-cuda": "{nvcc} is of CUDA {cuda}, and torch {torch} is built for CUDA {its}.",
+    "nvcc-too-old": "{nvcc} is of CUDA {cuda}, which cannot compile for compute capability {gpu}.",
+    "gcc-too-new": "The compiler is gcc {gcc}, and the nvcc of CUDA {cuda} accepts up to gcc {newest}.",
     "no-toolchain-python": "To build its CUDA code takes Python {oldest} or later, and not {python}.",
     "no-toolchain-torch": (
         "{name} has CUDA code to build. That takes a torch for CUDA 12 or later, and not torch {torch}."
@@ -197,6 +206,7 @@ _STEPS = {
     "editable": "It is an editable install. Build it again from {directory}.",
     "name-an-extra": "Ask for one of these: {extras}",
     "have-compilers": "Have a C++ compiler and the CUDA toolkit of torch's major on PATH.",
+    "has-compilers": "This machine has the compilers for that.",
     "get-compiled": "Get a compiled wheel",
     "import-torch-first": "Import torch first, which loads that library.",
     "raise-timeout": "If it compiles at its first import, raise --timeout.",
@@ -241,6 +251,9 @@ def remedy_text(remedy: Remedy) -> str:
             return f"{say(purpose)}: {command_for(machine, 'install', *arguments)}"
         case Fix(purpose, machine):
             return f"{say(purpose)}: {doctor_fix(machine)}"
+        case Run(machine):
+            command = command_for(replace(machine, source_flags=()), "run")
+            return f"To start your program with compilers that match: {command} -- python YOUR_SCRIPT.py"
     return say(remedy)
 
 

@@ -75,6 +75,7 @@ _LAYOUT: dict[Part, dict[str, tuple[_Kind, ...]]] = {
         "unpacked": (*_made_under_lock(_SCRATCH), _Kind(f"{HASH}|{_SCRATCH}", is_tree)),
     },
     "toolchains": {
+        "build/lent": _made_under_lock("[0-9a-f]{12}"),
         "build/toolchains": _made_under_lock("[0-9a-f]{12}"),
         "build/packages": (
             _Kind("conda", _holds(".cache.lock")),

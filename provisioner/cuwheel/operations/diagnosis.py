@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from cuwheel.core.formatting import and_more
@@ -20,11 +21,13 @@ from cuwheel.environment.requirements import (
     torch_and_its_libraries,
 )
 from cuwheel.fit import torch_builds
+from cuwheel.fit.compiler_rules import cuda_compiler_problem, triton_problem
 from cuwheel.fit.context import RuleContext
 from cuwheel.fit.judge import fit
 from cuwheel.fit.loader_rules import torch_load_problems
 from cuwheel.fit.remedies import ChangeTorch, Fix, Install, Remedy, text
 from cuwheel.fit.verdict import Problem, Verdict
+from cuwheel.machine.compilers import Compilers
 from cuwheel.machine.model import Machine
 from cuwheel.machine.torch import read_torch, torch_in
 
@@ -63,7 +66,7 @@ class Diagnosis:
                 loading = None
             problems.append(problem)
         gone = (self._gone(name, refuses=False) for name in sorted(self._incomplete - self.extensions.keys()))
-        return [*problems, *filter(None, [loading]), *gone]
+        return [*problems, *filter(None, [loading]), *gone, *self._triton_problems()]
 
     @cached_property
     def hidden_torch(self) -> Problem | None:
@@ -180,9 +183,26 @@ class Diagnosis:
             files = missing_libraries(extension.package)
             yield self._gone(name, refuses=any(not file.name.startswith("lib") for file in files))
         if extension.compiles_at_first_use:
-            build = Install(text("get-compiled"), (name, "--build"), self.machine)
-            remedy: Remedy = build if find_shipped("recipes", name) else text("have-compilers")
-            yield Problem("no-kernels", text("no-kernels"), (remedy,), refuses=False)
+            yield from self._compile_problems(name)
+
+    def _compile_problems(self, name: str) -> Iterator[Problem]:
+        lacking = cuda_compiler_problem(self._compilers, self.machine)
+        remedies: tuple[Remedy, ...] = (text("has-compilers"),)
+        if find_shipped("recipes", name):
+            remedies = (Install(text("get-compiled"), (name, "--build"), self.machine),)
+        elif lacking:
+            remedies = ()
+        yield Problem("no-kernels", text("no-kernels"), remedies, refuses=False)
+        yield from filter(None, [lacking])
+
+    @cached_property
+    def _compilers(self) -> Compilers:
+        return Compilers(self.environment.interpreter)
+
+    def _triton_problems(self) -> Iterator[Problem]:
+        packages = (package for name, package in self.environment.visible.items() if "triton" in name)
+        problems = (triton_problem(package.files, self._compilers, self.machine) for package in packages)
+        yield from islice(filter(None, problems), 1)
 
     def _conflict(self, conflict: Conflict, *, refuses: bool) -> Problem:
         cause = text("shared-library", names=" and ".join(conflict.names), path=conflict.path)

@@ -9,7 +9,7 @@ from typing import Literal
 from cuwheel.core.cache import cache_dir, cache_errors
 from cuwheel.core.files import remove_tree
 
-Kind = Literal["toolchains", "packages", "sources", "wheels", "ccache", "work", "logs"]
+Kind = Literal["toolchains", "packages", "sources", "wheels", "ccache", "work", "logs", "lent"]
 
 
 def build_cache(kind: Kind) -> Path:

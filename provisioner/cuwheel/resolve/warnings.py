@@ -38,7 +38,10 @@ def _of_search(ranking: Ranking, entry: Entry | None, check: Check) -> Iterator[
     # An ordinary compiled package, such as cmake, may have CUDA sources as examples.
     is_extension = check.is_pinned(entry) or (wheel.facts.is_pure and wheel.name in check.finder.requested)
     if is_extension and lacks_kernels(wheel.facts) and rests_on_cuda_sources(files):
-        yield f"{wheel.name} has CUDA sources but no compiled kernels, so it needs nvcc when it runs."
+        yield (
+            f"{wheel.name} has CUDA sources but no compiled kernels, so it needs nvcc when it runs. "
+            "`cuwheel run` lends one."
+        )
     elif not wheel.is_installed and ranking.order.kernels.is_stand_in(wheel):
         yield f"{wheel.facts.file} has no compiled kernels."
     elif lacks_kernels(wheel.facts) and ranking.order.kernels.precedes_kernels(wheel):

@@ -119,8 +119,8 @@ def test_a_command_too_long_for_ccache_on_windows_gives_the_same_object(toolchai
     flags = ['-DTEXT="a b"', "-Ia b", "-DPAIR=1", "-Xcompiler=-O1,-w"]
     files = {"late/host.h": "const char *text = TEXT;\n#define HOST PAIR\n"}
     _, usual = compile_unit(toolchain.provided, files, flags)
-    plan = settings._plan
-    monkeypatch.setattr(settings, "_plan", lambda *given: replace(plan(*given), longest_command=10))
+    plan = settings.launcher_plan
+    monkeypatch.setattr(settings, "launcher_plan", lambda *given: replace(plan(*given), longest_command=10))
     outcomes = [compile_unit(toolchain.provided, files, [*flags, *more]) for more in ([], [], ["-DMORE"])]
     assert [outcome for outcome, _ in outcomes] == ["compiled", "cached", "compiled"]
     assert outcomes[0][1] == usual

@@ -252,7 +252,8 @@ def test_packages_without_linked_cuda_are_listed_too(cli, env, index):
     unpack(env, make_wheel(index, "gsplat", libraries={}, files={"gsplat/a.cu": ""}, requires=["torch"]))
     unpack(env, make_wheel(index, "plugin_cuda13", libraries={"plugin/_C.so": elf()}))
     report = doctor(cli, env)
-    assert (report["status"], report["said"]) == (0, {"gsplat": "ok no-kernels", "plugin_cuda13": "ok"})
+    said = {name: words.removesuffix(" no-compiler") for name, words in report["said"].items()}
+    assert (report["status"], said) == (0, {"gsplat": "ok no-kernels", "plugin_cuda13": "ok"})
     assert "cuwheel install gsplat --build" in report["wheels"][0]["problems"][0]["fix"]
 
 

@@ -1,0 +1,1 @@
+"""Lend the toolchain to a user's own commands: `cuwheel run`."""
