@@ -21,6 +21,7 @@ targets:
   - {platform: win_amd64, python: [3.11], torch: 2.7.0, cuda: 12.8}
   - {platform: linux_x86_64, python: [3.12], torch: 2.11.0, cuda: 13.0}
 build:
+  prune_headers: true
   memory_per_job: 4 GiB  # an estimate
   env: {BUILD_TARGET: cuda}
 dependencies:

@@ -7,6 +7,7 @@ arch: 8.6+PTX
 targets:
   - {platform: linux_x86_64, python: [3.12], torch: 2.11.0, cuda: 13.0}
 build:
+  prune_headers: true
   memory_per_job: 3.5 GiB
   network: false
   env:

@@ -11,6 +11,7 @@ targets:
   - {platform: linux_x86_64, python: [3.10], torch: 2.7.0, cuda: 12.8}
   - {platform: linux_x86_64, python: [3.12], torch: 2.11.0, cuda: 13.0}
 build:
+  prune_headers: true
   memory_per_job: 3 GiB  # an estimate: what a unit that includes torch's headers takes
   env: {CUDA_ARCHITECTURES: "86"}  # or setup.py looks for a GPU
 check:

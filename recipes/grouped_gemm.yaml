@@ -9,7 +9,7 @@ source: {sdist: grouped_gemm, sha256: f0555da33a975610e9160f52449082c5e699525524
 arch: 8.6+PTX
 targets:
   - {platform: linux_x86_64, python: [3.12], torch: 2.11.0, cuda: 13.0}
-build: {memory_per_job: 3.5 GiB, network: false}
+build: {prune_headers: true, memory_per_job: 3.5 GiB, network: false}
 check:
   modules: [grouped_gemm_backend]
   smoke: |

@@ -10,7 +10,8 @@ arch: 8.6+PTX
 targets:
   - {platform: linux_x86_64, python: [3.12], torch: 2.11.0, cuda: 13.0}
 build:
-  memory_per_job: 3.5 GiB
+  prune_headers: true
+  memory_per_job: 2 GiB
   network: false
   requires: ["setuptools<82", psutil]  # setup.py imports pkg_resources
   env: {FORCE_CUDA: "1"}

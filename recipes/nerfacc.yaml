@@ -6,7 +6,7 @@ source: {sdist: nerfacc, sha256: 01850cbbd71b6aeab059cbfb695755f8b6604f3fdfe48c4
 arch: 8.6+PTX
 targets:
   - {platform: linux_x86_64, python: [3.12], torch: 2.11.0, cuda: 13.0}
-build: {memory_per_job: 3.5 GiB, network: false}
+build: {prune_headers: true, memory_per_job: 2 GiB, network: false}
 check:
   modules: [nerfacc.csrc]
   smoke: |

@@ -15,6 +15,7 @@ targets:
   - {platform: win_amd64, python: [3.11], torch: 2.7.0, cuda: 12.8}
   - {platform: linux_x86_64, python: [3.12], torch: 2.11.0, cuda: 13.0}
 build:
+  prune_headers: true
   memory_per_job: 3 GiB  # an estimate
 dependencies:
   add: [numpy, nvdiffrast==0.4.0]  # it declares nothing

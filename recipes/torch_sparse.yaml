@@ -7,7 +7,8 @@ arch: 8.6+PTX
 targets:
   - {platform: linux_x86_64, python: [3.12], torch: 2.11.0, cuda: 13.0}
 build:
-  memory_per_job: 3.5 GiB
+  prune_headers: true
+  memory_per_job: 2 GiB
   network: false
   env: {FORCE_ONLY_CUDA: "1"}  # the CUDA libraries hold the CPU code too
 dependencies:

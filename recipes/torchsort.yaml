@@ -6,7 +6,7 @@ source: {sdist: torchsort, sha256: 416a7dd2ab88332b27e98318d7fb2e0243b9fb6f1fffc
 arch: 8.6+PTX
 targets:
   - {platform: linux_x86_64, python: [3.12], torch: 2.11.0, cuda: 13.0}
-build: {memory_per_job: 3.5 GiB, network: false}
+build: {prune_headers: true, memory_per_job: 2 GiB, network: false}
 check:
   modules: [torchsort.isotonic_cpu, torchsort.isotonic_cuda]
   smoke: |

@@ -150,12 +150,15 @@ class Trial:
         """The environment's Python is the embeddable one, which has no Python.h."""
         shutil.rmtree(work := self.drive / "lent", ignore_errors=True)
         shutil.copytree(self.drive / "recipes/plain", work)
+        (work / "check.py").write_text(
+            f"import sys; sys.path.append('.'); import plain; assert plain.launch() == {NO_DRIVER}"
+        )
         steps = [
             "cd /d C:\\lent",
             "nvcc -MD -MF kernel.d -c kernel.cu -o kernel.obj -Xcompiler /MD",
             "cl /nologo /MD /c module.cpp",
-            "link /nologo /DLL module.obj kernel.obj cuda.lib cudart_static.lib /OUT:plain.pyd",
-            f"python -c \"import sys; sys.path.append('.'); import plain; assert plain.launch() == {NO_DRIVER}\"",
+            "link /nologo /DLL module.obj kernel.obj cudart_static.lib /OUT:plain.pyd",
+            "python check.py",
         ]
         (work / "steps.bat").write_text("".join(f"{step} || exit /b 1\n" for step in steps))
         self.call(self.python, "tests/windows/lend.py", "--python", "C:\\env", "C:\\lent\\steps.bat")

@@ -71,7 +71,7 @@ def _build_one(target: Target, options: BuildOptions, listener: Listener) -> Bui
     listener(Progress("compile", str(target)))
     for caution in cautions(target):
         listener(Progress("warning", caution))
-    if build.cpu_time and not (options.plan or options.shard):
+    if build.cpu_time and not (options.plan or options.shard or options.on_cluster):
         seconds = build.cpu_time / (options.jobs or job_count(build.memory_per_job))
         listener(
             Progress("note", f"expect roughly {duration_text(seconds)} of compiling from an empty cache")

@@ -17,6 +17,7 @@ from cuwheel.projects.cache import build_cache
 from cuwheel.projects.metadata import Project
 from cuwheel.projects.roots import usual_short_root
 from cuwheel_builder.compile.backends import native
+from cuwheel_builder.compile.cluster import compile_on_cluster
 from cuwheel_builder.compile.container import cibuildwheel, require_cibuildwheel
 from cuwheel_builder.compile.costs import likely_cpu_seconds, record_cost, understated_memory
 from cuwheel_builder.compile.directory import BuildDir, build_directory
@@ -28,6 +29,7 @@ from cuwheel_builder.compile.probe import check_toolchain
 from cuwheel_builder.compile.report import BuildReport
 from cuwheel_builder.compile.settings import configure, plain_variables
 from cuwheel_builder.compile.shards import Shard
+from cuwheel_builder.compile.slurm import require_slurm
 from cuwheel_builder.compile.supervise import OutOfTimeError, Supervisor
 from cuwheel_builder.finish.context import FinishContext, unpack
 from cuwheel_builder.finish.dist import add_to_dist
@@ -46,6 +48,8 @@ def build_wheel(target: Target, options: BuildOptions, listener: Listener) -> Bu
     """Leave the gated wheel in `options.out`, or a shard's objects in the cache, or for a plan nothing."""
     if options.in_container:
         require_cibuildwheel(target)
+    if options.on_cluster and not options.plan:
+        require_slurm()
     supervisor = Supervisor(_fresh_log(target, options.shard), options.deadline)
     with build_directory(ensure_toolchain(target, listener), options.keep) as root:
         if target.windows and root.path != (usual := usual_short_root(build_cache("work"))):
@@ -53,7 +57,7 @@ def build_wheel(target: Target, options: BuildOptions, listener: Listener) -> Bu
             listener(Progress("warning", note))
         for needed in needed_targets(target):
             unpack(options.out / needed.file, root.path / "needed" / needed.recipe.name)
-        jobs = options.jobs or job_count(target.recipe.build.memory_per_job)
+        jobs = options.local_jobs or job_count(target.recipe.build.memory_per_job)
         runner = BackendRunner(
             root, supervisor, listener, jobs, cibuildwheel if options.in_container else native
         )
@@ -73,7 +77,8 @@ def build_wheel(target: Target, options: BuildOptions, listener: Listener) -> Bu
                 jobs,
             )
             if not options.plan:
-                listener(Progress("note", report.estimate(options.shard.count if options.shard else 1)))
+                if not options.on_cluster:
+                    listener(Progress("note", report.estimate(options.shard.count if options.shard else 1)))
                 _compile_and_finish(runner, found.units, options)
                 report = replace(report, finished=runner.units())
         except BuildError as failure:
@@ -106,6 +111,8 @@ def _compile_and_finish(runner: BackendRunner, names: list[str], options: BuildO
     if options.shard:
         runner.compile_share(options.shard.share(names))
     else:
+        if options.on_cluster:
+            runner = replace(runner, elsewhere=compile_on_cluster(runner, options.jobs))
         raw = runner.compile_wheel(names)
     for warning in understated_memory(target.recipe, runner.units()):
         listener(Progress("warning", warning))

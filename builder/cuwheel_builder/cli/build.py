@@ -53,7 +53,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="I/N",
         help="compile this share into the cache, and stop",
     )
-    add("--jobs", type=checked(_jobs), metavar="N", help="default: what cores and free memory allow")
+    add(
+        "--jobs",
+        type=checked(_jobs),
+        metavar="N",
+        help="default: what cores and free memory allow, or 64 on Slurm",
+    )
     add(
         "--time-limit",
         type=checked(parse_duration),
@@ -79,6 +84,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.json and not args.plan:
         raise InputError("--json prints a plan.", "Add --plan.")
+    if args.executor == "slurm" and (args.shard or args.backend != "native"):
+        raise InputError(
+            "--executor slurm makes its own shards, outside any container.",
+            "Leave out --shard and --backend.",
+        )
     deadline = time.monotonic() + args.time_limit if args.time_limit else None
     manifest = load_manifest(args.manifest) if args.manifest else None
     targets = _targets(args, manifest)
@@ -90,6 +100,7 @@ def run(args: argparse.Namespace) -> int:
         args.jobs,
         deadline,
         in_container=args.backend == "cibuildwheel",
+        on_cluster=args.executor == "slurm",
         rebuild=args.rebuild,
         plan=args.plan,
         keep=args.keep,

@@ -53,8 +53,9 @@ def build(order: Order) -> Path:
         row = default_target(recipe.needs_torch)
         arch = archs_for(host.machine.gpus, row.cuda) if host.machine.gpus else recipe.arch
         target = Target(replace(recipe, arch=arch), row.platform, order["python"], row.torch, row.cuda)
+    options = BuildOptions(Path(order["out"]), on_cluster=order["executor"] == "slurm")
     try:
-        (result,) = build_targets([target], BuildOptions(Path(order["out"])), show_progress)
+        (result,) = build_targets([target], options, show_progress)
     except OtherStackError as error:
         is_planned = Path(order["planned"], "torch").exists() or not order["environment"]
         raise BuildError(
@@ -100,6 +101,8 @@ def _adjusted(recipe: Recipe, order: Order, reference: Reference) -> Recipe:
         build,
         env={**build.env, **reference.variables},
         debug_info=build.debug_info or reference.debug_info,
+        abi3=None,
+        prune_headers=build.prune_headers is not False,
         runtime_kernels=build.runtime_kernels or reference.no_kernels or not order["has_cuda"],
         requires=tuple(
             line for line in build.requires if normalize_name(Requirement(line).name) not in order["built"]

@@ -18,6 +18,7 @@ _GIB = 1 << 30
 # For a C++ unit and a CUDA unit. torch's headers take most of a small unit's time.
 _TYPICAL_SECONDS = (3, 15)
 _TYPICAL_SECONDS_WITH_TORCH = (30, 80)
+_TYPICAL_SECONDS_WHEN_PRUNED = (12, 30)
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,15 @@ def likely_cpu_seconds(target: Target, units: Sequence[str], cuda_units: Collect
     known = read_costs(target).compiled
     if target.recipe.build.cpu_time and not all(name in known for name in units):
         return target.recipe.build.cpu_time
-    host, device = _TYPICAL_SECONDS_WITH_TORCH if target.torch else _TYPICAL_SECONDS
-    return sum(
-        known[name].cpu_seconds if name in known else device if name in cuda_units else host for name in units
-    )
+    return sum(_likely(target, known.get(name), name in cuda_units) for name in units)
+
+
+def likely_unit_seconds(target: Target, units: Sequence[Unit]) -> dict[str, float]:
+    """Estimate each unit, by its key."""
+    known = read_costs(target).compiled
+    return {unit.key: _likely(target, known.get(unit.name), unit.is_cuda) for unit in units}
+
+
+def _likely(target: Target, known: Cost | None, is_cuda: bool) -> float:
+    with_torch = _TYPICAL_SECONDS_WHEN_PRUNED if target.prunes_headers else _TYPICAL_SECONDS_WITH_TORCH
+    return known.cpu_seconds if known else (with_torch if target.torch else _TYPICAL_SECONDS)[is_cuda]

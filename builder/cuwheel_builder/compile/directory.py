@@ -111,6 +111,7 @@ def populate(root: BuildDir) -> None:
         link(root.path / "bin/ninja.exe", chain.programs / "ninja.exe")
     else:
         _populate_stages(root)
+        write_launcher(root.path, root.path / "tools", "replay", chain)
     _populate_cuda_home(root)
     write_shadows(root.path, root.restorable)
 
@@ -128,10 +129,21 @@ def _populate_stages(root: BuildDir) -> None:
     (directory / "run").chmod(0o755)
 
 
+def _make_cudart_static(root: BuildDir) -> None:
+    """Make `-lcudart` mean the static library. A later torch may bring another CUDA major's."""
+    root.cuda_libraries.mkdir(parents=True)
+    if root.toolchain.target.windows:
+        link(root.cuda_libraries / "cudart.lib", next(root.toolchain.cuda.glob("lib/**/cudart_static.lib")))
+    else:
+        (root.cuda_libraries / "libcudart.so").write_text("INPUT(-lcudart_static -ldl -lrt -lpthread)\n")
+
+
 def _populate_cuda_home(root: BuildDir) -> None:
     """The layout of NVIDIA's installer, from conda's toolkit and the libraries that came as wheels."""
     chain, libraries = root.toolchain, root.cuda_libraries
     write_launcher(root.path, root.cuda_home / "bin", "nvcc", chain)
+    if chain.target.is_for_later_torches:
+        _make_cudart_static(root)
     for part in root.header_packages:
         link_missing(root.cuda_home / "include", part / "include")
         # On Windows conda keeps nv/, cub/ and thrust/ here, where only nvcc would look.

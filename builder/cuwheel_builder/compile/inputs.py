@@ -20,6 +20,8 @@ from cuwheel_builder.toolchain.policy import takes_a_seed
 
 METHOD = 1
 """Raise this when a change to the builder's flags or finishing gives other bytes for the same recipe."""
+PRUNING = 1
+"""Raise this when a change to launcher/pruning keeps other headers for the same unit."""
 
 
 def build_record(target: Target, restored: Sequence[str] = ()) -> bytes:
@@ -41,6 +43,11 @@ def build_record(target: Target, restored: Sequence[str] = ()) -> bytes:
             **_given(recipes={each.recipe.name: inputs_digest(each) for each in needed_targets(target)}),
             "arch": str(recipe.arch),
             **_given(debug_info=recipe.build.debug_info, as_written=not recipe.build.restore_apis),
+            **_given(
+                pruned=target.prunes_headers and PRUNING,
+                stable_torch=target.is_for_later_torches,
+                abi3=bool(recipe.build.abi3),
+            ),
             "finish": _given(
                 libraries=recipe.build.libraries,
                 optional_libraries=recipe.build.optional_libraries,

@@ -19,6 +19,8 @@ class BuildOptions:
     deadline: float | None = None
     """On the clock of `time.monotonic`."""
     in_container: bool = False
+    on_cluster: bool = False
+    """Compile on Slurm. `jobs` is then the number of cores to ask for."""
     rebuild: bool = False
     plan: bool = False
     """Stop after the discovery pass."""
@@ -27,3 +29,7 @@ class BuildOptions:
     on_failure: OnFailure | None = None
     reuse_ptx: bool = False
     """The same recipe is also built for another torch with this CUDA."""
+
+    @property
+    def local_jobs(self) -> int | None:
+        return None if self.on_cluster else self.jobs

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cuwheel.core.errors import BuildError
 from cuwheel.core.files import remove_tree
-from cuwheel.core.formatting import size_text
+from cuwheel.core.formatting import counted, size_text
 from cuwheel.core.progress import Listener, Progress
 from cuwheel_builder.compile.backends import BackendCall, native
 from cuwheel_builder.compile.directory import BuildDir
@@ -27,6 +27,8 @@ class BackendRunner:
     on_done: Callable[[Unit], None] = lambda unit: None
     pretend_gpu: bool = False
     reuse_ptx: bool = False
+    elsewhere: Sequence[Unit] = ()
+    """The units that a cluster has compiled for this build."""
 
     def list_units(self) -> Path:
         """Run the pass in which all units get placeholders, and return the wheel that is made of them."""
@@ -37,11 +39,14 @@ class BackendRunner:
         try:
             self._run_within_memory(share, len(share))
         except BuildError as failure:
-            if isinstance(failure, OutOfTimeError) or len(self._done()) < len(share):
+            if isinstance(failure, OutOfTimeError) or len(self.done()) < len(share):
                 raise
 
     def compile_wheel(self, names: Sequence[str]) -> Path:
         self._run_within_memory(None, len(names))
+        taken = {unit.key for unit in self.done() if unit.outcome == "cached"}
+        for unit in (unit for unit in self.elsewhere if unit.key in taken):
+            unit.write(self.root.path)
         return self._raw_wheel()
 
     def uncompiled(self, names: Sequence[str]) -> list[str]:
@@ -49,7 +54,7 @@ class BackendRunner:
 
         A source that has gone does not count: it was generated under a name that varies.
         """
-        finished = {unit.name for unit in self._done()}
+        finished = {unit.name for unit in self.done()}
         missing = set(names) - finished if finished <= set(names) else ()
         return sorted(name for name in missing if (self.root.source / name).exists())
 
@@ -61,14 +66,35 @@ class BackendRunner:
         variables |= recipe_variables(self.root, self.jobs)
         return variables | (pretend_gpu_variables(self.root, variables) if self.pretend_gpu else {})
 
+    def watcher(self, total: int) -> Callable[[], None]:
+        """Return a function that reports the units which have ended since it was last called."""
+        shown = {unit.key for unit in self.elsewhere}
+
+        def watch() -> None:
+            for unit in self.done():
+                if unit.key not in shown:
+                    shown.add(unit.key)
+                    self.on_done(unit)
+                    self.listener(Progress("compile", _described(unit), len(shown), max(total, len(shown))))
+
+        return watch
+
+    def failure(self, output: str) -> BuildError:
+        """Explain a failed pass by its failed unit, or else by what it printed."""
+        target = self.root.toolchain.target
+        failure = self.supervisor.failure(f"The build of {target.recipe.name} failed", output, self.units())
+        errors = next((unit.output for unit in self.units() if unit.outcome == "failed"), "")
+        return explained(failure, errors, target)
+
     def _raw_wheel(self) -> Path:
         return next(self.root.path.glob("raw/*.whl"))
 
-    def _done(self) -> list[Unit]:
+    def done(self) -> list[Unit]:
         return [unit for unit in self.units() if unit.outcome in ("compiled", "cached")]
 
     def _run_within_memory(self, only: Sequence[str] | None, total: int) -> None:
-        self.listener(Progress("note", f"compiling {total} unit{'s' * (total != 1)}, {self.jobs} at a time"))
+        doing = f"compiling {counted(total, 'unit')}, {self.jobs} at a time"
+        self.listener(Progress("note", "linking here" if self.elsewhere else doing))
         try:
             self._run(only, total)
         except BuildError as failure:
@@ -83,7 +109,7 @@ class BackendRunner:
             self.listener(
                 Progress("warning", f"The compiler ran out of memory on {starved.name}. Trying fewer jobs.")
             )
-            earlier = [unit for unit in self._done() if unit.outcome == "compiled"]
+            earlier = [unit for unit in self.done() if unit.outcome == "compiled"]
             replace(self, jobs=self.jobs // 2)._run_within_memory(only, total)
             for unit in earlier:
                 unit.write(self.root.path)
@@ -96,20 +122,11 @@ class BackendRunner:
             root.fresh(name)
         prepare_source(recipe, root.source)
         project = root.source / (recipe.source.subdirectory or ".")
-        shown: set[str] = set()
-
-        def watch() -> None:
-            for unit in self._done():
-                if unit.key not in shown:
-                    shown.add(unit.key)
-                    self.on_done(unit)
-                    self.listener(Progress("compile", _described(unit), len(shown), max(total, len(shown))))
+        watch = self.watcher(total)
 
         def execute(command: Sequence[str], cwd: Path, variables: Mapping[str, str]) -> None:
             if (output := self.supervisor.run(command, cwd, variables, watch)) is not None:
-                failure = self.supervisor.failure(f"The build of {recipe.name} failed", output, self.units())
-                errors = next((unit.output for unit in self.units() if unit.outcome == "failed"), "")
-                raise explained(failure, errors, root.toolchain.target)
+                raise self.failure(output)
 
         settings: dict[str, str | list[str]] = {}
         for key, values in recipe.build.config_settings.items():
@@ -124,4 +141,5 @@ def _described(unit: Unit) -> str:
     if not unit.peak_bytes:  # It is not known on Windows.
         return unit.name
     reused = "".join(f", {stage} cached" for stage in unit.cached_stages)
+    reused += ", with torch's full headers" * unit.needed_full_headers
     return f"{unit.name} ({unit.cpu_seconds:.0f} s, {size_text(unit.peak_bytes)}{reused})"

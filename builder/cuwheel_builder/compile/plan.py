@@ -46,6 +46,7 @@ def launcher_plan(
         reuse_ptx=reuse_ptx and takes_a_seed(chain.target.cuda),
         restorations=list(map(restoration_of, root.restorable)),
         keeps_debug_info=recipe.build.debug_info,
+        prunes_headers=chain.target.prunes_headers,
     )
 
 

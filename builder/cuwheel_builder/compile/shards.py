@@ -1,6 +1,6 @@
 """One of several machines' part of a compile."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 
@@ -23,3 +23,11 @@ class Shard:
         """
         mine = set(sorted(set(names))[self.number - 1 :: self.count])
         return [name for name in names if name in mine]
+
+
+def balanced_shares(seconds: Mapping[str, float], count: int) -> list[list[str]]:
+    """Deal units out so that the shares cost about the same. Each has its longest units first."""
+    shares: list[list[str]] = [[] for _ in range(min(count, len(seconds)))]
+    for key in sorted(seconds, key=lambda key: (-seconds[key], key)):
+        min(shares, key=lambda share: (sum(map(seconds.__getitem__, share)), len(share))).append(key)
+    return shares

@@ -104,13 +104,16 @@ class Supervisor:
         shown = "".join(f"\n  {line}" for line in list(remarks)[:_LINES_SHOWN])
         return shown and f" It printed:{shown}"
 
+    def require_time_left(self) -> None:
+        if self.deadline is not None and time.monotonic() >= self.deadline:
+            raise OutOfTimeError(
+                "The time limit came first. Every finished unit is in the cache.",
+                "Run the same command again to go on.",
+            )
+
     def _wait(self, child: subprocess.Popen[bytes], watch: Callable[[], None]) -> None:
         while child.returncode is None:
-            if self.deadline is not None and time.monotonic() >= self.deadline:
-                raise OutOfTimeError(
-                    "The time limit came first. Every finished unit is in the cache.",
-                    "Run the same command again to go on.",
-                )
+            self.require_time_left()
             with suppress(subprocess.TimeoutExpired):
                 child.wait(_POLL_SECONDS)
             watch()

@@ -14,7 +14,10 @@ from packaging.utils import canonicalize_name
 
 from cuwheel.documents.shipped import find_shipped
 from cuwheel.variants.names import normalize_name
+from cuwheel.variants.versions import version_tuple
 from cuwheel_builder.draft.origin import Origin
+from cuwheel_builder.recipe.model import TargetGroup
+from cuwheel_builder.recipe.sets import buildable_pythons
 from cuwheel_builder.toolchain.policy import LIBRARIES, fetched_with_torch
 
 _RULES = yaml.safe_load(Path(__file__).with_name("rules.yaml").read_bytes())
@@ -45,7 +48,8 @@ def license_of(origin: Origin) -> dict[str, object] | None:
 def build_settings(origin: Origin) -> Iterator[Guess]:
     scan, with_torch = origin.scan, needs_torch(origin)
     if with_torch:
-        yield Guess("memory_per_job", "3.5 GiB", "A unit that includes torch's headers peaks near 3.2 GB.")
+        yield Guess("prune_headers", True, "It takes less than half the time, and gives the same kernels.")
+        yield Guess("memory_per_job", "2 GiB", "A unit with torch's pruned headers peaks near 1.6 GB.")
     yield Guess("network", False, "So that it takes nothing unpinned. See source.downloads if it must fetch.")
     yield _env(origin)
     requires, recipes = _build_requirements(origin, with_torch)
@@ -72,6 +76,21 @@ def build_settings(origin: Origin) -> Iterator[Guess]:
         Guess("runtime_kernels", not scan.has_kernels, "It uses CUDA, but has no .cu file or no kernel."),
     ]
     yield from (each for each in guesses if each.value)
+
+
+def stable_abis(origin: Origin, group: TargetGroup) -> dict[str, str]:
+    """The keys `stable_torch` and `abi3`, where the source keeps to those. No floor is later than `group`."""
+    scan, floors = origin.scan, {}
+    if group.torch and scan.torch_abis == {"stable"}:
+        floor = min(max(scan.torch_targets, default=(99, 0)), version_tuple(group.torch)[:2])
+        floors["stable_torch"] = "{}.{}".format(*floor)
+    if scan.abi3_minors and not any(python.endswith("t") for python in group.python):
+        pythons = buildable_pythons(floors.get("stable_torch", group.torch))
+        declared = next(
+            (python for python in pythons if int(python[2:]) >= max(scan.abi3_minors)), pythons[-1]
+        )
+        floors["abi3"] = min(declared, *group.python, key=version_tuple)
+    return floors
 
 
 def _env(origin: Origin) -> Guess:

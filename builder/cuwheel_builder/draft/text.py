@@ -11,6 +11,7 @@ from cuwheel.projects.downloads import is_url
 from cuwheel_builder.draft import guess
 from cuwheel_builder.draft.origin import Origin
 from cuwheel_builder.recipe.model import SourceSpec, TargetGroup
+from cuwheel_builder.recipe.sets import default_toolkit
 
 DEFAULT_ARCH = "8.6+PTX"
 
@@ -49,8 +50,14 @@ def _lines(origin: Origin, group: TargetGroup, beside: Path | None) -> Iterator[
     yield f"arch: {DEFAULT_ARCH}  # RTX 30 and 40 natively, and newer GPUs by JIT."
     yield f"targets:  # Its build {'uses' if group.torch else 'does not seem to use'} torch."
     row = {"platform": group.platform, "python": list(group.python), "torch": group.torch, "cuda": group.cuda}
+    floors = guess.stable_abis(origin, group)
+    if "stable_torch" in floors and group.cuda == default_toolkit(str(group.torch), group.platform):
+        del row["cuda"]  # So that it becomes the floor's own.
     yield f"  - {flow({key: value for key, value in row.items() if value})}"
     yield "build:"
+    for key, floor in floors.items():
+        yield "  # The source keeps to this stable ABI, so one wheel serves this version and all later."
+        yield f"  {key}: {flow(floor)}"
     for key, value, reason in guess.build_settings(origin):
         yield f"  # {reason}"
         yield f"  {key}: {flow(value)}"

@@ -53,7 +53,8 @@ def corrected_requirements(
 ) -> list[str]:
     """Upstream's, with the recipe's corrections. Those of an extra stay as they are."""
     changes = target.recipe.dependencies
-    torch = [f"torch=={target.torch_minor}.*"] if target.torch else []
+    pin = f">={target.torch_minor}" if target.is_for_later_torches else f"=={target.torch_minor}.*"
+    torch = [f"torch{pin}"] if target.torch else []
     added = {_name(text): text for text in (*torch, *libraries, *changes.add)}
     removed = set(map(canonicalize_name, changes.remove))
     given = list(upstream)

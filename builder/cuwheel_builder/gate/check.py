@@ -11,6 +11,7 @@ from cuwheel.wheel.read import read_wheel
 from cuwheel_builder.finish.context import FinishContext, unpack
 from cuwheel_builder.gate import rules
 from cuwheel_builder.gate.loading import loading, loading_unlisted
+from cuwheel_builder.gate.newest import beside_the_newest_torch
 
 
 def gate(
@@ -33,10 +34,13 @@ def gate(
         *rules.units(uncompiled),
         *rules.device_code(facts, tree, target, fatbin_units),
         *rules.contents(facts, target),
+        *rules.stable_abis(facts, target),
         *rules.needed_libraries(facts, target, context.neighbours),
         *rules.verdict(facts, target, read_machine(context.python, driver=False)),
         *loading(facts, tree, context),
     ]
+    if target.is_for_later_torches and not (problems or target.installed_torch):
+        problems += beside_the_newest_torch(wheel, facts, context, listener)
     if problems:
         listed = "".join(f"\n- {problem}" for problem in problems)
         raise BuildError(

@@ -111,6 +111,17 @@ def contents(facts: WheelFacts, target: Target) -> Iterator[str]:
             yield f"It requires {requirement.name} by URL. Replace or remove that under dependencies."
 
 
+def stable_abis(facts: WheelFacts, target: Target) -> Iterator[str]:
+    for library in (library for library in facts.libraries if not library.bundled):
+        if target.is_for_later_torches and library.torch_abi == "full":
+            yield f"{library.path} imports torch's C++ symbols. Take build.stable_torch out of the recipe."
+        is_tied = re.search(r"\.cp(ython-)?3\d+", library.name) or any(
+            re.fullmatch(r"python3\d+\.dll", name.lower()) for name in library.needed
+        )
+        if "-abi3-" in target.tag and is_tied:
+            yield f"{library.path} is built for one Python. Take build.abi3 out of the recipe."
+
+
 def needed_libraries(facts: WheelFacts, target: Target, neighbours: Iterable[Path]) -> Iterator[str]:
     """Find the NVIDIA libraries that nothing would install.
 

@@ -1,20 +1,24 @@
-"""Compile one source file through ccache, in the build directory, with the removed APIs that it needs."""
+"""Compile one source file through ccache, in the build directory, with the headers that it needs."""
 
 from __future__ import annotations
 
+import json
 import os
 import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from . import restore, stages
 from .call import Call, is_placeholder
 from .command import Argument, render, split_off_options
-from .config import Restoration, short_hash
+from .config import Restoration, short_hash, write_whole
 from .running import ProcessResult, run_measured
 
+_FULL_HEADERS = "full headers"
 _CACHE_ONLY = {"CCACHE_PREFIX": "cuwheel-no-such-program"}
 """ccache starts this in place of the compiler, so the call succeeds only if the cache has the object."""
 
@@ -37,27 +41,78 @@ class Compile:
         return render(self.call.tool, restore.with_restored(self.call.tool, self.flags, restored))
 
 
-def compile_cached(job: Compile) -> tuple[ProcessResult, list[Restoration]]:
-    """Compile with the removed APIs that the unit needs.
+class Needs(NamedTuple):
+    """What a unit has to be given in order to compile."""
 
-    A hit under those that it needed last time shows that its files are the same, and so are its needs.
+    restored: Sequence[Restoration] = ()
+    full_headers: bool = False
+
+
+def compile_cached(job: Compile, *, cache_only: bool = False) -> tuple[ProcessResult, Needs]:
+    """Compile with the removed APIs that the unit needs, and with torch's full headers if it needs those.
+
+    ccache keeps no failure, so a note says what the unit needed last time. A hit under that shows that its
+    files are the same, and so are its needs.
     """
-    if not job.offered:
-        return _through_ccache(job, ()), []
-    ccache = job.call.config.ccache_variables
-    name = short_hash(job.key, ccache["CCACHE_COMPILERCHECK"], *(api.name for api in job.offered))
-    needs = Path(ccache["CCACHE_DIR"], "restored", f"{name}.json")
-    earlier = restore.recall(needs, job.offered)
-    if earlier and not (ended := _through_ccache(job, earlier, cache_only=True)).status:
-        return ended, earlier
-    ended, restored = restore.attempt_until_restored(partial(_through_ccache, job), job.offered)
+    ccache, prunes = job.call.config.ccache_variables, job.call.config.prunes_headers
+    offers = [*(api.name for api in job.offered), *[_FULL_HEADERS] * prunes]
+    name = short_hash(job.key, ccache["CCACHE_COMPILERCHECK"], *offers)
+    note = Path(ccache["CCACHE_DIR"], "restored", f"{name}.json")
+    earlier = _recall(note, job.offered)
+    if any(earlier) or cache_only:
+        ended = _through_ccache(job, _flags(job, earlier), cache_only=True)
+        if cache_only or not ended.status:
+            return ended, earlier
+    ended, needs = _find_needs(job)
     if not ended.status:
-        restore.remember(needs, restored)
-    return ended, restored
+        _remember(note, needs)
+    return ended, needs
 
 
-def _through_ccache(job: Compile, restored: Sequence[Restoration], cache_only: bool = False) -> ProcessResult:
-    call, stem, flags = job.call, job.stem, job.arguments(restored)
+def _find_needs(job: Compile) -> tuple[ProcessResult, Needs]:
+    were_pruned = []
+
+    def attempt(restored: Sequence[Restoration], full_headers: bool = False) -> ProcessResult:
+        flags = _flags(job, Needs(restored, full_headers))
+        were_pruned.append(flags != job.arguments(restored))
+        return _through_ccache(job, flags)
+
+    first, restored = restore.attempt_until_restored(attempt, job.offered)
+    if not first.status or first.is_out_of_memory or not were_pruned[-1]:
+        return first, Needs(restored)
+    ended, restored = restore.attempt_until_restored(partial(attempt, full_headers=True), job.offered)
+    return ended._replace(cpu_seconds=first.cpu_seconds + ended.cpu_seconds), Needs(restored, True)
+
+
+def _flags(job: Compile, needs: Needs) -> list[str]:
+    call = job.call
+    flags = restore.with_restored(call.tool, job.flags, needs.restored)
+    if call.config.prunes_headers and not needs.full_headers:
+        from .pruning.stubs import with_stubs  # Late, since most calls of the launcher are no compiles.
+
+        store = Path(call.config.ccache_variables["CCACHE_DIR"], "headers")
+        flags = with_stubs(call.root, job.source, flags, store) or flags
+    return render(call.tool, flags)
+
+
+def _recall(note: Path, offered: Sequence[Restoration]) -> Needs:
+    with suppress(OSError, ValueError):
+        names = json.loads(note.read_bytes())
+        return Needs([api for api in offered if api.name in names], _FULL_HEADERS in names)
+    return Needs()
+
+
+def _remember(note: Path, needs: Needs) -> None:
+    with suppress(OSError):  # Without it, the unit only fails once more before the cache serves it.
+        if names := [*(api.name for api in needs.restored), *[_FULL_HEADERS] * needs.full_headers]:
+            note.parent.mkdir(parents=True, exist_ok=True)
+            write_whole(note, json.dumps(names))
+        else:
+            note.unlink(missing_ok=True)
+
+
+def _through_ccache(job: Compile, flags: Sequence[str], cache_only: bool = False) -> ProcessResult:
+    call, stem = job.call, job.stem
     tool = call.config.tools[call.tool]
     # ccache notices changes in nvcc's host-only code only in depend mode, and that needs -MD.
     outputs = [f"-Fo{stem}.o"] if call.tool == "cl" else ["-MD", "-MF", f"{stem}.d", "-o", f"{stem}.o"]

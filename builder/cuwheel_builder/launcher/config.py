@@ -92,6 +92,7 @@ class LauncherConfig:
     """Whether to spend time on a key for the whole device side, which only another torch gains from."""
     restorations: Sequence[Restoration] = ()
     keeps_debug_info: bool = False
+    prunes_headers: bool = False
     lending: Lending | None = None
 
     def for_ccache(self, variables: Mapping[str, str], statistics: Path) -> dict[str, str]:
@@ -132,20 +133,27 @@ class Unit:
     """The names of the removed APIs that it was given."""
     dropped: Sequence[str] = ()
     """The flags for debug information that the source gave, and the launcher left out."""
+    needed_full_headers: bool = False
+    """Whether it failed with torch's pruned headers."""
 
     def object(self, root: Path) -> Path:
         return root / "obj" / f"{self.key}.o"
 
     def write(self, root: Path) -> None:
-        draft = root / "obj" / f"{self.key}.{os.getpid()}.tmp"
-        draft.write_text(json.dumps(asdict(self)))
-        draft.replace(root / "obj" / f"{self.key}.json")
+        write_whole(root / "obj" / f"{self.key}.json", json.dumps(asdict(self)))
 
 
 def read_units(root: Path) -> list[Unit]:
     """Read the launcher's reports, in the order in which the units ended."""
     files = sorted(root.glob("obj/*.json"), key=lambda file: file.stat().st_mtime_ns)
     return [Unit(**json.loads(file.read_bytes())) for file in files]
+
+
+def write_whole(file: Path, text: str) -> None:
+    """Write a file that another process, perhaps on another machine, may read or write at the same time."""
+    draft = file.with_suffix(f".{os.urandom(4).hex()}.tmp")
+    draft.write_text(text)
+    draft.replace(file)
 
 
 def short_hash(*parts: str) -> str:

@@ -30,10 +30,13 @@ _USES_ITS_DIRECTORY = re.compile(
 )
 """A flag that writes a file besides the object, or reads one by a relative path."""
 _LIBRARY = re.compile(r"\.(a|lib|so(\.\d+)*)$")
+_FULL_HEADERS = "CUWHEEL_FULL_HEADERS"
 _NVCC_VARIABLES = ("NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
 
 
 def serve(call: Call, arguments: Sequence[str], lending: Lending) -> int:
+    if os.environ.get(_FULL_HEADERS):
+        call = replace(call, config=replace(call.config, prunes_headers=False))
     call = _completed(call)
     if call.is_probe or not call.sources or _needs_its_directory(call):
         return (

@@ -18,6 +18,10 @@ def main(tool: str, arguments: list[str]) -> int:
     config = LauncherConfig.read(root)
     if tool in ("ptxas", "cicc"):
         return stages.run_stage(tool, arguments, config)
+    if tool == "replay":
+        from .replay import replay
+
+        return replay(root, config, arguments)
     if tool == "strip":  # pybind11 and scikit-build-core strip what they link, which may be a placeholder
         is_skipped = config.only is not None and any(is_placeholder(cwd / name) for name in arguments)
         return 0 if is_skipped else subprocess.call([root / config.tools[tool].path, *arguments])

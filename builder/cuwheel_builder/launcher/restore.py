@@ -5,11 +5,7 @@ A unit is first compiled as it is, so one that needs nothing gets nothing, and k
 
 from __future__ import annotations
 
-import json
-import os
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from pathlib import Path
 
 from .command import Argument
 from .config import Restoration
@@ -42,22 +38,3 @@ def with_restored(tool: str, flags: Sequence[Argument], chosen: Sequence[Restora
     shadows = [Argument("-I", api.directory) for api in chosen if api.directory]
     forced = [Argument("-FI" if tool == "cl" else "-include", api.header) for api in chosen if api.header]
     return [*flags[:place], *shadows, *flags[place:], *forced]
-
-
-def recall(file: Path, offered: Sequence[Restoration]) -> list[Restoration]:
-    """What the unit needed last time. ccache keeps no failure, so this tells under which flags to look."""
-    with suppress(OSError, ValueError):
-        names = json.loads(file.read_bytes())
-        return [api for api in offered if api.name in names]
-    return []
-
-
-def remember(file: Path, chosen: Sequence[Restoration]) -> None:
-    with suppress(OSError):  # Without it, the unit only fails once more before the cache serves it.
-        if not chosen:
-            file.unlink(missing_ok=True)
-            return
-        file.parent.mkdir(parents=True, exist_ok=True)
-        draft = file.with_suffix(f".{os.getpid()}")
-        draft.write_text(json.dumps([api.name for api in chosen]))
-        draft.replace(file)

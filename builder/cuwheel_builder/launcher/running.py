@@ -1,6 +1,7 @@
 """Run a compiler in one of the build's job slots, and measure it."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -12,6 +13,11 @@ from typing import BinaryIO, NamedTuple
 KILLED = (-9, 137)
 
 _POLL_SECONDS = 0.1
+_OUT_OF_MEMORY = re.compile(
+    rb"^Killed\s*$|Killed signal terminated|died due to signal 9|memory exhausted|: out of memory"
+    rb"|LLVM ERROR: out of memory|Memory allocation failure|error C1060|std::bad_alloc'$",
+    re.MULTILINE,
+)
 
 
 class ProcessResult(NamedTuple):
@@ -19,6 +25,10 @@ class ProcessResult(NamedTuple):
     output: bytes
     cpu_seconds: float = 0
     peak_bytes: int = 0
+
+    @property
+    def is_out_of_memory(self) -> bool:
+        return self.status in KILLED or bool(self.status and _OUT_OF_MEMORY.search(self.output))
 
 
 @contextmanager

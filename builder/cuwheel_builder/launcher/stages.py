@@ -32,7 +32,7 @@ _NUMBERED = re.compile(rb"(?<=\w)\$\d+\b")
 """The front end numbers some constants by a counter, which unrelated headers advance."""
 _HINT = re.compile(rb"#pragma.*|__restrict__|__builtin_(?:assume|expect)\w*|noinline")
 _LINE_MARKER = re.compile(rb'# \d+ "([^"<]+)"')
-_NOT_THE_PACKAGES = (b"site/torch/", b"site/nvidia/", b"cuda/", b"tc/", b"python/")
+_NOT_THE_PACKAGES = (b"site/torch/", b"site/nvidia/", b"cuda/", b"tc/", b"python/", b"pruned/")
 
 
 @dataclass(frozen=True)

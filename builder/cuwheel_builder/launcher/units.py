@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shutil
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from . import restore, rewrite, stages
-from .caching import Compile, compile_cached
+from .caching import Compile, Needs, compile_cached
 from .call import Call
 from .command import render, value_of
-from .config import PLACEHOLDER, Restoration, Unit, UnitStatus, short_hash
+from .config import PLACEHOLDER, Restoration, Unit, UnitStatus, short_hash, write_whole
 from .diagnostics import missing_headers
-from .running import KILLED, ProcessResult, has_hit, lock_any, run_measured
+from .running import ProcessResult, has_hit, lock_any, run_measured
 
-_OUT_OF_MEMORY = re.compile(
-    rb"^Killed\s*$|Killed signal terminated|died due to signal 9|memory exhausted|: out of memory"
-    rb"|LLVM ERROR: out of memory|Memory allocation failure|error C1060|std::bad_alloc'$",
-    re.MULTILINE,
-)
 _QUOTED_INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', re.MULTILINE)
 
 
@@ -47,6 +43,14 @@ def compile_unit(call: Call, source: str, output: Path) -> int:
         sys.stderr.buffer.write(lacking)
         return 1
     output.write_bytes(PLACEHOLDER)
+    saved = {
+        "tool": call.tool,
+        "source": relative,
+        "flags": flags,
+        "unit": asdict(unit),
+        "variables": dict(os.environ),
+    }
+    write_whole(call.root / f"{job.stem}.call", json.dumps(saved))  # For replay.py.
     unit.write(call.root)
     return 0
 
@@ -55,26 +59,30 @@ def _compile(job: Compile, unit: Unit, output: Path) -> int:
     root, config = job.call.root, job.call.config
     with lock_any([root / f"{job.stem}.lock"]):
         with lock_any([root / "obj" / f"slot{number}.lock" for number in range(config.jobs)]):
-            ended, restored = compile_cached(job)
-        unit = replace(
-            unit,
-            outcome=_outcome(ended, root / f"{job.stem}.stats"),
-            cpu_seconds=ended.cpu_seconds,
-            peak_bytes=ended.peak_bytes,
-            output=ended.output.decode(errors="replace") if ended.status else "",
-            cached_stages=stages.cached_stages(root / job.stem),
-            restored=[api.name for api in restored],
-        )
+            ended, needs = compile_cached(job)
         if not ended.status:
             shutil.copyfile(unit.object(root), output)
-        unit.write(root)
+        finished(job, unit, ended, needs).write(root)
     sys.stderr.buffer.write(ended.output)
     return 1 if ended.status else 0
 
 
+def finished(job: Compile, unit: Unit, ended: ProcessResult, needs: Needs) -> Unit:
+    return replace(
+        unit,
+        outcome=_outcome(ended, job.call.root / f"{job.stem}.stats"),
+        cpu_seconds=ended.cpu_seconds,
+        peak_bytes=ended.peak_bytes,
+        output=ended.output.decode(errors="replace") if ended.status else "",
+        cached_stages=stages.cached_stages(job.call.root / job.stem),
+        restored=[api.name for api in needs.restored],
+        needed_full_headers=needs.full_headers,
+    )
+
+
 def _outcome(ended: ProcessResult, statistics: Path) -> UnitStatus:
     if ended.status:
-        return "out-of-memory" if ended.status in KILLED or _OUT_OF_MEMORY.search(ended.output) else "failed"
+        return "out-of-memory" if ended.is_out_of_memory else "failed"
     return "cached" if has_hit(statistics) else "compiled"
 
 

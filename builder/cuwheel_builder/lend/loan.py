@@ -30,7 +30,7 @@ It also has the directories of PATH: `first`, `next` after the environment's, an
 _WITHOUT_A_GPU = "8.6+PTX"
 _MEMORY_PER_JOB = 4 << 30
 """A unit that includes all of torch's headers peaks near 3.2 GB, and some of CUTLASS's a little higher."""
-_MAKERS = ("lend", "compile", "launcher", "removed", "removed/headers", "toolchain")
+_MAKERS = ("lend", "compile", "launcher", "launcher/pruning", "removed", "removed/headers", "toolchain")
 """The parts of the builder that decide what a lent directory holds."""
 
 

@@ -68,6 +68,7 @@ class Host:
             )
         if machine.gpus:
             recipe = replace(recipe, arch=archs_for(machine.gpus, cuda))
+        recipe = replace(recipe, build=replace(recipe.build, abi3=None))  # It is for this Python alone.
         target = Target(recipe, str(machine.platform), str(machine.python), None, cuda)
         return (
             replace(target, torch=self.torch, installed_torch=self.torch_for(recipe.name, cuda))

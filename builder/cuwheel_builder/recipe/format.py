@@ -95,7 +95,8 @@ def _shards(text: str) -> int:
 
 
 def _recipe(arch: tuple[ArchList, ...], targets: tuple[TargetSet, ...], **keys: Any) -> Recipe:
-    groups = tuple(group for line in targets for group in line.groups())
+    build = keys.get("build", BuildSettings())
+    groups = tuple(dict.fromkeys(group for line in targets for group in line.at_the_floors(build).groups()))
     return Recipe(arch=ArchList.parse(";".join(map(str, arch))), targets=groups, **keys)
 
 
@@ -197,6 +198,16 @@ _BUILD = Struct(
             FLAG, "Whether a unit that fails gets the APIs that torch or CUDA removed. True if absent."
         ),
         "debug_info": Key(FLAG, "Keep the source's `-lineinfo`, `-g` and `-G`."),
+        "prune_headers": Key(
+            FLAG, "Leave out the headers of torch that a unit cannot notice. If absent, only with `--for`."
+        ),
+        "stable_torch": Key(
+            Scalar(parse_torch),
+            "It uses only torch's stable ABI. One wheel, built for this torch, serves all later.",
+        ),
+        "abi3": Key(
+            PYTHON, "Its modules use Python's stable ABI. One wheel, built for this Python, serves all later."
+        ),
         "runtime_kernels": Key(FLAG, "Its kernels are compiled at run time, so the wheel need hold none."),
         "reuse_ptx": Key(
             FLAG, "Reuse cicc's PTX for a second torch. It pays only where optimising takes most of a unit."

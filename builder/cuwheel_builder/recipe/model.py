@@ -94,6 +94,9 @@ class BuildSettings:
     network: bool = True
     restore_apis: bool = True
     debug_info: bool = False
+    prune_headers: bool | None = None
+    stable_torch: str | None = None
+    abi3: str | None = None
     cpu_time: float | None = None
     """In seconds."""
 

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from cuwheel.documents import validators
 from cuwheel.variants import releases
 from cuwheel.variants.versions import version_tuple
-from cuwheel_builder.recipe.model import TargetGroup
+from cuwheel_builder.recipe.model import BuildSettings, TargetGroup
 
 ALL = "all"
 
@@ -30,6 +30,14 @@ class TargetSet:
             raise ValueError("the key 'cuda' is missing. Without torch, name the CUDA toolkit")
         if not any(self.groups()):
             raise ValueError("no release that cuwheel knows matches this line")
+
+    def at_the_floors(self, build: BuildSettings) -> "TargetSet":
+        """The line that is built in its place, if a stable ABI lets one wheel serve all that it lists."""
+        torches = (torch for torch, _ in self._torches())
+        torch = tuple(dict.fromkeys(floor_for(torch, build.stable_torch) for torch in torches if torch))
+        line = replace(self, torch=torch) if build.stable_torch else self
+        pythons = (floor_for(python, build.abi3) for group in line.groups() for python in group.python)
+        return replace(line, python=tuple(dict.fromkeys(pythons))) if build.abi3 else line
 
     def groups(self) -> Iterator[TargetGroup]:
         """List its targets. From a set of torch releases, pairs that PyTorch does not build are left out."""
@@ -63,6 +71,20 @@ class TargetSet:
             return list(self.cuda) or [default_toolkit(str(torch), platform)]
         builds = releases.torch_builds(torch, platform) if torch else releases.toolkits_on(platform)
         return list(dict.fromkeys(filter(None, (releases.toolkit_for(cuda, platform) for cuda in builds))))
+
+
+def floor_for(version: str, floor: str | None) -> str:
+    """The torch or Python whose wheel serves this one, given the oldest that has a stable ABI for the source.
+
+    A free-threaded Python has no such ABI.
+    """
+    if floor is None or version.endswith("t"):
+        return version
+    if version_tuple(version)[:2] < version_tuple(floor)[:2]:
+        raise ValueError(
+            f"{version} is older than {floor}, whose stable ABI the recipe says that the source needs"
+        )
+    return floor
 
 
 def buildable_pythons(torch: str | None) -> list[str]:

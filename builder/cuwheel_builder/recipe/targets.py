@@ -10,7 +10,7 @@ from cuwheel.core.errors import InputError
 from cuwheel.variants import releases
 from cuwheel_builder.recipe.format import load_needed
 from cuwheel_builder.recipe.model import Recipe, TargetGroup
-from cuwheel_builder.recipe.sets import buildable_pythons, default_toolkit, latest_patch
+from cuwheel_builder.recipe.sets import buildable_pythons, default_toolkit, floor_for, latest_patch
 
 MANYLINUX_GLIBC = "2.28"
 MANYLINUX_GLIBCXX = "3.4.24"
@@ -42,6 +42,17 @@ class Target:
         return self.platform.startswith("win")
 
     @property
+    def prunes_headers(self) -> bool:
+        """Unless the recipe says, only a wheel that nobody can have pinned is built with pruned headers."""
+        chosen = self.recipe.build.prune_headers
+        is_for_one_machine = self.recipe.is_draft or bool(self.installed_torch)
+        return bool(self.torch) and (is_for_one_machine if chosen is None else chosen)
+
+    @property
+    def is_for_later_torches(self) -> bool:
+        return bool(self.torch and self.recipe.build.stable_torch)
+
+    @property
     def torch_minor(self) -> str | None:
         return self.torch and self.torch.rpartition(".")[0]
 
@@ -54,6 +65,8 @@ class Target:
     def version(self) -> str:
         if self.recipe.build.plain_version:
             return self.recipe.version
+        if self.is_for_later_torches:  # `cu128` would tell a resolver that it needs a torch for CUDA 12.
+            return f"{self.recipe.version}+nvcc{self.variant[2:].replace('-', '')}andhigher"
         return f"{self.recipe.version}+{self.variant.replace('-', '')}"
 
     @property
@@ -66,7 +79,8 @@ class Target:
 
     @property
     def tag(self) -> str:
-        return f"{self.abi_tag.removesuffix('t')}-{self.abi_tag}-{self.platform_tag}"
+        abi = "abi3" if self.recipe.build.abi3 and not self.python.endswith("t") else self.abi_tag
+        return f"{self.abi_tag.removesuffix('t')}-{abi}-{self.platform_tag}"
 
     @property
     def file(self) -> str:
@@ -128,6 +142,11 @@ def select_targets(
     """The listed targets that match. Where none does, the one that the arguments spell out."""
     if not recipe.needs_torch:
         torch = None
+    try:
+        torch = torch and floor_for(torch, recipe.build.stable_torch)
+        pythons = [floor_for(python, recipe.build.abi3) for python in pythons]
+    except ValueError as failure:
+        raise InputError(f"{recipe.name}: {failure}.", "Choose a later one.") from None
     rows = [
         row
         for row in recipe.targets

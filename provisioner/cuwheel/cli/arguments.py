@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from cuwheel.projects.flags import EXECUTORS
+
 T = TypeVar("T")
 
 
@@ -21,6 +23,7 @@ def add_build_arguments(parser: argparse.ArgumentParser) -> None:
         help="a variable for the source's build; repeatable",
     )
     parser.add_argument("--debug-info", action="store_true", help="keep the source's -lineinfo, -g and -G")
+    parser.add_argument("--executor", choices=EXECUTORS, default="local", help="where the compilers run")
 
 
 def add_line_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,6 +50,7 @@ def line_keywords(args: argparse.Namespace) -> dict[str, Any]:
     }
     lists |= {"only_binary": args.only_binary, "no_binary": args.no_binary}
     builds = {"build": args.build, "build_env": dict(args.build_env), "debug_info": args.debug_info}
+    builds["executor"] = args.executor
     return {key: value for key, value in lists.items() if value} | builds | {"prereleases": args.pre}
 
 

@@ -110,14 +110,17 @@ def _wrong_release(context: RuleContext) -> Text | None:
         return None
     built, installed = Version(context.wheel.torch), Version(str(context.machine.torch))
     values = {"built": built, "torch": context.machine.torch}
-    abis = {library.torch_abi for library in context.libraries} - {None}
-    if context.wheel.label.torch_or_later or abis == {"stable"}:
+    if context.wheel.label.torch_or_later or _is_stable(context):
         return None if installed.release[:2] >= built.release[:2] else text("torch-too-old", **values)
     if not (built.is_prerelease or installed.is_prerelease):
         return None if built.release[:2] == installed.release[:2] else text("torch-release", **values)
     if built == installed or (not built.local and built == Version(installed.public)):
         return None
     return text("torch-nightly", **values)
+
+
+def _is_stable(context: RuleContext) -> bool:
+    return {library.torch_abi for library in context.libraries} - {None} == {"stable"}
 
 
 def _unmet_requirement(context: RuleContext) -> Text | None:
@@ -178,7 +181,8 @@ def _cuda_major(context: RuleContext) -> Iterator[Finding]:
         name, major = min(absent.items())
         yield replace(_other_cuda(context, major, name), missing=tuple(absent))
         return
-    if context.cuda_major and context.cuda_major != here:
+    # Code for the stable ABI shares none of CUDA's structures with torch.
+    if context.cuda_major and context.cuda_major != here and not _is_stable(context):
         # Binaries that name their CUDA and have come this far bring their own runtime, so they load.
         by_label_alone = not any(library.cuda for library in context.libraries)
         yield replace(_other_cuda(context, context.cuda_major), refuses=by_label_alone)

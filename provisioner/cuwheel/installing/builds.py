@@ -41,7 +41,13 @@ class Builds:
             raise InputError(message, advice_for_extra("build")).about(name)
 
     def build(
-        self, checkout: "Checkout", machine: Machine, beside: Sequence[Candidate], *, only_to_describe: bool
+        self,
+        checkout: "Checkout",
+        machine: Machine,
+        beside: Sequence[Candidate],
+        *,
+        only_to_describe: bool,
+        executor: str,
     ) -> "Checkout":
         from cuwheel.installing import pep517
         from cuwheel.projects.cache import build_cache
@@ -58,7 +64,7 @@ class Builds:
             planned = _link_planned(beside, scratch / "planned") if sees_plan else None
             as_built = watch(checkout)
             if _is_for_builder(checkout, machine):
-                wheel = self._with_builder(checkout, machine, planned, own, scratch)
+                wheel = self._with_builder(checkout, machine, planned, own, scratch, executor)
             else:
                 wheel = pep517.build_wheel(checkout, self._python(), planned, own, self.session, scratch)
             return self._keep(wheel, as_built(), machine, only_to_describe)
@@ -105,6 +111,7 @@ class Builds:
         planned: Path | None,
         own: Collection[str],
         scratch: Path,
+        executor: str,
     ) -> Path:
         """The builder is a process of its own, as it may not be installed. It prints its progress itself."""
         from cuwheel.projects.editable import make_editable
@@ -128,6 +135,7 @@ class Builds:
             "cuda": machine.torch_cuda if machine.torch_cuda_major else None,
             "gpus": [gpu.dotted for gpu in machine.gpus],
             "driver": machine.driver_cuda,
+            "executor": executor,
             "out": str(scratch / "out"),
         }
         # It starts in an empty directory, so that no file of the user's can stand for a module.

@@ -92,6 +92,7 @@ _LAYOUT: dict[Part, dict[str, tuple[_Kind, ...]]] = {
     },
     "compile cache": {
         "build/ccache": (_Kind("[0-9a-f]", _holds("CACHEDIR.TAG", "stats", "?/stats")),),
+        "build/ccache/headers": (_Kind(r"[0-9a-f]{12}\.(json|lock)"),),
         "build/ccache/restored": (_Kind(r"[0-9a-f]{12}\.json"),),
     },
 }

@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+from cuwheel.core.errors import InputError
 from cuwheel.core.files import LinkMode
-from cuwheel.projects.flags import BuildFlags
+from cuwheel.projects.flags import EXECUTORS, BuildFlags
 from cuwheel.sources.options import MAX_DOWNLOADS, Policy, SearchOptions
 
 
@@ -74,9 +75,11 @@ def lines_among(keywords: dict[str, Any]) -> Lines:
 
 
 def builds_among(keywords: dict[str, Any]) -> Builds:
-    """Take `build`, `build_env` and `debug_info` out of a function's keywords."""
+    """Take `build`, `build_env`, `debug_info` and `executor` out of a function's keywords."""
     env, debug_info = keywords.pop("build_env", None) or {}, keywords.pop("debug_info", False)
-    flags = BuildFlags(env, debug_info, keywords.get("allow_no_kernels", False))
+    if (executor := keywords.pop("executor", "local")) not in EXECUTORS:
+        raise InputError(f"There is no executor {executor!r}.", f"Choose {' or '.join(EXECUTORS)}.")
+    flags = BuildFlags(env, debug_info, keywords.get("allow_no_kernels", False), executor)
     return Builds(keywords.pop("build", False), flags)
 
 

@@ -7,23 +7,31 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from cuwheel.projects.reference import Reference
 
+EXECUTORS = ("local", "slurm")
+
 
 @dataclass(frozen=True)
 class BuildFlags:
     env: Mapping[str, str] = field(default_factory=dict)
     debug_info: bool = False
     no_kernels: bool = False
+    executor: str = field(default="local", compare=False, repr=False)
+    """Where the compilers run, which makes no difference to the wheel."""
 
     @property
     def words(self) -> list[str]:
         """The same as arguments of `cuwheel build`."""
         variables = [f"--build-env={name}={value}" for name, value in sorted(self.env.items())]
-        return [*variables, *["--debug-info"] * self.debug_info]
+        return [
+            *variables,
+            *["--debug-info"] * self.debug_info,
+            *[f"--executor={self.executor}"] * (self.executor != "local"),
+        ]
 
     def over(self, earlier: "Reference | None") -> "BuildFlags":
         """These flags, with those of an earlier build that they do not contradict."""
         both = earlier and self.applied_to(earlier)
-        return BuildFlags(both.variables, both.debug_info, both.no_kernels) if both else self
+        return BuildFlags(both.variables, both.debug_info, both.no_kernels, self.executor) if both else self
 
     def applied_to(self, reference: "Reference") -> "Reference":
         variables = sorted({**reference.variables, **self.env}.items())

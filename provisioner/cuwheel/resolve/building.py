@@ -110,7 +110,9 @@ def _build(name: str, check: Check, loader: WheelLoader) -> Goal:
     assert loader.builder
     goal, old = check.goal, check.unbuilt[name]
     others = [entry.candidate for entry in check.chosen.values() if not entry.candidate.is_unbuilt]
-    new = loader.builder.build(old, check.finder.machine, others, only_to_describe=loader.only_to_judge)
+    new = loader.builder.build(
+        old, check.finder.machine, others, only_to_describe=loader.only_to_judge, executor=goal.flags.executor
+    )
     check.finder.session.checkouts.learn(old, new)
     for project in (
         (old.reference,) if old.reference.is_by_name else (line.project for line in goal.lines_on(name))

@@ -39,7 +39,13 @@ class SourceBuilder(Protocol):
         """Raise now if something is not installed that one of these builds will need."""
 
     def build(
-        self, checkout: "Checkout", machine: Machine, beside: Sequence[Candidate], *, only_to_describe: bool
+        self,
+        checkout: "Checkout",
+        machine: Machine,
+        beside: Sequence[Candidate],
+        *,
+        only_to_describe: bool,
+        executor: str,
     ) -> "Checkout":
         """Leave its wheel in the cache, and return it with what that says. `beside` are the plan's wheels."""
 
