@@ -8,7 +8,6 @@ usual cache and are fetched before any timing; the compile caches start empty.
 
 import argparse
 import os
-import resource
 import subprocess
 import sys
 import tempfile
@@ -34,15 +33,21 @@ class Cost(NamedTuple):
     cpu: float
     wall: float
     last_line: str
+    peak_bytes: int
+    """Of the largest process."""
 
 
 def measure(title: str, command: list[str], env: dict[str, str]) -> Cost:
-    def cpu() -> float:
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    before, started = cpu(), time.monotonic()
-    said = subprocess.run(command, env=env, check=True, stdout=subprocess.PIPE, text=True).stdout
-    cost = Cost(cpu() - before, time.monotonic() - started, said.strip().rpartition("\n")[2])
+    started = time.monotonic()
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as child:
+        assert child.stdout
+        said = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode:
+        sys.exit(f"{title} ended with {child.returncode}:\n{said}")
+    last_line = said.strip().rpartition("\n")[2]
+    cost = Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - started, last_line, usage.ru_maxrss << 10)
     print(f"{title}: {cost.cpu:.1f} CPU s, {cost.wall:.1f} s ({cost.last_line})", flush=True)
     return cost
 
@@ -55,7 +60,7 @@ def cuwheel_build(title: str, directory: Path, arguments: list[str]) -> Cost:
     return measure(title, command, {**os.environ, "CUWHEEL_CACHE_DIR": str(directory)})
 
 
-def pip_wheel(target: Target) -> Cost:
+def pip_wheel(target: Target, out: Path | None = None) -> Cost:
     """The same compilers, headers and flags, called directly."""
     chain, jobs = ensure_toolchain(target, show_progress), job_count(target.recipe.build.memory_per_job)
     gcc, gxx = (chain.programs / f"{chain.triplet}-{name}" for name in ("gcc", "g++"))
@@ -65,7 +70,7 @@ def pip_wheel(target: Target) -> Cost:
         env |= {"CC": str(gcc), "CXX": str(gxx), "PYTORCH_NVCC": str(chain.programs / "nvcc")}
         env |= {"LDSHARED": f"{gcc} -shared", "LDCXXSHARED": f"{gxx} -shared"}
         pip = [sys.executable, "-m", "pip", "--python", str(chain.python), "wheel", "--no-build-isolation"]
-        return measure("pip wheel", [*pip, "--no-deps", "-w", str(root.path), str(root.source)], env)
+        return measure("pip wheel", [*pip, "--no-deps", "-w", str(out or root.path), str(root.source)], env)
 
 
 def main() -> int:

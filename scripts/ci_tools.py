@@ -1,7 +1,7 @@
-"""Install the programs that the tests of the workflows, the picker and the examples need, on Debian.
+"""Install the programs that the tests need beyond Python's packages, on Debian.
 
-Chromium and Node.js come from the system's packages. actionlint and ShellCheck, which actionlint runs on each
-`run:` step, come from conda-forge and are linked beside this Python, where the tests look first.
+Chromium, Node.js and Slurm come from the system's packages. actionlint and ShellCheck, which actionlint runs
+on each `run:` step, come from conda-forge and are linked beside this Python, where the tests look first.
 """
 
 import asyncio
@@ -54,9 +54,11 @@ def main() -> None:
         apt_install("chromium", "fonts-dejavu-core")
     if not find("node"):
         apt_install("nodejs")
+    if not find("sbatch"):
+        apt_install("slurmctld", "slurmd", "slurm-client", "munge")
     if missing := [name for name in LINTERS if not find(name)]:
         install_linters(missing)
-    for names in (BROWSERS, ["node"], *([name] for name in LINTERS)):
+    for names in (BROWSERS, ["node"], ["sbatch"], *([name] for name in LINTERS)):
         print(find(*names) or sys.exit(f"{names[0]} is still missing."))
 
 

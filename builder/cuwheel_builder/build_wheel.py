@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -37,6 +38,8 @@ from cuwheel_builder.finish.steps import finish
 from cuwheel_builder.gate.check import gate
 from cuwheel_builder.gate.rules import units_by_fatbin
 from cuwheel_builder.launcher.config import LauncherConfig, read_units
+from cuwheel_builder.launcher.pruning.indexing import STORE, load_index
+from cuwheel_builder.launcher.pruning.stubs import TORCH
 from cuwheel_builder.recipe.targets import Target, needed_targets
 from cuwheel_builder.removed.table import removed_apis
 from cuwheel_builder.source.prepare import prepare_source
@@ -63,6 +66,7 @@ def build_wheel(target: Target, options: BuildOptions, listener: Listener) -> Bu
         )
         try:
             listener(Progress("note", "checking the toolchain"))
+            _index_headers_meanwhile(root)
             check_toolchain(root, supervisor)
             _note_unseen_variables(runner)
             found = discover(runner, is_all=options.plan)
@@ -88,6 +92,17 @@ def build_wheel(target: Target, options: BuildOptions, listener: Listener) -> Bu
                 options.on_failure(failure, root.path, runner.variables())
             raise
         return report
+
+
+def _index_headers_meanwhile(root: BuildDir) -> None:
+    """The first unit would do it, and all would wait. Until then, only one core is in use."""
+
+    def index() -> None:
+        with suppress(OSError):
+            load_index((root.path / TORCH).resolve(), build_cache("ccache") / STORE)
+
+    if root.toolchain.target.prunes_headers:
+        threading.Thread(target=index, daemon=True).start()
 
 
 def _note_unseen_variables(runner: BackendRunner) -> None:

@@ -8,7 +8,6 @@ import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -60,7 +59,7 @@ def compile_cached(job: Compile, *, cache_only: bool = False) -> tuple[ProcessRe
     note = Path(ccache["CCACHE_DIR"], "restored", f"{name}.json")
     earlier = _recall(note, job.offered)
     if any(earlier) or cache_only:
-        ended = _through_ccache(job, _flags(job, earlier), cache_only=True)
+        ended = _attempt(job, earlier, cache_only=True)
         if cache_only or not ended.status:
             return ended, earlier
     ended, needs = _find_needs(job)
@@ -70,29 +69,36 @@ def compile_cached(job: Compile, *, cache_only: bool = False) -> tuple[ProcessRe
 
 
 def _find_needs(job: Compile) -> tuple[ProcessResult, Needs]:
-    were_pruned = []
-
-    def attempt(restored: Sequence[Restoration], full_headers: bool = False) -> ProcessResult:
-        flags = _flags(job, Needs(restored, full_headers))
-        were_pruned.append(flags != job.arguments(restored))
-        return _through_ccache(job, flags)
-
-    first, restored = restore.attempt_until_restored(attempt, job.offered)
-    if not first.status or first.is_out_of_memory or not were_pruned[-1]:
+    first, restored = restore.attempt_until_restored(lambda apis: _attempt(job, Needs(apis)), job.offered)
+    if not first.status or first.is_out_of_memory or not _pruned(job, restored):
         return first, Needs(restored)
-    ended, restored = restore.attempt_until_restored(partial(attempt, full_headers=True), job.offered)
+    ended, restored = restore.attempt_until_restored(
+        lambda apis: _attempt(job, Needs(apis, True)), job.offered
+    )
     return ended._replace(cpu_seconds=first.cpu_seconds + ended.cpu_seconds), Needs(restored, True)
 
 
-def _flags(job: Compile, needs: Needs) -> list[str]:
-    call = job.call
-    flags = restore.with_restored(call.tool, job.flags, needs.restored)
-    if call.config.prunes_headers and not needs.full_headers:
-        from .pruning.stubs import with_stubs  # Late, since most calls of the launcher are no compiles.
+def _attempt(job: Compile, needs: Needs, cache_only: bool = False) -> ProcessResult:
+    flags, pruned = job.arguments(needs.restored), _pruned(job, needs.restored)
+    variables = dict(_CACHE_ONLY if cache_only else {})
+    if needs.full_headers:
+        # Only an object that was made because these very stubs failed may stand for that.
+        check = short_hash(job.call.config.ccache_variables["CCACHE_COMPILERCHECK"], *pruned)
+        variables["CCACHE_COMPILERCHECK"] = f"string:{check}"
+    return _through_ccache(job, flags if needs.full_headers else pruned or flags, variables)
 
-        store = Path(call.config.ccache_variables["CCACHE_DIR"], "headers")
-        flags = with_stubs(call.root, job.source, flags, store) or flags
-    return render(call.tool, flags)
+
+def _pruned(job: Compile, restored: Sequence[Restoration]) -> list[str]:
+    """The flags with the stubs for torch's headers. Empty if the unit is not pruned."""
+    call = job.call
+    if not call.config.prunes_headers:
+        return []
+    from .pruning.indexing import STORE  # Late, since most calls of the launcher are no compiles.
+    from .pruning.stubs import with_stubs
+
+    store = Path(call.config.ccache_variables["CCACHE_DIR"], STORE)
+    flags = restore.with_restored(call.tool, job.flags, restored)
+    return render(call.tool, with_stubs(call.root, job.source, flags, store) or [])
 
 
 def _recall(note: Path, offered: Sequence[Restoration]) -> Needs:
@@ -111,7 +117,7 @@ def _remember(note: Path, needs: Needs) -> None:
             note.unlink(missing_ok=True)
 
 
-def _through_ccache(job: Compile, flags: Sequence[str], cache_only: bool = False) -> ProcessResult:
+def _through_ccache(job: Compile, flags: Sequence[str], variables: dict[str, str]) -> ProcessResult:
     call, stem = job.call, job.stem
     tool = call.config.tools[call.tool]
     # ccache notices changes in nvcc's host-only code only in depend mode, and that needs -MD.
@@ -123,7 +129,7 @@ def _through_ccache(job: Compile, flags: Sequence[str], cache_only: bool = False
     defines = short_hash(*(each for each in flags if each.startswith(("-D", "-U"))))
     env = call.config.for_ccache(call.variables, statistics)
     env |= {"PWD": str(call.root), stages.UNIT: stem, stages.DEFINES: defines}
-    env |= _CACHE_ONLY if cache_only else {}
+    env |= variables
     limit = call.config.longest_command
     if call.tool == "nvcc" and limit and len(subprocess.list2cmdline(command)) > limit:
         # ccache would expand an -optf on the command line. This one it only hashes.

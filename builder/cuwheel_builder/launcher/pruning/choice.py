@@ -15,7 +15,7 @@ _CALLED = re.compile(r"(\w+)\s*[(<]")
 
 
 class UnreadableError(Exception):
-    """A macro names one of the unit's headers, so not all of its code can be seen."""
+    """A macro or #include_next names one of the unit's headers, so not all of its code can be seen."""
 
 
 @dataclass
@@ -44,7 +44,7 @@ def read_mentions(files: Iterable[Path], directories: Sequence[Path], top: Path,
         if any(_qualifies_a_parameter(rest) for name, rest in text.directives if name == "define"):
             is_loose = True
         mentions.called.update(_CALLED.findall(code))
-        for directive in (directive for directive in text.directives if directive.name == "include"):
+        for directive in (directive for directive in text.directives if directive.name.startswith("include")):
             if (name := directive.included) is None:
                 raise UnreadableError
             beside = [file.parent] if directive.rest[0] == '"' else []

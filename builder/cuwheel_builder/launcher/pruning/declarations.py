@@ -157,7 +157,7 @@ def _class(
 
 
 def _values(namespace: tuple[str, ...], head: str, about: tuple[str, ...]) -> Iterator[Declaration]:
-    """A variable, a typedef, or the enumerators' head, where the enum has no name."""
+    """A variable or a typedef. One that is qualified or specialised belongs to another declaration."""
     declared = re.sub(r"\[.*", "", re.split(r"=", head)[0], flags=re.DOTALL).rstrip()
     if declared.endswith(">") or re.search(r"::\s*\w+$", declared):
         yield Declaration("unnamed", namespace, "", about)

@@ -21,6 +21,9 @@ from .index import API, Index, Row, enough_of
 from .text import IDENTIFIER, Directive, read_text, uses_in
 from .unnamed import Header, completions, conditions
 
+STORE = "headers"
+"""The directory of the compile cache that keeps the indexes."""
+
 _UMBRELLAS = ("torch/extension.h", "torch/torch.h", "torch/script.h")
 _TORCHS_OWN = ("ATen", "c10", "caffe2", "torch")
 _ALWAYS_OPEN = {"at", "c10", "torch", "std"}
@@ -70,6 +73,9 @@ def make_index(top: Path) -> Index:
             index.needs[header.number] += enough_of(
                 [row for row in rows if row[1] != "overload"], header.number
             )
+        # A macro that it tests may come from a header that it does not include itself.
+        tested = (row for name in header.tested for row in index.declared.get(name, ()))
+        index.needs[header.number] += (other for other, kind, _ in tested if kind == "macro")
         index.needs[header.number] = sorted(set(index.needs[header.number]) - {header.number})
     index.conditional, index.completing = conditions(index, headers), completions(index, headers)
     return index
@@ -130,7 +136,14 @@ class _Reader:
             declared = []
             index.doubtful.append(number)
         tested = " ".join(rest for name, rest in text.directives if name in _CONDITIONS)
-        return Header(number, [*macros, *declared], text.code, uses_in(f"{text.code} {tested}"), dict(bodies))
+        return Header(
+            number,
+            [*macros, *declared],
+            text.code,
+            uses_in(f"{text.code} {tested}"),
+            set(IDENTIFIER.findall(tested)) - dict(bodies).keys(),
+            dict(bodies),
+        )
 
     def _skeleton(self, number: int, path: str, directives: list[Directive]) -> Iterator[int | str]:
         for directive in _unwrapped(directives):
@@ -219,6 +232,8 @@ def _declared(headers: list[Header]) -> dict[str, list[Row]]:
                 rows[name][header.number, kind, " ".join(namespace)] = None
 
     def marked(row: Row, others: Iterable[Row]) -> Row:
+        if row[1] == "repeat" and any(other[1] == "function" for other in others):
+            return row[0], "alias", row[2]  # Each may bring other overloads.
         is_shared = row[1] == "function" and any(other[1:] == row[1:] and other != row for other in others)
         return (row[0], "overload", row[2]) if is_shared else row
 

@@ -30,6 +30,8 @@ class Header:
     declared: list[Declaration]
     code: str = ""
     uses: set[str] = field(default_factory=set)
+    tested: set[str] = field(default_factory=set)
+    """The names in its #if lines, less its own macros."""
     macros: dict[str, str] = field(default_factory=dict)
     """The definition of each macro, after its name."""
     library: str | None = None
