@@ -37,6 +37,7 @@ SelectTypeParameters=CR_CPU_Memory
 SlurmdParameters=config_overrides
 SchedulerParameters=sched_interval=1,batch_sched_delay=0
 SlurmdTimeout=6
+ReturnToService=2
 MailProg=/bin/true
 StateSaveLocation={home}/state
 SlurmctldPidFile={home}/controller.pid
@@ -85,17 +86,21 @@ class Cluster:
                 sys.exit(f"The node {name} did not come up:\n{(self.home / 'log').read_text()}")
             time.sleep(0.2)
 
+    def processes_on(self, name: str) -> list[psutil.Process]:
+        """Those of the jobs that a node of this cluster has started."""
+        ours = self.variables | {"SLURMD_NODENAME": name}
+        found = psutil.process_iter(["environ"], ad_value={})
+        return [process for process in found if ours.items() <= (process.info["environ"] or {}).items()]
+
     def kill_node(self, name: str) -> None:
         """As if its power failed: its daemon, and the jobs that it has started."""
         self.nodes[name].kill()
-        ours = self.variables | {"SLURMD_NODENAME": name}
-        for process in psutil.process_iter():
+        for process in self.processes_on(name):
             with suppress(psutil.Error):
-                if ours.items() <= process.environ().items():
-                    steps = [parent for parent in process.parents() if parent.name() == "slurmstepd"]
-                    for member in (*steps, process, *process.children(recursive=True)):
-                        with suppress(psutil.Error):
-                            member.kill()
+                steps = [parent for parent in process.parents() if parent.name() == "slurmstepd"]
+                for member in (*steps, *process.children(recursive=True), process):
+                    with suppress(psutil.Error):
+                        member.kill()
 
 
 @contextmanager

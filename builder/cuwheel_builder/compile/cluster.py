@@ -31,6 +31,7 @@ CORES = 64
 _CORES_OF_A_TASK = 4
 """Small tasks fit between other people's jobs."""
 _TRIES = 3
+_UNANSWERED = 20
 _POLL_SECONDS = 0.5
 _QUEUE_SECONDS = (1, 15)
 """The queue is read less and less often, to spare the controller."""
@@ -71,10 +72,12 @@ class _Cluster:
     jobs: slurm.Jobs
     cores: int
     node: slurm.Node
-    tasks: dict[str, list[str]] = field(default_factory=dict)
-    """The keys of the units of each task that has not ended, by its id."""
+    tasks: dict[str, tuple[list[str], int]] = field(default_factory=dict)
+    """Each task that has not ended, by its id: the keys of its units, and the memory that each was given."""
     failures: Counter[str] = field(default_factory=Counter)
     """How often each unit's task has ended with no unit finished."""
+    unanswered: int = 0
+    """How many times in a row the queue could not be read."""
     memory_per_job: int = 0
 
     @property
@@ -105,15 +108,12 @@ class _Cluster:
 
     def _submit(self, units: Sequence[Unit], cores: int) -> None:
         room = self.node.memory // self.memory_per_job if self.node.memory else _CORES_OF_A_TASK
-        cores = min(cores, len(units))
-        each = max(1, min(_CORES_OF_A_TASK, self.node.cores, room, cores))
+        each = max(1, min(_CORES_OF_A_TASK, self.node.cores, room, cores, len(units)))
         memory = self.node.memory and min(each * self.memory_per_job, self.node.memory)
         seconds = likely_unit_seconds(self.runner.root.toolchain.target, units)
-        shares = balanced_shares(
-            seconds, max(1, cores // each) if cores < len(units) else math.ceil(cores / each)
-        )
+        shares = balanced_shares(seconds, min(cores // each, math.ceil(len(units) / each)))
         ids = self.jobs.submit(self._script(shares, each), len(shares), slurm.Node(each, memory))
-        self.tasks |= dict(zip(ids, shares, strict=True))
+        self.tasks |= {task: (keys, self.memory_per_job) for task, keys in zip(ids, shares, strict=True)}
         what = f"{counted(len(shares), 'shard')} of {counted(each, 'core')}"
         self._say(f"Slurm job {ids[0].partition('_')[0]} compiles {counted(len(units), 'unit')} in {what}")
 
@@ -133,11 +133,11 @@ class _Cluster:
         try:
             statuses = self.jobs.statuses()
         except BuildError as failure:
-            self.failures["squeue"] += 1
-            if self.failures["squeue"] > _TRIES * _TRIES:
+            self.unanswered += 1
+            if self.unanswered > _UNANSWERED:
                 raise
             return f"no answer ({failure.message.splitlines()[-1].strip()})"
-        del self.failures["squeue"]
+        self.unanswered = 0
         alive = {task: status for task, status in statuses.items() if status.is_alive and task in self.tasks}
         for task in sorted(self.tasks.keys() - alive.keys()):
             self._after(task, statuses.get(task, slurm.Status("LOST", "its node")))
@@ -148,14 +148,15 @@ class _Cluster:
         return ", ".join(f"{count} {state}" for state, count in sorted(counts.items()))
 
     def _after(self, task: str, status: slurm.Status) -> None:
-        keys = self.tasks.pop(task)
+        keys, memory_per_job = self.tasks.pop(task)
+        for directory in (self.runner.root.path / "obj", self.logs):
+            directory.touch()  # NFS then lists it anew.
         if not (left := [unit for unit in self._unfinished() if unit.key in keys]):
             return
         self._require_visible(task, status)
         is_starved = status.state == "OUT_OF_MEMORY" or any(unit.outcome == "out-of-memory" for unit in left)
-        self.memory_per_job = max(
-            self.memory_per_job, self._first_memory * 2 ** (1 + self.failures[left[0].key]) * is_starved
-        )
+        if is_starved:
+            self.memory_per_job = max(self.memory_per_job, 2 * memory_per_job)
         self.failures.update(unit.key for unit in left if len(left) == len(keys) or is_starved)
         ended = f"Shard {task} ended on {status.place} ({'out of memory' if is_starved else status.state})"
         if max(self.failures[unit.key] for unit in left) >= _TRIES:
@@ -169,12 +170,8 @@ class _Cluster:
         )
         self._submit(left, _CORES_OF_A_TASK)
 
-    @property
-    def _first_memory(self) -> int:
-        return self.runner.root.toolchain.target.recipe.build.memory_per_job
-
     def _require_visible(self, task: str, status: slurm.Status) -> None:
-        names = {path.name for path in self.logs.iterdir()}  # Listing makes NFS look again.
+        names = {path.name for path in self.logs.iterdir()}
         if status.state == "FAILED" and f"{task}.log" not in names:
             raise InputError(
                 f"The node {status.place} cannot see or write the cache, {cache_dir()}.",

@@ -14,7 +14,7 @@ from cuwheel.core.process import run
 
 _COMMANDS = ("sbatch", "squeue", "sinfo", "scancel")
 _SETTINGS = "Set SBATCH_PARTITION, SBATCH_ACCOUNT, SBATCH_QOS or SBATCH_TIMELIMIT as your cluster asks."
-_ALIVE = ("PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "RESIZING", "SIGNALING")
+_ALIVE = ("PENDING", "CONFIGURING", "RUNNING", "COMPLETING", "SUSPENDED", "RESIZING", "SIGNALING")
 _SECONDS_TO_ANSWER = 120
 # `read` returns when the pipe closes, which it also does if this process is killed.
 _CANCEL_AT_THE_END = 'read _; exec scancel --name="$0" --user="$1"'

@@ -58,11 +58,19 @@ def serve(call: Call, arguments: Sequence[str], lending: Lending) -> int:
 def _completed(call: Call) -> Call:
     """Take out another host compiler and the host's C library. With no architecture, add the GPU's."""
     args = [arg for arg in call.args if arg.flag != "-ccbin" and not rewrite.searches_the_host(arg)]
+    args = [_with_our_toolkit(arg, call.root) for arg in args]
     by_variable = any(re.search("arch|code", os.environ.get(name, "")) for name in _NVCC_VARIABLES)
     is_decided = call.has(*rewrite.ARCH_FLAGS) or by_variable or call.stops_before_objects
     if call.tool == "nvcc" and _inputs(call) and not is_decided:
         args += map(Argument, os.environ.get(GENCODE, "").split())
     return replace(call, args=args)
+
+
+def _with_our_toolkit(arg: Argument, root: Path) -> Argument:
+    """Makefiles name /usr/local/cuda, which is missing or is of another version than this nvcc."""
+    if arg.flag not in ("-I", "-isystem", "-L"):
+        return arg
+    return Argument(arg.flag, re.sub(r"^/usr/local/cuda(?=/)", lambda _: str(root / "cuda"), str(arg.value)))
 
 
 def _inputs(call: Call) -> list[Argument]:

@@ -102,7 +102,7 @@ def _plan(root: LentDir) -> LauncherConfig:
         return replace(plan, aliases=aliases, ccache_variables=ccache, lending=Lending())
     return replace(
         plan,
-        aliases=aliases | {"/usr/local/cuda": "cuda"},
+        aliases=aliases,
         ccache_variables=ccache,
         first_on_path=str(root.path / "bin"),
         lending=_lending(root),

@@ -11,6 +11,7 @@ from cuwheel.projects.archives import unpack_sdist
 from cuwheel.projects.cache import digest
 from cuwheel.projects.downloads import fetch_file
 from cuwheel.projects.files import NATIVE_SUFFIXES, Listing, list_files
+from cuwheel.projects.reference import is_project_directory
 from cuwheel_builder.recipe.model import Recipe, SourceSpec
 from cuwheel_builder.source.package_index import fetch_sdist
 
@@ -35,7 +36,7 @@ def prepare_source(recipe: Recipe, into: Path) -> None:
     for patch in patch_files(recipe):
         git.apply_patch(patch, into)
     project = inside(into, source.subdirectory or ".")
-    if not any((project / name).is_file() for name in ("pyproject.toml", "setup.py")):
+    if not is_project_directory(project):
         raise BuildError(
             f"The source has no pyproject.toml or setup.py in {source.subdirectory or 'its top directory'}.",
             "Set source.subdirectory to the directory that has one.",

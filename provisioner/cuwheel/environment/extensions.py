@@ -50,7 +50,7 @@ class Extension:
     @cached_property
     def compiles_at_first_use(self) -> bool:
         """Whether it has CUDA sources for torch in the place of kernels."""
-        if self.wheel.own_fatbins:
+        if self.wheel.own_fatbins or any(library.uses_torch for library in self.wheel.libraries):
             return False
         has_sources = _requires_torch(self.package) and read_record(
             self.package.directory, holding=(b".cu,",)

@@ -74,6 +74,7 @@ class Compilers:
 
 
 def _is_lent() -> bool:
+    """Whether this process has the variables of `cuwheel run`."""
     return "CUWHEEL_GENCODE" in os.environ
 
 

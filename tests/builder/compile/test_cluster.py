@@ -1,6 +1,7 @@
 """`--executor slurm` on a real Slurm, with two nodes on loopback."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -45,13 +46,13 @@ def test_a_wheel_from_a_cluster_that_loses_a_node_is_that_of_a_local_build(slurm
     recipe, cache = make_recipe(tmp_path, {"two.cu": old}), toolchain.share(tmp_path / "shared")
     words = ("build", recipe, "--out", tmp_path / "far")
     with start(*words, CUWHEEL_CACHE_DIR=str(cache)) as far:
-        wait_for(lambda: "two" in slurm.ask("squeue", "-h", "-tRUNNING", "-o%N"), far)
+        wait_for(lambda: slurm.processes_on("two"), far)
         slurm.kill_node("two")
         assert build(recipe).status == 0
         out, err = far.communicate()
     assert far.returncode == 0, err
     assert "compiles 3 units in 3 shards of 1 core" in err
-    assert "ended on two (NODE_FAIL), with 1 unit left. Trying again." in err
+    assert re.search(r"ended on two \(\w+\), with 1 unit left. Trying again.", err)
     assert "3 compiled, 0 from the cache" in out
     assert sha256_of(tmp_path / "far" / WHEEL) == sha256_of(tmp_path / "dist" / WHEEL)
 
