@@ -160,7 +160,7 @@ class Trial:
             "link /nologo /DLL module.obj kernel.obj cudart_static.lib /OUT:plain.pyd",
             "python check.py",
         ]
-        (work / "steps.bat").write_text("".join(f"{step} || exit /b 1\n" for step in steps))
+        (work / "steps.bat").write_text("".join(f"{step}\nif errorlevel 1 exit /b 1\n" for step in steps))
         self.call(self.python, "tests/windows/lend.py", "--python", "C:\\env", "C:\\lent\\steps.bat")
         require(
             "kernel.cu" in (work / "kernel.d").read_text(), "a script under `run` compiles and imports a .pyd"

@@ -91,8 +91,9 @@ def test_each_yaml_example_is_read_by_cuwheel():
 
 
 def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
+    pages = (page for page in PAGES if page.name != "running.md")  # The tests of `run` have its example.
     (code,) = (
-        block for page in PAGES for language, block in blocks_in(page.read_text()) if language == "python"
+        block for page in pages for language, block in blocks_in(page.read_text()) if language == "python"
     )
     monkeypatch.chdir(tmp_path)
     write_manifest(tmp_path / "pipeline.yaml", [pure_wheel(tmp_path)], ["."])

@@ -22,9 +22,7 @@ from cuwheel.core.errors import InputError
 from cuwheel.core.process import child_process
 from cuwheel_builder.lend.loan import Loan, read_host, target_of
 
-EXAMPLE = (
-    'cuwheel run -- python train.py\n  cuwheel run -- bash setup.sh\n  eval "$(cuwheel run --print-env)"'
-)
+EXAMPLE = "cuwheel run -- python train.py\n  cuwheel run -- bash setup.sh\n  cuwheel run --print-env"
 
 _LENT = re.compile(r"nvcc|cl|link|g?cc|[gc]\+\+|ninja|c?make|ctest|ptxas|ar|as|ld|nm|objdump|readelf|strip")
 """The commands that may be missing until the toolchain is there."""

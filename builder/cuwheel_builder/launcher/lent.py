@@ -38,10 +38,10 @@ def serve(call: Call, arguments: Sequence[str], lending: Lending) -> int:
     if os.environ.get(_FULL_HEADERS):
         call = replace(call, config=replace(call.config, prunes_headers=False))
     call = _completed(call)
+    if call.tool == "link":  # Its response files stay, without which the line may be too long for Windows.
+        return call.run_in_place([*arguments, *(lending.link_last if arguments else ())])
     if call.is_probe or not call.sources or _needs_its_directory(call):
-        return (
-            _run_in_place(call, lending) if call.tool not in ("cl", "link") else call.run_in_place(arguments)
-        )
+        return call.run_in_place(arguments) if call.tool == "cl" else _run_in_place(call, lending)
     if call.stops_at_objects:
         statuses = (_compile(call, source, call.object_of(source), lending) for source in call.sources)
         return next(filter(None, statuses), 0)

@@ -55,6 +55,11 @@ class LentDir(BuildDir):
         return [path for path in found if not path.name[2:].isdigit() or path.name == f"cu{major}"]
 
     @property
+    def windows_libraries(self) -> list[Path]:
+        """The directories of import libraries. A portable Python has none of its own."""
+        return [self.cuda_libraries, self.path / "py/libs"]
+
+    @property
     def header_packages(self) -> list[Path]:
         toolkit, *fetched = super().header_packages
         return [toolkit, *self.own_packages, *fetched]
@@ -99,7 +104,8 @@ def _plan(root: LentDir) -> LauncherConfig:
     aliases = {str(path): "site" for path in (root.site, root.site.resolve())}
     aliases[str(root.interpreter.paths["include"])] = "python"
     if root.toolchain.target.windows:
-        return replace(plan, aliases=aliases, ccache_variables=ccache, lending=Lending())
+        libraries = [f"/LIBPATH:{directory}" for directory in root.windows_libraries]
+        return replace(plan, aliases=aliases, ccache_variables=ccache, lending=Lending(link_last=libraries))
     return replace(
         plan,
         aliases=aliases,
@@ -143,7 +149,7 @@ def _settings(root: LentDir) -> dict[str, object]:
         variables |= {name: value for name, value in chain.msvc.variables.items() if name != "PATH"}
         for name, ours in (
             ("INCLUDE", [root.cuda_home / "include", root.path / "python"]),
-            ("LIB", [root.cuda_libraries, root.path / "py/libs"]),
+            ("LIB", root.windows_libraries),
         ):
             variables[name] = ";".join([variables.get(name, "").rstrip(";"), *map(str, ours)]).lstrip(";")
         of_windows = system_variables()["PATH"].split(";")

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -37,7 +38,9 @@ def wait_for(condition, build):
 def start(*words, **variables):
     command = [sys.executable, "-m", "cuwheel", *words, "--executor", "slurm"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen(command, env=os.environ | variables, **pipes)
+    # A shell makes what it starts in the background ignore Ctrl-C.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.Popen(command, env=os.environ | variables, preexec_fn=heed, **pipes)
 
 
 @pytest.mark.toolchain
@@ -75,6 +78,7 @@ def test_jobs_end_with_the_command_and_a_cache_out_of_sight_is_named(
         ) as far:
             wait_for(lambda: "closed lab 3G" in slurm.ask("squeue", "-h", "-o%P %a %m"), far)
             far.send_signal(number)
+            far.wait(60)
         deadline = time.monotonic() + 30
         while slurm.ask("squeue", "-h"):
             assert time.monotonic() < deadline
