@@ -11,7 +11,7 @@ targets:
   - {platform: linux_x86_64, python: [3.12], torch: 2.11.0, cuda: 13.0}
 build:
   prune_headers: true
-  memory_per_job: 2 GiB
+  memory_per_job: 2.4 GiB
   network: false
   requires: ["setuptools<82", psutil]  # setup.py imports pkg_resources
   env: {FORCE_CUDA: "1"}

@@ -79,7 +79,7 @@ def test_ninja_and_make_see_the_real_headers_and_errors_name_the_real_files(shel
 def test_debug_information_and_kept_files_are_where_they_were_asked_for(shell, tmp_path):
     write_files(tmp_path, {"main.cpp": MAIN, "sub/value.h": "#define VALUE 1\n", "b.S": "", "b.c": "int b;"})
     shell("g++ -g -Isub -c main.cpp && g++ -save-temps -Isub -c main.cpp -o kept.o && gcc -c b.S")
-    assert bytes(tmp_path) + b"\0" in (tmp_path / "main.o").read_bytes()
+    assert str(tmp_path / "main.cpp") in shell("readelf --debug-dump=info main.o").out
     assert all((tmp_path / name).exists() for name in ("kept.ii", "b.o"))
     assert "missing.c" in shell("gcc b.c missing.c", check=False).err
     assert shell("gcc -v && g++ --version && echo X | gcc -DX=4 -E -P -").out.endswith("4")
