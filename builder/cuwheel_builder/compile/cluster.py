@@ -142,7 +142,7 @@ class _Cluster:
         for task in sorted(self.tasks.keys() - alive.keys()):
             self._after(task, statuses.get(task, slurm.Status("LOST", "its node")))
         counts = Counter(
-            f"waiting ({status.place})" if status.state == "PENDING" else "running"
+            f"waiting ({status.place})".removesuffix(" (None)") if status.state == "PENDING" else "running"
             for status in alive.values()
         )
         return ", ".join(f"{count} {state}" for state, count in sorted(counts.items()))

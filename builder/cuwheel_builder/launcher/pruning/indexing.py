@@ -67,15 +67,20 @@ def make_index(top: Path) -> Index:
         name for found in directives if _ALWAYS_OPEN.issuperset(found.namespace) for name in found.about
     )
     index.open_namespaces = sorted(_ALWAYS_OPEN.union(opened))
+    macros: dict[str, list[int]] = defaultdict(list)
+    for header in headers:
+        for found in (found for found in header.declared if found.kind == "macro"):
+            macros[found.name].append(header.number)
     for header in headers:
         for rows in index.declarations_for(header.uses, header.sees):
             # Which of these overloads it calls depends on the classes that are there. See `conditions`.
             index.needs[header.number] += enough_of(
                 [row for row in rows if row[1] != "overload"], header.number
             )
-        # A macro that it tests may come from a header that it does not include itself.
-        tested = (row for name in header.tested for row in index.declared.get(name, ()))
-        index.needs[header.number] += (other for other, kind, _ in tested if kind == "macro")
+        # A macro may come from a header that it does not include itself.
+        for name in header.tested | (header.uses & macros.keys()) - header.macros.keys():
+            if name in header.tested or not any(map(header.sees, macros[name])):
+                index.needs[header.number] += macros.get(name, ())
         index.needs[header.number] = sorted(set(index.needs[header.number]) - {header.number})
     index.conditional, index.completing = conditions(index, headers), completions(index, headers)
     return index
