@@ -8,6 +8,7 @@ usual cache and are fetched before any timing; the compile caches start empty.
 
 import argparse
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,7 @@ from cuwheel_builder.cli.build import show_progress
 from cuwheel_builder.compile.directory import build_directory
 from cuwheel_builder.compile.jobs import job_count
 from cuwheel_builder.compile.settings import configure, recipe_variables
+from cuwheel_builder.launcher.config import read_units
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import Target, select_targets, this_platform
 from cuwheel_builder.source.prepare import prepare_source
@@ -69,8 +71,14 @@ def pip_wheel(target: Target, out: Path | None = None) -> Cost:
         env = configure(root, jobs) | recipe_variables(root, jobs)
         env |= {"CC": str(gcc), "CXX": str(gxx), "PYTORCH_NVCC": str(chain.programs / "nvcc")}
         env |= {"LDSHARED": f"{gcc} -shared", "LDCXXSHARED": f"{gxx} -shared"}
+        # Without ninja, torch calls CUDA_HOME's nvcc, which is the launcher.
+        real = shlex.join([str(chain.programs / "nvcc"), f"-I{root.cuda_home / 'include'}"])
+        (root.cuda_home / "bin/nvcc").write_text(f'#!/bin/sh\nexec {real} "$@"\n')
         pip = [sys.executable, "-m", "pip", "--python", str(chain.python), "wheel", "--no-build-isolation"]
-        return measure("pip wheel", [*pip, "--no-deps", "-w", str(out or root.path), str(root.source)], env)
+        cost = measure("pip wheel", [*pip, "--no-deps", "-w", str(out or root.path), str(root.source)], env)
+        if read_units(root.path):
+            sys.exit("pip's build went through the launcher, so it is no baseline.")
+        return cost
 
 
 def main() -> int:

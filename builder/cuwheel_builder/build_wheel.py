@@ -99,7 +99,7 @@ def _index_headers_meanwhile(root: BuildDir) -> None:
 
     def index() -> None:
         with suppress(OSError):
-            load_index((root.path / TORCH).resolve(), build_cache("ccache") / STORE)
+            load_index(root.path / TORCH, build_cache("ccache") / STORE)
 
     if root.toolchain.target.prunes_headers:
         threading.Thread(target=index, daemon=True).start()

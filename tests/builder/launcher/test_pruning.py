@@ -148,11 +148,18 @@ def test_a_unit_without_torch_or_with_a_hidden_include_is_left_alone(root, unit)
     assert pruned(root, unit) is None
 
 
-def test_a_file_as_windows_saves_it_gives_the_same_stubs(root):
+def test_a_unit_with_a_header_in_utf_16_is_left_alone(root):
+    write_files(root, {"src/wide.h": ""})
+    (root / "src/wide.h").write_text("int a = torch::zeros();", "utf-16")
+    assert pruned(root, '#include <torch/extension.h>\n#include "wide.h"') is None
+
+
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_a_file_as_an_editor_saves_it_gives_the_same_stubs(root, ending):
     unit = "#include <torch/extension.h>\n#define A \\\n torch::zeros() /* torch::nn::Module */\nint a = A;\n"
     expected = pruned(root, unit)
     (root / "src/unit.cpp").write_bytes(
-        b"\xef\xbb\xbf" + unit.replace("\n", "\r\n").encode() + b"// \xe9\r\n"
+        b"\xef\xbb\xbf" + unit.replace("\n", ending).encode() + b"// \xe9\r\n"
     )
     assert with_stubs(root, "src/unit.cpp", FLAGS, root / "store") == expected
 

@@ -15,7 +15,7 @@ _CALLED = re.compile(r"(\w+)\s*[(<]")
 
 
 class UnreadableError(Exception):
-    """A macro or #include_next names one of the unit's headers, so not all of its code can be seen."""
+    """Not all of a unit's code can be seen: a macro or #include_next names a header, or one is in UTF-16."""
 
 
 @dataclass
@@ -38,7 +38,8 @@ def read_mentions(files: Iterable[Path], directories: Sequence[Path], top: Path,
     is_loose = False
     seen = set(map(os.path.realpath, waiting))
     for file in waiting:
-        text = read_text(file)
+        if "\0" in (text := read_text(file)).code:
+            raise UnreadableError
         code = "\n".join([text.code, *(rest for name, rest in text.directives if name != "include")])
         mentions.names |= uses_in(code)
         if any(_qualifies_a_parameter(rest) for name, rest in text.directives if name == "define"):

@@ -5,8 +5,8 @@ That takes seconds, so the index is kept beside the compile cache for as long as
 
 from __future__ import annotations
 
+import hashlib
 import json
-import os
 import posixpath
 from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -32,8 +32,8 @@ _CONDITIONS = ("if", "ifdef", "ifndef", "elif", "else", "endif")
 
 def load_index(top: Path, store: Path) -> Index:
     """`top` is torch's include directory."""
-    own = [file.read_text("utf-8") for file in sorted(Path(__file__).parent.glob("*.py"))]
-    file = store / f"{short_hash(os.path.realpath(top), *own)}.json"
+    inputs = [*sorted(Path(__file__).parent.glob("*.py")), *top.parent.glob("version.py")]
+    file = store / f"{short_hash(*(file.read_text('utf-8') for file in inputs))}.json"
     if index := _stored(file, top):
         return index
     store.mkdir(parents=True, exist_ok=True)
@@ -52,8 +52,11 @@ def _stored(file: Path, top: Path) -> Index | None:
 
 
 def _stamp(top: Path, paths: Iterable[str]) -> str:
-    statuses = (os.stat(f"{top}/{path}") for path in paths)  # noqa: PTH116 (four times as fast)
-    return short_hash(*(f"{status.st_size} {status.st_mtime_ns}" for status in statuses))
+    """By contents, so that every environment with this torch has the same."""
+    digest = hashlib.sha256()
+    for path in paths:
+        digest.update((top / path).read_bytes() + b"\0")
+    return digest.hexdigest()
 
 
 def make_index(top: Path) -> Index:

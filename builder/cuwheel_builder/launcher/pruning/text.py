@@ -44,7 +44,8 @@ class Text(NamedTuple):
 
 
 def read_text(file: Path) -> Text:
-    text = os.fsdecode(file.read_bytes().removeprefix(b"\xef\xbb\xbf")).replace("\r", "").replace("\\\n", " ")
+    text = os.fsdecode(file.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\\\n", " ")
     text = _COMMENT_OR_LITERAL.sub(lambda match: match[1] or (" " if match[0][0] == "/" else '""'), text)
     directives = [Directive(name, rest.strip()) for name, rest in _DIRECTIVE.findall(text)]
     between = _DIRECTIVE.split(text)[::3]
