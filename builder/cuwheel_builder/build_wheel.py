@@ -17,6 +17,7 @@ from cuwheel.core.progress import Listener, Progress
 from cuwheel.projects.cache import build_cache
 from cuwheel.projects.metadata import Project
 from cuwheel.projects.roots import usual_short_root
+from cuwheel_builder.compile.ahead import compile_ahead
 from cuwheel_builder.compile.backends import native
 from cuwheel_builder.compile.cluster import compile_on_cluster
 from cuwheel_builder.compile.container import cibuildwheel, require_cibuildwheel
@@ -127,7 +128,9 @@ def _compile_and_finish(runner: BackendRunner, names: list[str], options: BuildO
         runner.compile_share(options.shard.share(names))
     else:
         if options.on_cluster:
-            runner = replace(runner, elsewhere=compile_on_cluster(runner, options.jobs))
+            runner = replace(runner, ahead=compile_on_cluster(runner, options.jobs))
+        elif not options.in_container:
+            runner = replace(runner, ahead=compile_ahead(runner))
         raw = runner.compile_wheel(names)
     for warning in understated_memory(target.recipe, runner.units()):
         listener(Progress("warning", warning))

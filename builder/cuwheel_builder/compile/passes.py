@@ -27,8 +27,8 @@ class BackendRunner:
     on_done: Callable[[Unit], None] = lambda unit: None
     pretend_gpu: bool = False
     reuse_ptx: bool = False
-    elsewhere: Sequence[Unit] = ()
-    """The units that a cluster has compiled for this build."""
+    ahead: Sequence[Unit] = ()
+    """The units that were compiled for this build before its final pass, here or on a cluster."""
 
     def list_units(self) -> Path:
         """Run the pass in which all units get placeholders, and return the wheel that is made of them."""
@@ -45,7 +45,7 @@ class BackendRunner:
     def compile_wheel(self, names: Sequence[str]) -> Path:
         self._run_within_memory(None, len(names))
         taken = {unit.key for unit in self.done() if unit.outcome == "cached"}
-        for unit in (unit for unit in self.elsewhere if unit.key in taken):
+        for unit in (unit for unit in self.ahead if unit.key in taken):
             unit.write(self.root.path)
         return self._raw_wheel()
 
@@ -68,7 +68,7 @@ class BackendRunner:
 
     def watcher(self, total: int) -> Callable[[], None]:
         """Return a function that reports the units which have ended since it was last called."""
-        shown = {unit.key for unit in self.elsewhere}
+        shown = {unit.key for unit in self.ahead}
 
         def watch() -> None:
             for unit in self.done():
@@ -94,7 +94,7 @@ class BackendRunner:
 
     def _run_within_memory(self, only: Sequence[str] | None, total: int) -> None:
         doing = f"compiling {counted(total, 'unit')}, {self.jobs} at a time"
-        self.listener(Progress("note", "linking here" if self.elsewhere else doing))
+        self.listener(Progress("note", "linking" if len(self.ahead) >= total > 0 else doing))
         try:
             self._run(only, total)
         except BuildError as failure:

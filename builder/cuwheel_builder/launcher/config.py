@@ -133,6 +133,8 @@ class Unit:
     """The names of the removed APIs that it was given."""
     dropped: Sequence[str] = ()
     """The flags for debug information that the source gave, and the launcher left out."""
+    has_depfile: bool = False
+    """Whether its call asks for a dependency file, as those of ninja do and those of setuptools do not."""
     needed_full_headers: bool = False
     """Whether it failed with torch's pruned headers."""
 

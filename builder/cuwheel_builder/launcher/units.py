@@ -29,7 +29,7 @@ def compile_unit(call: Call, source: str, output: Path) -> int:
     key = short_hash(call.tool, relative, *render(call.tool, flags))
     is_cuda = call.tool == "nvcc" and (source.endswith(".cu") or value_of(call.args, "-x") == "cu")
     dropped = rewrite.dropped_debug_flags(call.args, call.config)
-    unit = Unit(name, key, "skipped", probe, is_cuda=is_cuda, dropped=dropped)
+    unit = Unit(name, key, "skipped", probe, is_cuda=is_cuda, dropped=dropped, has_depfile=call.has("-MF"))
     # A build system's own probe must get the true answer.
     job = Compile(call, relative, flags, key, () if probe else call.config.restorations)
     if depfile := value_of(call.args, "-MF"):

@@ -57,14 +57,16 @@ def test_the_manuals_recipe(build, tmp_path):
 
 @pytest.mark.toolchain
 @pytest.mark.index
-def test_for_an_environment_whose_setup_py_asks_for_a_gpu(build, tmp_path):
+def test_for_an_environment_whose_setup_py_asks_for_a_gpu_and_has_no_ninja(build, tmp_path):
     environment = ensure_toolchain(
         Target(load_recipe("gsplat"), "linux_x86_64", "3.12", "2.11.0", "13.0"), Mock()
     )
     asks = "import torch\nassert torch.cuda.is_available() and torch.cuda.get_device_capability() == (9, 0)\n"
-    write_files(tmp_path / "source", FILES | {"setup.py": asks + FILES["setup.py"]})
-    result = build(tmp_path / "source", "--for", environment.environment, "--arch", "9.0")
+    serial = FILES["setup.py"].replace(": BuildExtension}", ": BuildExtension.with_options(use_ninja=False)}")
+    write_files(tmp_path / "source", FILES | {"setup.py": asks + serial})
+    result = build(tmp_path / "source", "--for", environment.environment, "--arch", "9.0", "--jobs", "2")
     assert result.status == 0, result.err
+    assert ("  linking\n" in result.err, "2 compiled, 0 from the cache" in result.out) == (True, True)
     (entry,) = load_manifest(tmp_path / "dist").wheels
     assert entry.file.startswith("cu130-torch2.11/my_kernels-0.1.0+cu130torch2.11-cp312")
     with zipfile.ZipFile(tmp_path / "dist" / entry.file) as wheel:
