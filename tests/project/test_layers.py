@@ -80,6 +80,13 @@ def test_the_launcher_needs_only_the_standard_library():
     assert packages_in("builder/cuwheel_builder/launcher") == set()
 
 
+def test_the_launcher_can_be_read_by_python_3_9():
+    """That evaluates an annotation like `str | None`, and fails, unless told not to."""
+    for file in ROOT.glob("builder/cuwheel_builder/launcher/**/[!_]*.py"):
+        ast.parse(file.read_bytes(), feature_version=(3, 9))
+        assert "__future__.annotations" in imports_of(file), file
+
+
 def test_the_builder_knows_no_package_by_name():
     """Outside the examples of its commands."""
     names = [file.stem for file in ROOT.glob("recipes/*.yaml")]

@@ -1,5 +1,7 @@
 """Tell a compile from a link and a probe, and carry it out."""
 
+from __future__ import annotations
+
 import os
 import shutil
 import subprocess

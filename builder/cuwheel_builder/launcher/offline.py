@@ -3,6 +3,8 @@
 This keeps a build from fetching something unpinned by mistake. It is no sandbox. Linux only.
 """
 
+from __future__ import annotations
+
 import ctypes
 import errno
 import os

@@ -4,6 +4,8 @@ A compile runs in the build directory and names every file by a path relative to
 by Python, directory or shard, and no object holds such a path.
 """
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Sequence

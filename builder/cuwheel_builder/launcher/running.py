@@ -1,5 +1,7 @@
 """Run a compiler in one of the build's job slots, and measure it."""
 
+from __future__ import annotations
+
 import os
 import re
 import subprocess
