@@ -21,7 +21,7 @@ from cuwheel_builder.toolchain.layout import python_in
 from cuwheel_builder.toolchain.locks import layers, read_lock
 
 TEST_TOOLS = ("hypothesis", "jsonschema", "pytest", "trustme")
-LONGEST = ("fit", "resolve", "sources", "sync", "wheel")
+LONGEST = ("fit", "operations", "resolve", "sources", "sync", "wheel")
 
 
 def make_environment(version: str, directory: Path) -> Path:
