@@ -60,9 +60,11 @@ _FOR_USERS = {
     },
 }
 _FOR_BUILDERS = {
-    "To compile": {
-        "build": "build a recipe or any CUDA source into gated wheels",
+    "To compile at run time": {
         "run": "run a command with the compilers that match its environment's torch",
+    },
+    "To build wheels": {
+        "build": "build a recipe or any CUDA source into gated wheels",
         "new": "draft a recipe from a source",
         "bump": "move a recipe to another release",
         "test": "run recipes' smoke tests on this GPU",
