@@ -100,7 +100,7 @@ def test_the_calls_that_torch_makes_reach_the_compilers_rewritten(install_studio
     chain = Toolchain(target, *directories, {"compilers": {}}, msvc.activate("12.8"))
     with build_directory(chain) as root:
         write_files(root.path, {"src/a.cu": "", "src/b.cpp": "", "tools/take_notes.py": TAKE_NOTES})
-        env = configure(root, 2) | {"NOTES": str(tmp_path / "notes")}
+        env = configure(root, 2) | {"NOTES": str(tmp_path / "notes"), "PYTHONPATH": str(root.path / "tools")}
         includes = f'"-I{chain.site}\\torch\\include" "-I{chain.python_home}\\include"'
         calls = [
             f"nvcc --generate-dependencies-with-compile --dependency-output a.d -Xcompiler /MD {includes}"
