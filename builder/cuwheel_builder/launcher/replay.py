@@ -45,10 +45,9 @@ def replay(root: Path, config: LauncherConfig, arguments: Sequence[str]) -> int:
 
 def _one(root: Path, config: LauncherConfig, place: Path, key: str, cache_only: bool) -> int:
     saved = json.loads((root / "obj" / f"{key}.call").read_bytes())
-    call = Call(saved["tool"], [], config, Paths(config, place, place))
-    job = Compile(
-        call, saved["source"], [Argument(*flag) for flag in saved["flags"]], key, config.restorations
-    )
+    flags = [Argument(*flag) for flag in saved["flags"]]
+    call = Call(saved["tool"], flags, config, Paths(config, place, place))
+    job = Compile(call, saved["source"], flags, key, config.restorations)
     ended, needs = compile_cached(job, cache_only=cache_only)
     if not (cache_only and ended.status):
         finished(job, Unit(**saved["unit"]), ended, needs).write(root)
