@@ -73,7 +73,7 @@ class _Cluster:
     cores: int
     node: slurm.Node
     tasks: dict[str, tuple[list[str], int]] = field(default_factory=dict)
-    """Each task that has not ended, by its id: the keys of its units, and the memory that each was given."""
+    """The Slurm tasks that wait or run, by id. Each has its units' keys and the memory of one unit."""
     failures: Counter[str] = field(default_factory=Counter)
     """How often each unit's task has ended with no unit finished."""
     unanswered: int = 0

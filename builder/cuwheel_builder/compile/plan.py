@@ -18,7 +18,7 @@ CONTAINER_SOURCE = "/project"
 
 _HEADERS = re.compile(r"\.(h|hh|hpp|hxx|cuh|inl|inc|ipp|tcc)$|^[^.]*$")
 _LONGEST_FOR_CCACHE = 7000
-"""Its limit is 8,192 characters, with the compiler's whole path and a few flags of its own."""
+"""ccache's command line on Windows holds 8,192 characters, with the compiler's path and its own flags."""
 _RELATIVE_HEADERS = ["-no-canonical-prefixes", "-fno-canonical-system-headers"]
 
 

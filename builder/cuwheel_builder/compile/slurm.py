@@ -29,7 +29,7 @@ class Node(NamedTuple):
 class Status(NamedTuple):
     state: str
     place: str
-    """Its node, or why it waits."""
+    """The node that runs the task, or Slurm's reason why the task still waits."""
 
     @property
     def is_alive(self) -> bool:

@@ -49,7 +49,7 @@ def build_settings(origin: Origin) -> Iterator[Guess]:
     scan, with_torch = origin.scan, needs_torch(origin)
     if with_torch:
         yield Guess("prune_headers", True, "It takes less than half the time, and gives the same kernels.")
-        yield Guess("memory_per_job", "2 GiB", "A unit with torch's pruned headers peaks near 1.6 GB.")
+        yield Guess("memory_per_job", "2 GiB", "A unit with torch's pruned headers peaks near 1.5 GB.")
     yield Guess("network", False, "So that it takes nothing unpinned. See source.downloads if it must fetch.")
     yield _env(origin)
     requires, recipes = _build_requirements(origin, with_torch)

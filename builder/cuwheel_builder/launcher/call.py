@@ -48,7 +48,7 @@ class Call:
 
     @property
     def is_probe(self) -> bool:
-        """Whether it asks about the compiler. The build system reads the answers, so they must be real.
+        """Whether the call only asks about the compiler. The build system needs the real answer.
 
         Some name a source that does not exist, as in `nvcc .c -Xcompiler --version`.
         """

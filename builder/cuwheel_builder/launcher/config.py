@@ -136,7 +136,7 @@ class Unit:
     has_depfile: bool = False
     """Whether its call asks for a dependency file, as those of ninja do and those of setuptools do not."""
     needed_full_headers: bool = False
-    """Whether it failed with torch's pruned headers."""
+    """Whether the unit failed to compile with torch's pruned headers, and so got the full ones."""
 
     def object(self, root: Path) -> Path:
         return root / "obj" / f"{self.key}.o"

@@ -27,7 +27,7 @@ class Mentions:
     included: set[int] = field(default_factory=set)
     """The indexed headers that they include."""
     found_beside: set[int] = field(default_factory=set)
-    """Those of them that are found by a relative path, so that no stub can stand in."""
+    """The included headers that are found by a relative path, so that no stub can stand in for them."""
 
 
 def read_mentions(files: Iterable[Path], directories: Sequence[Path], top: Path, index: Index) -> Mentions:
@@ -84,7 +84,10 @@ def reachable(index: Index, starts: Iterable[int]) -> set[int]:
 
 
 def needed_headers(index: Index, mentions: Mentions) -> set[int]:
-    """Those that declare what the unit names, what these need, and all that can change their meaning."""
+    """The headers to keep: each that declares a name that the unit uses, or that is needed with one.
+
+    Any header that can change what those names mean is kept too.
+    """
     present = reachable(index, mentions.included)
     tested = {line for header in present for line in index.skeletons[header] if isinstance(line, str)}
     names = mentions.names | uses_in(" ".join(line for line in tested if not line.startswith("#include")))

@@ -53,7 +53,10 @@ def declarations(code: str) -> list[Declaration]:
 
 @cache
 def macro_declarations(definition: str) -> list[Declaration]:
-    """Those in a macro's body, less all that its parameters name. `definition` follows its name."""
+    """The declarations in a macro's body, less those that its parameters name.
+
+    `definition` is the text after the macro's name in its #define.
+    """
     parameters = re.match(r"\(.*?\)", definition)
     own = set(IDENTIFIER.findall(parameters[0])) if parameters else set()
     try:

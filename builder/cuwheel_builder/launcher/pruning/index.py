@@ -24,7 +24,7 @@ class Index:
 
     paths: list[str] = field(default_factory=list)
     skeletons: list[list[int | str]] = field(default_factory=list)
-    """Each header's #if lines and includes, in order. A number is an indexed header."""
+    """For each header, its #if lines and includes in order. A number includes that header of `paths`."""
     needs: list[list[int]] = field(default_factory=list)
     """The headers that each must have with it."""
     doubtful: list[int] = field(default_factory=list)
@@ -38,7 +38,7 @@ class Index:
     completing: dict[str, list[tuple[int, int]]] = field(default_factory=dict)
     """For an overloaded name: a header that gives it an incomplete class as a parameter, and that class's."""
     open_namespaces: list[str] = field(default_factory=list)
-    """Those whose names are found although no code names the namespace."""
+    """The namespaces whose members the compiler can find in code that never names the namespace."""
 
     def with_macros(self, uses: Iterable[str]) -> set[str]:
         """Add the uses in the macros among these, and in theirs."""
