@@ -97,10 +97,10 @@ def _pin_all(args: argparse.Namespace) -> None:
 def _pin_sources(args: argparse.Namespace) -> None:
     from cuwheel.fit.format import gpu_summary
     from cuwheel.operations.pin import pin
-    from cuwheel.operations.pin_finder import Lookup
+    from cuwheel.operations.pin_finder import NameSearch
     from cuwheel.wheel.label import Label
 
-    lookup = Lookup(functools.cache(lambda: _machines(args)), search_options(args))
+    lookup = NameSearch(functools.cache(lambda: _machines(args)), search_options(args))
     with progress_display() as listener:
         pinnings = pin(
             args.manifest,

@@ -8,7 +8,9 @@ from cuwheel.environment.distributions import Distribution
 from cuwheel.environment.record import RecordEntry, is_unchanged
 
 
-class Conflict(NamedTuple):
+class LibraryConflict(NamedTuple):
+    """Distributions that have different libraries at one path."""
+
     names: tuple[str, ...]
     path: Path
     """The first of the files that they share."""
@@ -16,7 +18,7 @@ class Conflict(NamedTuple):
     """Those of `names` whose copy of some file is not the one on disk."""
 
 
-def find_conflicts(packages: Iterable[Distribution]) -> list[Conflict]:
+def find_conflicts(packages: Iterable[Distribution]) -> list[LibraryConflict]:
     """A file with the same contents in each is no conflict."""
     claims: dict[Path, dict[str, RecordEntry]] = {}
     for package in packages:
@@ -28,7 +30,7 @@ def find_conflicts(packages: Iterable[Distribution]) -> list[Conflict]:
         if len(entries) > 1 and (len(digests) > 1 or "" in digests):
             shared.setdefault(tuple(sorted(entries)), []).append(entries)
     return [
-        Conflict(names, files[0][names[0]].path, frozenset().union(*map(_overwritten, files)))
+        LibraryConflict(names, files[0][names[0]].path, frozenset().union(*map(_overwritten, files)))
         for names, files in shared.items()
     ]
 

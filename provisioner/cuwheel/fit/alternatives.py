@@ -88,7 +88,7 @@ def _for_python(family: _Family, machine: Machine) -> list[Library]:
 
 
 def _for_torch(family: _Family, machine: Machine) -> list[Library]:
-    """With none for this torch, the package does without, unless its kernels are there."""
+    """Pick a family's libraries for this torch. With no match, keep the nearest only if it has kernels."""
     wanted = _torch(machine) or max(family)
     nearest = family[_nearest(family, wanted)]
     return nearest if wanted in family or any(library.fatbins for library in nearest) else []

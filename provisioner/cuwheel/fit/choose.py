@@ -36,7 +36,7 @@ class Choice:
 
     @property
     def relevant(self) -> tuple[Verdict, ...]:
-        """Those worth showing. Another platform's are not, unless there are no others."""
+        """The verdicts worth showing: not those for another platform, unless there are no others."""
         return tuple(verdict for verdict in self.ranked if not _is_foreign(verdict)) or self.ranked
 
     @property

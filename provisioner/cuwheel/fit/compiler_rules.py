@@ -11,14 +11,14 @@ from cuwheel.variants import releases
 
 
 def cuda_compiler_problem(compilers: Compilers, machine: Machine) -> Problem | None:
-    """For a package with CUDA sources, which torch compiles with nvcc, a C++ compiler and ninja."""
+    """Say what torch lacks to compile a package's CUDA sources: nvcc, a C++ compiler or ninja."""
     needed = {"nvcc": compilers.nvcc, "a C++ compiler": compilers.cxx, "ninja": compilers.ninja}
     causes = [*_missing(needed, compilers), *_mismatches(compilers, machine)]
     return _problem(text("compiles-cuda"), causes, machine)
 
 
 def triton_problem(files: Collection[str], compilers: Compilers, machine: Machine) -> Problem | None:
-    """For Triton, which compiles a C module to launch each kernel. Its build for Windows has a compiler."""
+    """Say what Triton lacks to compile its C launchers. Its build for Windows brings a compiler."""
     if not any(file.endswith("/nvidia/driver.c") for file in files) or not machine.torch_cuda_major:
         return None
     has_own = any(file.endswith("/tcc.exe") for file in files)

@@ -43,7 +43,7 @@ class RuleContext:
 
     @cached_property
     def libraries(self) -> tuple[Library, ...]:
-        """Those that this machine would load."""
+        """The wheel's libraries that this machine would load."""
         if self.only is None:
             return loaded_libraries(self.wheel, self.machine)
         return tuple({library.path: library for part in self.only for library in part.libraries}.values())
@@ -65,7 +65,7 @@ class RuleContext:
 
     @cached_property
     def unmet(self) -> list[Dependency]:
-        """Its requirements, at any depth, that are not met and could be."""
+        """The wheel's requirements, at any depth, that are not met and could be."""
         if self.whole:
             return self.whole.unmet
         return self.machine.loader.packages.obtainable(self.wheel) if self.machine.loader else []
@@ -133,7 +133,7 @@ class RuleContext:
 
     @cached_property
     def requirements(self) -> tuple[Requirement, ...]:
-        """Those that apply to this machine without any extra."""
+        """The wheel's requirements that apply to this machine without any extra."""
         parsed = (
             _applying(line, self.machine.python, self._platform) if ";" in line else _applying(line, None, "")
             for line in self.wheel.requirements

@@ -101,7 +101,7 @@ def broken_driver(cause: str) -> Problem:
 
 
 def _may_run_on_jetson(context: RuleContext, gpu: Arch) -> bool:
-    """Whether it has cubins that this Jetson takes with a newer driver, and may take with its own."""
+    """Whether the wheel has cubins that this Jetson runs with a newer driver, and may with its own."""
     newer = Machine(driver_cuda="99.0", ptx_jit=context.machine.ptx_jit)
     return releases.is_embedded(gpu) and any(route(code, gpu, newer) for code in context.own_code)
 
@@ -132,7 +132,7 @@ def _some_code(context: RuleContext, gpu: Arch) -> Problem:
 
 
 def _driver_needs(context: RuleContext) -> Iterator[tuple[str, Text, advice.Remedies]]:
-    """Each CUDA level that it asks of the driver, what asks for it, and any other way out."""
+    """Yield each CUDA version that the wheel needs of the driver, with the reason and other remedies."""
     if context.cuda_major:
         yield f"{context.cuda_major}.0", text("built-with", major=context.cuda_major), ()
     if any(code.compression == "zstd" for code in context.own_code):

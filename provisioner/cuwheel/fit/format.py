@@ -66,7 +66,7 @@ def machine_text(machine: Machine) -> str:
 
 
 def headline(verdict: Verdict) -> str:
-    """It does not say that a wheel runs unless it is known to load."""
+    """Return a verdict's first line, which says that a wheel runs only if it is known to load."""
     meaning = _MEANINGS[verdict.level]
     is_in_doubt = any(problem.code == "library-missing" for problem in verdict.warnings)
     if is_in_doubt or any(gap.key in _MAY_NOT_LOAD for gap in verdict.gaps):

@@ -123,7 +123,7 @@ def _without_optional_failures(context: RuleContext) -> tuple[RuleContext, list[
 
 
 def _warnings(failures: dict[str, Problem]) -> list[Problem]:
-    """One for each cause, since a package may have dozens of plugins that lack one library."""
+    """Make one warning for each cause, since dozens of plugins may lack the same library."""
     causes: dict[object, list[str]] = {}
     for path, problem in failures.items():
         causes.setdefault((problem.code, problem.missing[:1]), []).append(path)
@@ -143,7 +143,7 @@ def _refusals(findings: Sequence[Finding]) -> list[Problem]:
 
 
 def worst(levels: Collection[Level]) -> Level:
-    """Of a wheel that serves at least one of the GPUs."""
+    """Return the worst level among the GPUs, for a wheel that serves at least one of them."""
     if "no" in levels or "partial" in levels:
         return "partial"
     return "jit" if "jit" in levels else "native" if levels else "ok"

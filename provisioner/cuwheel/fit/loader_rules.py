@@ -137,7 +137,10 @@ def _undefined(context: RuleContext, undefined: Sequence[Wanted]) -> Finding:
 
 
 def _off_path(context: RuleContext) -> Iterator[Finding]:
-    """Such a library fails a module for certain only in a package with no code that could load it first."""
+    """Report a library that is installed where the loader does not look.
+
+    That refuses the wheel only if the package has no code that could load the library first.
+    """
     if not (sources := context.wheel.sources):
         return
     for root, load in context.loads.items():

@@ -77,7 +77,7 @@ def unused(failures: Mapping[Part, Sequence[Problem]], wheel: WheelFacts) -> lis
 def essential(
     failing: Mapping[Part, Sequence[Problem]], parts: Sequence[Part], wheel: WheelFacts
 ) -> list[Part]:
-    """Those of the failing parts that take the package's import or its GPU code with them."""
+    """Return the failing parts without which the package's import or its GPU code fails."""
     sources = wheel.sources
     own = [part for part in parts if not part.root.bundled] or list(parts)
     lost = [part for part in own if part in failing and not _is_only_tried(part, wheel)]

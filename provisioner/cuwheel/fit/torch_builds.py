@@ -18,7 +18,7 @@ from cuwheel.variants.versions import version_tuple
 
 
 def suitable(machine: Machine) -> Iterator[TorchBuild]:
-    """Those of the installed release, and then of the newer ones before the older."""
+    """Yield the builds that suit the machine: of the installed release first, then newest first."""
     return best_first(machine, known(machine))
 
 
@@ -51,7 +51,7 @@ def _known(own: TorchBuild | None, pins: tuple[str, ...]) -> tuple[TorchBuild, .
 
 
 def best_first(machine: Machine, builds: Sequence[TorchBuild]) -> Iterator[TorchBuild]:
-    """Those of `builds` that suit the machine. Their versions stay in order."""
+    """Yield the `builds` that suit the machine, keeping the order of their versions."""
     for version in dict.fromkeys(build.version for build in builds):
         yield from (
             build for build in [*of_release(machine, version), TorchBuild(version, None)] if build in builds
@@ -59,7 +59,7 @@ def best_first(machine: Machine, builds: Sequence[TorchBuild]) -> Iterator[Torch
 
 
 def of_release(machine: Machine, version: str) -> list[TorchBuild]:
-    """The package index's own comes first, and then the newest that needs nothing newer than the driver."""
+    """List a release's builds that suit the machine: the package index's, then the newest for the driver."""
     release, driver = releases.torch_release(version), version_tuple(machine.driver_cuda or "99")
     if not release or (machine.python and machine.python.rstrip("t") not in release.pythons):
         return []
@@ -107,7 +107,7 @@ def _lacks_symbols(context: RuleContext) -> bool:
 
 
 def allowed_by_wheel(context: RuleContext, cuda_major: int | None) -> list[TorchBuild]:
-    """Those that the wheel's label, requirements and string ABI allow, other than the one installed."""
+    """List the builds, other than the installed one, that the wheel's label, requirements and ABI allow."""
     machine, built_for = context.machine, context.built_for
     specifiers = [
         str(specifier).partition("+")[0]

@@ -31,7 +31,7 @@ def torch(context: RuleContext) -> Iterator[Finding]:
 
 
 def waits_for_torch(context: RuleContext) -> bool:
-    """Whether it lacks the torch that would bring its libraries, so that looking for them tells nothing."""
+    """Whether the torch that would bring the wheel's libraries is missing, so no search can find them."""
     machine = context.machine
     is_absent = machine.torch == ABSENT or (machine.torch_cuda == ABSENT and needs_torch_on_gpu(context))
     return context.uses_torch and is_absent
@@ -58,7 +58,7 @@ def other_cuda_libraries(context: RuleContext) -> dict[str, int]:
 
 
 def needs_torch_on_gpu(context: RuleContext) -> bool:
-    """Whether it is of no use unless torch itself can use the GPU."""
+    """Whether the wheel is of no use unless torch itself can use the GPU."""
     if not context.wheel.knows_binaries:
         return bool(context.wheel.torch and context.wheel.cuda)
     built_for_both = (context.torch_libraries or context.wheel.torch) and any(

@@ -110,7 +110,7 @@ class Verdict:
         return [remedy for problem in self.problems for remedy in problem.remedies]
 
     def adding(self, findings: Sequence[Problem]) -> "Verdict":
-        """With what was found outside the wheel. That comes first, as the likelier cause."""
+        """Return the verdict with problems found outside the wheel. They go first, as the likelier cause."""
         problems = (*(problem for problem in findings if problem.refuses), *self.problems)
         warnings = (*(problem for problem in findings if not problem.refuses), *self.warnings)
         return replace(self, level="no" if problems else self.level, problems=problems, warnings=warnings)

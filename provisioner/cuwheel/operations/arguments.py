@@ -36,7 +36,10 @@ def is_manifest(given: str) -> bool:
 
 
 def is_path(given: str) -> bool:
-    """Whether it must not be looked up as a name. A package's source may lie in a directory of its name."""
+    """Whether an argument is a path, and so must not be looked up as a name.
+
+    A directory that holds a Python source does not count: a clone is often named like its package.
+    """
     if os.path.isdir(given) and not _holds(given, "__init__.py", "setup.py", "pyproject.toml"):  # noqa: PTH112
         return True
     return given in _USUAL_DIRECTORIES or looks_like_path(given)

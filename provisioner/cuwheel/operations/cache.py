@@ -142,7 +142,7 @@ def _directories(part: Part) -> Iterator[tuple[Path, tuple[_Kind, ...]]]:
 
 
 def entries(part: Part) -> Iterator[Path]:
-    """Each before its lock, by which it is known."""
+    """Yield cuwheel's entries in a part of the cache, each before the lock file that identifies it."""
     for directory, kinds in _directories(part):
         for path in sorted(directory.iterdir()):
             # Another cuwheel may remove an entry meanwhile.

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cuwheel.core.formatting import and_more
 from cuwheel.documents.shipped import find_shipped
-from cuwheel.environment.claims import Conflict, find_conflicts, missing_libraries
+from cuwheel.environment.claims import LibraryConflict, find_conflicts, missing_libraries
 from cuwheel.environment.conda import conda_name
 from cuwheel.environment.editable import is_editable
 from cuwheel.environment.extensions import Extension, find_extensions
@@ -51,7 +51,7 @@ class Diagnosis:
 
     @cached_property
     def problems(self) -> list[Problem]:
-        """Those of torch and of NVIDIA's libraries."""
+        """The problems of torch and of NVIDIA's libraries."""
         if self.hidden_torch:
             return [self.hidden_torch]
         loading = next(torch_load_problems(self.machine), None)
@@ -116,12 +116,12 @@ class Diagnosis:
         return self._incomplete | self.unreadable.keys()
 
     @cached_property
-    def conflicts(self) -> Sequence[Conflict]:
+    def conflicts(self) -> Sequence[LibraryConflict]:
         found = find_conflicts(self.environment.visible.values())
         examined = (conflict for conflict in found if not self._examined.isdisjoint(conflict.names))
         return [conflict for conflict in examined if not self._is_by_design(conflict)]
 
-    def _is_by_design(self, conflict: Conflict) -> bool:
+    def _is_by_design(self, conflict: LibraryConflict) -> bool:
         """Whether the files on disk are those of a package that requires the others."""
         markers = self.environment.interpreter.markers
         for name in set(conflict.names) - conflict.overwritten:
@@ -145,7 +145,7 @@ class Diagnosis:
     def _incomplete(self) -> set[str]:
         return {name for name in self._examined if missing_libraries(self.environment.visible[name])}
 
-    def _is_loaded_by_torch(self, conflict: Conflict) -> bool:
+    def _is_loaded_by_torch(self, conflict: LibraryConflict) -> bool:
         loaded = self.machine.loader.torch.libraries.values() if self.machine.loader else ()
         return any(library.path.parent == conflict.path.parent for library in loaded)
 
@@ -204,7 +204,7 @@ class Diagnosis:
         problems = (triton_problem(package.files, self._compilers, self.machine) for package in packages)
         yield from islice(filter(None, problems), 1)
 
-    def _conflict(self, conflict: Conflict, *, refuses: bool) -> Problem:
+    def _conflict(self, conflict: LibraryConflict, *, refuses: bool) -> Problem:
         cause = text("shared-library", names=" and ".join(conflict.names), path=conflict.path)
         problem = Problem("library-conflict", cause, (Fix(text("keep-one"), self.machine),), refuses)
         lost = " and ".join(sorted(conflict.overwritten))

@@ -42,7 +42,7 @@ class Report:
 
     @property
     def machine_problems(self) -> list[Problem]:
-        """Those that no choice of extension would fix."""
+        """The problems that no choice of extension would fix."""
         broken = self.machine.driver_problem
         problems = [
             *([broken_driver(broken)] if broken else []),
@@ -125,7 +125,7 @@ class Report:
 
 
 def _without_doctor_fix(problem: Problem) -> Problem:
-    """For what the plan leaves broken, since that advice would go round in a circle."""
+    """Drop the advice to run `doctor --fix` from a problem that the repair plan leaves broken."""
     remedies = tuple(remedy for remedy in problem.remedies if not isinstance(remedy, Fix))
     return replace(problem, remedies=remedies or (text("beyond-repair"),))
 
@@ -133,7 +133,10 @@ def _without_doctor_fix(problem: Problem) -> Problem:
 def report_on_environment(
     interpreter: Interpreter, machine_file: Path | None, source_flags: tuple[str, ...] = (), *, is_used: bool
 ) -> Report:
-    """With `is_used`, the environment is about to be run or changed, so its own Python and torch count."""
+    """Judge the packages that an interpreter has installed.
+
+    With `is_used` they are about to be run or changed, so a machine file gives only the GPUs and driver.
+    """
     environment = Environment(interpreter)
     if machine_file and is_used:
         machine = with_driver(read_environment(environment), described_driver(machine_file)())

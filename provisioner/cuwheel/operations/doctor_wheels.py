@@ -77,7 +77,7 @@ def _report_on_wheels(
     source, warnings = FileSource(wheels), []
 
     def judge(wheel: Candidate) -> Verdict:
-        """Its dependencies are downloaded only if the verdict depends on them."""
+        """Judge one wheel. Its dependencies are downloaded only if the verdict depends on them."""
         verdict = fit(wheel.facts, hopeful := _hopeful(wheel.facts, machine))
         if all(problem.missing for problem in verdict.problems) and awaits_dependencies(wheel.facts, hopeful):
             try:
@@ -100,7 +100,7 @@ def _hopeful(wheel: WheelFacts, machine: Machine, others: Iterable[str] = ()) ->
 
 
 def _with_dependencies(wheel: Candidate, machine: Machine, listener: Listener, offline: bool) -> Verdict:
-    """They stay in the cache for the install, and are unpacked outside the environment."""
+    """Judge a wheel beside its dependencies, which are downloaded and unpacked outside the environment."""
     assert machine.loader
     goal, state = (
         Goal(source=FileSource([wheel]), force=True),

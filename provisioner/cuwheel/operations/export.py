@@ -38,7 +38,7 @@ _HEADING = (
 
 
 def plan_export(request: Request, machine: Machine) -> Plan:
-    """With no manifest, it takes the wheels that cuwheel has installed for the machine's Python."""
+    """Choose the wheels to export: a manifest's, or else those that cuwheel has installed."""
     if request.manifest is None:
         source = ManifestSource(_installed_manifest(machine), request.sources)
     else:
@@ -91,7 +91,7 @@ def format_pylock(plan: Plan) -> str:
     """Write PEP 751's format. It cannot say "on the index", so the index is asked for such a wheel's URL."""
 
     def package(wheel: Candidate) -> Package:
-        url = first_url(wheel) or _url_on_index(wheel)
+        url = first_url(wheel) or _url_on_index(wheel, plan.machine)
         file = PackageWheel(
             name=wheel.facts.file, url=url, size=wheel.download.size, hashes={"sha256": wheel.sha256}
         )
@@ -102,9 +102,9 @@ def format_pylock(plan: Plan) -> str:
     return _HEADING + tomlkit.dumps(lock.to_dict())
 
 
-def _url_on_index(wheel: Candidate) -> str:
+def _url_on_index(wheel: Candidate, machine: Machine) -> str:
     try:
-        with Connection(null_listener) as connection:
+        with Connection(null_listener, pip_settings(machine.prefix)) as connection:
             place = place_on_index(wheel.download, connection)
     except SourceError as fault:
         raise all_failed(wheel.facts.file, [(Path("the package index"), fault)]) from None

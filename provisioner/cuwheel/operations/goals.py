@@ -119,7 +119,10 @@ def pipeline_goal(
 
 
 def with_requirements(goal: Goal, given: "Requirements", session: Session, *, is_manifests: bool) -> Goal:
-    """With `is_manifests`, the goal has its source already, which takes no other wheel."""
+    """Add requirements, constraints and named sources to a goal.
+
+    With `is_manifests` the goal's wheels come from a manifest, and no line may name another wheel.
+    """
     constraints = [
         *given.constraints,
         *_configured_constraints(session.settings, given.markers, offline=session.policy.offline),

@@ -10,7 +10,7 @@ from cuwheel.wheel.read import read_wheel
 
 
 def inspect_wheel(given: str | Path, listener: Listener) -> Candidate:
-    """One at a URL is downloaded into the cache, where `install` finds it."""
+    """Read a wheel's facts. A URL is downloaded into the cache, where `install` finds it."""
     place = parse_location(given) if isinstance(given, str) and is_url(given) else Path(given)
     if isinstance(place, Path):
         return Candidate.of_file(place, read_wheel(place))

@@ -58,7 +58,7 @@ class Lines:
 
 
 @dataclass(frozen=True)
-class Builds:
+class BuildOptions:
     """Whether a name with CUDA code and no fitting wheel is built, and how sources are."""
 
     by_name: bool = False
@@ -74,13 +74,13 @@ def lines_among(keywords: dict[str, Any]) -> Lines:
     return Lines(**given)
 
 
-def builds_among(keywords: dict[str, Any]) -> Builds:
+def builds_among(keywords: dict[str, Any]) -> BuildOptions:
     """Take `build`, `build_env`, `debug_info` and `executor` out of a function's keywords."""
     env, debug_info = keywords.pop("build_env", None) or {}, keywords.pop("debug_info", False)
     if (executor := keywords.pop("executor", "local")) not in EXECUTORS:
         raise InputError(f"There is no executor {executor!r}.", f"Choose {' or '.join(EXECUTORS)}.")
     flags = BuildFlags(env, debug_info, keywords.get("allow_no_kernels", False), executor)
-    return Builds(keywords.pop("build", False), flags)
+    return BuildOptions(keywords.pop("build", False), flags)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,7 +97,7 @@ class Request:
     dependencies: bool = True
     force: bool = False
     lines: Lines = field(default_factory=Lines)
-    builds: Builds = field(default_factory=Builds)
+    builds: BuildOptions = field(default_factory=BuildOptions)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,7 +120,7 @@ class SyncOptions:
     dry_run: bool
     link_mode: LinkMode | None
     lines: Lines = field(default_factory=Lines)
-    builds: Builds = field(default_factory=Builds)
+    builds: BuildOptions = field(default_factory=BuildOptions)
     relax: bool = False
 
     @property

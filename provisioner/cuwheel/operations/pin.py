@@ -12,7 +12,7 @@ from cuwheel.fetch.fetcher import Fetcher
 from cuwheel.fetch.locations import has_password
 from cuwheel.manifest.edit import read_or_create, update_manifest
 from cuwheel.manifest.model import Manifest, ManifestEntry
-from cuwheel.operations.pin_finder import FoundWheels, Lookup, WheelFinder
+from cuwheel.operations.pin_finder import FoundWheels, NameSearch, WheelFinder
 from cuwheel.wheel.label import Label
 
 
@@ -22,7 +22,7 @@ class Pinning(NamedTuple):
 
 
 def pin(
-    path: Path, given: Sequence[str], lookup: Lookup, *, repin: bool, label: Label, listener: Listener
+    path: Path, given: Sequence[str], lookup: NameSearch, *, repin: bool, label: Label, listener: Listener
 ) -> list[Pinning]:
     """Write all the entries, or none. `label` is what the user says that the wheels were built for."""
     if any(map(has_password, given)):
@@ -65,7 +65,7 @@ def _pinnings(manifest: Manifest, found: Sequence[FoundWheels], label: Label) ->
 
 
 def _keeping(new: ManifestEntry, old: ManifestEntry | None) -> ManifestEntry:
-    """What the manifest said of where the same bytes are stays true."""
+    """Return the new entry with the label and locations that the old one had for the same bytes."""
     if old is None or old.sha256 != new.sha256:
         return new
     new = new.keeping_label_of(old)

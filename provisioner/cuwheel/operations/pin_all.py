@@ -87,7 +87,7 @@ def pin_all(
 
 
 def _targets(manifest: Manifest, platforms: Sequence[str], pythons: Sequence[str]) -> list[tuple[str, str]]:
-    """Those asked for, and those whose locks are out of date."""
+    """List the platforms and Pythons to lock: those asked for, and those whose locks are out of date."""
     had, inputs = [(lock.platform, lock.python) for lock in manifest.locks], manifest.digest(with_locks=False)
     if had and not (platforms or pythons):
         return list(dict.fromkeys(had))

@@ -42,7 +42,7 @@ class FoundWheels(NamedTuple):
     """What the manifest must list among its sources for them."""
 
 
-class Lookup(NamedTuple):
+class NameSearch(NamedTuple):
     """How requirements are looked up."""
 
     machines: Callable[[], Sequence[Machine]]
@@ -55,7 +55,7 @@ class WheelFinder:
     """As it was before, at a path on this machine."""
     fetcher: Fetcher
     listener: Listener
-    lookup: Lookup
+    lookup: NameSearch
 
     def find(self, given: str) -> FoundWheels:
         if not (is_url(given) or is_path(given) or os.path.exists(given) or given.lower().endswith(".whl")):  # noqa: PTH110

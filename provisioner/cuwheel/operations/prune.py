@@ -34,7 +34,7 @@ class _Download(NamedTuple):
 
 
 def prune(*, older_than: float | None, max_size: int | None, dry_run: bool) -> Pruning:
-    """`older_than` is in seconds."""
+    """Remove downloads that are unused for `older_than` seconds, or as many as `max_size` demands."""
     with cleaning() as leased:
         if "downloads" in leased:
             raise UnchangeableError("Another cuwheel is using the downloads.", "Prune when it has finished.")

@@ -19,7 +19,7 @@ _WAITING = Progress("resolve", "")
 
 
 def describe_machine(python: str | Path | None = None) -> dict[str, Any]:
-    """This computer with the environment of `python`. Saved as JSON, it is a machine file."""
+    """Describe this computer and the environment of `python`. Saved as JSON, that is a machine file."""
     from cuwheel.machine.read import read_machine
     from cuwheel.machine.schema import dump_machine
 

@@ -20,7 +20,8 @@ from cuwheel.operations.goals import constraints_of
 from cuwheel.operations.imports import try_imports
 from cuwheel.resolve.goal import Goal
 from cuwheel.resolve.loading import WheelLoader
-from cuwheel.resolve.repair import Faults, Repair, RepairPlanner
+from cuwheel.resolve.repair import Repair
+from cuwheel.resolve.repair_planner import Faults, RepairPlanner
 from cuwheel.resolve.session import Session
 from cuwheel.resolve.state import State
 from cuwheel.sources.manifest import ManifestSource

@@ -72,7 +72,7 @@ class SearchReport:
 def search(
     given: str, machine: Machine, options: SearchOptions, listener: Listener, *, misfits: bool
 ) -> SearchReport:
-    """With `misfits`, also the wheels for this Python and platform that cannot fit."""
+    """List a package's wheels that may fit. `misfits` adds the others for this Python and platform."""
     try:
         wanted = parse_requirement(given)
     except ValueError as failure:

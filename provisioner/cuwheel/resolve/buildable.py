@@ -139,7 +139,7 @@ def likely_meant(name: str, channels: Sequence[Channel]) -> str | None:
 
 
 def _sdists(ranking: Ranking, lookup: Lookup, specifier: SpecifierSet) -> list[NamedSource]:
-    """None if the newest only reserves the name, or is far behind the wheels."""
+    """List the matching sdists, newest first: none if they only reserve the name or are far behind."""
     empty = {entry.facts.version for entry in ranking.entries if entry.facts.is_placeholder}
     smallest = _SMALLEST_EXTENSION if makers_channels(ranking.name) else 0
     sdists, releases = dict[Version, NamedSource](), set()

@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cuwheel.environment.claims import Conflict, overwritten_by
+from cuwheel.environment.claims import LibraryConflict, overwritten_by
 from cuwheel.environment.requirements import (
     Dependency,
     Package,
@@ -29,11 +28,10 @@ from cuwheel.resolve.finder import Finder
 from cuwheel.resolve.goal import Goal
 from cuwheel.resolve.kernels import extras_with_libraries
 from cuwheel.resolve.plan import Plan, PlannedWheel
+from cuwheel.resolve.shared_libraries import SharedLibraries
 from cuwheel.resolve.vintage import later_torch_problem
 from cuwheel.variants import releases
 from cuwheel.variants.versions import version_tuple
-from cuwheel.wheel.linked import is_library_name
-from cuwheel.wheel.sources import installed_path
 
 if TYPE_CHECKING:
     from cuwheel.projects.checkout import Checkout
@@ -41,6 +39,8 @@ if TYPE_CHECKING:
 
 
 class Check:
+    """The environment that one round's chosen wheels would leave, and the rules that it must keep."""
+
     def __init__(self, finder: Finder, chosen: Mapping[str, Entry]) -> None:
         self.finder, self.chosen = finder, chosen
         self.goal, self.state = finder.goal, finder.state
@@ -55,6 +55,7 @@ class Check:
         self.removed = self._to_remove(packages)
         self.packages = {name: package for name, package in packages.items() if name not in self.removed}
         self.of_torch = torch_and_its_libraries(self.packages, self.state.markers)
+        self._shared = SharedLibraries(self.state, chosen, self.packages, self.of_torch)
 
     @property
     def unjudged(self) -> set[str]:
@@ -68,7 +69,7 @@ class Check:
         return {wheel.name: wheel.checkout for wheel in wheels if wheel.checkout}
 
     def refusal_by_names(self) -> "Refusal | None":
-        """What is wrong with the choice that no download would change."""
+        """Refuse the choice for a fault that no download would change."""
         goal, finder = self.goal, self.finder
         is_unpublished = (
             not entry.candidate.file and entry.candidate.is_unpublished for entry in self.changes.values()
@@ -124,7 +125,7 @@ class Check:
         restore = {package.name for package in overwritten_by(leaving, staying) if package.install_record}
         tops = {
             top
-            for top, _ in self._overlays
+            for top, _ in self._shared.overlays
             if top not in self.changes and not self.state.obstacle_to_changing(top)
         }
         if tops := tops - set(goal.restore):
@@ -133,7 +134,7 @@ class Check:
         return replace(goal, restore={*goal.restore, *restore}) if restore - set(goal.restore) else None
 
     def refusal_by_files(self) -> "Refusal | None":
-        """What is wrong with the environment that no other wheel would change."""
+        """Refuse the choice for a fault that the wheels' files show, and that no other wheel would end."""
         for (name, owner), path, _ in self._overwriting_torch:
             cause = text("overwrites-torchs", path=path, owner=owner)
             return _misfit(name, Problem("library-conflict", cause, (text("leave-out", owner=owner),)))
@@ -168,22 +169,19 @@ class Check:
         return {} if self.goal.force else first or misfits
 
     def plan(self, warnings: Iterable[str]) -> Plan:
-        """Of two wheels that have one file, the later wins. So torch's come last."""
-        tops = {top for top, _ in self._overlays}
+        """Make the plan. Of two wheels that have one file the later wins, so torch's wheels come last."""
+        tops = {top for top, _ in self._shared.overlays}
         names = sorted(self.chosen, key=lambda name: (name in self.of_torch, name in tops))
         wheels, skipped = tuple(map(self._planned, names)), tuple(self.finder.skipped)
-        twins = tuple(
-            twin for twin in self._twins if self._overlays.isdisjoint([twin.names, twin.names[::-1]])
-        )
         return Plan(
             self.machine,
             wheels,
             self.removed,
             skipped,
-            twins,
+            self._shared.conflicts,
             tuple(dict.fromkeys(warnings)),
             self.broken,
-            self._overlays,
+            self._shared.overlays,
         )
 
     @cached_property
@@ -212,23 +210,6 @@ class Check:
             f"{name}==={self.packages[name].version}" if self.state.obstacle_to_changing(name) else name
             for name in sorted(names)
         ]
-
-    @cached_property
-    def _overlays(self) -> set[tuple[str, str]]:
-        """The pairs of a package and a dependency that share a library. The package's copy must win."""
-        new = {name for name in self.changes if name not in self.of_torch and self._libraries_of(name)}
-        users = (
-            self.packages if new & self.state.packages.keys() else self.chosen.keys() & self.packages.keys()
-        )
-        needs = find_dependencies(users if new else (), self.packages, self.state.markers)
-        return {
-            (need.by, need.name)
-            for need in needs
-            if need.met
-            and new.intersection((need.by, need.name))
-            and need.name not in (need.by, *self.of_torch)
-            if self._libraries_of(need.by) & self._libraries_of(need.name)
-        }
 
     @cached_property
     def machine(self) -> Machine:
@@ -303,41 +284,9 @@ class Check:
         needs = find_dependencies(names, self.packages, self.state.markers)
         return [need for need in needs if not (need.met or need.name in self.goal.left_out)]
 
-    @cached_property
-    def _twins(self) -> tuple[Conflict, ...]:
-        new = [name for name in self.changes if self._libraries_of(name)]
-        is_nvidias = any(map(may_belong_to_torch, new))
-        others = sorted(self.packages if is_nvidias else self.of_torch & self.packages.keys())
-        return tuple(
-            Conflict((name, other), min(shared), frozenset())
-            for name in new
-            for other in others
-            if other != name and (shared := self._libraries_of(name) & self._libraries_of(other))
-        )
-
     @property
-    def _overwriting_torch(self) -> list[Conflict]:
-        """NVIDIA's wheels for two CUDA majors can have one file."""
-        twins = () if self.goal.force else self._twins
-        return [
-            twin for twin in twins if twin.names[0] not in self.of_torch and twin.names[1] in self.of_torch
-        ]
-
-    @cached_property
-    def _libraries(self) -> dict[str, set[Path]]:
-        return {}
-
-    def _libraries_of(self, name: str) -> set[Path]:
-        if name not in self._libraries:
-            if entry := self.changes.get(name):
-                site = self.state.environment.scheme.platlib if self.state.environment else Path()
-                files = entry.candidate.unpacked.files if entry.candidate.unpacked else ()
-                self._libraries[name] = {
-                    site / installed_path(file) for file in filter(is_library_name, files)
-                }
-            else:
-                self._libraries[name] = {library.path for library in self.state.packages[name].libraries}
-        return self._libraries[name]
+    def _overwriting_torch(self) -> list[LibraryConflict]:
+        return [] if self.goal.force else self._shared.overwriting_torch
 
 
 def _without_toolchain(

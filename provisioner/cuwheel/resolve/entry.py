@@ -45,7 +45,7 @@ class Entry:
 
     @classmethod
     def of_source(cls, unbuilt: Candidate, machine: Machine, standing: Standing = Standing.NONE) -> "Entry":
-        """Of a source, which is judged only once a build has left its wheel in the cache."""
+        """Make the entry for a source. It is judged only once a build has left its wheel in the cache."""
         from cuwheel.sources.projects import with_cached_wheel
 
         wheel = with_cached_wheel(unbuilt, machine)
@@ -81,7 +81,7 @@ class Entry:
 
     @property
     def has_failed(self) -> bool:
-        """Whether its binaries have shown that it does not fit."""
+        """Whether the wheel's binaries have shown that it does not fit."""
         return self.facts.knows_binaries and not (self.fits or self.on_later_torch)
 
 

@@ -129,13 +129,13 @@ class Finder:
                     ranking.add(Entry(wheel, self.machine))
 
     def listed(self, name: str) -> Ranking:
-        """All that the trusted channels list of a package, whatever is installed or held."""
+        """Rank all the wheels that the trusted channels list of a package, whatever is installed or held."""
         ranking = Ranking(name, self.machine)
         ranking.add_listed(self.catalog.look_up(name))
         return ranking
 
     def learn(self, entry: Entry, loaded: Candidate) -> None:
-        """From now on, go by a wheel's own files and not by what its source said."""
+        """Replace what a wheel's source said of it with the facts of its downloaded files."""
         with (ranking := self.ranking(entry.facts.name)).lock:
             entry.is_loaded = True
             old = entry.candidate
@@ -204,7 +204,7 @@ class Finder:
                     ranking.learn(other, replace(other.candidate, facts=known.facts, download=known.download))
 
     def _read_ahead(self, ranking: Ranking, entry: Entry, policy: Policy) -> None:
-        """Once some releases of a package were not enough, the next ones are likely to be needed."""
+        """Start to read the next releases' metadata, once the first releases have not been enough."""
         entries = ranking.order.entries
         if (read := sum(other.is_inspected for other in entries)) > 1 and entry in entries:
             following = (other for other in entries[entries.index(entry) :] if other.candidate.listed)
@@ -228,7 +228,7 @@ class Finder:
                     entry.candidate = replace(wheel, download=download, facts=facts)
 
     def _nearest(self, ranking: Ranking, specifier: SpecifierSet, policy: Policy) -> Iterator[Entry]:
-        """For --force, which overrides neither trust nor a hash. It stays with a wheel that it has loaded."""
+        """Yield the nearest misfit, for --force. Trust and hashes still hold, and a loaded wheel is kept."""
         allowed = [entry for entry in ranking.matching(specifier) if ranking.is_allowed(entry, policy)]
         entries = [entry for entry in allowed if entry.candidate.file] or allowed
         for verdict in rank((entry.verdict for entry in entries), self.machine).ranked[:1]:

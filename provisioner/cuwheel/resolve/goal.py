@@ -10,7 +10,7 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from cuwheel.core.errors import InputError
-from cuwheel.environment.claims import Conflict
+from cuwheel.environment.claims import LibraryConflict
 from cuwheel.fit.remedies import TorchBuild
 from cuwheel.fit.system_rules import accepts_tags_of
 from cuwheel.machine.model import Machine
@@ -51,10 +51,10 @@ class Goal:
     may_build: bool = False
     """Build a package that has no wheel that fits, even if that takes nvcc."""
     to_build: Collection[str] = ()
-    """The packages that have turned out to be such."""
+    """The packages that turned out to have no such wheel, and that `may_build` lets be built."""
     flags: BuildFlags = field(default_factory=BuildFlags)
     earlier_builds: Sequence["Reference"] = ()
-    """Those of a lock or an earlier state that were found by their names. They need no new consent."""
+    """The sources that a lock or an earlier state built by name. They need no new consent."""
     loosened: Mapping[str, Version | None] | None = None
     """With --relax, the packages whose pins were dropped, each with the version to stay near."""
 
@@ -82,7 +82,7 @@ class Goal:
     """Installed packages that are known not to fit. They are neither judged nor held."""
     may_break: Collection[str] | None = None
     """The installed packages whose requirements may cease to hold. None allows it of all, as pip does."""
-    left_out: Mapping[str, Conflict] = field(default_factory=dict)
+    left_out: Mapping[str, LibraryConflict] = field(default_factory=dict)
     """Dependencies that count as met, each with the library that torch has from another package."""
 
     def requiring(self, *lines: str) -> "Goal":

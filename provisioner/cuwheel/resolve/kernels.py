@@ -30,21 +30,22 @@ _OF_A_PART = re.compile(
 
 
 def has_kernels(wheel: WheelFacts) -> bool:
-    """Whether its binaries are known to hold or call CUDA code."""
+    """Whether the wheel's binaries are known to hold or call CUDA code."""
     return any(library.uses_cuda for library in wheel.libraries)
 
 
 def lacks_kernels(wheel: WheelFacts) -> bool:
-    """Whether its binaries, or until they are read its name, show that it has none."""
+    """Whether the wheel has no kernels, by its binaries or, until they are read, by its name."""
     if wheel.knows_binaries:
         return not has_kernels(wheel)
     return wheel.is_pure or other_processor(wheel.version.local) == "cpu"
 
 
 def extras_with_libraries(wheel: WheelFacts) -> dict[str, str]:
-    """For a wheel that opens libraries, has none and requires nothing: the extra for each of its parts.
+    """Map each part of a front package to the extra that brings it.
 
-    A part is a package that is named after it, and pinned to its own version.
+    A front opens libraries, has none and requires nothing. A part is a package that is named after the front,
+    and pinned to the front's own version.
     """
     if not (wheel.sources and wheel.requirements) or wheel.libraries:
         return {}
@@ -61,7 +62,7 @@ def extras_with_libraries(wheel: WheelFacts) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class KernelEvidence:
-    """What the wheels of one package show of each other."""
+    """Tells from all the wheels of one package whether any one of them ought to have kernels."""
 
     name: str
     machine: Machine
@@ -70,7 +71,7 @@ class KernelEvidence:
     """None until the channels are searched."""
 
     def may_be_in(self, candidate: Candidate) -> bool:
-        """Whether it ranks above the wheels that have no kernels."""
+        """Whether the candidate may have kernels, and so ranks above the wheels that have none."""
         facts, channel = candidate.facts, candidate.channel
         if facts.knows_binaries or lacks_kernels(facts):
             return has_kernels(facts) or self.precedes_kernels(candidate)
@@ -114,7 +115,7 @@ class KernelEvidence:
         return self.lookup.results if self.lookup else ()
 
     def _is_for_extensions(self, channel: "Channel") -> bool:
-        """Neither the package index nor a mirror of it is."""
+        """Whether a channel is for GPU wheels, unlike the package index and its mirrors."""
         return channel.trust != "user" or bool(self.lookup and channel in self.lookup.preferred)
 
     def _has_dropped_kernels(self, pure: WheelFacts) -> bool:
@@ -180,5 +181,5 @@ class KernelEvidence:
 
 
 def _names_cuda(file: str) -> bool:
-    """By the local version alone, since a pure wheel may be called `NAME_cu12`."""
+    """Whether a file's local version names a CUDA. The name is no sign: a pure wheel may be `NAME_cu12`."""
     return "+" in file and read_directory_label(file.partition("+")[2].partition("-")[0]).cuda is not None

@@ -51,9 +51,10 @@ class SourceBuilder(Protocol):
 
 
 class WheelLoader:
-    """From its first download to the end of the `with` block, the cache is not cleaned.
+    """Downloads, verifies and reads the wheels that the resolver has chosen.
 
-    Before that it writes nothing, so an install with nothing to do needs no cache.
+    From its first download to the end of the `with` block, the cache is not cleaned. Before that it writes
+    nothing, so an install with nothing to do needs no cache.
     """
 
     def __init__(
@@ -106,7 +107,7 @@ class WheelLoader:
     def _load(
         self, candidates: Sequence[Candidate], unread: Collection[str], repairs: Collection[str]
     ) -> list[Candidate]:
-        """Each is read while the others still download. No reader outlives the call, however it ends."""
+        """Read each wheel while the others still download. No reader outlives the call, however it ends."""
         from concurrent.futures import ThreadPoolExecutor
 
         from cuwheel.fetch.fetcher import Fetcher

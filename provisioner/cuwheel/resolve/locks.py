@@ -25,7 +25,7 @@ _SHOWN = 6
 
 
 def entry_of(wheel: PlannedWheel) -> ManifestEntry:
-    """It names no URL of the package index, so that each user's own index or mirror serves it."""
+    """Make a wheel's entry in a lock. It has no URL of the package index, so that any mirror serves it."""
     candidate = wheel.candidate
     is_on_index = candidate.download.on_index or bool(
         candidate.listed and candidate.listed.channel.name == PACKAGE_INDEX
@@ -64,7 +64,7 @@ def locked_wheels(lock: Lock, source: ManifestSource, bare: Machine) -> Iterator
 
 
 def locked_torch(lock: Lock, source: ManifestSource) -> ExactTorch | None:
-    """None if the lock has no torch, or one that another tool installed."""
+    """Return the lock's wheel of torch: None if it has no torch, or one that another tool installed."""
     entries = (entry for entry in lock.wheels if entry.wheel.name == "torch")
     return next((ExactTorch(_build_of(lock), source.locked(entry)) for entry in entries), None)
 
@@ -105,7 +105,7 @@ def choose_lock(source: ManifestSource, bare: Machine) -> Lock:
     lines = [
         f"  With torch {lock.torch}, {name}: {problem.message}" for lock, name, problem in reasons[:_SHOWN]
     ]
-    _, name, problem = min(reasons, key=lambda verdict: verdict[2].code != "driver")
+    _, name, problem = min(reasons, key=lambda reason: reason[2].code != "driver")
     fix = (
         "Update the NVIDIA driver."
         if problem.code == "driver"

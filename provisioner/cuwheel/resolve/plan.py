@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from packaging.version import Version
 
 from cuwheel.core.formatting import duration_text, join_names
-from cuwheel.environment.claims import Conflict
+from cuwheel.environment.claims import LibraryConflict
 from cuwheel.environment.requirements import Dependency
 from cuwheel.fit.verdict import Verdict
 from cuwheel.machine.model import Machine
@@ -52,7 +52,7 @@ class Plan:
     """The version of each installed package that goes."""
     skipped: tuple[str, ...] = ()
     """Packages that the manifest lists only for other platforms."""
-    twins: tuple[Conflict, ...] = ()
+    twins: tuple[LibraryConflict, ...] = ()
     """The pairs of a new wheel and another package that have the same library file."""
     warnings: tuple[str, ...] = ()
     broken: tuple[Dependency, ...] = ()

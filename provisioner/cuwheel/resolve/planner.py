@@ -1,15 +1,14 @@
 """Make the plan for a goal. Every command that chooses wheels comes through `plan`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from cuwheel.core.errors import InputError
-from cuwheel.fetch.locations import hash_in, redacted
 from cuwheel.fit.context import RuleContext
 from cuwheel.resolve import building
 from cuwheel.resolve.check import Check
+from cuwheel.resolve.demands import require_demands
 from cuwheel.resolve.entry import Entry
 from cuwheel.resolve.finder import Finder
 from cuwheel.resolve.goal import Goal
@@ -21,7 +20,6 @@ from cuwheel.resolve.session import Session
 from cuwheel.resolve.state import State
 from cuwheel.resolve.warnings import warnings_of
 from cuwheel.sources.candidate import Candidate
-from cuwheel.variants.specifiers import pins_one_version
 
 
 def plan(goal: Goal, state: State, session: Session, loader: WheelLoader | None = None) -> Plan:
@@ -55,7 +53,7 @@ def _round(finder: Finder, loader: WheelLoader | None) -> Plan | Goal | None:
         return building.with_direct(goal, direct, check, finder.session)
     if refusal := check.refusal_by_names():
         return Plan(finder.machine, refusal=refusal)
-    _require_demands(goal, (entry.candidate for entry in check.changes.values()), finder.state)
+    require_demands(goal, (entry.candidate for entry in check.changes.values()), finder.state)
     return _with_files(check, loader)
 
 
@@ -139,38 +137,3 @@ def _needed_to_judge(check: Check, unloaded: Mapping[str, Entry]) -> dict[str, E
         return not (wheel.facts.is_pure or (wheel.manifest and wheel.facts.knows_binaries))
 
     return {name: entry for name, entry in unloaded.items() if is_needed(name, entry.candidate)}
-
-
-def _require_demands(goal: Goal, wheels: Iterable[Candidate], state: State) -> None:
-    """Hold new wheels to what requirements files demand of every package: hashes and URLs."""
-    unhashed = []
-    for wheel in (wheel for wheel in wheels if not (wheel.manifest or state.has_copy(wheel))):
-        lines = goal.lines_on(wheel.name)
-        places = [line.wheel for line in lines if line.wheel]
-        if url := next((line.url for line in lines if line.url), None):
-            raise InputError(
-                f"A constraint takes {wheel.name} from {redacted(url)}, which cuwheel cannot install here.",
-                "Install that first, or remove the constraint.",
-            ).about(wheel.name)
-        if len(set(places)) > 1 and any(line.wheel for line in lines if line in goal.constraints):
-            message = f"A constraint and another line name different wheels of {wheel.name}."
-            raise InputError(message, "Remove one.")
-        places += (str(line.project.archive) for line in lines if line.project and line.project.archive)
-        is_pinned = places or pins_one_version(
-            specifier for line in lines for specifier in line.requirement.specifier
-        )
-        if not (
-            is_pinned
-            and (
-                goal.hashes_of(wheel.name)
-                or any(map(hash_in, places))
-                or any(line.project and line.project.archive and line.project.sha256 for line in lines)
-            )
-        ):
-            unhashed.append(f"{wheel.name}=={wheel.facts.version}")
-    if unhashed and goal.requires_hashes:
-        raise InputError(
-            "As with pip, one --hash or --require-hashes demands a hash and == for all that is installed.\n"
-            f"These lack one or the other: {', '.join(unhashed)}",
-            "Add a line like `NAME==VERSION --hash=sha256:HEX`, or the line --no-require-hashes.",
-        )

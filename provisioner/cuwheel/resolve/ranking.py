@@ -143,11 +143,11 @@ class Ranking:
         return (lag for releases in self._releases for lag in releases.lags(entries, specifier))
 
     def matching(self, specifier: SpecifierSet) -> list[Entry]:
-        """Those of matching versions, whether they fit or not."""
+        """The entries of matching versions, whether they fit or not."""
         return [entry for tier in self.tiers(specifier, Policy()) for entry in tier]
 
     def viable(self, specifier: SpecifierSet, policy: Policy) -> Iterator[Entry]:
-        """Those that may be taken as far as is known, best first."""
+        """Yield the entries that may be taken as far as is known, best first."""
         return (
             entry for tier in self.tiers(specifier, policy) for entry in tier if self.is_viable(entry, policy)
         )
@@ -164,7 +164,7 @@ class Ranking:
         return not (is_stand_in or entry.facts.sha256 in order.failed_hashes)
 
     def is_allowed(self, entry: Entry, policy: Policy) -> bool:
-        """Whether its hash, its source and the policy allow it, whether it fits or not."""
+        """Whether the hashes, the channel's trust and the policy allow a wheel, whether it fits or not."""
         candidate = entry.candidate
         sha256 = candidate.project.sha256 if candidate.project else entry.facts.sha256
         # An unlisted hash shows after the download. That of another tool's install never does.
@@ -251,7 +251,7 @@ class _Order:
         )
 
     def _key(self, entry: Entry) -> tuple[Any, ...]:
-        """Higher is better. Where no wheel says anything of torch or CUDA, this is pip's order."""
+        """The sort key of an entry. Higher is better. Where no wheel names a torch or CUDA, it is pip's."""
         candidate, facts, machine = entry.candidate, entry.facts, self._ranking.machine
         version, former, channel = facts.version, self._ranking.former, candidate.channel
         public = Version(version.public) if version.local else version
@@ -259,12 +259,14 @@ class _Order:
         revision = _REVISION.search(version.local or "")
         near_torch, near_cuda, *_ = closeness(facts, machine)
         return (
+            # Whether it can serve at all: named or installed, with kernels, and for this torch.
             entry.standing if entry.standing >= Standing.AT_HAND else 0,
             self.kernels.may_be_in(candidate),
             not is_for_other_torch,
             entry.standing,
             # One name recurs under several tags, mostly with the same faults.
             facts.knows_binaries or facts.file not in self._failed_files,
+            # Whether it is likely to be the one that the user means, and to load.
             bool(self._preferred) and channel in self._preferred,
             not (self.is_torch_named and _is_silent_on_torch(entry)),
             self.goes_by_vintage and vintage_of(candidate, machine),
@@ -272,8 +274,10 @@ class _Order:
             bool(machine.glibc) or _glibc_of(facts.tags) <= version_tuple(_TORCHS_GLIBC),
             # Of two builds for earlier torches, the nearer is far likelier to load.
             version_tuple(str(facts.torch))[:2] if is_for_other_torch else (),
+            # The release.
             _nearness(public, self._ranking.near),
             public,
+            # Among the variants of one release.
             candidate.is_installed and former is None,
             facts.knows_binaries and not facts.is_pure and MERIT.get(entry.verdict.level, 0) + 1,
             int(revision[1]) if revision else 0,
@@ -283,6 +287,7 @@ class _Order:
             version,
             _merit_of(facts.tags),
             facts.build_tag,
+            # Among the copies of one variant.
             candidate.is_installed,
             bool(channel and channel.trust != "third-party"),
             facts.sha256 is not None,
@@ -292,7 +297,7 @@ class _Order:
 
 
 def _nearness(version: Version, pin: Version | None) -> tuple[int, ...]:
-    """Of the minor releases from a pin on, the earliest is best."""
+    """The sort key of a version near a loosened pin. The earliest minor release from the pin on is best."""
     if pin is None or version < pin:
         return ()
     return (version == pin, -version.major, -version.minor)

@@ -213,7 +213,7 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
         return known[1]
 
     def _read_needs(self, entry: Entry, extras: tuple[str, ...]) -> Iterator[Need]:
-        """Of a package that another tool installed, only the requirements that are met are followed."""
+        """Yield a wheel's requirements. Of another tool's package, only those that are met count."""
         finder, facts = self.finder, entry.facts
         goal, state = finder.goal, finder.state
         is_kept = entry.candidate.is_installed and not extras
@@ -234,7 +234,7 @@ class Resolver(resolvelib.AbstractProvider[Need, _Choice, _Key]):
         return stays or name in finder.goal.source.names or name in finder.of_torch
 
     def _knowable(self, need: Need) -> Need:
-        """Without its specifier, while only a build can tell the package's version."""
+        """Drop a requirement's specifier while only a build can tell the package's version."""
         if not (need.specifier and self.finder.goal.is_project(need.name)):
             return need
         checkouts = (entry.candidate.checkout for entry in self.finder.ranking(need.name).entries)

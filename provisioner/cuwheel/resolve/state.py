@@ -54,7 +54,7 @@ class State:
         return torch_and_its_libraries(self.packages, self.markers)
 
     def copies_of(self, name: str) -> list[Distribution]:
-        """Those that an install would replace. A broken environment has several."""
+        """The installed copies of a package, which an install replaces. A broken environment has several."""
         return self.environment.copies_of(name) if self.environment else []
 
     def record_of(self, name: str) -> InstallRecord | None:
@@ -88,7 +88,7 @@ class State:
         )
 
     def action_for(self, candidate: Candidate) -> tuple[Action, str | None]:
-        """What installing it means here, and the version that it would replace."""
+        """Return what installing a candidate would do here, and the version that it would replace."""
         if candidate.is_installed:
             return "kept", None
         if self.has_copy(candidate):

@@ -40,7 +40,7 @@ class TorchWheels:
         self.lookups: list[Lookup] = []
 
     def find(self, builds: Iterable[TorchBuild]) -> Iterator[ExactTorch]:
-        """Those of the builds that a channel has."""
+        """Yield each of the builds that a channel has, with its wheel."""
         for build in builds:
             entries = self._listed(build.cuda or self._state.machine.torch_cuda)
             if entry := next((entry for entry in entries if self._is_build(entry, build)), None):

@@ -59,7 +59,7 @@ class _Trial(NamedTuple):
 
     @property
     def is_possible(self) -> bool:
-        """A channel may have what the manifest lists as unbuilt."""
+        """Whether every misfit is a package that the manifest lists as unbuilt, which a channel may have."""
         return all(self.goal.is_unbuilt(name, self.option.machine) for name in self.misfits)
 
     @property
@@ -97,7 +97,7 @@ class TorchOptions:
         self.is_asked_for = bool(source.manifest.torch or named or self._pinned)
 
     def __iter__(self) -> Iterator[TorchOption]:
-        """Those beside which the manifest's wheels may fit. Of equals, the newer torch comes first."""
+        """Yield the torches beside which the manifest's wheels may fit. Of equals, the newer comes first."""
         first, builds = self._without_a_download(), self._of_builds(self.bare)
         yield from (trial.option for trial in map(self._trial, first) if trial.is_possible)
         flawed = []
@@ -163,7 +163,7 @@ class TorchOptions:
                 yield TorchOption(torch_builds.assuming(machine, build), build, wheel)
 
     def _build_of(self, wheel: Candidate) -> TorchBuild:
-        """Of the package index's wheels, whose names give no CUDA, only those for Linux have any."""
+        """Tell the build of a wheel of torch. Where its name gives no CUDA, the table of releases does."""
         version, release = wheel.facts.version, releases.torch_release(wheel.facts.version.public)
         has_cuda = releases.default_has_cuda(version.public, self.bare.platform)
         plain = ABSENT if not has_cuda else release.default if release else None

@@ -34,7 +34,7 @@ class Vintage(IntEnum):
 
 
 def vintage_of(wheel: Candidate, machine: Machine) -> Vintage:
-    """SAME also where the time is not known, or the wheel itself says which torch it is for."""
+    """Compare a wheel's upload time with torch's. SAME if that is unknown, or the wheel names its torch."""
     uploaded, torch, facts = wheel.listed and wheel.listed.link.uploaded, machine.installed_torch, wheel.facts
     if not (uploaded and torch) or RuleContext(facts, machine).built_for:
         return Vintage.SAME
@@ -45,7 +45,7 @@ def vintage_of(wheel: Candidate, machine: Machine) -> Vintage:
 
 
 def is_tied_to_a_torch(wheel: Candidate, machine: Machine) -> bool:
-    """Whether its binaries use torch's C++ interface, though it names no release of torch."""
+    """Whether the wheel uses torch's C++ interface, though it names no release of torch."""
     facts = wheel.facts
     uses_cxx = any(library.torch_abi == "full" for library in facts.libraries)
     return uses_cxx and not RuleContext(facts, machine).built_for

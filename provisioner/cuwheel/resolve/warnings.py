@@ -63,7 +63,7 @@ def _passed_over(ranking: Ranking, chosen: Entry | None) -> Iterator[str]:
 
 
 def _unmet(check: Check) -> Iterator[str]:
-    """Who asks for no dependencies is not told of them, but a lock is meant to have all."""
+    """Warn of requirements that are left unmet. --no-deps gets no such warning, but a lock does."""
     if not (check.goal.dependencies or check.goal.checks_torch):
         return
     for need in check.unmet:

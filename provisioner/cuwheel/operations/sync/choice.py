@@ -16,7 +16,7 @@ from cuwheel.machine.model import Machine
 from cuwheel.machine.read import read_environment, with_driver
 from cuwheel.manifest.model import Lock
 from cuwheel.operations.goals import open_session, pipeline_goal, with_requirements
-from cuwheel.operations.sync.files import FilesSource
+from cuwheel.operations.sync.files import RepositorySource
 from cuwheel.operations.sync.job import Job
 from cuwheel.operations.sync.leftovers import packages_in
 from cuwheel.operations.sync.python import PythonChooser
@@ -52,7 +52,7 @@ class Base:
         return self.python is not None and self.python is self.job.present
 
     def state(self, environment: Environment | None = None) -> State:
-        """By default, of the environment that stays. A torch that cannot be read counts as none."""
+        """Read an environment, by default the one that stays. A torch that cannot be read counts as none."""
         job, machine = self.job, self.machine
         environment = environment or (Environment(self.python) if self.python and self.is_kept else None)
         if environment:
@@ -66,7 +66,9 @@ class Base:
 
 
 @dataclass(frozen=True)
-class Choice:
+class SyncChoice:
+    """The Python, goal and plan that a sync has settled on, before anything is downloaded."""
+
     base: Base
     state: State
     session: Session
@@ -77,20 +79,20 @@ class Choice:
 
 
 class Chooser:
-    """Makes the Choice for a job. The sessions that it opens last until `held` is closed."""
+    """Makes the SyncChoice for a job. The sessions that it opens last until `held` is closed."""
 
     def __init__(self, job: Job, held: ExitStack) -> None:
         self._job, self._held = job, held
         self._sessions: dict[str, Session] = {}
 
-    def choose(self, *, relax: bool) -> Choice:
+    def choose(self, *, relax: bool) -> SyncChoice:
         source = self._job.source
-        if not (relax and isinstance(source, FilesSource)):
+        if not (relax and isinstance(source, RepositorySource)):
             return self._choose_for(source, None)[1]
         near: dict[str, Version | None] = {}
         while True:
             read, choice = self._choose_for(source.read_again(None, near) if near else source, near)
-            assert isinstance(read, FilesSource)
+            assert isinstance(read, RepositorySource)
             pins = Pins(read, choice.goal)
             if not choice.plan.refusal:
                 return replace(choice, relaxed=list(pins.changes(choice.plan)))
@@ -103,7 +105,7 @@ class Chooser:
         assert refused.refusal
         options = self._job.options
         error = error_for(refused.refusal, offers_build=not options.builds.by_name)
-        if isinstance(self._job.source, FilesSource) and not options.relax:
+        if isinstance(self._job.source, RepositorySource) and not options.relax:
             try:
                 changes = self.choose(relax=True).relaxed
             except CuwheelError:
@@ -116,18 +118,18 @@ class Chooser:
 
     def _choose_for(
         self, source: ManifestSource, near: dict[str, Version | None] | None
-    ) -> tuple[ManifestSource, Choice]:
+    ) -> tuple[ManifestSource, SyncChoice]:
         """Return the source as it reads for the chosen Python. `near` is None without --relax."""
         job, session = self._job, self._session(source)
         if (base := self._base(source, session)) is None:
-            if not isinstance(source, FilesSource):
+            if not isinstance(source, RepositorySource):
                 message = f"{source.title} needs Python {source.manifest.python}, and none is known to match."
                 raise InputError(message, "Correct `python` in the manifest, or name one with --python.")
             base = Base(job, None, job.machine_of(read_interpreter()))
             problem = Problem(
                 "python-tag", text("no-such-python", python=source.python), (text("try-relax"),)
             )
-            return source, Choice(
+            return source, SyncChoice(
                 base,
                 State(base.machine),
                 session,
@@ -136,16 +138,18 @@ class Chooser:
             )
         state = base.state()
         if (
-            isinstance(source, FilesSource)
+            isinstance(source, RepositorySource)
             and state.markers["python_version"] != source.given.markers["python_version"]
         ):
             session = self._session(source := source.read_again(state.markers, source.near))
-        return source, Choice(base, state, session, *self._goal_and_plan(source, base, state, session, near))
+        return source, SyncChoice(
+            base, state, session, *self._goal_and_plan(source, base, state, session, near)
+        )
 
     def _session(self, source: ManifestSource) -> Session:
-        """One for each set of sources, which may depend on the Python."""
+        """Return the session for a source's indexes, which may depend on the Python."""
         job = self._job
-        given = source.given if isinstance(source, FilesSource) else Requirements()
+        given = source.given if isinstance(source, RepositorySource) else Requirements()
         if (key := repr((given.only_sources, given.extra_indexes))) not in self._sessions:
             session = open_session(given, pip_settings(job.directory), job.options.search, job.listener)
             self._sessions[key] = self._held.enter_context(session)
@@ -206,7 +210,7 @@ class Chooser:
             ):
                 return again, planned
         options = TorchOptions(source, state.machine, session)
-        if isinstance(source, FilesSource) and "torch" in (near or ()):
+        if isinstance(source, RepositorySource) and "torch" in (near or ()):
             return choose_torch(goal, options, state, session, None, Pins(source, goal).blames_a_package)
         return choose_torch(goal, options, state, session)
 

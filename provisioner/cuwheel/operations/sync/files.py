@@ -30,7 +30,7 @@ from cuwheel.sources.requirements_file import Requirements
 
 
 def is_requirements(path: Path) -> bool:
-    """Whether an existing path is for FilesSource, and is no manifest and no directory of one."""
+    """Whether an existing path is for RepositorySource, and is no manifest and no directory of one."""
     if path.is_dir():
         return not any((path / name).is_file() for name in (MANIFEST_NAME, SUMS_NAME))
     if path.suffix.lower() in (".yml", ".yaml"):
@@ -40,7 +40,7 @@ def is_requirements(path: Path) -> bool:
     )
 
 
-class FilesSource(ManifestSource):
+class RepositorySource(ManifestSource):
     """A repository's files, read as a manifest: their pins, and the wheels that their lines name."""
 
     def __init__(
@@ -50,7 +50,7 @@ class FilesSource(ManifestSource):
         markers: Mapping[str, str] | None = None,
         near: Mapping[str, Version | None] | None = None,
     ) -> None:
-        """Until a Python is chosen, the files are read with cuwheel's own `markers`."""
+        """Read the files at `path`. Without `markers`, those of cuwheel's own Python apply."""
         self.path, self._options, self.near = path, options, near or {}
         self.written = _read(
             path, options, markers or {key: str(value) for key, value in default_environment().items()}
@@ -103,8 +103,8 @@ class FilesSource(ManifestSource):
 
     def read_again(
         self, markers: Mapping[str, str] | None, near: Mapping[str, Version | None]
-    ) -> "FilesSource":
-        return FilesSource(self.path, self._options, markers, near)
+    ) -> "RepositorySource":
+        return RepositorySource(self.path, self._options, markers, near)
 
     def requirements(self, markers: Mapping[str, str]) -> Requirements:
         return self.given
@@ -116,7 +116,7 @@ class FilesSource(ManifestSource):
     def candidates(self, name: str) -> list[Candidate]:
         return [self._learnt.get(wheel.path_in_source, wheel) for wheel in self._wheels.candidates(name)]
 
-    def without(self, name: str) -> "FilesSource":
+    def without(self, name: str) -> "RepositorySource":
         rest = copy(self)
         rest._wheels = FileSource(
             wheel for other in self.names if other != name for wheel in self._wheels.candidates(other)

@@ -50,7 +50,7 @@ class Job:
         return with_driver(bare_machine(interpreter), self.driver)
 
     def remembered(self, machine: Machine, environment: Interpreter | None) -> Lock | None:
-        """The newest of them that will still run. The GPU or the driver may have changed since."""
+        """The newest earlier state that will still run. The GPU or the driver may have changed since."""
         locks = (
             lock for lock in self.earlier if is_for(lock, machine) and _can_have_torch(lock, environment)
         )
@@ -58,7 +58,7 @@ class Job:
 
 
 def _can_have_torch(lock: Lock, environment: Interpreter | None) -> bool:
-    """A lock has no wheel of a torch that another tool installed."""
+    """Whether a lock's torch can be had: as one of its wheels, or because it is still installed."""
     if not lock.torch or any(entry.wheel.name == "torch" for entry in lock.wheels):
         return True
     try:

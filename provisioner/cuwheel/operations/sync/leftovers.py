@@ -72,7 +72,7 @@ def _made_by_sync(old: Path, record: SyncRecord) -> Iterator[Path]:
 
 
 def _files(directory: Path) -> Iterator[Path]:
-    """All that is no directory, below `directory`. Links are not followed."""
+    """Yield every file and link below `directory`, without following links."""
     for path in children(directory):
         yield from _files(path) if is_real_directory(path) else [path]
 

@@ -67,7 +67,7 @@ class PythonChooser:
         return replace(self._system, python=minor, python_release=None, implementation=None, executable=None)
 
     def _has_pinned_wheels(self, minor: str) -> bool:
-        """Whether it may work, and no pinned release has its wheels only for other Pythons."""
+        """Whether this Python may work, and no pinned release has its wheels only for other Pythons."""
         if not self._may_work(minor) or version_tuple(minor) < version_tuple(releases.OLDEST_PYTHON_TO_BUILD):
             return False
         lines = () if self._source.manifest.locks else map(Requirement, self._source.manifest.requirements)

@@ -91,7 +91,7 @@ def register(directory: Path) -> None:
 
 
 def registered() -> Iterator[tuple[Path, Path]]:
-    """Each file of the registry, with the directory that it names."""
+    """Yield each file of the registry, with the environment's directory that it names."""
     for path in filter(Path.is_file, sorted(_registry().glob("*"))):
         if hashlib.sha256(name := path.read_bytes()).hexdigest() == path.name:
             yield path, Path(os.fsdecode(name))

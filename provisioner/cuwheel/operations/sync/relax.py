@@ -7,7 +7,7 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from cuwheel.operations.sync.files import FilesSource
+from cuwheel.operations.sync.files import RepositorySource
 from cuwheel.resolve.goal import Goal
 from cuwheel.resolve.plan import Plan
 from cuwheel.resolve.refusal import Conflict, Misfit, NotFound, NoTorch, Refusal
@@ -21,7 +21,7 @@ _LAST = ("torch", "python")
 class Pins:
     """The limits on versions in the files, and in the packages that they name by their source."""
 
-    def __init__(self, source: FilesSource, goal: Goal | None) -> None:
+    def __init__(self, source: RepositorySource, goal: Goal | None) -> None:
         self._source = source
         lines = [line for line in (*source.written.requested, *source.written.constraints) if not line.hashes]
         requirements = [line.requirement for line in lines]

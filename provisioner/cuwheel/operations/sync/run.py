@@ -35,7 +35,7 @@ def sync(
     listener: Listener,
     on_plan: PlanListener | None,
 ) -> Outcome:
-    """There is no `driver` where a machine file stands for it."""
+    """Make or update an environment. `driver` is None where a machine file describes the GPUs."""
     driver = driver or described_driver(Path(str(options.machine)))
     with ExitStack() as held:
         source, unreachable = _load(manifest, options, listener)
@@ -77,10 +77,10 @@ def _load(
     An application has to start without a network too. That copy serves only where it was synced before.
     """
     if os.path.exists(manifest):  # noqa: PTH110
-        from cuwheel.operations.sync.files import FilesSource, is_requirements
+        from cuwheel.operations.sync.files import RepositorySource, is_requirements
 
         if is_requirements(Path(manifest)):
-            return FilesSource(Path(manifest), options), None
+            return RepositorySource(Path(manifest), options), None
     if options.relax or options.lines != Lines():
         fix = "Edit the manifest, and leave the flag out."
         raise InputError("--relax, --extra, --group, -c and the like are not for a manifest.", fix)

@@ -17,9 +17,9 @@ from cuwheel.fetch.store import Store
 from cuwheel.installing.transaction import transaction
 from cuwheel.manifest.model import ManifestEntry, specifier_of
 from cuwheel.operations.sync import uv
-from cuwheel.operations.sync.choice import Choice, Chooser
+from cuwheel.operations.sync.choice import Chooser, SyncChoice
 from cuwheel.operations.sync.directory import new_environment, python_in
-from cuwheel.operations.sync.files import FilesSource
+from cuwheel.operations.sync.files import RepositorySource
 from cuwheel.operations.sync.job import Job
 from cuwheel.operations.sync.leftovers import users_packages
 from cuwheel.operations.sync.record import write_sync_record
@@ -35,7 +35,7 @@ from cuwheel.sources.at_hand import is_from_index
 def update(job: Job) -> Outcome:
     if job.present and not (job.record.created or job.options.dry_run):
         refuse_if_managed(job.present)
-    for note in job.source.given.notes if isinstance(job.source, FilesSource) else ():
+    for note in job.source.given.notes if isinstance(job.source, RepositorySource) else ():
         job.listener(Progress("note", note))
     with ExitStack() as held:
         chooser = Chooser(job, held)
@@ -64,7 +64,7 @@ def _complete(planned: Plan) -> Plan:
 
 
 class _Update:
-    def __init__(self, job: Job, choice: Choice) -> None:
+    def __init__(self, job: Job, choice: SyncChoice) -> None:
         self._job, self._choice, self._base, self._session = job, choice, choice.base, choice.session
         self._environment = choice.state.environment
         self._place = (
@@ -184,7 +184,7 @@ class _Update:
             raise
 
     def _entries(self, planned: Plan, state: State) -> Iterator[ManifestEntry]:
-        """What another tool installed has none."""
+        """Yield the sync record's entry for each planned wheel, except those that another tool installed."""
         locks = [*self._job.earlier, *self._job.record.history]
         known = {entry.sha256: entry for lock in reversed(locks) for entry in lock.wheels}
         for wheel in planned.wheels:

@@ -27,7 +27,7 @@ _NAMES_IN_A_COMMAND = 20
 
 
 def error_for(refusal: Refusal, *, offers_build: bool = False) -> CuwheelError:
-    """With `offers_build`, the command takes --build."""
+    """Make the error for a refusal. `offers_build` says that the command takes --build."""
     match refusal:
         case NotFound():
             return not_found_error(refusal, offers_build)
@@ -44,7 +44,7 @@ def error_for(refusal: Refusal, *, offers_build: bool = False) -> CuwheelError:
 
 
 def repair_error_for(refusal: Refusal) -> CuwheelError:
-    """For `doctor`, which shows only the message and builds nothing."""
+    """Make the error for `doctor`, which shows only the message and builds nothing."""
     error = error_for(refusal)
     if isinstance(refusal, NotFound):
         lines = [line for missing in refusal.packages for line in makers_lines(missing, refusal.machine)]
