@@ -41,7 +41,8 @@ class _Parser(argparse.ArgumentParser):
 
 _FOR_USERS = {
     "To get kernels running": {
-        "install": "find and install the wheels that fit this machine",
+        "sync": "set up a repository or an application: Python, torch and every package",
+        "install": "find or build the wheels that fit this machine, and install them",
         "search": "list the published wheels of a package that may fit",
         "doctor": "say whether wheels will run here, and why not",
         "inspect": "show what a wheel's binaries hold",
@@ -51,7 +52,6 @@ _FOR_USERS = {
         "cache": "show, prune or empty the cache",
     },
     "To ship an application or repeat an environment": {
-        "sync": "make or update a pipeline's whole environment",
         "pin": "inspect wheels and write them into a manifest",
         "freeze": "print a manifest of what cuwheel has installed",
         "download": "fetch wheels for an offline install",
@@ -153,13 +153,13 @@ def _taking(offer: Offer, arguments: Sequence[str]) -> list[str]:
 
 def parser_for(chosen: str) -> argparse.ArgumentParser:
     """A parser that knows the arguments of the command `chosen`, or else lists every command."""
-    lines = ["Build CUDA extensions into wheels once, and install only the wheels that will run."]
+    lines = ["Find or build the CUDA extensions that you need, and install only those that will run."]
     for title, group in (_FOR_USERS | _FOR_BUILDERS).items():
         lines += [f"\n{title}:", *(f"  {name:<11}{summary}" for name, summary in group.items())]
     parser = _Parser(
         prog="cuwheel",
         description="\n".join(lines),
-        epilog="example: cuwheel doctor",
+        epilog="example: cuwheel sync .",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"cuwheel {__version__}")

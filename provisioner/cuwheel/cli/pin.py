@@ -16,7 +16,7 @@ from cuwheel.cli.arguments import checked
 from cuwheel.cli.display import progress_display
 from cuwheel.cli.output import echo, warn
 from cuwheel.cli.searching import add_search_arguments, search_options
-from cuwheel.cli.target import add_machine_argument, add_python_argument, target_machine
+from cuwheel.cli.target import add_machine_argument, add_python_argument, machine_to_search_for
 from cuwheel.core.errors import InputError
 from cuwheel.core.formatting import counted
 from cuwheel.documents.validators import CUDA, PLATFORM, PYTHON, VERSION
@@ -75,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
 def _pin_all(args: argparse.Namespace) -> None:
     from cuwheel.operations.pin_all import pin_all
 
-    only = target_machine(args) if args.machine or args.python else None
+    only = machine_to_search_for(args) if args.machine or args.python else None
     platforms = args.platform or ([str(only.platform)] if only else [])
     pythons = args.python_version or ([str(only.python)] if only else [])
     with progress_display() as listener:
@@ -124,7 +124,6 @@ def _pin_sources(args: argparse.Namespace) -> None:
 
 
 def _machines(args: argparse.Namespace) -> list[Machine]:
-
-    machine = target_machine(args)
+    machine = machine_to_search_for(args)
     platforms, pythons = args.platform or [machine.platform], args.python_version or [machine.python]
     return [machine.moved_to(platform, python) for platform in platforms for python in pythons]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from cuwheel.cli.output import MORE_WITH_VERBOSE, echo, echo_json, echo_table, warn
 from cuwheel.cli.searching import add_search_arguments, search_options
-from cuwheel.cli.target import add_machine_argument, add_python_argument, target_machine
+from cuwheel.cli.target import add_machine_argument, add_python_argument, machine_to_search_for
 
 if TYPE_CHECKING:
     from cuwheel.operations.search import SearchHit, SearchReport
@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     from cuwheel.cli.display import progress_display
     from cuwheel.operations.search import search
 
-    machine = target_machine(args)
+    machine = machine_to_search_for(args)
     with progress_display() as listener:
         report = search(args.name, machine, search_options(args), listener, misfits=args.all)
     if args.json:

@@ -2,13 +2,19 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cuwheel.cli.output import confirm, warn
 from cuwheel.core.errors import InputError
 from cuwheel.core.formatting import shell_command
-from cuwheel.environment.target import default_python, named_python, other_active_environment
+from cuwheel.environment.target import (
+    NoEnvironmentError,
+    default_python,
+    named_python,
+    other_active_environment,
+)
 
 if TYPE_CHECKING:
     from cuwheel.machine.model import Machine
@@ -56,6 +62,17 @@ def target_machine(args: argparse.Namespace) -> "Machine":
     from cuwheel.machine.described import read_target
 
     return read_target(args.python, args.machine, lambda: target_python(None))
+
+
+def machine_to_search_for(args: argparse.Namespace) -> "Machine":
+    """The target machine. With no environment, it is this computer with cuwheel's Python and any torch."""
+    from cuwheel.machine.described import read_target
+
+    try:
+        return target_machine(args)
+    except NoEnvironmentError:
+        own = replace(read_target(sys.executable, args.machine), executable=None)
+        return own if own.has_torch else replace(own, torch=None, torch_cuda=None)
 
 
 def _flag() -> str:

@@ -28,20 +28,22 @@ def managing_tool(prefix: Path) -> Tool | None:
 
 
 def advice_for_extra(extra: str) -> str:
-    """Say how to add one of cuwheel's extras. No command looks cuwheel's name up on an index."""
-    tool, url = managing_tool(Path(sys.prefix)), _origin()
-    requirement = f"cuwheel[{extra}] @ {url}"
-    if url and tool == "uvx":
+    """Say how to add one of cuwheel's extras, from the same place that cuwheel itself came from."""
+    tool, requirement = managing_tool(Path(sys.prefix)), _own_requirement(extra)
+    if requirement and tool == "uvx":
         return f"Run it with: {shell_command('uvx', '--from', requirement, 'cuwheel')}"
-    if url and tool:
+    if requirement and tool:
         return f"To add it: {shell_command(*tool.split(), 'install', '--force', requirement)}"
     # pip is one of cuwheel's dependencies, and takes the installed cuwheel for this requirement.
     command = shell_command(sys.executable, "-m", "pip", "install", f"cuwheel[{extra}]=={__version__}")
     return f"To add it: {command}"
 
 
-def _origin() -> str | None:
-    """The URL that cuwheel was installed from (PEP 610), unless that is a file which is gone."""
+def _own_requirement(extra: str) -> str | None:
+    """Name this very cuwheel with an extra: by its URL (PEP 610), or its version if it came from an index.
+
+    None if it came from a file that is gone, since an index's package of that name may be another.
+    """
     from importlib.metadata import distributions
     from urllib.parse import urlsplit
     from urllib.request import url2pathname
@@ -49,6 +51,8 @@ def _origin() -> str | None:
     texts = (package.read_text("direct_url.json") for package in distributions(name="cuwheel"))
     origin = json.loads(next(texts, None) or "{}")
     url, vcs = origin.get("url"), origin.get("vcs_info")
-    if not url or (url.startswith("file:") and not Path(url2pathname(urlsplit(url).path)).exists()):
+    if not url:
+        return f"cuwheel[{extra}]=={__version__}"
+    if url.startswith("file:") and not Path(url2pathname(urlsplit(url).path)).exists():
         return None
-    return f"{vcs['vcs']}+{url}@{vcs['commit_id']}" if vcs else str(url)
+    return f"cuwheel[{extra}] @ " + (f"{vcs['vcs']}+{url}@{vcs['commit_id']}" if vcs else str(url))

@@ -12,6 +12,10 @@ _NEARBY = ("python_embeded", "../python_embeded", "venv")
 """Environments that are worth a hint, but too uncertain to change unasked."""
 
 
+class NoEnvironmentError(InputError):
+    """cuwheel runs from a tool's environment, and the user has none that is active, near or named."""
+
+
 def named_python(given: str | Path | None) -> str | Path | None:
     """The Python that an argument or CUWHEEL_PYTHON names."""
     return given if given is not None else os.environ.get("CUWHEEL_PYTHON") or None
@@ -23,10 +27,12 @@ def default_python() -> Path | None:
         return None
     if found := next(filter(_is_another, [*_activated(), *_project_environments()]), None):
         return found
-    fix = "Activate one, run it in a project that has a .venv, or name one with --python."
+    fix = "Activate one, or name one with --python."
     if nearby := next(filter(os.path.isdir, _NEARBY), None):
         fix += f" Here, that may be: --python {nearby}"
-    raise InputError(
+    else:
+        fix += " In a repository, `cuwheel sync .` makes one."
+    raise NoEnvironmentError(
         "cuwheel runs from a tool environment, and found no environment of yours to work on.", fix
     )
 

@@ -101,7 +101,7 @@ _CAUSES = {
     "no-toolchain-torch": (
         "{name} has CUDA code to build. That takes a torch for CUDA 12 or later, and not torch {torch}."
     ),
-    "no-such-python": "The files ask for Python {python}, for which cuwheel knows no torch.",
+    "no-such-python": "The files ask for Python {python}, and no torch that cuwheel can install runs on it.",
     "try-relax": "Add --relax, which takes the nearest Python that can work.",
     "only-a-front": "It has none of the libraries that it opens. Those come only with an extra.",
     "import-hangs": "`import {modules}` did not finish in {seconds:g} s.",

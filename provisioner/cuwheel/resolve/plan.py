@@ -99,8 +99,8 @@ class Plan:
         seconds = sum(
             (needs.cpu_seconds or 0) / min(cores, needs.units or cores) for needs in compiled.values()
         )
-        least = "" if all(needs.cpu_seconds for needs in compiled.values()) else "at least "
-        time = f": {least}roughly {duration_text(seconds)} here, less what is in the cache" if seconds else ""
+        bound = "about" if all(needs.cpu_seconds for needs in compiled.values()) else "at least"
+        time = f" ({bound} {duration_text(seconds)}, unless cached)" if seconds else ""
         return [f"To compile: {join_names(list(compiled))}{time}."]
 
     def complete(self, *, offers_build: bool = False) -> "Plan":

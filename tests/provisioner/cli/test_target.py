@@ -1,5 +1,6 @@
 """Which environment a command is for."""
 
+import json
 import os
 import subprocess
 import sys
@@ -9,7 +10,9 @@ from pathlib import Path
 import pytest
 
 import cuwheel
+from cuwheel.environment.own import advice_for_extra
 from tests.support.environments import make_env
+from tests.support.installed import companion_wheel
 from tests.support.pipelines import pure_wheel
 
 
@@ -101,3 +104,33 @@ def test_the_api_takes_the_variable_too(env, dist, monkeypatch):
     monkeypatch.setenv("CUWHEEL_PYTHON", str(env.root))
     dist.add()
     assert cuwheel.install_manifest(dist, dry_run=True).place == env.python
+
+
+@pytest.mark.slow
+def test_a_tool_pins_and_searches_with_no_environment(own, run, tmp_path):
+    tool, wheels = own(), tmp_path / "wheels"
+    (tool.root / "uv-receipt.toml").touch()
+    wheel = companion_wheel(wheels, "vision", "2.0", "==2.11.0")
+    found = run(tool, "search", "vision", "--find-links", wheels)
+    assert (found.returncode, "may fit" in found.stdout, str(tool.root) in found.stdout) == (0, True, False)
+    assert run(tool, "pin", "vision", "--find-links", wheels, "--manifest", "app.yaml").returncode == 0
+    assert wheel.name in (tmp_path / "project/src/app.yaml").read_text()
+    assert "cuwheel sync ." in run(tool, "download", "vision", "--out", "here").stderr
+
+
+@pytest.mark.parametrize(
+    ("tool", "origin", "advice"),
+    [
+        ("uvx", None, "uvx --from 'cuwheel[build]=={version}' cuwheel"),
+        ("uv tool", None, "uv tool install --force 'cuwheel[build]=={version}'"),
+        ("pipx", "https://host.example/c.whl", "pipx install --force 'cuwheel[build] @ {origin}'"),
+        ("uv tool", "file:///gone/c.whl", "-m pip install 'cuwheel[build]=={version}'"),
+    ],
+)
+def test_the_build_extra_comes_from_where_cuwheel_did(tool, origin, advice, tmp_path, monkeypatch):
+    (record := tmp_path / "cuwheel-0.dist-info").mkdir()
+    (record / "direct_url.json").write_text(json.dumps({"url": origin} if origin else {}))
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("cuwheel.environment.own.managing_tool", lambda _: tool)
+    expected = advice.format(version=cuwheel.__version__, origin=origin)
+    assert advice_for_extra("build").replace('"', "'").endswith(expected)

@@ -1,6 +1,7 @@
 """The real pip and uv read what `export` writes, and hold files to its hashes."""
 
 import subprocess
+import sys
 
 import pytest
 
@@ -59,3 +60,17 @@ def test_what_is_left_out_of_a_mixed_environment_is_named(command, cli, install,
     done = cli(command, "--python", env.python)
     assert ("pinned" in done.out, "pinned==" in done.err, "by_pip==2.0" in done.err) == (True, False, True)
     assert ("by_name" in done.out) != ("by_name==1.0" in done.err)
+
+
+def test_a_pylock_names_the_index_of_the_targets_own_pip_conf(env, cli, package_index, tmp_path, monkeypatch):
+    package_index.add("secret")
+    manifest = tmp_path / "app.yaml"
+    assert cli("pin", "secret", "--manifest", manifest).status == 0
+    for variable in ("PIP_INDEX_URL", "PIP_CONFIG_FILE"):
+        monkeypatch.delenv(variable)
+    for variable in ("HOME", "XDG_CONFIG_HOME", "XDG_CONFIG_DIRS"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    settings = f"[global]\nindex-url = {package_index.url}/simple\nextra-index-url =\nfind-links =\n"
+    (env.root / ("pip.ini" if sys.platform == "win32" else "pip.conf")).write_text(settings)
+    done = cli("export", manifest, "--format", "pylock", "--python", env.root)
+    assert f'url = "{package_index.url}/' in done.out, done.err

@@ -167,7 +167,7 @@ class TestExtensions:
             "torch": None,
         }
         assert "Found requirements.txt and the extension in third/fork." in done.notes
-        assert "To compile: raster: roughly" in done.notes
+        assert "To compile: raster (about" in done.notes
 
     def test_an_empty_submodule_stops_it(self, sync, repo, public):
         (repo / "third/raster").mkdir(parents=True)
@@ -184,7 +184,9 @@ class TestExtensions:
     ):
         for version in ("1.0", "2.0"):
             public.offer("plain", version)
-        files = {"requirements.txt": f"torch=={pin}\nplain==1.0\n"} | below("ext", cuda_setup("ext"))
+        files = {"requirements.txt": f"torch=={pin}\ntorch>=1.1\nplain==1.0\n"} | below(
+            "ext", cuda_setup("ext")
+        )
         assert "--relax" in sync(files, "--python", sys.executable, machine=machine, status=3).fix
         assert not list(cache.rglob("*.whl"))
         done = sync({}, "--relax", "--dry-run", "--python", sys.executable, machine=machine)

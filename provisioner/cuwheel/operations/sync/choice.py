@@ -113,7 +113,9 @@ class Chooser:
             if changes:
                 listed = "".join(f"\n  {change}" for change in changes)
                 error.fix = "" if isinstance(refused.refusal, NoTorch | Misfit) else error.fix
-                error.offers += (Offer(f"With fewer pins it would work:{listed}\nTo go on so", ("--relax",)),)
+                error.offers += (
+                    Offer(f"It would work with these changes:{listed}\nTo accept them", ("--relax",)),
+                )
         return error
 
     def _choose_for(

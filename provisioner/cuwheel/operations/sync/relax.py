@@ -50,8 +50,9 @@ class Pins:
         }
         for name in (name for name in self._source.near if name in chosen):
             limit, cuda = self._limits.get(name, SpecifierSet()), self._source.written.cuda
-            if not limit.contains(chosen[name], prereleases=True):
-                yield f"{name}{limit} becomes {plan.machine.python if name == 'python' else chosen[name]}"
+            if broken := [clause for clause in limit if not clause.contains(chosen[name], prereleases=True)]:
+                version = plan.machine.python if name == "python" else chosen[name]
+                yield f"{name}{SpecifierSet(broken)} becomes {version}"
             if name == "torch" and cuda and cuda.partition(".")[0] != str(plan.machine.torch_cuda_major):
                 yield f"CUDA {cuda} becomes {plan.machine.torch_cuda}"
 
