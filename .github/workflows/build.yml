@@ -45,9 +45,10 @@ jobs:
           DATASET: ${{ vars.HF_DATASET }}
           BASE: ${{ github.event.pull_request.base.sha }}
           RECIPES: ${{ inputs.recipes }}
+          ARCHITECTURES: ${{ vars.CUDA_ARCHITECTURES }}
         run: |
           # shellcheck disable=SC2086
-          cuwheel matrix --group-torches --repo "$DATASET" --since "$BASE" \
+          cuwheel matrix --group-torches --repo "$DATASET" --since "$BASE" --arch "$ARCHITECTURES" \
             --github-output "$GITHUB_OUTPUT" -- $RECIPES
 
   shard:

@@ -1,7 +1,7 @@
 """List the targets of recipes, as CI jobs.
 
-There is one job for each recipe, platform, torch and CUDA, with all its Pythons. An empty --repo or
---since counts as not given, so that a workflow can pass a variable that may be unset.
+There is one job for each recipe, platform, torch and CUDA, with all its Pythons. An empty --repo, --since or
+--arch counts as not given, so that a workflow can pass a variable that may be unset.
 """
 
 import argparse
@@ -14,6 +14,7 @@ from cuwheel.cli.output import echo, echo_err, echo_json, warn
 from cuwheel.documents.shipped import shipped_files
 from cuwheel.documents.validators import PLATFORM
 from cuwheel_builder.publish.names import parse_repo
+from cuwheel_builder.recipe.archs import ArchList
 
 if TYPE_CHECKING:
     from cuwheel_builder.matrix.jobs import Matrix
@@ -40,6 +41,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--since", metavar="COMMIT", help="only targets whose files changed since this commit"
     )
     parser.add_argument(
+        "--arch",
+        type=checked(lambda text: ArchList.parse(text) if text.strip() else None),
+        metavar="A",
+        help="instead of each recipe's, like '8.6;9.0;12.0+PTX'; a CUDA leaves out those that it lacks",
+    )
+    parser.add_argument(
         "--group-torches",
         action="store_true",
         help="give a job several torches of one CUDA, which share kernels",
@@ -53,7 +60,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from cuwheel_builder.matrix.jobs import MOST_JOBS, make_matrix
 
-    planned = make_matrix(_pending(args), group_torches=args.group_torches)
+    targets = _pending(args)
+    if args.arch:
+        _warn_of_pins(targets, args.repo)
+    planned = make_matrix(targets, group_torches=args.group_torches, names_arch=bool(args.arch))
     if planned.deferred:
         warn(
             f"GitHub runs {MOST_JOBS} jobs at most, so {len(planned.deferred)} are left out. "
@@ -69,6 +79,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _pending(args: argparse.Namespace) -> list["Target"]:
+    from cuwheel_builder.matrix.architectures import shortfalls, with_architectures
     from cuwheel_builder.matrix.pending import touched_since, unpublished
     from cuwheel_builder.recipe.format import load_recipe
     from cuwheel_builder.recipe.targets import all_targets
@@ -77,6 +88,10 @@ def _pending(args: argparse.Namespace) -> list["Target"]:
     targets = [
         each for recipe in recipes for each in all_targets(recipe) if args.platform in (None, each.platform)
     ]
+    if args.arch:
+        listed, targets = targets, with_architectures(targets, args.arch)
+        for warning in shortfalls(listed, args.arch):
+            warn(warning)
     if args.repo:
         from cuwheel_builder.publish.dataset import Dataset
 
@@ -85,6 +100,16 @@ def _pending(args: argparse.Namespace) -> list["Target"]:
             warn(f"The dataset {args.repo} does not exist yet, or is private. No target is left out.")
         targets = unpublished(targets, dataset)
     return touched_since(targets, args.since) if args.since else targets
+
+
+def _warn_of_pins(targets: list["Target"], repo: str | None) -> None:
+    """Warn of the pins that these targets will miss, in the manifests that `publish` would update."""
+    from cuwheel.manifest.load import load_manifest
+    from cuwheel_builder.matrix.architectures import unmet_pins
+    from cuwheel_builder.publish.repository import manifests_in
+
+    for warning in unmet_pins(targets, map(load_manifest, manifests_in(Path("manifests"))), repo):
+        warn(warning)
 
 
 def _append_outputs(path: Path, planned: "Matrix") -> None:
@@ -102,12 +127,14 @@ def _show(planned: "Matrix") -> None:
     if not planned.jobs:
         echo("Nothing to build.")
         return
-    table = [("recipe", "platform", "torch", "CUDA", "shards", "Python")] + [
+    arch = ["arch"] if planned.jobs[0].names_arch else []
+    table = [("recipe", "platform", "torch", "CUDA", *arch, "shards", "Python")] + [
         (
             row["recipe"],
             row["platform"],
             " ".join(row.get("torches", ())) or row["torch"] or "-",
             row["cuda"],
+            *(row[key] for key in arch),
             str(row["shards"]),
             " ".join(row["python"]),
         )

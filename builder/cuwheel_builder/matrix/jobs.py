@@ -31,6 +31,8 @@ class CiJob:
     targets: tuple[Target, ...]
     shards: int
     """With 1, the link job compiles and there is no shard job."""
+    names_arch: bool = False
+    """Whether the targets' architectures may differ from the recipe file's, so that the job must be told."""
 
     @property
     def id(self) -> str:
@@ -48,6 +50,9 @@ class CiJob:
     def link_row(self) -> MatrixRow:
         first = self.targets[0]
         options = [f"--python {each}" for each in self.pythons] + [f"--torch {each}" for each in self.torches]
+        options.append(f"--cuda {first.cuda}")
+        if self.names_arch:  # With commas, so that the options can be pasted into a shell.
+            options.append(f"--arch {str(first.recipe.arch).replace(';', ',')}")
         return {
             "id": self.id,
             "recipe": _as_argument(first.recipe.file),
@@ -55,10 +60,11 @@ class CiJob:
             "torch": first.torch,
             **({"torches": self.torches} if self.torches[1:] else {}),
             "cuda": first.cuda,
+            **({"arch": str(first.recipe.arch)} if self.names_arch else {}),
             "python": self.pythons,
             "shards": self.shards,
             "runner": RUNNERS[first.platform],
-            "options": " ".join([*options, f"--cuda {first.cuda}"]),
+            "options": " ".join(options),
         }
 
     def shard_rows(self) -> list[MatrixRow]:
@@ -82,7 +88,9 @@ class Matrix:
         return [row for job in self.jobs for row in job.shard_rows()]
 
 
-def make_matrix(targets: Iterable[Target], *, group_torches: bool = False) -> Matrix:
+def make_matrix(
+    targets: Iterable[Target], *, group_torches: bool = False, names_arch: bool = False
+) -> Matrix:
     """Group targets into jobs.
 
     The costliest jobs come first, since GitHub starts them in order and they end last.
@@ -91,15 +99,15 @@ def make_matrix(targets: Iterable[Target], *, group_torches: bool = False) -> Ma
     for target in targets:
         key = target.recipe.file.resolve(), target.platform, target.torch, target.cuda
         groups.setdefault(key, {})[target.python] = target
-    jobs = [_job(tuple(group.values())) for group in groups.values()]
+    jobs = [_job(tuple(group.values()), names_arch) for group in groups.values()]
     _require_distinct(jobs)
     jobs = _with_torches_grouped(jobs) if group_torches else jobs
     jobs.sort(key=lambda job: -job.shards)
     return Matrix(_within_limit(jobs[:MOST_JOBS]), tuple(jobs[MOST_JOBS:]))
 
 
-def _job(targets: tuple[Target, ...]) -> CiJob:
-    return CiJob(targets, targets[0].recipe.build.shards)
+def _job(targets: tuple[Target, ...], names_arch: bool) -> CiJob:
+    return CiJob(targets, targets[0].recipe.build.shards, names_arch)
 
 
 def _with_torches_grouped(jobs: Iterable[CiJob]) -> list[CiJob]:

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from cuwheel.core.errors import InputError
 from cuwheel.core.process import run
+from cuwheel.wheel.facts import WheelFacts
 from cuwheel_builder.compile.inputs import inputs_digest
 from cuwheel_builder.publish.snapshot import Snapshot
+from cuwheel_builder.recipe.archs import ArchList
 from cuwheel_builder.recipe.targets import Target, needed_targets
 from cuwheel_builder.toolchain.locks import layers, lock_file
 
@@ -16,22 +18,41 @@ def unpublished(targets: Sequence[Target], dataset: Snapshot) -> list[Target]:
 
     It fails if one has a published wheel's name and other inputs, which `publish` would refuse.
     """
-    builds = {entry.file: entry.wheel.build for entry in dataset.manifest.wheels}
+    published = {entry.file: entry.wheel for entry in dataset.manifest.wheels}
     stale = [
-        target
+        (target, _earlier_arch(target, wheel))
         for target in targets
-        if (build := builds.get(target.file)) and build.inputs != inputs_digest(target)
+        if (wheel := published.get(target.file))
+        and wheel.build
+        and wheel.build.inputs != inputs_digest(target)
     ]
     if stale:
-        files = "".join(f"\n  {target.file}" for target in stale)
-        fixes = (
-            f"Set build.number to {each.recipe.build.number + 1} in {each.recipe.file}." for each in stale
-        )
-        raise InputError(
-            f"The inputs of these wheels have changed since they were published in {dataset.repo}:{files}",
-            "\n".join(dict.fromkeys(fixes)),
-        )
+        raise _stale_error(stale, dataset.repo)
     return [target for target in targets if target.file not in dataset.sums]
+
+
+def _earlier_arch(target: Target, published: WheelFacts) -> ArchList | None:
+    """Return the published wheel's architectures, if they are the only input that has changed."""
+    held = (ArchList(code.cubin, code.ptx) for code in published.own_fatbins)
+    inputs = published.build and published.build.inputs
+    return next((arch for arch in held if inputs_digest(target.with_arch(arch)) == inputs), None)
+
+
+def _stale_error(stale: Sequence[tuple[Target, ArchList | None]], repo: str) -> InputError:
+    files = "".join(
+        f"\n  {target.file}" + (f": built for {arch}, and now for {target.recipe.arch}" if arch else "")
+        for target, arch in stale
+    )
+    fixes = [
+        f"Set build.number to {target.recipe.build.number + 1} in {target.recipe.file}."
+        for target, _ in stale
+    ]
+    if all(arch for _, arch in stale):
+        fixes.append("Or go back to the earlier architectures, or publish the new ones to another dataset.")
+    return InputError(
+        f"The inputs of these wheels have changed since they were published in {repo}:{files}",
+        "\n".join(dict.fromkeys(fixes)),
+    )
 
 
 def touched_since(targets: Sequence[Target], revision: str) -> list[Target]:

@@ -1,6 +1,7 @@
 """A recipe's `arch`: which cubins and which PTX every kernel must have."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from cuwheel.variants.arch import Arch
@@ -21,6 +22,20 @@ class ArchList:
         cubins = {Arch.parse(item.removesuffix("+ptx")) for item in items}
         ptx = {Arch.parse(item.removesuffix("+ptx")) for item in items if item.endswith("+ptx")}
         return cls(tuple(sorted(cubins)), tuple(sorted(ptx)))
+
+    def within(self, known: Collection[Arch]) -> "ArchList | None":
+        """Keep the architectures that are `known`, or return None if that leaves none.
+
+        The PTX of one that goes passes to the nearest that stays, an older one if it can, so that newer GPUs
+        are still served. PTX with a suffix serves no newer GPU, so it is neither passed on nor taken.
+        """
+        cubins = tuple(arch for arch in self.cubins if arch in known)
+        plain = [arch for arch in cubins if not arch.suffix]
+        ptx = {arch for arch in self.ptx if arch in known}
+        for lost in self.ptx:
+            if lost not in known and not lost.suffix and plain:
+                ptx.add(max((arch for arch in plain if arch < lost), default=plain[0]))
+        return ArchList(cubins, tuple(sorted(ptx))) if cubins else None
 
     def nvcc_flags(self) -> list[str]:
         return [

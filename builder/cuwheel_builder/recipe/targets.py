@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cuwheel.core.errors import InputError
 from cuwheel.variants import releases
+from cuwheel_builder.recipe.archs import ArchList
 from cuwheel_builder.recipe.format import load_needed
 from cuwheel_builder.recipe.model import Recipe, TargetGroup
 from cuwheel_builder.recipe.sets import buildable_pythons, default_toolkit, floor_for, latest_patch
@@ -91,6 +92,10 @@ class Target:
     @property
     def slug(self) -> str:
         return f"{self.recipe.name}-{self.variant}-{self.abi_tag}-{self.platform}"
+
+    def with_arch(self, arch: ArchList) -> "Target":
+        """Return the same target for other architectures than its recipe's."""
+        return replace(self, recipe=replace(self.recipe, arch=arch))
 
     def shares_device_code(self, other: "Target") -> bool:
         """Whether the two differ at most in their Python and torch."""

@@ -9,10 +9,13 @@ from hypothesis import strategies as st
 
 from cuwheel.documents.shipped import shipped_files
 from cuwheel.manifest.directory import record_wheels
+from cuwheel.manifest.load import load_manifest
 from cuwheel_builder.compile.inputs import build_record
 from cuwheel_builder.matrix.jobs import MOST_JOBS, make_matrix
+from cuwheel_builder.recipe.archs import ArchList
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import all_targets, select_targets
+from tests.support.binaries import elf, fatbin, pe
 from tests.support.hub import REPO, Reply
 from tests.support.wheels import make_wheel
 
@@ -50,14 +53,21 @@ def rows(cli, *words):
     return json.loads(result.out)["include"]
 
 
-def publish(cli, targets):
+def fake_wheels(targets):
     wheels = []
     for target in targets:
         info = f"{target.recipe.name}-{target.version}.dist-info"
         files = {f"{info}/cuwheel-build.json": build_record(target), f"{info}/licenses/LICENSE": "MIT"}
         directory = Path("dist", target.variant)
-        wheels.append(make_wheel(directory, target.recipe.name, target.version, tag=target.tag, files=files))
-    record_wheels(Path("dist"), wheels)
+        arch, container = target.recipe.arch, pe if target.windows else elf
+        libraries = {"demo/_C.so": container(fatbin(list(map(str, arch.cubins)), list(map(str, arch.ptx))))}
+        name, version = target.recipe.name, target.version
+        wheels.append(make_wheel(directory, name, version, tag=target.tag, libraries=libraries, files=files))
+    return wheels
+
+
+def publish(cli, targets):
+    record_wheels(Path("dist"), fake_wheels(targets))
     assert cli("publish", "dist", "--repo", REPO, "--create").status == 0
 
 
@@ -205,7 +215,8 @@ def test_since_keeps_the_targets_that_a_change_touches(cli, changed, platforms):
 
 
 def test_torches_of_one_cuda_can_share_a_job(cli):
-    grouped, apart = (rows(cli, "torch_saxpy", *flags) for flags in (["--group-torches"], []))
+    words = "torch_saxpy", "--platform", "linux_x86_64"
+    grouped, apart = (rows(cli, *words, *flags) for flags in (["--group-torches"], []))
     assert [row.get("torches", [row["torch"]]) for row in grouped if row["cuda"] == "13.0"] == [
         ["2.11.0", "2.12.1"],
         ["2.13.0", "2.14.1"],
@@ -214,3 +225,98 @@ def test_torches_of_one_cuda_can_share_a_job(cli):
     assert sorted(each for row in grouped for each in row.get("torches", [row["torch"]])) == sorted(
         row["torch"] for row in apart
     )
+
+
+def targets_for(archs):
+    return [target.with_arch(ArchList.parse(archs)) for target in all_targets(load_recipe(write_recipe()))]
+
+
+def test_architectures_reach_the_link_and_the_shard_jobs(cli):
+    words = write_recipe(build="{shards: 2}"), "--platform", "windows", "--arch", "12.0+PTX 8.6"
+
+    result = cli("matrix", *words, "--github-output", "output")
+
+    shards, links = (json.loads(line.partition("=")[2]) for line in Path("output").read_text().splitlines())
+    options = "--python 3.11 --torch 2.7.0 --cuda 12.8 --arch 8.6,12.0+PTX"
+    assert [(row["arch"], row["options"]) for row in links["include"]] == [("8.6;12.0+PTX", options)]
+    assert [row["options"] for row in shards["include"]] == [f"{options} --shard {n}/2" for n in (1, 2)]
+    assert ("12.8  8.6;12.0+PTX  2" in result.out, result.err) == (True, "")
+
+
+@pytest.mark.parametrize("empty", ["", " "])
+def test_no_architectures_mean_the_recipes_own(cli, empty):
+    assert rows(cli, write_recipe(), "--arch", empty) == rows(cli, "demo.yaml")
+
+
+@pytest.mark.parametrize(
+    ("given", "cuda_12_6", "cuda_13_0"),
+    [
+        ("8.6;9.0;12.1+PTX", "8.6;9.0+PTX", "8.6;9.0;12.1+PTX"),
+        ("8.6;9.0a;12.1+PTX", "8.6+PTX;9.0a", "8.6;9.0a;12.1+PTX"),
+        ("8.6;12.1", "8.6", "8.6;12.1"),
+        ("8.6;12.0f+PTX", "8.6", "8.6;12.0f+PTX"),
+        ("7.0+PTX;8.0;9.0", "7.0+PTX;8.0;9.0", "8.0+PTX;9.0"),
+        ("12.1+PTX", None, "12.1+PTX"),
+    ],
+)
+def test_each_cuda_gets_the_architectures_that_it_can_compile(cli, given, cuda_12_6, cuda_13_0):
+    result = cli("matrix", "tridiag", "--json", "--arch", given)
+
+    archs = {row["cuda"]: row["arch"] for row in json.loads(result.out)["include"]}
+    for cuda, expected in {"12.6": cuda_12_6, "13.0": cuda_13_0}.items():
+        assert archs.get(cuda) == expected
+        assert result.err.count(f"CUDA {cuda} cannot compile for") == (expected != given)
+    assert ("its targets are left out" in result.err) == (cuda_12_6 is None)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ("8.6;9.9", "No CUDA toolkit that cuwheel knows can compile for 9.9"),
+        ("native", "'native' is not a GPU architecture"),
+        (";", "no architecture is named"),
+    ],
+)
+def test_a_bad_architecture_is_refused(cli, given, message):
+    result = cli("matrix", write_recipe(), "--arch", given)
+
+    assert result.status == 2
+    assert message in result.err
+
+
+def test_wheels_published_with_these_architectures_are_left_out(hub, cli):
+    publish(cli, targets_for("8.6;9.0+PTX"))
+
+    assert rows(cli, "demo.yaml", "--repo", REPO, "--arch", "8.6 9.0 12.1+PTX") == []  # CUDA 12.8 lacks 12.1
+
+
+@pytest.mark.parametrize(("given", "now"), [("12.0", "12.0"), ("", "8.6+PTX")])
+def test_other_architectures_than_were_published_need_a_higher_number(hub, cli, given, now):
+    publish(cli, targets_for("8.6;9.0+PTX"))
+    words = "--repo", REPO, "--arch", given
+
+    result = cli("matrix", "demo.yaml", *words)
+
+    assert result.status == 2
+    assert result.err.count(f".whl: built for 8.6;9.0+PTX, and now for {now}\n") == 4
+    assert "Set build.number to 1 in" in result.err
+    assert "go back to the earlier architectures" in result.err
+    assert len(rows(cli, write_recipe(build="{number: 1}"), *words)) == 2
+
+    Path("demo/kernel.cu").write_text("// changed")
+    changed = cli("matrix", write_recipe(), *words)
+    assert (changed.status, "built for" in changed.err, "go back" in changed.err) == (2, False, False)
+
+
+def test_a_pin_that_other_architectures_will_miss_is_named_with_its_fix(hub, cli):
+    record_wheels(Path("dist"), fake_wheels(targets_for("8.6+PTX")[:1]))
+    Path("dist").rename("manifests")
+    assert "pins" not in cli("matrix", "demo.yaml", "--arch", "8.6+PTX").err
+
+    warned = cli("matrix", "demo.yaml", "--repo", REPO, "--arch", "9.0").err
+    publish(cli, targets_for("9.0"))
+
+    assert "pins other bytes for 1 wheel than these architectures will give" in warned
+    assert cli(*warned.rpartition("run: cuwheel ")[2].split()).status == 0
+    (pinned,) = load_manifest("manifests").wheels
+    assert pinned.sha256 == load_manifest("dist").sums[pinned.file]
