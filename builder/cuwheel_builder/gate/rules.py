@@ -142,6 +142,9 @@ def verdict(facts: WheelFacts, target: Target, machine: Machine) -> Iterator[str
     if not target.windows:
         promised = replace(promised, glibc=MANYLINUX_GLIBC, glibcxx=MANYLINUX_GLIBCXX)
     for problem in fit(facts, promised, optional_parts=False).problems:
+        # A fetched torch only stands for its ABI: 2.7.0 for CUDA 12.6 has no code for GPUs that 12.8's has.
+        if problem.is_torchs_fault and problem.code == "gpu-arch" and not target.installed_torch:
+            continue
         yield f"It would be refused where it should run [{problem.code}]: {problem.message}"
 
 
