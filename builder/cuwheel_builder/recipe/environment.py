@@ -103,8 +103,16 @@ class Host:
 
 
 def archs_for(gpus: Sequence[Arch], cuda: str) -> ArchList:
-    """A cubin for each GPU, and PTX for the newest. A GPU that is newer than nvcc gets nvcc's nearest."""
+    """Choose a cubin for each GPU, and PTX for the newest.
+
+    A GPU that is newer than nvcc gets nvcc's nearest, but not a Jetson's, whose cubin runs on no other GPU.
+    """
     toolkit = releases.toolkits().get(cuda)
     known = [arch for arch in (toolkit.archs if toolkit else ()) if not arch.suffix]
-    cubins = sorted({max((arch for arch in known if arch <= gpu), default=gpu) for gpu in gpus})
+
+    def nearest(gpu: Arch) -> Arch:
+        older = (arch for arch in known if arch < gpu and not releases.is_embedded(arch))
+        return gpu if gpu in known else max(older, default=gpu)
+
+    cubins = sorted(set(map(nearest, gpus)))
     return ArchList(tuple(cubins), (cubins[-1],))

@@ -103,8 +103,12 @@ def latest_patch(torch: str) -> str:
 
 
 def default_toolkit(torch: str, platform: str) -> str:
-    """The toolkit for the build that `pip install torch` gives on Linux."""
-    return str(releases.toolkit_for(releases.nearest_torch_release(torch).default, platform))
+    """Return the toolkit for the build that `pip install torch` gives on Linux for x86-64.
+
+    Where PyTorch does not make that build for the platform, as often on Arm, its nearest one counts.
+    """
+    default = releases.nearest_torch_release(torch).default
+    return str(releases.toolkit_for(releases.torch_build_for(torch, default, platform) or default, platform))
 
 
 def parse_torch(text: str) -> str:

@@ -81,7 +81,9 @@ def require_buildable(target: Target) -> None:
 
 
 def _require_torch_build(target: Target, torch: str) -> None:
-    if not torch_build_for(torch, target.cuda):
+    if torch_release(torch) and not torch_builds(torch, target.platform):
+        raise NoToolchainError(f"torch {torch} has no CUDA build for {target.platform}.", "", target)
+    if not torch_build_for(torch, target.cuda, target.platform):
         usable = [cuda for cuda in toolkits() if cuda in torch_builds(torch, target.platform)]
         raise InputError(
             f"torch {torch} has no build for CUDA {target.cuda.partition('.')[0]}.",

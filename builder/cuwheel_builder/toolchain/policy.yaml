@@ -6,7 +6,8 @@ conda:
     compilers: ["gxx_impl_linux-64={gcc}", sysroot_linux-64=2.28, patchelf, make]
   linux_aarch64:
     subdir: linux-aarch64
-    compilers: ["gxx_impl_linux-aarch64={gcc}", sysroot_linux-aarch64=2.28, patchelf, make]
+    # CUDA 12.9 also has packages for Tegra, whose output runs only on a Jetson. DGX Spark and Grace are SBSA.
+    compilers: ["gxx_impl_linux-aarch64={gcc}", sysroot_linux-aarch64=2.28, patchelf, make, "arm-variant * sbsa"]
   win_amd64:
     subdir: win-64
     # On Linux these headers come with torch, in the nvidia-* wheels.

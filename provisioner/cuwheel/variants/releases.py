@@ -122,7 +122,7 @@ def toolkit_for(cuda: str, platform: str | None) -> str | None:
 
 def torch_build_for(torch: str, cuda: str, platform: str | None = None) -> str | None:
     """The CUDA build of this torch to compile against. None if PyTorch makes none of that major."""
-    return _nearest(cuda, torch_builds(torch, platform) or [cuda])
+    return _nearest(cuda, torch_builds(torch, platform) if torch_release(torch) else [cuda])
 
 
 def _nearest(cuda: str, offered: Iterable[str]) -> str | None:
