@@ -8,6 +8,7 @@ source: {path: torch_saxpy}
 arch: 8.6+PTX
 targets:
   - {platform: linux_x86_64, python: [3.12], torch: ">=2.6"}  # each with its CUDA on the package index
+  - {platform: linux_aarch64, python: [3.12], torch: ">=2.11"}  # the index's earlier ones for Arm have no CUDA
 build: {prune_headers: true, memory_per_job: 2 GiB, network: false}
 check:
   modules: [torch_saxpy]

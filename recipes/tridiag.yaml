@@ -9,6 +9,7 @@ targets:
   - {platform: linux_x86_64, python: [3.10, 3.11, 3.12, 3.13, 3.14], cuda: 13.0}
   - {platform: linux_x86_64, python: [3.12], cuda: 12.8}
   - {platform: linux_x86_64, python: [3.12], cuda: 12.6}
+  - {platform: linux_aarch64, python: [3.10, 3.11, 3.12, 3.13, 3.14], cuda: 13.0}
   - {platform: win_amd64, python: [3.12], cuda: 13.0}
 build:
   memory_per_job: 512 MiB

@@ -67,9 +67,10 @@ jobs:
           python-version: "3.12"
       - run: python scripts/check.py tests/provisioner
 
-  windows-build:
-    name: Build ${{ matrix.recipe }} with MSVC
-    runs-on: windows-2022
+  # The platforms whose real toolchains no other job has. 12.1 is DGX Spark's compute capability.
+  build:
+    name: Build ${{ matrix.recipe }} ${{ matrix.options }} on ${{ matrix.runner }}
+    runs-on: ${{ matrix.runner }}
     timeout-minutes: 60
     permissions:
       contents: read
@@ -77,9 +78,11 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - {recipe: tridiag, options: --python 3.12 --cuda 13.0}
-          - {recipe: torch_saxpy, options: --python 3.11 --torch 2.7.0 --cuda 12.8}
-          - {recipe: torch_saxpy, options: --python 3.12 --torch 2.11.0 --cuda 13.0}
+          - {runner: windows-2022, recipe: tridiag, options: --python 3.12 --cuda 13.0}
+          - {runner: windows-2022, recipe: torch_saxpy, options: --python 3.11 --torch 2.7.0 --cuda 12.8}
+          - {runner: windows-2022, recipe: torch_saxpy, options: --python 3.12 --torch 2.11.0 --cuda 13.0}
+          - {runner: ubuntu-24.04-arm, recipe: tridiag, options: --python 3.12 --cuda 13.0}
+          - {runner: ubuntu-24.04-arm, recipe: torch_saxpy, options: --python 3.12 --torch 2.11.0 --cuda 13.0 --arch 12.1+PTX}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -97,6 +100,6 @@ jobs:
         if: failure()
         uses: actions/upload-artifact@cf430e030ddbb5b0abf93d22962f4752f3646cd9 # v7.0.2
         with:
-          name: logs-windows-${{ strategy.job-index }}
+          name: logs-${{ strategy.job-index }}
           path: ${{ runner.temp }}/cw/build/logs
           overwrite: true

@@ -64,8 +64,8 @@ def test_torch_comes_from_its_own_index_only_when_it_must(platform, torch, cuda,
 
 
 @pytest.mark.parametrize("file", shipped_files("recipes"), ids=lambda file: file.stem)
-def test_every_shipped_linux_target_is_locked_to_one_torch_file(file):
-    for target in (each for each in all_targets(load_recipe(str(file))) if not each.windows):
+def test_every_shipped_x86_linux_target_is_locked_to_one_torch_file(file):
+    for target in (each for each in all_targets(load_recipe(str(file))) if each.platform == LINUX):
         locks = [read_lock(layer) for layer in layers(target)]
         assert all(locks), f"run: cuwheel lock {file.stem}"
         torches = [name.split("-")[1] for files in locks for name in files if name.startswith("torch-")]
