@@ -5,19 +5,29 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
+import zipfile
+from email import message_from_bytes
 from pathlib import Path
 
 import pytest
+from markdown_it import MarkdownIt
 from uv import find_uv_bin
 
+from cuwheel.core.version import __version__
 from cuwheel_builder.source.package_index import configured_index
+from tests.support.actions import load_workflow
 from tests.support.environments import Env, make_env, output_of
 from tests.support.installed import companion_wheel, imports, torch_wheels, unpack
 from tests.support.recipes import make_recipe
 
-pytestmark = [pytest.mark.index, pytest.mark.toolchain]
-
 ROOT = Path(__file__).parents[2]
+IN_THE_WHEEL = {
+    "provisioner": "",
+    "builder": "",
+    "manifests": "cuwheel/shipped/manifests/",
+    "recipes": "cuwheel/shipped/recipes/",
+}
 BUILDERS = {
     "auditwheel",
     "build",
@@ -45,6 +55,42 @@ def repository(tmp_path):
     return directory
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="the workflow runs on Linux")
+def test_the_release_workflow_makes_an_sdist_and_a_wheel_that_twine_accepts(repository):
+    steps = load_workflow("release.yml")["jobs"]["build"]["steps"]
+    commands = [step["run"] for step in steps if "run" in step and "pip install" not in step["run"]]
+    variables = os.environ | {
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]]),
+        "GITHUB_REF_NAME": f"v{__version__}",
+        "GITHUB_SERVER_URL": "https://git.example",
+        "GITHUB_REPOSITORY": "maker/cuwheel",
+    }
+
+    done = subprocess.run(
+        " && ".join(commands), shell=True, cwd=repository, env=variables, capture_output=True, text=True
+    )
+
+    assert (done.returncode, done.stdout.count("PASSED")) == (0, 2), done.stdout + done.stderr
+    tracked = set(output_of("git", "-C", repository, "ls-files").splitlines())
+    with tarfile.open(repository / f"dist/cuwheel-{__version__}.tar.gz") as sdist:
+        assert {name.partition("/")[2] for name in sdist.getnames()} == {*tracked, "PKG-INFO"}
+    with zipfile.ZipFile(repository / f"dist/cuwheel-{__version__}-py3-none-any.whl") as wheel:
+        metadata = message_from_bytes(wheel.read(f"cuwheel-{__version__}.dist-info/METADATA"))
+        assert {name for name in wheel.namelist() if ".dist-info/" not in name} == {
+            f"{IN_THE_WHEEL[top]}{rest}"
+            for top, _, rest in (name.partition("/") for name in tracked)
+            if top in IN_THE_WHEEL
+        }
+    page = MarkdownIt().enable("table").render(metadata.get_payload(decode=True).decode())
+    links = re.findall('(?:href|src)="([^"]*)"', page)
+    assert links
+    assert [link for link in links if not link.startswith(("https://", "#"))] == []
+    assert "Source, https://git.example/maker/cuwheel" in metadata.get_all("Project-URL")
+
+
+@pytest.mark.index
+@pytest.mark.toolchain
 @pytest.mark.parametrize(("tool", "way"), [("uv tool", "package"), ("pipx", "git")])
 def test_outside_the_checkout(tool, way, repository, toolchain, cache, tmp_path):
     env, wheels = make_env(tmp_path / "env"), tmp_path / "wheels"
