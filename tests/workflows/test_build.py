@@ -12,6 +12,7 @@ import yaml
 from cuwheel.documents.shipped import shipped_dir
 from cuwheel.manifest.load import load_manifest
 from cuwheel.manifest.sums import read_sums
+from cuwheel.variants.arch import Arch
 from tests.support.actions import Runner
 from tests.support.environments import make_env, output_of
 from tests.support.hub import REPO, TOKEN
@@ -19,6 +20,8 @@ from tests.support.hub import REPO, TOKEN
 pytestmark = [pytest.mark.toolchain, pytest.mark.skipif(sys.platform != "linux", reason="the Linux jobs")]
 
 TARGET = {"platform": "linux_x86_64", "python": f"3.{sys.version_info.minor}", "cuda": "13.0"}
+ARCHITECTURES = "7.0+PTX; 12.1"
+"""CUDA 13 cannot compile for 7.0, so the wheel is for 12.1, with its PTX."""
 
 
 def git(directory, *words):
@@ -62,7 +65,7 @@ def dispatch(fork, toolchain, scratch, recipes):
     context = {
         "github": {"event_name": "workflow_dispatch", "ref": "refs/heads/main"},
         "inputs": {"recipes": recipes},
-        "vars": {"HF_DATASET": REPO, "WHEEL_INDEX": "true"},
+        "vars": {"HF_DATASET": REPO, "WHEEL_INDEX": "true", "CUDA_ARCHITECTURES": ARCHITECTURES},
         "secrets": {"HF_TOKEN": TOKEN},
     }
     scratch.mkdir()
@@ -99,6 +102,8 @@ def test_from_a_recipe_to_an_installed_wheel(toolchain, hub, fork, cli, tmp_path
     assert manifest.sources == (f"hf://datasets/{REPO}@{hub.head().id}",)
     assert manifest.sums == read_sums(fork / "SHA256SUMS.txt")
     assert [path.name for path in runner.attested] == [entry.wheel.file for entry in manifest.wheels]
+    (code,) = manifest.wheels[0].wheel.own_fatbins
+    assert code.cubin == code.ptx == (Arch(12, 1),)
     env = make_env(tmp_path / "env")
     installed = cli("install", manifest.location, "--python", env.python, "--no-deps")
     assert installed.status == 0, installed.err
@@ -111,5 +116,5 @@ def test_from_a_recipe_to_an_installed_wheel(toolchain, hub, fork, cli, tmp_path
     # A second run finds the wheel published, with the same inputs, and starts no other job.
     git(fork, "switch", "main")
     runner, results = dispatch(fork, toolchain, tmp_path / "second", "recipes/tridiag.yaml")
-    assert [(each.job, each.log) for each in runner.ran] == [("plan", "Nothing to build.\n")]
+    assert [(each.job, each.log.splitlines()[-1]) for each in runner.ran] == [("plan", "Nothing to build.")]
     assert len(hub.datasets[REPO]) == 2
