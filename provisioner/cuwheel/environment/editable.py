@@ -30,6 +30,11 @@ def is_editable(package: Distribution) -> bool:
     return False
 
 
+def is_another_tools_editable(package: Distribution) -> bool:
+    """Whether a package is an editable install that cuwheel has no recorded source to build again from."""
+    return is_editable(package) and not (package.install_record and package.install_record.project)
+
+
 def editable_files(package: Distribution) -> dict[str, Path]:
     """The files of its top-level packages and modules, by the paths that they would have in a wheel."""
     found = (pair for name, place in _top_level(package) for pair in _files(name, place))

@@ -30,7 +30,7 @@ _EXPIRED = 618
 """GitHub's, for a signed download URL."""
 _COMPRESSIONS = re.compile(r"gzip|deflate|br|zstd|compress", re.IGNORECASE)
 _TOKEN_FIX = "Set HF_TOKEN to a token of an account that may read it."
-_SOURCE_FIX = "Check the source and its revision, or give another with --source."
+_SOURCE_FIX = "Check its address, and its revision if it has one."
 _HUB_CODES = {
     "RepoNotFound": ("the repository does not exist, or is private", f"Check its name. {_TOKEN_FIX}"),
     "RevisionNotFound": ("the repository has no such revision", _SOURCE_FIX),

@@ -24,7 +24,11 @@ def torch(context: RuleContext) -> Iterator[Finding]:
     if context.machine.torch is None:
         yield text("torch?")
     elif context.machine.torch == ABSENT:
-        cause = text("torch-missing", executable=context.machine.executable or "this machine")
+        executable, file = context.machine.executable or "this machine", context.machine.described_in
+        is_described = file and not context.machine.loader
+        cause = text(
+            "described-without-torch" if is_described else "torch-missing", executable=executable, file=file
+        )
         yield Problem("torch-missing", cause, advice.get_torch(context, "absent"))
     else:
         yield from _against_installed(context)

@@ -38,6 +38,7 @@ _CAUSES = {
     "exec-stack": "{library} asks for an executable stack, which glibc {glibc} refuses.",
     "numpy": "{library} is built for NumPy 1, and does not import beside NumPy {numpy}.",
     "torch-missing": "It needs torch, and {executable} has none.",
+    "described-without-torch": "It needs torch, and {executable}, as {file} describes it, has none.",
     "torch-cpu": "It needs a CUDA build of torch, and torch {torch} is built without CUDA.",
     "torch-idle": "torch {torch} is built without CUDA, so it cannot use the GPU.",
     "torch-too-old": "It is for torch {built} or later, and torch {torch} is installed.",

@@ -11,7 +11,7 @@ from cuwheel.core.formatting import and_more
 from cuwheel.documents.shipped import find_shipped
 from cuwheel.environment.claims import LibraryConflict, find_conflicts, missing_libraries
 from cuwheel.environment.conda import conda_name
-from cuwheel.environment.editable import is_editable
+from cuwheel.environment.editable import is_another_tools_editable
 from cuwheel.environment.extensions import Extension, find_extensions
 from cuwheel.environment.model import Environment
 from cuwheel.environment.requirements import (
@@ -160,7 +160,7 @@ class Diagnosis:
             first, *others = verdict.problems
             told = first.remarking(text("torch-then", torch=record.torch))
             verdict = replace(verdict, problems=(told, *others))
-        if is_editable(extension.package):
+        if is_another_tools_editable(extension.package):
             remedies = (text("editable", directory=extension.site),)
             verdict = replace(
                 verdict, problems=tuple(replace(problem, remedies=remedies) for problem in verdict.problems)

@@ -10,7 +10,7 @@ from packaging.version import Version
 from cuwheel.environment.conda import conda_name
 from cuwheel.environment.damage import find_damage
 from cuwheel.environment.distributions import Distribution
-from cuwheel.environment.editable import is_editable
+from cuwheel.environment.editable import is_another_tools_editable
 from cuwheel.environment.install_record import InstallRecord
 from cuwheel.environment.model import Environment
 from cuwheel.environment.record import has_recorded_sizes
@@ -79,7 +79,7 @@ class State:
         package, environment = self.packages.get(name), self.environment
         if not (package and environment):
             return text("not-from-a-wheel") if name == "torch" and self.machine.has_torch else None
-        if is_editable(package) and not (package.install_record and package.install_record.project):
+        if is_another_tools_editable(package):
             return text("is-editable")
         if conda_name(package, environment):
             return text("is-condas")

@@ -17,7 +17,7 @@ from packaging.version import InvalidVersion, Version
 
 from cuwheel.core.errors import UnreadableSourceError
 from cuwheel.fetch.errors import NotCachedError, SourceError
-from cuwheel.fetch.locations import parse_location
+from cuwheel.fetch.locations import hub_parts, parse_location
 from cuwheel.fetch.pip_config import parse_time
 from cuwheel.sources.channel import Channel
 from cuwheel.sources.channel_file import shipped_channels
@@ -131,6 +131,10 @@ class Catalog:
             return None
         fixes = [result.failure.fix for result in failed if result.failure and result.failure.fix]
         for channel in (result.channel for result in failed):
+            if channel.kind == "hub" and hub_parts(channel.url)[0].count("/") == 1:
+                fixes.append(
+                    f"That names a model. For a dataset, write {channel.url.replace('//', '//datasets/', 1)}"
+                )
             if lookup.origin and channel not in self.channels.all:
                 flag = f"--{channel.kind}" if channel.kind in ("index", "find-links") else "--channel"
                 fixes.append(

@@ -75,7 +75,7 @@ def _by_name(given: str, known: dict[str, Channel]) -> Channel:
     if channel := known.get(given.lower()):
         return replace(channel, is_named=True)
     if is_url(given) or "/" in given:
-        fix = "Write github:OWNER/REPO or hf://OWNER/NAME. For a URL or directory, use --find-links."
+        fix = "Write github:OWNER/REPO or hf://datasets/OWNER/NAME. For a URL or directory, use --find-links."
     else:
         import difflib
 

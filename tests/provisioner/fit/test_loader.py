@@ -9,7 +9,16 @@ import pytest
 
 from cuwheel.machine.search_path import SearchPath
 from tests.support.compiled import library
-from tests.support.installed import NCCL, doctor, extension_wheel, imports, nccl_wheel, torch_wheels, unpack
+from tests.support.installed import (
+    NCCL,
+    companion_wheel,
+    doctor,
+    extension_wheel,
+    imports,
+    nccl_wheel,
+    torch_wheels,
+    unpack,
+)
 from tests.support.wheels import make_wheel
 
 pytestmark = pytest.mark.usefixtures("publish")
@@ -287,3 +296,14 @@ def test_an_editable_install(cli, env, wheels, tmp_path, layout):
     assert report["said"] == {"demo": "no library-missing"}
     assert "editable" in report["plan"]["unrepaired"]["demo"]
     assert str(checkout) in report["wheels"][0]["problems"][0]["fix"]
+    if layout != "develop":  # cuwheel builds its own again, from the recorded source.
+        project = {"path": str(checkout), "editable": True}
+        record = {"format": 1, "file": "demo-1.0-py3-none-any.whl", "sha256": "0" * 64, "project": project}
+        (info / "cuwheel-install.json").write_text(json.dumps(record | {"pinned": True}))
+        assert "editable install" not in doctor(cli, env)["wheels"][0]["problems"][0]["fix"]
+
+
+def test_a_machine_file_that_takes_torch_away_is_named(cli, env, wheels, tmp_path):
+    unpack(env, companion_wheel(wheels, "vision", "2.0", "==2.11.0"))
+    (node := tmp_path / "node.yaml").write_text("torch: none\ngpus: [8.0]\n")
+    assert f"as {node} describes it, has none" in cli("doctor", "--python", env.root, "--machine", node).out

@@ -258,6 +258,13 @@ def test_a_tag_and_a_directory_narrow_the_listing(publish, search):
     ]
 
 
+def test_a_dataset_that_is_named_like_a_model_gets_the_right_name(publish, cli, search):
+    publish(HubTree, NAME, repository="datasets/owner/wheels")
+    refused = cli("search", "demo", "--channel", "hf://owner/wheels")
+    assert (refused.status, "write hf://datasets/owner/wheels" in refused.err) == (5, True)
+    assert search("demo", "--channel", "hf://datasets/owner/wheels").files == [NAME]
+
+
 def test_github_is_asked_for_smaller_pages_after_a_timeout(publish, search):
     github = publish(GitHub, NAME, fault=lambda request: Reply(504) if "=100" in request.query else None)
     assert search("demo", *github.flags).files == [NAME]
