@@ -46,10 +46,11 @@ jobs:
           BASE: ${{ github.event.pull_request.base.sha }}
           RECIPES: ${{ inputs.recipes }}
           ARCHITECTURES: ${{ vars.CUDA_ARCHITECTURES }}
+          MANIFESTS: ${{ vars.MANIFESTS }}
         run: |
           # shellcheck disable=SC2086
           cuwheel matrix --group-torches --repo "$DATASET" --since "$BASE" --arch "$ARCHITECTURES" \
-            --github-output "$GITHUB_OUTPUT" -- $RECIPES
+            --manifest $MANIFESTS --github-output "$GITHUB_OUTPUT" -- $RECIPES
 
   shard:
     name: Compile ${{ matrix.id }} ${{ matrix.shard }}/${{ matrix.shards }}

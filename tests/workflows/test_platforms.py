@@ -33,15 +33,15 @@ def targets_of(monkeypatch):
 
 @pytest.fixture
 def plan(tmp_path, monkeypatch):
-    """Run the build workflow's plan job for tridiag, and return its log and its link jobs."""
+    """Run the build workflow's plan job, and return its log and its link jobs."""
     workflow = load_workflow("build.yml")
     monkeypatch.setattr(
         "tests.support.actions.load_workflow", lambda _: {"jobs": {"plan": workflow["jobs"]["plan"]}}
     )
     output_of("git", "init", tmp_path / "fork")
 
-    def run(variables):
-        context = {"inputs": {"recipes": "tridiag"}, "vars": variables}
+    def run(variables, recipes="tridiag"):
+        context = {"inputs": {"recipes": recipes}, "vars": variables}
         runner = Runner(tmp_path / "fork", tmp_path, context, lambda _: None)
         runner.run("build.yml")
         (outputs,) = tmp_path.glob("*/outputs")
@@ -93,3 +93,13 @@ def test_a_bad_architecture_fails_the_plan(plan):
 
     assert (ran.failed, rows) == (True, [])
     assert "'hopper' is not a GPU architecture" in ran.log
+
+
+def test_a_fork_can_build_only_what_some_manifests_need(plan):
+    _, links = plan({"MANIFESTS": "linux-kernels  trellis2"}, recipes="")
+
+    assert sorted(len(row["python"]) for row in links) == [1] * 10
+    assert {(row["platform"], row["torch"]) for row in links} == {
+        ("linux_x86_64", "2.7.0"),
+        ("win_amd64", "2.7.0"),
+    }

@@ -1,7 +1,7 @@
 """List the targets of recipes, as CI jobs.
 
-There is one job for each recipe, platform, torch and CUDA, with all its Pythons. An empty --repo, --since or
---arch counts as not given, so that a workflow can pass a variable that may be unset.
+There is one job for each recipe, platform, torch and CUDA, with all its Pythons. An empty --manifest,
+--repo, --since or --arch counts as not given, so that a workflow can pass a variable that may be unset.
 """
 
 import argparse
@@ -13,6 +13,7 @@ from cuwheel.cli.arguments import checked
 from cuwheel.cli.output import echo, echo_err, echo_json, warn
 from cuwheel.documents.shipped import shipped_files
 from cuwheel.documents.validators import PLATFORM
+from cuwheel.manifest.load import load_manifest
 from cuwheel_builder.publish.names import parse_repo
 from cuwheel_builder.recipe.archs import ArchList
 
@@ -29,6 +30,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         metavar="RECIPE",
         help="a path or a shipped name (default: all that are shipped)",
+    )
+    parser.add_argument(
+        "--manifest",
+        action="extend",
+        nargs="*",
+        metavar="M",
+        help="only the targets that these manifests need",
     )
     parser.add_argument("--platform", type=checked(PLATFORM.parse), help="only this platform's targets")
     parser.add_argument(
@@ -78,16 +86,25 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _listed(args: argparse.Namespace) -> list["Target"]:
+    """The targets of the recipes, or with manifests those that the manifests need of the recipes."""
+    from cuwheel_builder.recipe.format import load_recipe
+    from cuwheel_builder.recipe.manifests import listed_targets
+    from cuwheel_builder.recipe.targets import all_targets
+
+    if not args.manifest:
+        files = args.recipes or shipped_files("recipes")
+        return [target for file in files for target in all_targets(load_recipe(str(file)))]
+    names = {load_recipe(given).name for given in args.recipes}
+    needed = (target for given in args.manifest for target in listed_targets(load_manifest(given)))
+    return [target for target in needed if not names or target.recipe.name in names]
+
+
 def _pending(args: argparse.Namespace) -> list["Target"]:
     from cuwheel_builder.matrix.architectures import shortfalls, with_architectures
     from cuwheel_builder.matrix.pending import touched_since, unpublished
-    from cuwheel_builder.recipe.format import load_recipe
-    from cuwheel_builder.recipe.targets import all_targets
 
-    recipes = [load_recipe(str(given)) for given in args.recipes or shipped_files("recipes")]
-    targets = [
-        each for recipe in recipes for each in all_targets(recipe) if args.platform in (None, each.platform)
-    ]
+    targets = [target for target in _listed(args) if args.platform in (None, target.platform)]
     if args.arch:
         listed, targets = targets, with_architectures(targets, args.arch)
         for warning in shortfalls(listed, args.arch):
@@ -104,7 +121,6 @@ def _pending(args: argparse.Namespace) -> list["Target"]:
 
 def _warn_of_pins(targets: list["Target"], repo: str | None) -> None:
     """Warn of the pins that these targets will miss, in the manifests that `publish` would update."""
-    from cuwheel.manifest.load import load_manifest
     from cuwheel_builder.matrix.architectures import unmet_pins
     from cuwheel_builder.publish.repository import manifests_in
 

@@ -24,4 +24,4 @@ class BuildReport:
 
     def estimate(self, shards: int = 1) -> str:
         units = f"{counted(len(self.units), 'unit')}, {len(self.cuda_units)} of them CUDA"
-        return f"{units}: roughly {duration_text(self.seconds / shards)} here, less what is in the cache"
+        return f"{units}: about {duration_text(self.seconds / shards)}, unless cached"

@@ -26,6 +26,8 @@ _BUILD_SYSTEM_ERROR = re.compile(
 _CANNOT_GO_ON = re.compile(
     r"^ninja: error:|^-- Configuring incomplete|meson\.build:[\d:]+ ERROR", re.MULTILINE
 )
+_IN_THE_COPY = re.compile(r"^src[\\/](?=[^:(]+[:(]\d)")
+"""The build directory's copy of the source, before `file(line)` or `file:line`. Editors need it gone."""
 _NO_SUCH_INPUT = re.compile(r"^ninja: error: '(.+?)', needed by .* missing and no known rule", re.MULTILINE)
 _INCOMPLETE = (
     "An sdist often leaves files out, as does a clone without submodules. Try its repository, as git+URL.\n"
@@ -92,7 +94,7 @@ class Supervisor:
         chosen = lines[-_LINES_SHOWN:] if first is None else lines[first : first + _LINES_SHOWN]
         if first is not None:
             chosen = list(takewhile(lambda line: not line.startswith("Traceback "), chosen))
-        shown = "".join(f"\n  {line[:400]}" for line in chosen)
+        shown = "".join(f"\n  {_IN_THE_COPY.sub('', line)[:400]}" for line in chosen)
         title = f"{failed.name} did not compile" if failed else what
         kind = ConfigureError if failed or _CANNOT_GO_ON.search(output) else BuildError
         return kind(f"{title}:{shown}", f"{_advice(shown, output)}The whole log is {self.log}")

@@ -41,7 +41,6 @@ def beside_the_newest_torch(
 
 def newest_target(built: Target, *, links_cuda: bool) -> Target | None:
     """The newest torch that the wheel serves. One that links NVIDIA's libraries needs their CUDA major."""
-    is_abi3 = "-abi3-" in built.tag
     for torch in map(latest_patch, reversed(releases.TORCH_RELEASES)):
         if version_tuple(torch)[:2] <= version_tuple(str(built.torch))[:2]:
             break
@@ -53,6 +52,6 @@ def newest_target(built: Target, *, links_cuda: bool) -> Target | None:
         )
         python = next(later, None)
         is_served = not links_cuda or version_tuple(cuda)[0] == version_tuple(built.cuda)[0]
-        if python and is_served and (is_abi3 or python == built.python.removesuffix("t")):
-            return replace(built, torch=torch, cuda=cuda, python=python if is_abi3 else built.python)
+        if python and is_served and (built.is_abi3 or python == built.python.removesuffix("t")):
+            return replace(built, torch=torch, cuda=cuda, python=python if built.is_abi3 else built.python)
     return None

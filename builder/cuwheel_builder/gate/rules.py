@@ -105,7 +105,7 @@ def contents(facts: WheelFacts, target: Target) -> Iterator[str]:
         if outside := [entry for entry in library.rpath if not entry.startswith("$")]:
             yield f"{library.path} searches {outside[0]}, a directory of the build machine."
     if target.recipe.license.expression and not facts.has_license_text:
-        yield "It has no licence text. Name one under license.files or license.packages."
+        yield "It has no licence text. Put a LICENSE file into the source, or name one under license.files."
     for requirement in map(Requirement, facts.requirements):
         if requirement.url and not requirement.marker:
             yield f"It requires {requirement.name} by URL. Replace or remove that under dependencies."
@@ -118,7 +118,7 @@ def stable_abis(facts: WheelFacts, target: Target) -> Iterator[str]:
         is_tied = re.search(r"\.cp(ython-)?3\d+", library.name) or any(
             re.fullmatch(r"python3\d+\.dll", name.lower()) for name in library.needed
         )
-        if "-abi3-" in target.tag and is_tied:
+        if target.is_abi3 and is_tied:
             yield f"{library.path} is built for one Python. Take build.abi3 out of the recipe."
 
 

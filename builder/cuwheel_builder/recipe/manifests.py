@@ -13,6 +13,11 @@ from cuwheel_builder.recipe.model import Recipe
 from cuwheel_builder.recipe.targets import Target, is_torch
 
 
+def listed_targets(manifest: Manifest) -> list[Target]:
+    """The targets that a manifest needs built, on every platform."""
+    return [_target(line, manifest) for line in _lines(manifest)]
+
+
 def targets_of(
     manifest: Manifest,
     platform: str,
@@ -21,15 +26,14 @@ def targets_of(
     cuda: str | None = None,
     only: Sequence[str] = (),
 ) -> list[Target]:
-    """Its unbuilt targets and those of its wheels that came from a recipe: all, or `only` these recipes'."""
-    lines: list[Unbuilt | BuildRecord] = [entry.wheel.build for entry in manifest.wheels if entry.wheel.build]
-    lines += manifest.unbuilt
+    """The targets that a manifest needs built on one platform: all, or `only` those of these recipes."""
+    lines = _lines(manifest)
     if only:
         known = {line.recipe for line in lines}
         names = {_listed_name(given, known, manifest) for given in only}
         lines = [line for line in lines if line.recipe in names]
     targets = [
-        Target(_recipe(line.recipe, manifest), line.platform, line.python, line.torch, line.cuda)
+        _target(line, manifest)
         for line in lines
         if line.platform == platform
         and line.python in (pythons or [line.python])
@@ -51,6 +55,15 @@ def missed_pins(manifest: Manifest, targets: Sequence[Target], out: Path) -> Ite
         pinned, file = manifest.sums.get(target.file), out / target.file
         if pinned and file.is_file() and sha256_of(file) != pinned:
             yield target.file
+
+
+def _lines(manifest: Manifest) -> list[Unbuilt | BuildRecord]:
+    """The build records of the manifest's wheels that came from a recipe, and its unbuilt lines."""
+    return [*(entry.wheel.build for entry in manifest.wheels if entry.wheel.build), *manifest.unbuilt]
+
+
+def _target(line: Unbuilt | BuildRecord, manifest: Manifest) -> Target:
+    return Target(_recipe(line.recipe, manifest), line.platform, line.python, line.torch, line.cuda)
 
 
 def _listed_name(given: str, known: Collection[str], manifest: Manifest) -> str:

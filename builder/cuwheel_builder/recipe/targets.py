@@ -90,6 +90,11 @@ class Target:
         return f"{self.variant}/{self.recipe.name}-{self.version}{number}-{self.tag}.whl"
 
     @property
+    def is_abi3(self) -> bool:
+        """Whether the wheel is for Python's stable ABI, and so serves every later Python."""
+        return "-abi3-" in self.tag
+
+    @property
     def slug(self) -> str:
         return f"{self.recipe.name}-{self.variant}-{self.abi_tag}-{self.platform}"
 

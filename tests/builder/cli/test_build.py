@@ -130,7 +130,7 @@ def test_a_failure_shows_the_first_error_and_spares_other_recipes(quick_build, c
     broken = make_recipe(tmp_path / "broken", {"one.cu": kernel("one") + "int x = first;\nint y = second;\n"})
     result = quick_build(broken, make_recipe(tmp_path / "sound"))
     assert result.status == 6
-    assert 'one.cu did not compile:\n  src/one.cu(3): error: identifier "first" is undefined' in result.err
+    assert 'one.cu did not compile:\n  one.cu(3): error: identifier "first" is undefined' in result.err
     assert f"The whole log is {cache}/build/logs/small-" in result.err
     assert (tmp_path / "dist" / WHEEL).is_file()
 

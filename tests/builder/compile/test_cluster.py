@@ -46,7 +46,9 @@ def start(*words, **variables):
 @pytest.mark.toolchain
 def test_a_wheel_from_a_cluster_that_loses_a_node_is_that_of_a_local_build(slurm, build, toolchain, tmp_path):
     old = kernel("two") + "void wait() { cudaThreadSynchronize(); }\n"
-    recipe, cache = make_recipe(tmp_path, {"two.cu": old}), toolchain.share(tmp_path / "shared")
+    apart = 'subprocess.run(["nvcc", "-dc", "apart/three.cu", "-o", "three.o"], check=True)'
+    recipe = make_recipe(tmp_path, {"two.cu": old, "apart/three.cu": kernel("three"), "prepare.py": apart})
+    cache = toolchain.share(tmp_path / "shared")
     words = ("build", recipe, "--out", tmp_path / "far")
     with start(*words, CUWHEEL_CACHE_DIR=str(cache)) as far:
         wait_for(lambda: slurm.processes_on("two"), far)
@@ -54,9 +56,9 @@ def test_a_wheel_from_a_cluster_that_loses_a_node_is_that_of_a_local_build(slurm
         assert build(recipe).status == 0
         out, err = far.communicate()
     assert far.returncode == 0, err
-    assert "compiles 3 units in 3 shards of 1 core" in err
+    assert "compiles 4 units in 4 shards of 1 core" in err
     assert re.search(r"ended on two \(\w+\), with 1 unit left. Trying again.", err)
-    assert "3 compiled, 0 from the cache" in out
+    assert "4 compiled, 0 from the cache" in out
     assert sha256_of(tmp_path / "far" / WHEEL) == sha256_of(tmp_path / "dist" / WHEEL)
 
     make_recipe(tmp_path, {"two.cu": "wrong"})
