@@ -2,8 +2,10 @@
 
 import argparse
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from cuwheel.cli.main import COMMANDS, parser_for
 
@@ -13,52 +15,61 @@ OPENING = """\
 
 <!-- Written by scripts/write_commands.py. -->
 
-`cuwheel COMMAND --help` says the same. Most of those from `build` on need the `build` extra.
-[Formats](formats.md#exit-statuses) has the exit statuses.
-
-| Command | Does |
-| --- | --- |
+`cuwheel COMMAND --help` says more about each. Most commands from `run` on need the `build` extra.
+Options that mean the same in several commands are explained once, [at the end](#shared-options).
 """
 
 
+class Argument(NamedTuple):
+    flag: str
+    """The longest spelling of an option. Empty for a positional argument."""
+    usage: str
+    meaning: str
+
+
 def page() -> str:
-    contents = (
-        f"| [`{name}`](#cuwheel-{name}) | {command.summary} |\n" for name, command in COMMANDS.items()
-    )
-    parsers = (parser for name in COMMANDS for parser in with_subcommands(parser_for(name)))
-    return "".join([OPENING, *contents, *(section(each) for each in parsers if each.prog != "cuwheel")])
+    parsers = [parser_of(name) for name in COMMANDS]
+    uses = Counter(argument for parser in parsers for argument in arguments_of(parser) if argument.flag)
+    # A flag that has several meanings is shared only in its commonest.
+    commonest = {argument.flag: argument for argument, count in reversed(uses.most_common()) if count > 1}
+    shared = [commonest[flag] for flag in sorted(commonest)]
+    sections = (section(parser, shared) for parser in parsers)
+    return "\n".join([OPENING, *sections, f"## Shared options\n\n{table(shared)}"])
 
 
-def with_subcommands(parser: argparse.ArgumentParser) -> Iterator[argparse.ArgumentParser]:
-    yield parser
+def parser_of(command: str) -> argparse.ArgumentParser:
+    (commands,) = (action for action in parser_for(command)._actions if action.choices)
+    return commands.choices[command]
+
+
+def section(parser: argparse.ArgumentParser, shared: Collection[Argument]) -> str:
+    arguments = list(arguments_of(parser))
+    flags = ", ".join(f"`{argument.flag}`" for argument in arguments if argument in shared)
+    parts = [
+        f"## {parser.prog}",
+        str(parser.description).partition("\n\n")[0],
+        "\n".join(f"    {example}" for example in re.findall(r"cuwheel .*", parser.epilog or "")),
+        table([argument for argument in arguments if argument not in shared]),
+        flags and f"Shared options: {flags}.",
+    ]
+    return "\n".join(f"{part.rstrip()}\n" for part in parts if part)
+
+
+def arguments_of(parser: argparse.ArgumentParser) -> Iterator[Argument]:
     for action in parser._actions:
-        if isinstance(action, argparse._SubParsersAction):
-            yield from (each for child in action.choices.values() for each in with_subcommands(child))
+        if action.dest != "help" and action.help != argparse.SUPPRESS:
+            value = action.metavar or "|".join(map(str, action.choices or [action.dest.upper()]))
+            value = "" if action.nargs == 0 else f"{value}..." if action.nargs in ("*", "+") else value
+            required = " (required)" if action.required and action.option_strings else ""
+            usage = f"{', '.join(action.option_strings)} {value}".strip()
+            flag = max(action.option_strings, key=len, default="")
+            yield Argument(flag, usage, (action.help or "") % vars(action) + required)
 
 
-def section(parser: argparse.ArgumentParser) -> str:
-    rows = [row for action in parser._actions if action.dest != "help" for row in rows_of(action)]
-    table = "".join(["| Argument | Meaning |\n| --- | --- |\n", *rows]) if rows else ""
-    examples = re.findall(r"cuwheel .*", parser.epilog or "")
-    parts = [f"## {parser.prog}", parser.description, "\n".join(f"    {each}" for each in examples), table]
-    return "".join(f"\n{part.rstrip()}\n" for part in parts if part)
-
-
-def rows_of(action: argparse.Action) -> Iterator[str]:
-    if isinstance(action, argparse._SubParsersAction):
-        yield from (row(each.dest, each.help or "") for each in action._choices_actions)
-    elif action.help != argparse.SUPPRESS:
-        value = action.metavar or "|".join(map(str, action.choices or [action.dest.upper()]))
-        value = "" if action.nargs == 0 else f"{value}..." if action.nargs in ("*", "+") else value
-        meaning = (action.help or "") % vars(action)
-        is_required = action.required and action.option_strings
-        yield row(
-            f"{', '.join(action.option_strings)} {value}".strip(), meaning + " (required)" * bool(is_required)
-        )
-
-
-def row(argument: str, meaning: str) -> str:
-    return "| {} | {} |\n".format(*(each.replace("|", "\\|") for each in (f"`{argument}`", meaning)))
+def table(arguments: Collection[Argument]) -> str:
+    cells = ((f"`{argument.usage}`", argument.meaning) for argument in arguments)
+    rows = "".join("| {} | {} |\n".format(*(cell.replace("|", "\\|") for cell in row)) for row in cells)
+    return rows and f"| Argument | Meaning |\n|---|---|\n{rows}"
 
 
 if __name__ == "__main__":

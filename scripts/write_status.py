@@ -11,7 +11,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-from cuwheel.core.formatting import size_text
 from cuwheel.documents.shipped import shipped_files
 from cuwheel.manifest.load import load_manifest
 from cuwheel_builder.compile.costs import read_costs
@@ -20,7 +19,7 @@ from cuwheel_builder.recipe.targets import Target, all_targets
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 MARK = "<!-- Below this line: written by scripts/write_status.py. -->\n"
-COLUMNS = ("Recipe", "Platform", "torch", "CUDA", "Python", "State", "Size", "Units compiled", "CPU", "Peak")
+COLUMNS = ("Recipe", "Variants", "Pythons", "State", "Units", "CPU s", "Peak GB")
 
 Known = dict[str, dict[str, Any]]
 
@@ -53,24 +52,41 @@ def take_in_gpu_run(known: Known, results: dict[str, Any]) -> None:
             row["gpu"] = f"{results['gpu']}, driver for CUDA {results['driver_cuda']}"
 
 
-def cells(target: Target, row: dict[str, Any]) -> list[str]:
-    states = {"gpu": f"run on {row.get('gpu')}", "sha256": "built and gated", "compiled": "partly compiled"}
-    state = next((words for key, words in states.items() if key in row), "never built")
-    costs = ["", "", ""]
-    if "compiled" in row:
-        costs = [
-            f"{row['compiled']} of {row['units']}",
-            f"{row['cpu_seconds']} s",
-            size_text(row["peak_bytes"]),
-        ]
-    what = [target.recipe.name, target.platform, target.torch or "none", target.cuda, target.python]
-    return [*what, state, size_text(row["size"]) if "size" in row else "", *costs]
+def state_of(row: dict[str, Any]) -> str:
+    if "gpu" in row:
+        return f"ran on an {row['gpu'].removeprefix('NVIDIA ').split()[0].rstrip(',')}"
+    return "gated" if "sha256" in row else "partly compiled"
+
+
+def cells(group: list[Target], known: Known) -> list[str]:
+    """Make the row of a recipe's targets that are in one state. The costs are those of a whole build."""
+    rows = [known[target.file] for target in group]
+    row = max(rows, key=lambda row: row.get("cpu_seconds", 0))
+    is_whole = "compiled" in row and row["compiled"] == row["units"]
+    costs = [str(row["units"]), str(row["cpu_seconds"]), f"{row['peak_bytes'] / 1e9:.1f}"] if is_whole else []
+    system = "" if group[0].platform == "linux_x86_64" else f" on {group[0].platform}"
+    variants = dict.fromkeys(target.variant + system for target in group)
+    pythons = dict.fromkeys(target.python for target in group)
+    what = [group[0].recipe.name, ", ".join(variants), ", ".join(pythons), state_of(row)]
+    return [*what, *(costs or ["", "", ""])]
 
 
 def page(known: Known) -> str:
-    rows = [COLUMNS, ["---"] * len(COLUMNS), *(cells(each, known.get(each.file, {})) for each in targets())]
+    groups: dict[tuple[str, ...], list[Target]] = {}
+    never: dict[str, list[str]] = {}
+    for target in targets():
+        if row := known.get(target.file):
+            costed = target.variant if "compiled" in row else ""
+            groups.setdefault((target.recipe.name, target.platform, costed, state_of(row)), []).append(target)
+        else:
+            never.setdefault(target.platform, []).append(target.recipe.name)
+    rows = [COLUMNS, *(cells(group, known) for group in groups.values())]
+    lines = [f"| {' | '.join(row)} |" for row in rows]
+    lines[1:1] = ["|---" * len(COLUMNS) + "|"]
+    lines += ["", "These recipes have a target that was never built:", ""]
+    lines += (f"- {platform}: {', '.join(dict.fromkeys(names))}" for platform, names in never.items())
     introduction = (DOCS / "status.md").read_text().partition(MARK)[0]
-    return introduction + MARK + "\n" + "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    return introduction + MARK + "\n" + "".join(f"{line}\n" for line in lines)
 
 
 def main() -> None:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 import subprocess
 import sys
 from itertools import pairwise
@@ -14,37 +13,20 @@ import yaml
 from markdown_it import MarkdownIt
 
 from cuwheel.cli.main import COMMANDS, parser_for
+from cuwheel.core.version import __version__
 from cuwheel.documents import tree
 from cuwheel.machine.schema import MACHINE
 from cuwheel.manifest.schema import MANIFEST
 from cuwheel.sources.channel_file import CHANNELS
 from cuwheel_builder.recipe.format import RECIPE
+from tests.support.manual import blocks_in, commands_in, shell_lines
 from tests.support.pipelines import pure_wheel, write_manifest
+from tests.support.recipes import recipe_data
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 sys.path.insert(0, str(ROOT / "scripts"))
-
-
-def blocks_in(text):
-    tokens = MarkdownIt().parse(text.replace("\\\n", " "))
-    return [(token.info, token.content) for token in tokens if token.type in ("fence", "code_block")]
-
-
-def shell_lines(language, block):
-    """Behind `$ ` where a block shows output, and behind RUN or CMD in a Dockerfile."""
-    prompt = {"console": r"\$ ", "dockerfile": r"(?:RUN|CMD) (?:--\S+ )?"}.get(language, "")
-    prompt = r"\$ " if re.search(r"^ *\$ ", block, re.MULTILINE) else prompt
-    is_shell = language in ("", "sh", "console", "dockerfile")
-    return re.findall(rf"^ *{prompt}(.+)", block, re.MULTILINE) if is_shell else []
-
-
-def commands_in(text):
-    for line in (line for block in blocks_in(text) for line in shell_lines(*block)):
-        for command in re.split(r" (?:[>|]|&&) ", line):
-            if match := re.fullmatch(r"(?:srun \S+ |\w+=\S+ )?cuwheel (.*)", command):
-                yield shlex.split(match[1], comments=True)
 
 
 def anchors_of(page):
@@ -74,9 +56,9 @@ def test_links_and_scripts_exist(page):
         target = page.parent / path if path else page
         assert target.exists()
         assert not anchor or anchor in anchors_of(target)
-    assert [
-        each for each in re.findall(r"(?:scripts|benchmarks)/\w+\.py", text) if not (ROOT / each).exists()
-    ] == []
+    modules = (f"{name.replace('.', '/')}.py" for name in re.findall(r"python -m (\w+\.\w+)", text))
+    scripts = [*re.findall(r"(?:scripts|benchmarks)/\w+\.py", text), *modules]
+    assert [script for script in scripts if not (ROOT / script).exists()] == []
 
 
 def test_each_yaml_example_is_read_by_cuwheel():
@@ -85,15 +67,37 @@ def test_each_yaml_example_is_read_by_cuwheel():
         block for page in PAGES for language, block in blocks_in(page.read_text()) if language == "yaml"
     ]
     assert len(blocks) > 5
-    for block in filter(yaml.safe_load, blocks):
+    for block in blocks:
         schema = next((schemas[key] for key in yaml.safe_load(block) if key in schemas), MANIFEST)
         assert schema.load(tree.parse(block.replace("THE_64_DIGITS", "0" * 64), "example"), "example")
 
 
+def test_each_inline_part_of_a_recipe_is_read_by_cuwheel():
+    page = (
+        (ROOT / "docs/recipes.md").read_text().replace("HASH", "a" * 64).replace("URL", "https://a.example/b")
+    )
+    parts = list(map(yaml.safe_load, re.findall(r"`((?:\w+: )?\{\w+: [^`]*)`", page)))
+    assert len(parts) > 10
+    for part in parts:
+        recipe = recipe_data(**({"targets": [part]} if "platform" in part else part))
+        recipe["source"] = {"path": "."} | recipe["source"]
+        assert RECIPE.load(tree.parse(json.dumps(recipe), "example"), "example")
+
+
+def test_no_example_is_left_without_a_test():
+    """Shell and YAML are parsed on every page. The tests here, of `run` and of `build` run the others."""
+    parsed = ("", "sh", "console", "dockerfile", "yaml")
+    blocks = [(page.stem, language) for page in PAGES for language, _ in blocks_in(page.read_text())]
+    assert [block for block in blocks if block[1] not in parsed] == [
+        ("api", "python"),
+        ("how-to", "python"),
+        *(("tutorial", language) for language in ("cuda", "python", "text")),
+    ]
+
+
 def test_the_python_example_runs(tmp_path, monkeypatch, capsys):
-    pages = (page for page in PAGES if page.name != "running.md")  # The tests of `run` have its example.
     (code,) = (
-        block for page in pages for language, block in blocks_in(page.read_text()) if language == "python"
+        block for language, block in blocks_in((ROOT / "docs/api.md").read_text()) if language == "python"
     )
     monkeypatch.chdir(tmp_path)
     write_manifest(tmp_path / "pipeline.yaml", [pure_wheel(tmp_path)], ["."])
@@ -111,9 +115,7 @@ def test_what_was_not_run_is_in_one_place():
 def test_the_readme_shows_commands_and_lists_every_page():
     readme = PAGES[0].read_text()
     first_screen = "\n".join(readme.splitlines()[:40])
-    assert {"install", "--build", "doctor", "--fix"} <= {
-        word for each in commands_in(first_screen) for word in each
-    }
+    assert [words[0] for words in commands_in(first_screen)] == ["sync", "install", "build", "publish", "pin"]
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
 
 
@@ -122,6 +124,11 @@ def test_the_examples_in_help_parse(cli, command):
     examples = cli(command, "--help").out.partition("example:\n")[2]
     parsed = [parser_for(command).parse_args(words) for words in commands_in(f"```\n{examples}```")]
     assert parsed
+
+
+def test_the_changelog_begins_with_this_version():
+    sections = re.findall(r"^## (.*)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)
+    assert next(section for section in sections if section != "Unreleased") == __version__
 
 
 def test_generated_files_are_current():

@@ -1,9 +1,7 @@
-"""The recipe that the manual starts a maintainer with, on an extension as torch's tutorial would write it."""
+"""Extensions that torch's own BuildExtension builds, the tutorial's among them."""
 
 import json
-import re
 import zipfile
-from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -13,9 +11,9 @@ from cuwheel.wheel.metadata import BUILD_RECORD
 from cuwheel_builder.recipe.format import load_recipe
 from cuwheel_builder.recipe.targets import Target
 from cuwheel_builder.toolchain.install import ensure_toolchain
+from tests.support.manual import tutorial_files
 from tests.support.recipes import write_files
 
-MANUAL = Path(__file__).parents[3] / "docs/recipes.md"
 FILES = {
     "setup.py": """
 from setuptools import setup
@@ -41,16 +39,15 @@ PyMODINIT_FUNC PyInit__C() { return PyModuleDef_Init(&definition); }
 
 @pytest.mark.toolchain
 @pytest.mark.index
-def test_the_manuals_recipe(build, tmp_path):
-    recipe = re.search(r"```yaml\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
-    write_files(tmp_path, FILES | {"my_kernels.yaml": recipe})
+def test_the_tutorials_kernel_and_recipe(build, tmp_path):
+    write_files(tmp_path, tutorial_files())
     result = build(tmp_path / "my_kernels.yaml", "--python", "3.12")
     assert result.status == 0, result.err
     (entry,) = load_manifest(tmp_path / "dist").wheels
     (library,) = entry.wheel.libraries
     assert entry.file.startswith("cu130-torch2.11/my_kernels-0.1.0+cu130torch2.11-cp312")
     assert entry.wheel.requirements == ("torch==2.11.*",)
-    assert library.rpath == ("$ORIGIN/../torch/lib", "$ORIGIN/../nvidia/cu13/lib")
+    assert library.rpath == ("$ORIGIN/torch/lib", "$ORIGIN/nvidia/cu13/lib")
     assert (library.torch_abi, library.bundled) == ("full", False)
     assert "is up to date" in build(tmp_path / "my_kernels.yaml", "--python", "3.12").out
 
@@ -69,6 +66,7 @@ def test_for_an_environment_whose_setup_py_asks_for_a_gpu_and_has_no_ninja(build
     assert ("  linking\n" in result.err, "2 compiled, 0 from the cache" in result.out) == (True, True)
     (entry,) = load_manifest(tmp_path / "dist").wheels
     assert entry.file.startswith("cu130-torch2.11/my_kernels-0.1.0+cu130torch2.11-cp312")
+    assert entry.wheel.libraries[0].rpath == ("$ORIGIN/../torch/lib", "$ORIGIN/../nvidia/cu13/lib")
     with zipfile.ZipFile(tmp_path / "dist" / entry.file) as wheel:
         record = json.loads(
             wheel.read(next(name for name in wheel.namelist() if name.endswith(BUILD_RECORD)))

@@ -138,7 +138,7 @@ def test_the_other_forms_escape_by_their_own_rules():
 def test_the_manuals_lines_for_a_notebook(command, env, tmp_path):
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/cuwheel").symlink_to(Path(sys.executable).with_name("cuwheel"))
-    manual = (Path(__file__).parents[3] / "docs/running.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/how-to.md").read_text()
     code = manual.partition("```python\n")[2].partition("```")[0] + "os.system('nvcc --version')"
     assert "release 13.0" in output_of(
         [env.python, "-c", code], env=os.environ | {"PATH": str(tmp_path / "bin")}
