@@ -150,5 +150,11 @@ def test_outside_the_checkout(tool, way, repository, toolchain, cache, tmp_path)
         assert env.installed()["tridiag"] == "1.0.0+cu130"
     make_recipe(tmp_path)
     cuwheel(f"build ./source {python}")
-    cuwheel("install small --no-index --find-links dist")
+    cuwheel("install dist small --no-index")
     assert imports(env, "small._native")
+
+    (tmp_path / "gpu.yaml").write_text("{gpus: [8.6], driver_cuda: 13.0}")
+    run("cd source && cuwheel sync . --machine ../gpu.yaml")
+    assert imports(Env(tmp_path / "source/.venv"), "small._native")
+    run("cd source && cuwheel run --machine ../gpu.yaml -- nvcc -c one.cu -o ../one.o")
+    assert (tmp_path / "one.o").is_file()
