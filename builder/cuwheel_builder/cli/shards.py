@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add, count = parser.add_argument, checked(COUNT.parse)
     add("recipe", metavar="RECIPE", help="a path or a shipped name")
     add("--torch", type=checked(parse_torch), metavar="V", help="default: the one with most units measured")
-    add("--cuda", type=checked(CUDA.parse), metavar="V", help="likewise")
+    add("--cuda", type=checked(CUDA.parse), metavar="V", help="default: the one with most units measured")
     add("--cores", type=count, default=4, metavar="N", help="the runner's (default: 4)")
     add("--memory", type=count, default=16, metavar="N", help="the runner's, in GiB (default: 16)")
     add(

@@ -22,16 +22,26 @@ NATIVE = "native"
 
 def add_version_arguments(parser: argparse.ArgumentParser, *, several_torches: bool = False) -> None:
     add = parser.add_argument
-    add("--python", action="append", default=[], type=checked(PYTHON.parse), metavar="V", help="repeatable")
+    add(
+        "--python",
+        action="append",
+        default=[],
+        type=checked(PYTHON.parse),
+        metavar="V",
+        help="the Python to build for, like 3.12 (may be repeated)",
+    )
     add(
         "--torch",
         action="append" if several_torches else "store",
         type=checked(parse_torch),
         metavar="V",
-        help="like 2.12 or 2.7.0" + "; repeatable" * several_torches,
+        help="the torch to build for, like 2.12 or 2.7.0" + " (may be repeated)" * several_torches,
     )
     add(
-        "--cuda", type=checked(CUDA.parse), metavar="V", help="like 12.8 (default: that of the index's torch)"
+        "--cuda",
+        type=checked(CUDA.parse),
+        metavar="V",
+        help="the CUDA toolkit, like 12.8 (default: that of the package index's torch)",
     )
     parser.set_defaults(environment=None, machine=None, arch=None)
 

@@ -20,7 +20,7 @@ def add_build_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=checked(parse_variable),
         metavar="NAME=VALUE",
-        help="a variable for the source's build; repeatable",
+        help="a variable for the source's build (may be repeated)",
     )
     parser.add_argument("--debug-info", action="store_true", help="keep the source's -lineinfo, -g and -G")
     parser.add_argument("--executor", choices=EXECUTORS, default="local", help="where the compilers run")

@@ -24,7 +24,8 @@ def add_python_argument(parser: "argparse._ActionsContainer") -> None:
     parser.add_argument(
         "--python",
         metavar="EXE",
-        help="an interpreter or an environment's directory (default: cuwheel's own, unless that is a tool's)",
+        help="an interpreter or an environment's directory (default for a cuwheel from uv tool or pipx: the "
+        "activated environment, or the nearest .venv; otherwise the Python that runs cuwheel)",
     )
 
 
