@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 from hypothesis import settings
 
@@ -5,6 +7,9 @@ from scripts.bootstrap import TEST_CACHE
 from tests.support import network
 
 _GUARD = network.Guard()
+
+# A shell makes what it starts in the background ignore Ctrl-C, which the tested commands would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")

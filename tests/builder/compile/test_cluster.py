@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 import time
-from functools import partial
 
 import pytest
 from hypothesis import given
@@ -38,9 +37,7 @@ def wait_for(condition, build):
 def start(*words, **variables):
     command = [sys.executable, "-m", "cuwheel", *words, "--executor", "slurm"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    # A shell makes what it starts in the background ignore Ctrl-C.
-    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    return subprocess.Popen(command, env=os.environ | variables, preexec_fn=heed, **pipes)
+    return subprocess.Popen(command, env=os.environ | variables, **pipes)
 
 
 @pytest.mark.toolchain

@@ -45,8 +45,7 @@ def test_a_terminal_gets_bars_and_colour_unless_told(command, server, no_color):
 @linux_only
 def test_ctrl_c_does_not_wait_for_a_silent_server_and_leaves_nothing(command, server, env):
     before, server.rate = env.snapshot(), 4000
-    as_in_a_shell = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=as_in_a_shell) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         while len(server.requests) < 3 and process.poll() is None:
             time.sleep(0.02)
         process.send_signal(signal.SIGINT)

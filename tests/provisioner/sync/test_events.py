@@ -107,8 +107,7 @@ def wait_for_a_request(server):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_with_an_error_event_and_leaves_nothing(pipeline, stalled, server, number):
     command = [sys.executable, "-m", "cuwheel", *map(str, pipeline.words), "--json"]
-    default = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-    with subprocess.Popen(command, preexec_fn=default, **PIPES) as child:
+    with subprocess.Popen(command, **PIPES) as child:
         wait_for_a_request(server)
         child.send_signal(number)
         assert events_in(child.stdout.read())[-1]["code"] == "cancelled"
