@@ -69,13 +69,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--backend", choices=("native", "cibuildwheel"), default="native", help="what runs the source's build"
     )
     add("--rebuild", action="store_true", help="build a wheel even if its inputs have not changed")
-    add("--plan", action="store_true", help="list the units and estimate the time, and compile nothing")
+    add("--plan", action="store_true", help="list the units and estimate the time, without compiling them")
     add("--json", action="store_true", help="print the plan as JSON")
-    add(
-        "--allow-network",
-        action="store_true",
-        help="let the build use the network even if its recipe does not",
-    )
     add_build_arguments(parser)
     add("--keep", action="store_true", help="keep a failed build's directory")
     add("--shell", action="store_true", help="open a shell in a failed build's directory, with its variables")

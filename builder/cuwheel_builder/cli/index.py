@@ -22,7 +22,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "source", metavar="DIR", help="a build's output, or hf://datasets/OWNER/NAME[@REVISION]"
     )
     parser.add_argument(
-        "--out", type=Path, default=Path("site"), metavar="SITE", help="replaced as a whole (default: site)"
+        "--out",
+        type=Path,
+        default=Path("site"),
+        metavar="SITE",
+        help="the directory to write (default: site)",
     )
     parser.add_argument("--title", metavar="TEXT", help="the page's heading (default: the dataset's name)")
 

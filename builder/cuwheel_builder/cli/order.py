@@ -101,6 +101,7 @@ def _adjusted(recipe: Recipe, order: Order, reference: Reference) -> Recipe:
         build,
         env={**build.env, **reference.variables},
         debug_info=build.debug_info or reference.debug_info,
+        network=build.network or order["network"],
         abi3=None,
         prune_headers=build.prune_headers is not False,
         runtime_kernels=build.runtime_kernels or reference.no_kernels or not order["has_cuda"],

@@ -16,7 +16,7 @@ EXAMPLE = "cuwheel repin dist"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("dist", nargs="?", metavar="DIST", help="a build's output directory")
+    parser.add_argument("dist", nargs="?", metavar="DIST", help="a build's output directory, or a dataset")
     parser.add_argument(
         "--manifests",
         type=Path,

@@ -49,11 +49,13 @@ def _other_target(error: OtherStackError, args: argparse.Namespace) -> str:
         "--machine": args.machine,
         "--out": args.out if args.out != Path("dist") else None,
     }
-    switches = {"--draft": args.draft, "--allow-network": args.allow_network, "--plan": args.plan}
+    switches = {"--draft": args.draft, "--plan": args.plan}
     words = [
         *(args.recipes if len(args.recipes) == 1 or error.target.recipe.is_draft else [target.recipe.file]),
         *(word for flag, value in values.items() if value for word in (flag, str(value))),
         *(flag for flag, is_given in switches.items() if is_given),
-        *BuildFlags(dict(args.build_env), args.debug_info, executor=args.executor).words,
+        *BuildFlags(
+            dict(args.build_env), args.debug_info, executor=args.executor, network=args.allow_network
+        ).words,
     ]
     return f"The nearest versions that would do:\n  {shell_command('cuwheel', 'build', *words)}"

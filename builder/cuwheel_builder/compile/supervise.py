@@ -136,8 +136,8 @@ def _advice(shown: str, output: str) -> str:
         )
     if _NO_NETWORK.search(output):
         return (
-            "The build tried to use the network. Pin what it fetches under source.downloads. "
-            "If the recipe forbids the network, --allow-network lifts that.\n"
+            "The build tried to use the network. To let it, add --allow-network. "
+            "Or pin what it fetches in a recipe, under source.downloads.\n"
         )
     return ""
 

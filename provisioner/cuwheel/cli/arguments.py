@@ -23,6 +23,9 @@ def add_build_arguments(parser: argparse.ArgumentParser) -> None:
         help="a variable for the source's build (may be repeated)",
     )
     parser.add_argument("--debug-info", action="store_true", help="keep the source's -lineinfo, -g and -G")
+    parser.add_argument(
+        "--allow-network", action="store_true", help="let a build use the network even if its recipe does not"
+    )
     parser.add_argument("--executor", choices=EXECUTORS, default="local", help="where the compilers run")
 
 
@@ -50,7 +53,7 @@ def line_keywords(args: argparse.Namespace) -> dict[str, Any]:
     }
     lists |= {"only_binary": args.only_binary, "no_binary": args.no_binary}
     builds = {"build": args.build, "build_env": dict(args.build_env), "debug_info": args.debug_info}
-    builds["executor"] = args.executor
+    builds |= {"executor": args.executor, "allow_network": args.allow_network}
     return {key: value for key, value in lists.items() if value} | builds | {"prereleases": args.pre}
 
 

@@ -17,6 +17,7 @@ from cuwheel.core.process import child_process
 from cuwheel.core.progress import Progress
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
 from cuwheel.machine.model import Machine
+from cuwheel.projects.flags import BuildFlags
 from cuwheel.resolve.session import Session
 from cuwheel.sources.candidate import Candidate
 
@@ -47,7 +48,7 @@ class Builds:
         beside: Sequence[Candidate],
         *,
         only_to_describe: bool,
-        executor: str,
+        flags: BuildFlags,
     ) -> "Checkout":
         from cuwheel.installing import pep517
         from cuwheel.projects.cache import build_cache
@@ -64,7 +65,7 @@ class Builds:
             planned = _link_planned(beside, scratch / "planned") if sees_plan else None
             as_built = watch(checkout)
             if _is_for_builder(checkout, machine):
-                wheel = self._with_builder(checkout, machine, planned, own, scratch, executor)
+                wheel = self._with_builder(checkout, machine, planned, own, scratch, flags)
             else:
                 wheel = pep517.build_wheel(checkout, self._python(), planned, own, self.session, scratch)
             return self._keep(wheel, as_built(), machine, only_to_describe)
@@ -111,7 +112,7 @@ class Builds:
         planned: Path | None,
         own: Collection[str],
         scratch: Path,
-        executor: str,
+        flags: BuildFlags,
     ) -> Path:
         """The builder is a process of its own, as it may not be installed. It prints its progress itself."""
         from cuwheel.projects.editable import make_editable
@@ -135,7 +136,8 @@ class Builds:
             "cuda": machine.torch_cuda if machine.torch_cuda_major else None,
             "gpus": [gpu.dotted for gpu in machine.gpus],
             "driver": machine.driver_cuda,
-            "executor": executor,
+            "executor": flags.executor,
+            "network": flags.network,
             "out": str(scratch / "out"),
         }
         # It starts in an empty directory, so that no file of the user's can stand for a module.

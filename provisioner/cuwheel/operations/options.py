@@ -75,11 +75,12 @@ def lines_among(keywords: dict[str, Any]) -> Lines:
 
 
 def builds_among(keywords: dict[str, Any]) -> BuildOptions:
-    """Take `build`, `build_env`, `debug_info` and `executor` out of a function's keywords."""
+    """Take the options of builds out of a function's keywords."""
     env, debug_info = keywords.pop("build_env", None) or {}, keywords.pop("debug_info", False)
     if (executor := keywords.pop("executor", "local")) not in EXECUTORS:
         raise InputError(f"There is no executor {executor!r}.", f"Choose {' or '.join(EXECUTORS)}.")
-    flags = BuildFlags(env, debug_info, keywords.get("allow_no_kernels", False), executor)
+    no_kernels, network = keywords.get("allow_no_kernels", False), keywords.pop("allow_network", False)
+    flags = BuildFlags(env, debug_info, no_kernels, executor, network)
     return BuildOptions(keywords.pop("build", False), flags)
 
 

@@ -17,6 +17,8 @@ class BuildFlags:
     no_kernels: bool = False
     executor: str = field(default="local", compare=False, repr=False)
     """Where the compilers run, which makes no difference to the wheel."""
+    network: bool = field(default=False, compare=False, repr=False)
+    """Let a build use the network. That holds for this run alone, and is not recorded."""
 
     @property
     def words(self) -> list[str]:
@@ -25,13 +27,16 @@ class BuildFlags:
         return [
             *variables,
             *["--debug-info"] * self.debug_info,
+            *["--allow-network"] * self.network,
             *[f"--executor={self.executor}"] * (self.executor != "local"),
         ]
 
     def over(self, earlier: "Reference | None") -> "BuildFlags":
         """These flags, with those of an earlier build that they do not contradict."""
-        both = earlier and self.applied_to(earlier)
-        return BuildFlags(both.variables, both.debug_info, both.no_kernels, self.executor) if both else self
+        if not earlier:
+            return self
+        both = self.applied_to(earlier)
+        return replace(self, env=both.variables, debug_info=both.debug_info, no_kernels=both.no_kernels)
 
     def applied_to(self, reference: "Reference") -> "Reference":
         variables = sorted({**reference.variables, **self.env}.items())

@@ -111,7 +111,7 @@ def _build(name: str, check: Check, loader: WheelLoader) -> Goal:
     goal, old = check.goal, check.unbuilt[name]
     others = [entry.candidate for entry in check.chosen.values() if not entry.candidate.is_unbuilt]
     new = loader.builder.build(
-        old, check.finder.machine, others, only_to_describe=loader.only_to_judge, executor=goal.flags.executor
+        old, check.finder.machine, others, only_to_describe=loader.only_to_judge, flags=goal.flags
     )
     check.finder.session.checkouts.learn(old, new)
     for project in (

@@ -19,6 +19,7 @@ from cuwheel.fetch.request import DownloadRequest
 from cuwheel.fetch.store import mark_used
 from cuwheel.fetch.threads import result_of
 from cuwheel.machine.model import Machine
+from cuwheel.projects.flags import BuildFlags
 from cuwheel.resolve.session import Session
 from cuwheel.sources.candidate import Candidate
 from cuwheel.wheel.facts import WheelFacts
@@ -45,7 +46,7 @@ class SourceBuilder(Protocol):
         beside: Sequence[Candidate],
         *,
         only_to_describe: bool,
-        executor: str,
+        flags: BuildFlags,
     ) -> "Checkout":
         """Leave its wheel in the cache, and return it with what that says. `beside` are the plan's wheels."""
 

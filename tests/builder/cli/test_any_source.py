@@ -13,6 +13,7 @@ from cuwheel.cli.main import main
 from cuwheel.manifest.load import load_manifest
 from cuwheel.wheel.read import kernel_fatbins
 from cuwheel_builder.publish.built import read_built
+from tests.support.environments import make_env
 from tests.support.recipes import MODULE, WHEEL, kernel, make_recipe, recipe_data, write_files
 from tests.support.server import Reply, Server
 
@@ -154,6 +155,20 @@ def test_a_build_that_may_use_the_network_goes_through_the_users_proxy(quick_bui
         fetch = f"import urllib.request as r; r.urlretrieve('{origin.url}/one.cu', 'one.cu')"
         result = quick_build(make_recipe(tmp_path, {"prepare.py": fetch, "one.cu": None}), "--plan")
     assert (result.status, "one.cu" in result.out, origin.requests) == (0, True, []), result.err
+
+
+def test_an_install_builds_with_the_network_only_when_allowed(quick_build, cli, tmp_path):
+    env = make_env(tmp_path / "env")
+    with Server() as server:
+        server.files["one.cu"] = kernel("one").encode()
+        fetch = f"import urllib.request as r; r.urlretrieve('{server.url}/one.cu', 'one.cu')"
+        make_recipe(tmp_path, {"prepare.py": fetch, "one.cu": ""})
+        (gpu := tmp_path / "gpu.yaml").write_text("{gpus: [8.6], driver_cuda: 13.0}")
+        words = "install", tmp_path / "source", "--python", env.root, "--machine", gpu, "--no-index"
+        refused = cli(*words)
+        assert (refused.status, "add --allow-network" in refused.err, server.requests) == (6, True, [])
+        assert cli(*words, "--allow-network").status == 0
+    assert set(env.installed()) == {"small"}
 
 
 def test_the_network_is_forbidden_and_a_pinned_download_supplied(quick_build, tmp_path):
