@@ -52,7 +52,7 @@ def build(order: Order) -> Path:
     else:
         row = default_target(recipe.needs_torch)
         arch = archs_for(host.machine.gpus, row.cuda) if host.machine.gpus else recipe.arch
-        target = Target(replace(recipe, arch=arch), row.platform, order["python"], row.torch, row.cuda)
+        target = Target(recipe, row.platform, order["python"], row.torch, row.cuda).with_arch(arch)
     options = BuildOptions(Path(order["out"]), on_cluster=order["executor"] == "slurm")
     try:
         (result,) = build_targets([target], options, show_progress)

@@ -1,7 +1,7 @@
 """The arguments that say which targets are meant, which `build` and `new` share."""
 
 import argparse
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -113,7 +113,7 @@ class TargetArguments:
                     "Name one, like --arch 8.6+PTX, or give `cuwheel doctor --json`'s file to --machine.",
                 )
             arch = archs_for(self.host.machine.gpus, target.cuda)
-        return replace(target, recipe=replace(target.recipe, arch=arch or target.recipe.arch))
+        return target.with_arch(arch) if arch else target
 
 
 def _has_build(torch: str, pythons: list[str], cuda: str | None) -> bool:

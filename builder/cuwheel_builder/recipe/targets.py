@@ -80,7 +80,7 @@ class Target:
 
     @property
     def tag(self) -> str:
-        abi = "abi3" if self.recipe.build.abi3 and not self.python.endswith("t") else self.abi_tag
+        abi = "abi3" if self.is_abi3 else self.abi_tag
         return f"{self.abi_tag.removesuffix('t')}-{abi}-{self.platform_tag}"
 
     @property
@@ -92,7 +92,7 @@ class Target:
     @property
     def is_abi3(self) -> bool:
         """Whether the wheel is for Python's stable ABI, and so serves every later Python."""
-        return "-abi3-" in self.tag
+        return bool(self.recipe.build.abi3) and not self.python.endswith("t")
 
     @property
     def slug(self) -> str:

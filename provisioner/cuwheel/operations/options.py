@@ -58,7 +58,7 @@ class Lines:
 
 
 @dataclass(frozen=True)
-class BuildOptions:
+class BuildRequest:
     """Whether a name with CUDA code and no fitting wheel is built, and how sources are."""
 
     by_name: bool = False
@@ -74,14 +74,14 @@ def lines_among(keywords: dict[str, Any]) -> Lines:
     return Lines(**given)
 
 
-def builds_among(keywords: dict[str, Any]) -> BuildOptions:
+def builds_among(keywords: dict[str, Any]) -> BuildRequest:
     """Take the options of builds out of a function's keywords."""
     env, debug_info = keywords.pop("build_env", None) or {}, keywords.pop("debug_info", False)
     if (executor := keywords.pop("executor", "local")) not in EXECUTORS:
         raise InputError(f"There is no executor {executor!r}.", f"Choose {' or '.join(EXECUTORS)}.")
     no_kernels, network = keywords.get("allow_no_kernels", False), keywords.pop("allow_network", False)
     flags = BuildFlags(env, debug_info, no_kernels, executor, network)
-    return BuildOptions(keywords.pop("build", False), flags)
+    return BuildRequest(keywords.pop("build", False), flags)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,7 +98,7 @@ class Request:
     dependencies: bool = True
     force: bool = False
     lines: Lines = field(default_factory=Lines)
-    builds: BuildOptions = field(default_factory=BuildOptions)
+    builds: BuildRequest = field(default_factory=BuildRequest)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,7 +121,7 @@ class SyncOptions:
     dry_run: bool
     link_mode: LinkMode | None
     lines: Lines = field(default_factory=Lines)
-    builds: BuildOptions = field(default_factory=BuildOptions)
+    builds: BuildRequest = field(default_factory=BuildRequest)
     relax: bool = False
 
     @property

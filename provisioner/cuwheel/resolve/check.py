@@ -55,7 +55,7 @@ class Check:
         self.removed = self._to_remove(packages)
         self.packages = {name: package for name, package in packages.items() if name not in self.removed}
         self.of_torch = torch_and_its_libraries(self.packages, self.state.markers)
-        self._shared = SharedLibraries(self.state, chosen, self.packages, self.of_torch)
+        self._shared = SharedLibraries(self.state, chosen, self.changes, self.packages, self.of_torch)
 
     @property
     def unjudged(self) -> set[str]:

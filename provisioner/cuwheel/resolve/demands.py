@@ -15,9 +15,9 @@ def require_demands(goal: Goal, wheels: Iterable[Candidate], state: State) -> No
     unhashed = []
     for wheel in (wheel for wheel in wheels if not (wheel.manifest or state.has_copy(wheel))):
         _require_one_place(goal, wheel.name)
-        if not _is_pinned_by_hash(goal, wheel.name):
+        if goal.requires_hashes and not _is_pinned_by_hash(goal, wheel.name):
             unhashed.append(f"{wheel.name}=={wheel.facts.version}")
-    if unhashed and goal.requires_hashes:
+    if unhashed:
         raise InputError(
             "As with pip, one --hash or --require-hashes demands a hash and == for all that is installed.\n"
             f"These lack one or the other: {', '.join(unhashed)}",

@@ -17,12 +17,16 @@ class SharedLibraries:
         self,
         state: State,
         chosen: Mapping[str, Entry],
+        changes: Mapping[str, Entry],
         packages: Mapping[str, Package],
         of_torch: set[str],
     ) -> None:
-        """`packages` are all that the plan leaves, and `of_torch` names torch and its libraries."""
+        """`changes` are those of `chosen` that are not installed yet.
+
+        `packages` are all that the plan leaves, and `of_torch` names torch and its libraries.
+        """
         self._state, self._chosen, self._packages, self._of_torch = state, chosen, packages, of_torch
-        self._changes = {name: entry for name, entry in chosen.items() if not entry.candidate.is_installed}
+        self._changes = changes
         self._libraries: dict[str, set[Path]] = {}
 
     @cached_property
