@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from cuwheel.core.errors import IntegrityError
+from cuwheel.environment.claims import missing_libraries
 from cuwheel.environment.distributions import Distribution, find_distributions
 from cuwheel.environment.editable import editable_files, is_editable
 from cuwheel.environment.interpreter import Interpreter
@@ -36,16 +37,22 @@ class Extension:
 
     @property
     def is_gpu_package(self) -> bool:
-        """Some open CUDA's libraries only as they run. Then the name tells, or what they require."""
+        """Whether it uses CUDA or torch.
+
+        Its libraries do not show that if they open CUDA's only as they run, or if they have been deleted.
+        """
         wheel = self.wheel
-        if wheel.invalid_modules or wheel.uses_gpu:
+        if wheel.invalid_modules or wheel.uses_gpu or self.compiles_at_first_use:
             return True
-        if self.compiles_at_first_use or not wheel.libraries:
-            return self.compiles_at_first_use
-        requires_cuda = any(
+        is_declared = bool(_NAMED_FOR_CUDA.search(wheel.name)) or any(
             line.startswith(("nvidia-", "nvidia_", "cuda-toolkit")) for line in wheel.requirements
         )
-        return requires_cuda or bool(_NAMED_FOR_CUDA.search(wheel.name))
+        if all(library.bundled for library in wheel.libraries) and missing_libraries(self.package):
+            files = self.package.files
+            sources = PythonSources(wheel.name, files, lambda file: read_start(files[file]))
+            is_declared |= bool(wheel.torch or wheel.cuda) or _requires_torch(self.package)
+            return is_declared or sources.finds_nvidias_libraries
+        return is_declared and bool(wheel.libraries)
 
     @cached_property
     def compiles_at_first_use(self) -> bool:

@@ -64,6 +64,18 @@ def test_what_went_with_a_twin_is_restored(cli, env, index, gone):
     assert imports(env, "torch")
 
 
+@pytest.mark.parametrize(
+    "sign", [{"requires": ["torch"]}, {"first": "import torch"}, {"version": "1.0+cu130"}], ids=str
+)
+def test_a_gpu_package_whose_only_library_was_deleted_is_restored(cli, env, index, sign):
+    unpack(env, extension_wheel(index, **sign), extension_wheel(index, "ordinary"))
+    for name in ("demo", "ordinary"):
+        (env.site / name / "_C.abi3.so").unlink()
+    assert doctor(cli, env)["said"] == {"demo": "no library-missing"}
+    assert doctor(cli, env, "--fix", "--yes")["status"] == 0
+    assert imports(env, "demo")
+
+
 def test_a_gpu_package_that_its_twin_for_the_cpu_overwrote(cli, env, index):
     module = "runtime/_C.abi3.so"
     for_gpu = {
