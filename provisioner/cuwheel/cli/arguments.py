@@ -23,10 +23,14 @@ def add_build_arguments(parser: argparse.ArgumentParser) -> None:
         help="a variable for the source's build (may be repeated)",
     )
     parser.add_argument("--debug-info", action="store_true", help="keep the source's -lineinfo, -g and -G")
+    add_network_argument(parser)
+    parser.add_argument("--executor", choices=EXECUTORS, default="local", help="where the compilers run")
+
+
+def add_network_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--allow-network", action="store_true", help="let a build use the network even if its recipe does not"
     )
-    parser.add_argument("--executor", choices=EXECUTORS, default="local", help="where the compilers run")
 
 
 def add_line_arguments(parser: argparse.ArgumentParser) -> None:

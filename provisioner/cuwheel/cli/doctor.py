@@ -11,7 +11,7 @@ import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from cuwheel.cli.arguments import checked
+from cuwheel.cli.arguments import add_network_argument, checked
 from cuwheel.cli.display import progress_display
 from cuwheel.cli.output import echo_json
 from cuwheel.cli.searching import add_origin_argument, add_search_arguments, search_options
@@ -28,7 +28,7 @@ EXAMPLE = (
     "  cuwheel doctor flash_attn-2.8.3+cu12torch2.9cxx11abiTRUE-cp312-cp312-linux_x86_64.whl"
 )
 
-_ONLY_WITH_FIX = ("dry_run", "yes", "torch", "break_system_packages")
+_ONLY_WITH_FIX = ("dry_run", "yes", "torch", "break_system_packages", "allow_network")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -57,6 +57,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-y", "--yes", action="store_true", help="do not ask")
     add("--torch", metavar="V", type=checked(_torch), help="change to this torch, like 2.9 or 2.9.1+cu126")
     add("--break-system-packages", action="store_true", help="change an externally managed Python")
+    add_network_argument(parser)
     add_origin_argument(parser)
     add_search_arguments(parser)
 

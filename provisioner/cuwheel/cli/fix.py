@@ -31,7 +31,7 @@ def fix(interpreter: Interpreter, args: argparse.Namespace) -> tuple[Report, boo
             show_report(report, args.verbose)
             echo("\nThere is nothing to repair.")
             return report, report.fits
-        repairer = Repairer(report.diagnosis, search_options(args), args.torch)
+        repairer = Repairer(report.diagnosis, search_options(args), args.torch, args.allow_network)
         with progress_display() as listener:
             preview = repairer.preview(listener)
         report = report.with_repair(preview)

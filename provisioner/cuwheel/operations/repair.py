@@ -18,6 +18,7 @@ from cuwheel.operations.diagnosis import Diagnosis
 from cuwheel.operations.doctor import Report
 from cuwheel.operations.goals import constraints_of
 from cuwheel.operations.imports import try_imports
+from cuwheel.projects.flags import BuildFlags
 from cuwheel.resolve.goal import Goal
 from cuwheel.resolve.loading import WheelLoader
 from cuwheel.resolve.repair import Repair
@@ -33,6 +34,8 @@ class Repairer:
     diagnosis: Diagnosis
     search: SearchOptions
     torch: TorchBuild | None = None
+    allow_network: bool = False
+    """Let the builds of sources use the network."""
 
     def preview(self, listener: Listener) -> Repair:
         """The plan by names and metadata. No wheel is downloaded."""
@@ -67,7 +70,11 @@ class Repairer:
     def _plan(self, session: Session, loader: WheelLoader | None) -> Repair:
         found = self.diagnosis
         state = State(found.machine, found.environment)
-        goal = Goal(requirements=(), constraints=constraints_of(session, state.markers))
+        goal = Goal(
+            requirements=(),
+            constraints=constraints_of(session, state.markers),
+            flags=BuildFlags(network=self.allow_network),
+        )
         faults = Faults(
             found.extensions,
             found.misfits,

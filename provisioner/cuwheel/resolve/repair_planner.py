@@ -120,9 +120,7 @@ class RepairPlanner:
                 return True
         # A search that could not be finished says more than one that found nothing.
         incomplete = [error for error in errors if isinstance(error, TransferError)]
-        self._unrepaired[name] = next(
-            (error.message for error in incomplete or errors[::-1]), "No change of packages helps."
-        )
+        self._unrepaired[name] = next(map(_cause, incomplete or errors[::-1]), "No change of packages helps.")
         return False
 
     def _choose_torch(self, asked: TorchBuild | None) -> None:
@@ -322,6 +320,11 @@ class RepairPlanner:
         if obstacle := self._state.obstacle_to_changing(name):
             self._unrepaired[name] = say(obstacle)
         return not obstacle
+
+
+def _cause(error: CuwheelError) -> str:
+    """A failed build keeps its advice and the path of its log. Other errors advise flags of `install`."""
+    return str(error) if isinstance(error, BuildError) else error.message
 
 
 def _failures(wheel: WheelFacts, machine: Machine) -> int:

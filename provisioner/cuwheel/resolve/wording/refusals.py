@@ -44,7 +44,7 @@ def error_for(refusal: Refusal, *, offers_build: bool = False) -> CuwheelError:
 
 
 def repair_error_for(refusal: Refusal) -> CuwheelError:
-    """Make the error for `doctor`, which shows only the message and builds nothing."""
+    """Make the error for `doctor`, which shows only the message and has no --build."""
     error = error_for(refusal)
     if isinstance(refusal, NotFound):
         lines = [line for missing in refusal.packages for line in makers_lines(missing, refusal.machine)]
