@@ -5,6 +5,7 @@ from hypothesis import settings
 
 from scripts.bootstrap import TEST_CACHE
 from tests.support import network
+from tests.support.environments import make_env
 
 _GUARD = network.Guard()
 
@@ -67,6 +68,11 @@ def cli(capsys):
         return SimpleNamespace(status=status, out=out, err=err)
 
     return run
+
+
+@pytest.fixture
+def env(tmp_path):
+    return make_env(tmp_path / "env")
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import json
 import os
 import threading
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
@@ -11,7 +12,6 @@ from pathlib import Path
 
 from cuwheel.core.cache import lease
 from cuwheel.core.errors import BuildError
-from cuwheel.core.files import remove_tree
 from cuwheel.core.formatting import counted
 from cuwheel.core.progress import Listener, Progress
 from cuwheel.projects.cache import build_cache
@@ -35,8 +35,9 @@ from cuwheel_builder.compile.slurm import require_slurm
 from cuwheel_builder.compile.supervise import OutOfTimeError, Supervisor
 from cuwheel_builder.finish.context import FinishContext, unpack
 from cuwheel_builder.finish.dist import add_to_dist
+from cuwheel_builder.finish.licenses import license_texts
 from cuwheel_builder.finish.steps import finish
-from cuwheel_builder.gate.check import gate
+from cuwheel_builder.gate.check import gate, gate_metadata
 from cuwheel_builder.gate.rules import units_by_fatbin
 from cuwheel_builder.launcher.config import LauncherConfig, read_units
 from cuwheel_builder.launcher.pruning.indexing import STORE, load_index
@@ -69,8 +70,10 @@ def build_wheel(target: Target, options: BuildOptions, listener: Listener) -> Bu
             listener(Progress("note", "checking the toolchain"))
             _index_headers_meanwhile(root)
             check_toolchain(root, supervisor)
+            prepare_source(target.recipe, root.source)
+            licenses = license_texts(target.recipe, root.source, root.toolchain.site)
             _note_unseen_variables(runner)
-            found = discover(runner, is_all=options.plan)
+            found = discover(runner, partial(gate_metadata, target, licenses), is_all=options.plan)
             if flags := ", ".join(found.dropped_flags):
                 listener(Progress("note", f"the source's {flags} is left out; --debug-info keeps it"))
             runner = replace(runner, pretend_gpu=found.pretend_gpu, reuse_ptx=options.reuse_ptx)
@@ -84,7 +87,7 @@ def build_wheel(target: Target, options: BuildOptions, listener: Listener) -> Bu
             if not options.plan:
                 if not options.on_cluster:
                     listener(Progress("note", report.estimate(options.shard.count if options.shard else 1)))
-                _compile_and_finish(runner, found.units, options)
+                _compile_and_finish(runner, found.units, licenses, options)
                 report = replace(report, finished=runner.units())
         except BuildError as failure:
             _keep_plan(root, supervisor.log)
@@ -109,7 +112,6 @@ def _index_headers_meanwhile(root: BuildDir) -> None:
 def _note_unseen_variables(runner: BackendRunner) -> None:
     """Name the user's variables that setup.py would read. Their values may be secret."""
     root, recipe = runner.root, runner.root.toolchain.target.recipe
-    prepare_source(recipe, root.source)
     read = Project(root.source / (recipe.source.subdirectory or ".")).setup_variables
     fixed = configure(root, runner.jobs)
     for name in sorted(read.keys() - fixed.keys()):
@@ -120,7 +122,9 @@ def _note_unseen_variables(runner: BackendRunner) -> None:
             runner.listener(Progress("note", text))
 
 
-def _compile_and_finish(runner: BackendRunner, names: list[str], options: BuildOptions) -> None:
+def _compile_and_finish(
+    runner: BackendRunner, names: list[str], licenses: Mapping[str, bytes], options: BuildOptions
+) -> None:
     root, listener, target = runner.root, runner.listener, runner.root.toolchain.target
     runner = replace(runner, on_done=partial(record_cost, target, names))
     raw = None
@@ -142,7 +146,7 @@ def _compile_and_finish(runner: BackendRunner, names: list[str], options: BuildO
         if {unit.name for unit in runner.units()} - set(names):  # The list was out of date, or incomplete.
             remember(runner, raw)
         uncompiled = runner.uncompiled(names)
-        context = replace(_finish_context(root, options), restored=list(restored))
+        context = replace(_finish_context(root, licenses, options), restored=list(restored))
         wheel = finish(raw, context)
         facts = gate(wheel, context, _fatbin_units(root), uncompiled, listener)
         add_to_dist(wheel, facts, target, options.out)
@@ -167,18 +171,15 @@ def _fatbin_units(root: BuildDir) -> dict[str, str]:
     return units_by_fatbin((unit.name, unit.object(root.path)) for unit in made)
 
 
-def _finish_context(root: BuildDir, options: BuildOptions) -> FinishContext:
+def _finish_context(root: BuildDir, licenses: Mapping[str, bytes], options: BuildOptions) -> FinishContext:
     chain = root.toolchain
-    # Licences are gathered from the source as it came, not as its build left it.
-    remove_tree(root.source)
-    prepare_source(chain.target.recipe, root.source)
     directories = (
         (chain.python_home,) if chain.target.windows else (root.cuda_libraries, chain.compilers / "lib")
     )
     return FinishContext(
         chain.target,
         root.fresh("finish"),
-        root.source,
+        licenses,
         chain.python,
         chain.site,
         plain_variables(root),

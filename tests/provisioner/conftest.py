@@ -11,16 +11,10 @@ from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.fetch import client, partial
 from cuwheel.machine.driver import Driver
 from tests.support.channels import variables_for
-from tests.support.environments import make_env
 from tests.support.origins import LabelledIndex
 from tests.support.pipelines import Dist, PackageIndex
 from tests.support.server import Server
 from tests.support.syncing import Pipeline, PyTorchIndex
-
-
-@pytest.fixture
-def env(tmp_path):
-    return make_env(tmp_path / "env")
 
 
 @pytest.fixture

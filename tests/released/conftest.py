@@ -10,8 +10,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.environments import make_env
-
 
 @pytest.fixture
 def released():
@@ -30,8 +28,3 @@ def restore(released, tmp_path):
         return into
 
     return copy
-
-
-@pytest.fixture
-def env(tmp_path):
-    return make_env(tmp_path / "env")

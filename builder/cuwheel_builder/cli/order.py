@@ -110,7 +110,7 @@ def _adjusted(recipe: Recipe, order: Order, reference: Reference) -> Recipe:
         ),
         recipes=tuple(name for name in build.recipes if name not in order["built"]),
     )
-    return replace(recipe, build=build)
+    return replace(recipe, build=build, is_for_install=True)
 
 
 def main() -> None:

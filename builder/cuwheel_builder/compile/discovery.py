@@ -1,7 +1,7 @@
 """List a build's units without compiling, and refuse at once what would only fail hours later."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from fnmatch import fnmatch
@@ -16,6 +16,7 @@ from cuwheel.projects.cache import build_cache, digest
 from cuwheel.wheel.archive import Archive
 from cuwheel.wheel.facts import facts_from_name
 from cuwheel.wheel.linked import is_library_name
+from cuwheel.wheel.metadata import find_dist_info, read_dist_info
 from cuwheel_builder.compile.inputs import source_inputs
 from cuwheel_builder.compile.passes import BackendRunner
 from cuwheel_builder.compile.supervise import ConfigureError, OutOfTimeError
@@ -46,15 +47,20 @@ class Discovery:
     libraries: list[str] | None = None
     dropped_flags: Sequence[str] = ()
     """The flags for debug information that the source gave, and the launcher left out."""
+    requirements: Sequence[str] = ()
+    has_license_text: bool = False
 
 
-def discover(runner: BackendRunner, *, is_all: bool) -> Discovery:
+def discover(
+    runner: BackendRunner, check_metadata: Callable[[Discovery], None], *, is_all: bool
+) -> Discovery:
     """Run the discovery pass, unless a complete one is remembered, and check it against the recipe.
 
-    `is_all` says that no build follows, which would show what an incomplete pass has missed.
+    `check_metadata` raises BuildError if the wheel's metadata will not do. `is_all` says that no build
+    follows, which would show what an incomplete pass has missed.
     """
     recipe = runner.root.toolchain.target.recipe
-    found = _remembered(runner)
+    found = _remembered(runner, check_metadata)
     if found is None:
         runner.listener(Progress("note", "listing the units"))
         found = _discover_anew(runner)
@@ -70,13 +76,22 @@ def discover(runner: BackendRunner, *, is_all: bool) -> Discovery:
     if found.wheel:
         require_named_as_promised(found.wheel, recipe)
         _require_checked_files(found.libraries or [], recipe)
+        check_metadata(found)
     return found
 
 
 def remember(runner: BackendRunner, wheel: Path) -> Discovery:
     """Keep what a pass that ended well has shown."""
-    libraries = sorted(filter(is_library_name, Archive(wheel).members))
-    found = replace(_so_far(runner), wheel=wheel.name, libraries=libraries)
+    archive = Archive(wheel)
+    dist_info = find_dist_info(archive.members, wheel.name)
+    contents = read_dist_info(dist_info, archive.members, archive.read, wheel.name).contents
+    found = replace(
+        _so_far(runner),
+        wheel=wheel.name,
+        libraries=sorted(filter(is_library_name, archive.members)),
+        requirements=contents.requirements,
+        has_license_text=contents.has_license_text,
+    )
     if found.cuda_units:
         write_text(_file(runner), json.dumps(asdict(found)))
     return found
@@ -156,9 +171,12 @@ def _is_found_by(pattern: str, library: str) -> bool:
     return ".libs/" in pattern or fnmatch(library, pattern.replace("**/", "*"))
 
 
-def _remembered(runner: BackendRunner) -> Discovery | None:
-    with suppress(FileNotFoundError, ValueError, TypeError):
-        return Discovery(**json.loads(_file(runner).read_bytes()))
+def _remembered(runner: BackendRunner, check_metadata: Callable[[Discovery], None]) -> Discovery | None:
+    """Return an earlier pass, unless its metadata is refused: that may have been another Python's."""
+    with suppress(FileNotFoundError, ValueError, TypeError, BuildError):
+        found = Discovery(**json.loads(_file(runner).read_bytes()))
+        check_metadata(found)
+        return found
     return None
 
 

@@ -69,10 +69,8 @@ def _reused(recipe: Recipe, source: SourceSpec, version: str, listener: Listener
     def all_moved(requirements: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(moved(each, recipe.version, version) for each in requirements)
 
-    text = (
-        f"Using the shipped recipe of {recipe.name} {recipe.version} for this source. --draft passes it over."
-    )
-    listener(Progress("note", text))
+    text = f"Using the shipped recipe of {recipe.name} {recipe.version} for this source."
+    listener(Progress("note", f"{text} `cuwheel build --draft` does without it."))
     return replace(
         recipe,
         version=version,

@@ -13,7 +13,8 @@ class FinishContext:
     target: Target
     directory: Path
     """Scratch space."""
-    source: Path
+    licenses: Mapping[str, bytes]
+    """The licence texts, by their path under `licenses/`."""
     python: Path
     site: Path
     """That Python's packages: torch, NVIDIA's libraries and the recipe's build requirements."""

@@ -7,27 +7,30 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 from cuwheel.core.errors import BuildError
-from cuwheel_builder.finish.context import FinishContext
+from cuwheel_builder.recipe.model import Recipe
 from cuwheel_builder.source.prepare import inside
 
 _NAME = re.compile(r"(licen[cs]e|copying|notice)([-_.][\w.-]*)?", re.IGNORECASE)
 _CODE = (".py", ".pyc", ".h", ".hpp", ".c", ".cpp", ".cu", ".cuh", ".cmake", ".sh", ".yml", ".yaml", ".json")
 
 
-def license_texts(context: FinishContext) -> dict[str, bytes]:
-    """Collect the licence texts, by their path under `licenses/`. Those of vendored code count too."""
-    recipe = context.target.recipe
-    files = {path.relative_to(context.source).as_posix(): path for path in _texts_in(context.source)}
+def license_texts(recipe: Recipe, source: Path, site: Path) -> dict[str, bytes]:
+    """Collect the licence texts, by their path under `licenses/`. Those of vendored code count too.
+
+    `source` is the source as it came, before any build. `site` has the recipe's build requirements.
+    """
+    files = {path.relative_to(source).as_posix(): path for path in _texts_in(source)}
     for name in recipe.license.files:
-        files[name] = inside(context.source, name)
-        if not files[name].is_file():
+        if (path := inside(source, name)).is_file():
+            files[name] = path
+        elif not recipe.is_for_install:
             raise BuildError(
                 f"license.files names {name}, which the source lacks.", f"Correct {recipe.file}."
             )
     for package in recipe.license.packages:
         installed = [
             Path(str(file.locate()))
-            for found in distributions(name=package, path=[str(context.site)])
+            for found in distributions(name=package, path=[str(site)])
             for file in found.files or ()
             if file.parts[0].endswith(".dist-info") and is_license_name(file.name)
         ]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from importlib.metadata import distributions
 from pathlib import Path
 
@@ -14,7 +14,6 @@ from cuwheel.wheel.headers import Headers
 from cuwheel.wheel.metadata import BUILD_RECORD
 from cuwheel_builder.compile.inputs import build_record
 from cuwheel_builder.finish.context import FinishContext
-from cuwheel_builder.finish.licenses import license_texts
 from cuwheel_builder.recipe.targets import Target
 from cuwheel_builder.toolchain.policy import LIBRARIES, fetched_with_torch
 
@@ -32,13 +31,12 @@ def stamp(tree: Path, context: FinishContext, needed: Collection[str] = ()) -> N
             directory.rename(info.with_suffix(directory.suffix))
     # delvewheel notes its command line there, paths and all.
     (info / "DELVEWHEEL").unlink(missing_ok=True)
-    licenses = license_texts(context)
     upstream = Headers.parse((info / "METADATA").read_bytes())
     files = {
-        "METADATA": _metadata(upstream, licenses, context, needed).encode(),
+        "METADATA": _metadata(upstream, context, needed).encode(),
         "WHEEL": _wheel_file(target).encode(),
         BUILD_RECORD: build_record(target, context.restored),
-        **{f"licenses/{name}": text for name, text in licenses.items()},
+        **{f"licenses/{name}": text for name, text in context.licenses.items()},
     }
     if context.resolved:
         files[RESOLVED_RECORD] = json.dumps(context.resolved, indent=1, sort_keys=True).encode()
@@ -67,9 +65,7 @@ def corrected_requirements(
     return [*(text for text in kept if _name(text) not in added or _is_optional(text)), *added.values()]
 
 
-def _metadata(
-    upstream: Headers, licenses: Mapping[str, bytes], context: FinishContext, needed: Collection[str]
-) -> str:
+def _metadata(upstream: Headers, context: FinishContext, needed: Collection[str]) -> str:
     target = context.target
     required = corrected_requirements(
         upstream.get_all("Requires-Dist"), target, _library_wheels(context, needed)
@@ -84,7 +80,7 @@ def _metadata(
         ("Name", upstream.get("Name")),
         ("Version", target.version),
         *kept,
-        *(("License-File", name) for name in licenses),
+        *(("License-File", name) for name in context.licenses),
         *(("Requires-Dist", text) for text in required),
     ]
     return "".join(f"{name}: {value}\n" for name, value in fields) + f"\n{upstream.body}"

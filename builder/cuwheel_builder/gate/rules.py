@@ -104,9 +104,15 @@ def contents(facts: WheelFacts, target: Target) -> Iterator[str]:
             yield f"It bundles {library.path}. If its licence allows that, list it under build.bundle."
         if outside := [entry for entry in library.rpath if not entry.startswith("$")]:
             yield f"{library.path} searches {outside[0]}, a directory of the build machine."
-    if target.recipe.license.expression and not facts.has_license_text:
+
+
+def metadata(requirements: Iterable[str], has_license_text: bool, target: Target) -> Iterator[str]:
+    """Find what would keep the wheel from serving other people."""
+    if target.recipe.is_for_install:
+        return
+    if target.recipe.license.expression and not has_license_text:
         yield "It has no licence text. Put a LICENSE file into the source, or name one under license.files."
-    for requirement in map(Requirement, facts.requirements):
+    for requirement in map(Requirement, requirements):
         if requirement.url and not requirement.marker:
             yield f"It requires {requirement.name} by URL. Replace or remove that under dependencies."
 

@@ -136,6 +136,8 @@ class Recipe:
     """Where it was read from. Its paths are relative to this file's directory."""
     is_draft: bool = False
     """cuwheel wrote the file into its cache, so nobody can be told to edit or lock it."""
+    is_for_install: bool = False
+    """The wheel is installed and not published, so it may lack licence texts and require a package by URL."""
 
     def __post_init__(self) -> None:
         if "+" in self.version:

@@ -13,13 +13,16 @@ from cuwheel.cli.main import main
 from cuwheel.manifest.load import load_manifest
 from cuwheel.wheel.read import kernel_fatbins
 from cuwheel_builder.publish.built import read_built
-from tests.support.environments import make_env
+from tests.support.installed import imports
 from tests.support.recipes import MODULE, WHEEL, kernel, make_recipe, recipe_data, write_files
 from tests.support.server import Reply, Server
+from tests.support.wheels import make_wheel
 
 pytestmark = pytest.mark.toolchain
 
 FLAGS = ("--python", "3.12", "--cuda", "13.0")
+LICENSE = recipe_data()["license"]
+REQUIRING = "[options]\ninstall_requires =\n    {}\n"
 SKBUILD = """
 [build-system]
 requires = ["scikit-build-core"]
@@ -56,6 +59,17 @@ project('small', 'cpp', 'cuda')
 import('python').find_installation(pure: false).extension_module(
   '_native', 'module.cpp', 'one.cu', dependencies: dependency('cuda'), install: true, subdir: 'small')
 """
+
+
+@pytest.fixture
+def on_a_gpu(env, quick_build, tmp_path):
+    (tmp_path / "gpu.yaml").write_text("{gpus: [8.6], driver_cuda: 13.0}")
+    return "--python", env.root, "--machine", tmp_path / "gpu.yaml", "--no-index"
+
+
+@pytest.fixture
+def install(cli, on_a_gpu, tmp_path):
+    return lambda *words: cli("install", tmp_path / "source", *on_a_gpu, *words)
 
 
 def only_wheel(tmp_path):
@@ -129,6 +143,11 @@ def test_meson(quick_build, tmp_path):
         ({}, {"check": {"libraries": ["small/libabsent*.so"]}}, "check.libraries names small/libabsent*.so"),
         ({}, {"version": "2.0"}, "The source built small 1.0"),
         ({}, {"check": {"modules": ["small._C"]}}, "It has small._native"),
+        ({"LICENSE": None}, {}, "It has no licence text"),
+        ({}, {"license": LICENSE | {"files": ["TERMS"]}}, "license.files names TERMS"),
+        ({}, {"license": LICENSE | {"packages": ["absent"]}}, "absent brought no licence text"),
+        ({}, {"dependencies": {"remove": ["absent"]}}, "dependencies.remove names absent"),
+        ({"setup.cfg": REQUIRING.format("other @ https://example.invalid/o.whl")}, {}, "other by URL"),
         (
             {
                 "prepare.py": "os.system('nvcc -c one.cu'); subprocess.run(['ninja'], check=True)",
@@ -157,18 +176,37 @@ def test_a_build_that_may_use_the_network_goes_through_the_users_proxy(quick_bui
     assert (result.status, "one.cu" in result.out, origin.requests) == (0, True, []), result.err
 
 
-def test_an_install_builds_with_the_network_only_when_allowed(quick_build, cli, tmp_path):
-    env = make_env(tmp_path / "env")
+def test_an_install_and_a_repair_use_the_network_only_when_allowed(install, cli, on_a_gpu, env, tmp_path):
     with Server() as server:
         server.files["one.cu"] = kernel("one").encode()
         fetch = f"import urllib.request as r; r.urlretrieve('{server.url}/one.cu', 'one.cu')"
         make_recipe(tmp_path, {"prepare.py": fetch, "one.cu": ""})
-        (gpu := tmp_path / "gpu.yaml").write_text("{gpus: [8.6], driver_cuda: 13.0}")
-        words = "install", tmp_path / "source", "--python", env.root, "--machine", gpu, "--no-index"
-        refused = cli(*words)
+        refused = install()
         assert (refused.status, "add --allow-network" in refused.err, server.requests) == (6, True, [])
-        assert cli(*words, "--allow-network").status == 0
-    assert set(env.installed()) == {"small"}
+        assert install("--allow-network").status == 0
+        next(env.site.glob("small/_native*")).unlink()
+        (tmp_path / "source/module.cpp").write_text(f"{MODULE}// edited, so that no cached wheel will do")
+        refused = cli("doctor", "--fix", "--yes", *on_a_gpu)
+        assert (refused.status, "add --allow-network" in refused.out) == (3, True), refused.out
+        assert cli("doctor", "--fix", "--yes", "--allow-network", *on_a_gpu).status == 0
+    assert imports(env, "small._native")
+
+
+def test_an_install_follows_what_a_cuda_source_requires_by_url(install, env, tmp_path):
+    helper = make_wheel(tmp_path, "helper", libraries={})
+    make_recipe(tmp_path, {"setup.cfg": REQUIRING.format(f"helper @ {helper.as_uri()}")})
+    result = install()
+    assert result.status == 0, result.err
+    assert set(env.installed()) == {"small", "helper"}
+
+
+def test_an_install_takes_a_fork_that_lacks_the_licence_text_of_its_shipped_recipe(install, env, tmp_path):
+    make_recipe(tmp_path, {"LICENSE": None, "tridiag/__init__.py": ""})
+    setup = tmp_path / "source/setup.py"
+    setup.write_text(setup.read_text().replace("small", "tridiag"))
+    result = install("--no-deps")
+    assert result.status == 0, result.err
+    assert "License-Expression: MIT" in next(env.site.glob("tridiag-*/METADATA")).read_text()
 
 
 def test_the_network_is_forbidden_and_a_pinned_download_supplied(quick_build, tmp_path):

@@ -14,6 +14,7 @@ from cuwheel.core.files import sha256_of
 from cuwheel.machine.model import Machine
 from cuwheel.wheel.read import read_wheel
 from cuwheel_builder.finish.context import FinishContext, unpack
+from cuwheel_builder.finish.licenses import license_texts
 from cuwheel_builder.finish.stamp import corrected_requirements
 from cuwheel_builder.finish.steps import finish
 from cuwheel_builder.gate import rules
@@ -30,7 +31,7 @@ def workshop(directory, platform="linux_x86_64", torch="2.7.0", cuda="12.8", fil
     return FinishContext(
         target,
         directory,
-        directory / "source",
+        license_texts(target.recipe, directory / "source", directory / "site"),
         Path(sys.executable),
         directory / "site",
         variables,
@@ -57,11 +58,11 @@ def test_requirements_are_put_right(tmp_path):
 def test_name_metadata_and_record_agree_and_every_licence_is_inside(tmp_path):
     licence = {"expression": "MIT", "commercial": False, "files": ["third/notice.h"], "packages": ["parent"]}
     files = {"third/COPYING.txt": "", "third/notice.h": "", "license.py": ""}
-    context = workshop(tmp_path, files=files, license=licence, build={"number": 3})
     write_files(
-        context.site / "parent-1.dist-info",
+        tmp_path / "site" / "parent-1.dist-info",
         {"METADATA": "Name: parent\n", "LICENSE": "", "RECORD": "parent-1.dist-info/LICENSE,,\n"},
     )
+    context = workshop(tmp_path, files=files, license=licence, build={"number": 3})
     headers = {"License": "MIT", "Classifier": "License :: OSI Approved :: MIT License", "Author": "Zoë"}
     data = {"small-1.0.data/scripts/tool": "#!python\n"}
     wheel = finish(make_wheel(tmp_path, "small", libraries={}, files=data, metadata=headers), context)
@@ -79,10 +80,12 @@ def test_the_gate_refuses_a_bundled_runtime_a_build_path_and_a_url(tmp_path):
     libraries = {"demo/a.so": binaries.elf(rpath="/build/lib"), "demo/libcudart.so.12": binaries.elf()}
     wheel = make_wheel(tmp_path, libraries=libraries, requires=["other @ https://example.invalid/o.whl"])
     target = workshop(tmp_path, build={"bundle": ["libcudart"]}).target
-    output = "\n".join(rules.contents(read_wheel(wheel), target))
+    facts = read_wheel(wheel)
+    output = "\n".join([*rules.contents(facts, target), *rules.metadata(facts.requirements, False, target)])
     assert "bundles demo/libcudart.so.12, which must come from torch" in output
     assert "demo/a.so searches /build/lib" in output
     assert "requires other by URL" in output
+    assert "no licence text" in output
 
 
 def test_the_gate_holds_a_wheel_to_its_manylinux_tag(tmp_path):

@@ -204,7 +204,7 @@ class TestGit:
         assert cli("install", tmp_path / "frozen.yaml", "--python", other.python).status == 0
         assert value_in(other, "fork") == "second"
 
-    def test_doctor_repairs_from_the_recorded_commit(self, install, cli, env, public, repository):
+    def test_an_install_repairs_from_the_recorded_commit(self, install, env, public, repository):
         public.offer("fork")
         install(f"git+{repository.as_uri()}")
         commit(repository, project_files("fork", value="third"))
