@@ -48,10 +48,8 @@ class Extension:
             line.startswith(("nvidia-", "nvidia_", "cuda-toolkit")) for line in wheel.requirements
         )
         if all(library.bundled for library in wheel.libraries) and missing_libraries(self.package):
-            files = self.package.files
-            sources = PythonSources(wheel.name, files, lambda file: read_start(files[file]))
             is_declared |= bool(wheel.torch or wheel.cuda) or _requires_torch(self.package)
-            return is_declared or sources.finds_nvidias_libraries
+            return is_declared or bool(wheel.sources and wheel.sources.finds_nvidias_libraries)
         return is_declared and bool(wheel.libraries)
 
     @cached_property
@@ -137,7 +135,7 @@ def _facts(installed: Distribution) -> WheelFacts:
     directory, site = installed.directory, installed.directory.parent
     is_wheel = (directory / "WHEEL").is_file() and (directory / "RECORD").is_file()
     files = recorded_files(directory) if is_wheel else {}
-    if any(map(is_library_name, files)):
+    if is_wheel and installed.libraries:
         return read_unpacked(directory, file=_file_name(installed), files=files)
     if is_editable(installed):
         files = editable_files(installed)

@@ -157,7 +157,7 @@ def recorded_files(dist_info: Path) -> dict[str, Path]:
     wanted = (name for name in names if is_library_name(name) or metadata.affects_facts(name))
     places = {name: dist_info.parent / name for name in wanted}
     found = {name: place for name, place in places.items() if is_file(place)}
-    if any(map(is_library_name, found)):
+    if any(map(is_library_name, names)):
         found |= {name: dist_info.parent / name for name in names if name.endswith(".py")}
     return found
 

@@ -68,10 +68,12 @@ def test_what_went_with_a_twin_is_restored(cli, env, index, gone):
     "sign", [{"requires": ["torch"]}, {"first": "import torch"}, {"version": "1.0+cu130"}], ids=str
 )
 def test_a_gpu_package_whose_only_library_was_deleted_is_restored(cli, env, index, sign):
-    unpack(env, extension_wheel(index, **sign), extension_wheel(index, "ordinary"))
+    unpack(env, wheel := extension_wheel(index, **sign), extension_wheel(index, "ordinary"))
     for name in ("demo", "ordinary"):
         (env.site / name / "_C.abi3.so").unlink()
-    assert doctor(cli, env)["said"] == {"demo": "no library-missing"}
+    report = doctor(cli, env)
+    assert report["said"] == {"demo": "no library-missing"}
+    assert report["wheels"][0]["file"] == wheel.name
     assert doctor(cli, env, "--fix", "--yes")["status"] == 0
     assert imports(env, "demo")
 
