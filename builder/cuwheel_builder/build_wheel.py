@@ -60,8 +60,6 @@ def build_wheel(target: Target, options: BuildOptions, listener: Listener) -> Bu
         if target.windows and root.path != (usual := usual_short_root(build_cache("work"))):
             note = f"{usual} is taken or cannot be made, so this wheel may differ from one built there."
             listener(Progress("warning", note))
-        for needed in needed_targets(target):
-            unpack(options.out / needed.file, root.path / "needed" / needed.recipe.name)
         jobs = options.local_jobs or job_count(target.recipe.build.memory_per_job)
         runner = BackendRunner(
             root, supervisor, listener, jobs, cibuildwheel if options.in_container else native
@@ -70,7 +68,7 @@ def build_wheel(target: Target, options: BuildOptions, listener: Listener) -> Bu
             listener(Progress("note", "checking the toolchain"))
             _index_headers_meanwhile(root)
             check_toolchain(root, supervisor)
-            prepare_source(target.recipe, root.source)
+            _lay_out(root, options.out)
             licenses = license_texts(target.recipe, root.source, root.toolchain.site)
             _note_unseen_variables(runner)
             found = discover(runner, partial(gate_metadata, target, licenses), is_all=options.plan)
@@ -96,6 +94,16 @@ def build_wheel(target: Target, options: BuildOptions, listener: Listener) -> Bu
                 options.on_failure(failure, root.path, runner.variables())
             raise
         return report
+
+
+def _lay_out(root: BuildDir, out: Path) -> None:
+    """Put the source into the build directory, with its history and the wheels in `out` that it needs."""
+    target = root.toolchain.target
+    prepare_source(target.recipe, root.source)
+    if target.recipe.history:
+        target.recipe.history.lend(root.source)
+    for needed in needed_targets(target):
+        unpack(out / needed.file, root.path / "needed" / needed.recipe.name)
 
 
 def _index_headers_meanwhile(root: BuildDir) -> None:

@@ -17,6 +17,7 @@ from cuwheel.documents.shipped import find_shipped
 from cuwheel.documents.tree import parse
 from cuwheel.environment.interpreter import read_interpreter
 from cuwheel.machine.read import read_machine
+from cuwheel.projects.history import History
 from cuwheel.projects.reference import Reference
 from cuwheel.projects.schema import REFERENCE
 from cuwheel.variants.arch import Arch
@@ -91,7 +92,8 @@ def _recipe(order: Order, reference: Reference, default_target: DefaultTarget) -
     origin = Origin(
         replace(source, subdirectory=below), top, str(reference.name), reference.version or reference.revision
     )
-    return replace(recipe_of(origin, default_target, show_progress), is_draft=True)
+    history = History.around(top) if origin.project.asks_git and not order["sdist"] else None
+    return replace(recipe_of(origin, default_target, show_progress), is_draft=True, history=history)
 
 
 def _adjusted(recipe: Recipe, order: Order, reference: Reference) -> Recipe:

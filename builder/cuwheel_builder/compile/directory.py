@@ -4,6 +4,7 @@ src/    the source            bin/    the launcher, under every compiler's name
 cuda/   CUDA_HOME             obj/    each unit's object and record
 stages/ an nvcc whose ptxas and cicc are the launcher
 restored/ the headers that restore removed APIs
+.git/   a clone of the source's repository, if an install's build asks git
 tc, env, site, py, python     links to the toolchain, and to Python's headers
 """
 

@@ -184,7 +184,7 @@ def _file(runner: BackendRunner) -> Path:
     target = runner.root.toolchain.target
     recipe, build = target.recipe, target.recipe.build
     needs = [build.requires, build.recipes, build.libraries, build.optional_libraries, build.network]
-    needs.append(build.debug_info)
+    needs += [build.debug_info, recipe.history.description] if recipe.history else [build.debug_info]
     key = digest(
         source_inputs(recipe, with_native_code=False),
         str(recipe.arch),

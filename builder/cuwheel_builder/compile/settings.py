@@ -108,7 +108,7 @@ def _build_variables(root: BuildDir, jobs: int) -> dict[str, str]:
         "SKBUILD_BUILD_DIR": "build/cuwheel",
         "PKG_CONFIG_LIBDIR": str(root.path / "pkgconfig"),
         "DIST_EXTRA_CONFIG": str(root.path / "setuptools.cfg"),
-        "GIT_CEILING_DIRECTORIES": str(root.path),
+        "GIT_CEILING_DIRECTORIES": str(root.path.parent),
     }
     # Each Python has its own default flags, which would split the cache.
     return shared | dict.fromkeys(() if target.windows else ("CFLAGS", "CXXFLAGS"), "-O2 -DNDEBUG -fwrapv")

@@ -134,6 +134,11 @@ def _advice(shown: str, output: str) -> str:
             f"Neither the source nor the toolchain has {', '.join(sorted(headers))}. {_INCOMPLETE}"
             "If it is another library's, name that under the recipe's build.libraries or build.requires.\n"
         )
+    if "not a git repository" in output and "'git'" in shown:
+        return (
+            "The build asks git, and sees no repository. `install` and `sync` give it the source's own. "
+            "In a recipe, take the call out under build.patches.\n"
+        )
     if _NO_NETWORK.search(output):
         return (
             "The build tried to use the network. To let it, add --allow-network. "

@@ -18,6 +18,7 @@ from cuwheel.documents.shipped import shipped_files
 from cuwheel.documents.validators import NAME
 from cuwheel.projects import git
 from cuwheel.projects.downloads import fetch_unpinned, is_url
+from cuwheel.projects.history import History
 from cuwheel.projects.metadata import Project
 from cuwheel.projects.reference import ARCHIVES, is_project_directory, parse_reference
 from cuwheel.sources.channel_file import load_channels, shipped_channels, strangers_names
@@ -55,7 +56,18 @@ class Origin:
 
     @property
     def version(self) -> str:
-        return _public(self.project.field("version")) or _public(self.revision or "") or "0"
+        declared = _public(self.project.field("version"))
+        return declared or self._version_by_tags or _public(self.revision or "") or "0"
+
+    @cached_property
+    def _version_by_tags(self) -> str | None:
+        source, top = self.source, self.top
+        if not self.project.takes_version_from_git:
+            return None
+        if source.git and source.commit:
+            top = git.Repository(source.git).checkout(source.commit, history=True)
+        history = History.of(top)
+        return history.version if history else None
 
     @property
     def description(self) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cuwheel.projects.history import History
 from cuwheel_builder.recipe.archs import ArchList
 
 
@@ -138,6 +139,8 @@ class Recipe:
     """cuwheel wrote the file into its cache, so nobody can be told to edit or lock it."""
     is_for_install: bool = False
     """The wheel is installed and not published, so it may lack licence texts and require a package by URL."""
+    history: History | None = None
+    """What git tells the build. Only an install has one, as a recipe's wheel depends on its files alone."""
 
     def __post_init__(self) -> None:
         if "+" in self.version:

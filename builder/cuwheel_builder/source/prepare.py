@@ -11,9 +11,11 @@ from cuwheel.projects.archives import unpack_sdist
 from cuwheel.projects.cache import digest
 from cuwheel.projects.downloads import fetch_file
 from cuwheel.projects.files import NATIVE_SUFFIXES, Listing, list_files
+from cuwheel.projects.metadata import Project
 from cuwheel.projects.reference import is_project_directory
 from cuwheel_builder.recipe.model import Recipe, SourceSpec
 from cuwheel_builder.source.package_index import fetch_sdist
+from cuwheel_builder.source.tracked import include_tracked_files
 
 
 def prepare_source(recipe: Recipe, into: Path) -> None:
@@ -41,6 +43,9 @@ def prepare_source(recipe: Recipe, into: Path) -> None:
             f"The source has no pyproject.toml or setup.py in {source.subdirectory or 'its top directory'}.",
             "Set source.subdirectory to the directory that has one.",
         )
+    # An sdist comes with its list of files.
+    if (source.path or source.git) and Project(project).packages_tracked_files:
+        include_tracked_files((_original(recipe) / (source.subdirectory or ".")).resolve(), project)
 
 
 def fetch_source(source: SourceSpec, beside: Path, into: Path) -> None:
@@ -81,13 +86,21 @@ def directory_digest(recipe: Recipe, *, with_native_code: bool = True) -> str:
     return digest(others, list(map(listing.name_of, listing.files)))
 
 
-def _listing(recipe: Recipe) -> Listing:
-    top = recipe.directory / (recipe.source.path or ".").replace("\\", "/")
+def _original(recipe: Recipe) -> Path:
+    """The directory that a `path` or `git` source is copied from."""
+    source = recipe.source
+    if source.git and source.commit:
+        return _checkout(source.git, source.commit, source.submodules, recipe.directory)
+    top = recipe.directory / (source.path or ".").replace("\\", "/")
     if not top.is_dir():
         raise InputError(
             f"{recipe.file}: source.path: {top} is not a directory.", "The path is relative to the recipe."
         )
-    listing = list_files(top)
+    return top
+
+
+def _listing(recipe: Recipe) -> Listing:
+    listing = list_files(_original(recipe))
     # A recipe may lie in its own source; a new target in it must not change the other wheels.
     listing.files = [file for file in listing.files if not _belongs_to_recipe(file, recipe)]
     return listing

@@ -19,6 +19,7 @@ from cuwheel.core.files import sha256_of, write_text
 from cuwheel.core.formatting import name_list, shell_command
 from cuwheel.projects.cache import build_cache, digest
 from cuwheel.projects.files import NATIVE_SUFFIXES, Listing, empty_submodule_at, empty_submodules, list_files
+from cuwheel.projects.history import History
 from cuwheel.projects.metadata import Project
 from cuwheel.projects.needs import Needs, needs_of
 from cuwheel.projects.reference import Reference, is_project_directory
@@ -193,7 +194,12 @@ def _digest_of(listing: Listing, project: Project, is_editable: bool) -> str:
             is_helper or file.suffix.lower() in NATIVE_SUFFIXES or bool(_SHAPES_A_BUILD.fullmatch(file.name))
         )
 
-    return listing.digest(counts) if is_editable else listing.digest()
+    of_files = listing.digest(counts) if is_editable else listing.digest()
+    if not (project.takes_version_from_git and (history := History.around(project.directory))):
+        return of_files
+    # A new tag changes the version and no file. A mere commit is not worth building an editable again.
+    state = history.tag if is_editable else history.description
+    return hashlib.sha256(f"{of_files} {state}".encode()).hexdigest()
 
 
 def _described(reference: Reference, project: Project, needs: Needs) -> Description:

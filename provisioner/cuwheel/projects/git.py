@@ -111,7 +111,7 @@ class Repository:
             }
             env["GIT_CONFIG_COUNT"] = str(number + 1)
         try:
-            return _git([*settings, *arguments], directory, TransferError, doing, _FIX, env)
+            return run_git([*settings, *arguments], directory, TransferError, doing, _FIX, env)
         except TransferError as error:
             # git shows a token that stands in the place of the user's name.
             raise TransferError(re.sub(r"(?<=://)[^/@\s]+@", "", error.message), error.fix) from None
@@ -123,10 +123,10 @@ class Repository:
 def apply_patch(patch: Path, source: Path) -> None:
     fix = "Make the patch again with `git diff` at the top of this very source."
     arguments = ["apply", "--whitespace=nowarn", "--ignore-space-change", str(patch)]
-    _git(arguments, source, BuildError, f"apply {patch.name}", fix, {})
+    run_git(arguments, source, BuildError, f"apply {patch.name}", fix, {})
 
 
-def _git(
+def run_git(
     arguments: Sequence[str],
     directory: Path,
     error: type[CuwheelError],
@@ -134,7 +134,10 @@ def _git(
     fix: str,
     more: dict[str, str],
 ) -> str:
-    # Inside some other repository, `git apply` would skip the patch's paths and report success.
+    """Run git in `directory` and return its output. It does not look for a repository further up.
+
+    Inside some other repository, `git apply` would skip the patch's paths and report success.
+    """
     env = {
         name: value
         for name, value in os.environ.items()

@@ -121,9 +121,18 @@ class Project:
 
     @property
     def takes_version_from_git(self) -> bool:
-        return bool(
-            re.search(r"setuptools.scm|hatch.vcs|versioneer|\bpbr\b|dynamic.versioning", self.build_text)
-        )
+        """Whether its build needs the repository's tags."""
+        return bool(_READS_TAGS.search(self.build_text))
+
+    @property
+    def packages_tracked_files(self) -> bool:
+        """Whether setuptools-scm adds the files that git tracks to its packages."""
+        return bool(re.search(r"setuptools.scm", self.build_text))
+
+    @property
+    def asks_git(self) -> bool:
+        """Whether its build asks git anything about the source, if only for the commit."""
+        return self.takes_version_from_git or bool(_READS_COMMIT.search(self.build_text))
 
     @property
     def uses_cmake(self) -> bool:
@@ -210,6 +219,10 @@ _HEADERS = {
     "license": ("License-Expression", "License"),
     "description": ("Summary",),
 }
+_READS_TAGS = re.compile(
+    r"setuptools.scm|hatch.vcs|versioneer|\bpbr\b|dynamic.versioning|\bgit\W+(describe|rev-list|tag)\b"
+)
+_READS_COMMIT = re.compile(r"\bgit\b.{0,40}\b(rev-parse|log|show|branch|submodule)\b")
 _COMPUTED = ("attr:", "file:")
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import shutil
 import subprocess
 import zipfile
 from pathlib import Path
@@ -15,6 +16,7 @@ from cuwheel.wheel.read import kernel_fatbins
 from cuwheel_builder.publish.built import read_built
 from tests.support.installed import imports
 from tests.support.recipes import MODULE, WHEEL, kernel, make_recipe, recipe_data, write_files
+from tests.support.repositories import commit, git
 from tests.support.server import Reply, Server
 from tests.support.wheels import make_wheel
 
@@ -207,6 +209,42 @@ def test_an_install_takes_a_fork_that_lacks_the_licence_text_of_its_shipped_reci
     result = install("--no-deps")
     assert result.status == 0, result.err
     assert "License-Expression: MIT" in next(env.site.glob("tridiag-*/METADATA")).read_text()
+
+
+def test_only_an_install_lets_setup_py_ask_git(install, quick_build, env, tmp_path):
+    recipe, source = make_recipe(tmp_path), tmp_path / "source"
+    asked = "subprocess.check_output(['git', 'describe', '--tags', '--abbrev=0'], text=True).strip()"
+    commit(source, {"setup.py": (source / "setup.py").read_text().replace('"1.0"', asked)})
+    for version in ("1.0", "1.1"):
+        commit(source, {"one.cu": f"{kernel('one')}// {version}"})
+        git(source, "tag", version)
+        result = install()
+        assert (result.status, env.installed()) == (0, {"small": f"{version}+cu130"}), result.err
+    result = quick_build(recipe)
+    assert (result.status, "The build asks git" in result.err) == (6, True), result.err
+
+
+def test_a_wheel_has_the_version_and_the_files_that_setuptools_scm_gives(quick_build, tmp_path):
+    make_recipe(tmp_path)
+    source, data = tmp_path / "source", ["small/a [b] #ü.yaml", "small/more/c.txt"]
+    setup = (source / "setup.py").read_text()
+    by_scm = 'use_scm_version=True, setup_requires=["setuptools-scm"], include_package_data=True'
+    files = {"setup.py": setup.replace('version="1.0"', by_scm), "MANIFEST.in": "exclude small/*.log"}
+    commit(source, files | dict.fromkeys([*data, "small/excluded.log"], ""))
+    git(source, "tag", "v2.5")
+    (source / "small/untracked.txt").touch()
+    for given in (source, f"git+{source.as_uri()}"):
+        result = quick_build(given, *FLAGS)
+        assert result.status == 0, result.err
+        with zipfile.ZipFile(tmp_path / "dist" / WHEEL.replace("1.0", "2.5")) as wheel:
+            assert [name for name in wheel.namelist() if name.endswith((".yaml", ".txt", ".log"))] == [
+                *data,
+                "small-2.5+cu130.dist-info/top_level.txt",
+            ]
+        shutil.rmtree(tmp_path / "dist")
+    shutil.rmtree(source / ".git")
+    assert quick_build(source, *FLAGS).status == 0
+    assert set(data) < set(zipfile.ZipFile(next(tmp_path.glob("dist/*/*.whl"))).namelist())
 
 
 def test_the_network_is_forbidden_and_a_pinned_download_supplied(quick_build, tmp_path):

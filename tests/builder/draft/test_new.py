@@ -116,6 +116,17 @@ def test_a_git_url_is_pinned_to_its_tags_commit(new, tmp_path):
     assert (recipe.source.commit, recipe.source.subdirectory, recipe.version) == (tagged, "part", "0.4")
 
 
+def test_a_version_from_git_is_that_of_the_tags(new, tmp_path):
+    upstream = tmp_path / "upstream"
+    commit(upstream, PLAIN | {"pyproject.toml": '[build-system]\nrequires = ["setuptools-scm"]'})
+    git(upstream, "tag", "v0.4")
+    commit(upstream, {"later": ""})
+    for source in (upstream, f"git+{upstream.as_uri()}"):
+        recipe = new(source)
+        assert (recipe.version, recipe.build.env["SETUPTOOLS_SCM_PRETEND_VERSION"]) == ("0.5.dev1",) * 2
+        recipe.file.unlink()
+
+
 def test_a_project_without_cuda_is_named_and_not_run(cli, sdists, cache):
     sdists("demo", "1.0", {"setup.py": PLAIN["setup.py"], "a.c": "int a;"})
     result = cli("build", "demo")

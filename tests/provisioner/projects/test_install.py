@@ -59,6 +59,16 @@ class TestADirectory:
         install(make_project(project, "demo", value="newer"))
         assert (value_in(env, "demo"), built()) == ("newer", ["demo"] * 2)
 
+    @pytest.mark.parametrize(("flags", "builds"), [((), [1, 1, 2, 3]), (("-e",), [1, 1, 1, 2])])
+    def test_a_version_from_git_follows_the_tags(self, flags, builds, install, public, built, tmp_path):
+        public.offer("versioneer")
+        commit(project := tmp_path / "demo", project_files("demo", needs=["versioneer"]))
+        steps = [("tag", "v1"), ("status",), ("commit", "--allow-empty", "-m", "more"), ("tag", "v2")]
+        for step, count in zip(steps, builds, strict=True):
+            git(project, *step)
+            install(*flags, project)
+            assert len(built()) == count
+
     @pytest.mark.parametrize(("file", "builds"), [("version.py", 1), ("__init__.py", 2)])
     def test_a_build_may_add_a_file_but_an_edit_meanwhile_counts(
         self, file, builds, install, built, tmp_path
