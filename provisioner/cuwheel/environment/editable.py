@@ -1,4 +1,4 @@
-"""Find the files of an editable install, which its RECORD does not list, and link its libraries to them."""
+"""Find the files of an editable install, which its RECORD does not list, and link its built files to them."""
 
 import ast
 import json
@@ -77,22 +77,26 @@ def _lines(path: Path) -> list[str]:
         return []
 
 
-def link_libraries(packages: Iterable[Distribution]) -> None:
-    """Link the libraries of cuwheel's editable installs into their sources, where pip would put them.
+def link_built_files(packages: Iterable[Distribution]) -> None:
+    """Link what the builds of cuwheel's editable installs made into their sources, where pip would put it.
 
-    An import finds them without that, but some packages look for a library beside `__file__`. A file of that
-    name stays, unless it is such a link.
+    An import finds a module without that, but packages look for libraries and data beside `__file__`. A file
+    of that name stays, unless it is such a link.
     """
     for package in packages:
         record = package.install_record
         if not (record and record.project and record.project.editable):
             continue
-        site, places = package.directory.parent, dict(_top_level(package))
-        for library in (entry.path for entry in package.libraries if entry.path.is_relative_to(site)):
-            top, *below = library.relative_to(site).parts
-            if below and top in places:
+        places = dict(_top_level(package))
+        for name, built in package.files.items():
+            top, _, below = name.partition("/")
+            if below and top in places and not name.endswith((".py", ".pyc")):
                 with suppress(OSError):  # The source may be read-only, and Windows needs a privilege.
-                    link = places[top].joinpath(*below)
-                    if link.is_symlink() and "site-packages" in link.readlink().parts:
-                        link.unlink()
-                    link.symlink_to(library)
+                    _link(places[top] / below, built)
+
+
+def _link(link: Path, built: Path) -> None:
+    if link.is_symlink() and "site-packages" in link.readlink().parts:
+        link.unlink()
+    link.parent.mkdir(parents=True, exist_ok=True)
+    link.symlink_to(built)

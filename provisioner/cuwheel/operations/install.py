@@ -6,7 +6,7 @@ from dataclasses import replace
 from cuwheel.core.formatting import shell_command
 from cuwheel.core.progress import Listener, Progress
 from cuwheel.environment.conda import refuse_replacing_condas
-from cuwheel.environment.editable import link_libraries
+from cuwheel.environment.editable import link_built_files
 from cuwheel.environment.interpreter import Interpreter
 from cuwheel.environment.model import Environment
 from cuwheel.installing.recovery import interruption_warnings
@@ -43,7 +43,7 @@ def install(
             )
         raise error
     if not options.dry_run and any(wheel.candidate.project for wheel in planned.changes):
-        link_libraries(Environment(interpreter).own)
+        link_built_files(Environment(interpreter).own)
     more = (
         interruption_warnings(interpreter) if options.dry_run else _uv_project_warnings(planned, interpreter)
     )

@@ -120,8 +120,8 @@ def _walk(directory: Path, listing: Listing, allowance: int, above: tuple[Path, 
 
 
 def _is_litter(entry: os.DirEntry[str], is_top: bool) -> bool:
-    """An editable install leaves links to its libraries."""
-    is_linked_library = entry.name.endswith(".so") and entry.is_symlink()
-    if is_linked_library and "site-packages" in os.readlink(entry):  # noqa: PTH115
+    """An editable install leaves links to the files that its build made."""
+    is_linked_file = entry.is_symlink() and not entry.is_dir()
+    if is_linked_file and "site-packages" in os.readlink(entry):  # noqa: PTH115
         return True
     return bool(_LITTER.fullmatch(entry.name)) or (is_top and entry.name in _LITTER_AT_TOP and entry.is_dir())

@@ -247,6 +247,19 @@ def test_a_wheel_has_the_version_and_the_files_that_setuptools_scm_gives(quick_b
     assert set(data) < set(zipfile.ZipFile(next(tmp_path.glob("dist/*/*.whl"))).namelist())
 
 
+def test_an_editable_finds_what_its_build_made_beside_its_python_files(cli, on_a_gpu, env, tmp_path):
+    generate = "os.makedirs('small/made'); open('small/made/table.h', 'w').write('42')"
+    beside = "import pathlib; HERE = pathlib.Path(__file__).parent"
+    make_recipe(tmp_path, {"prepare.py": generate, "small/__init__.py": beside})
+    setup = tmp_path / "source/setup.py"
+    setup.write_text(setup.read_text().replace('["*.so"]', '["made/*"]'))
+    for said in ("installed", "Nothing to do"):
+        result = cli("install", "-e", setup.parent, *on_a_gpu)
+        assert (result.status, said in result.out) == (0, True), result.err
+        assert env.run("from small import HERE; print((HERE / 'made/table.h').read_text())").strip() == "42"
+    assert len(list(setup.parent.glob("small/_native*"))) == 1
+
+
 def test_the_network_is_forbidden_and_a_pinned_download_supplied(quick_build, tmp_path):
     with Server() as server:
         server.files["one.cu"] = code = kernel("one").encode()

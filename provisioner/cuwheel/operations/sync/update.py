@@ -9,7 +9,7 @@ from cuwheel.core.errors import TransferError, UnchangeableError
 from cuwheel.core.formatting import counted, size_text
 from cuwheel.core.progress import Progress
 from cuwheel.environment.conda import refuse_replacing_condas
-from cuwheel.environment.editable import link_libraries
+from cuwheel.environment.editable import link_built_files
 from cuwheel.environment.interpreter import Interpreter, read_interpreter
 from cuwheel.environment.kept import KEPT
 from cuwheel.environment.model import Environment, refuse_if_managed
@@ -86,7 +86,7 @@ class _Update:
                 outcome = self._apply(new.interpreter, choice.goal)
             outcome = replace(outcome, warnings=(*outcome.warnings, *new.warnings))
         if any(project.editable for project in choice.plan.projects):
-            link_libraries(Environment(read_interpreter(job.directory)).own)
+            link_built_files(Environment(read_interpreter(job.directory)).own)
         return outcome
 
     def _outcome(self, planned: Plan, state: State) -> Outcome:
