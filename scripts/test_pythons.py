@@ -20,7 +20,7 @@ from cuwheel_builder.toolchain import conda
 from cuwheel_builder.toolchain.layout import python_in
 from cuwheel_builder.toolchain.locks import layers, read_lock
 
-TEST_TOOLS = ("hypothesis", "jsonschema", "pytest", "trustme")
+TEST_TOOLS = ("hypothesis", "jsonschema", "pytest", "setuptools-scm", "trustme")
 LONGEST = ("fit", "operations", "resolve", "sources", "sync", "wheel")
 
 

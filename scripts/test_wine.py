@@ -23,7 +23,7 @@ from ci_tools import apt_install
 
 PYTHON = "3.11"
 # pip reads markers as on this machine, so it does not see that pytest needs colorama on Windows.
-TEST_TOOLS = ["colorama", "hypothesis", "jsonschema", "pytest", "trustme"]
+TEST_TOOLS = ["colorama", "hypothesis", "jsonschema", "pytest", "setuptools-scm", "trustme"]
 # Later releases are built with a Rust that needs bcryptprimitives.dll, which Wine 8 lacks.
 TEST_TOOLS += ["cryptography==42.0.5", "rpds-py==0.18.0"]
 

@@ -14,7 +14,7 @@ from cuwheel.projects.cache import digest
 from cuwheel.wheel.metadata import RESTORED, record_bytes
 from cuwheel_builder.recipe.model import Recipe
 from cuwheel_builder.recipe.targets import InstalledTorch, Target, needed_targets
-from cuwheel_builder.source.prepare import directory_digest, patch_files
+from cuwheel_builder.source.prepare import directory_digest, patch_files, tracked_files_of
 from cuwheel_builder.toolchain.locks import layers, read_lock
 from cuwheel_builder.toolchain.policy import takes_a_seed
 
@@ -74,6 +74,8 @@ def source_inputs(recipe: Recipe, *, with_native_code: bool = True) -> dict[str,
     source = asdict(recipe.source) | {
         "path": recipe.source.path
         and {"sha256": directory_digest(recipe, with_native_code=with_native_code)},
+        # Those of a git source follow from its commit.
+        "tracked": recipe.source.path and (names := tracked_files_of(recipe)) and digest(names),
         "archive": bool(recipe.source.archive),
         "downloads": [asdict(replace(each, url="")) for each in recipe.source.downloads],
     }

@@ -11,11 +11,10 @@ from cuwheel.projects.archives import unpack_sdist
 from cuwheel.projects.cache import digest
 from cuwheel.projects.downloads import fetch_file
 from cuwheel.projects.files import NATIVE_SUFFIXES, Listing, list_files
-from cuwheel.projects.metadata import Project
 from cuwheel.projects.reference import is_project_directory
 from cuwheel_builder.recipe.model import Recipe, SourceSpec
 from cuwheel_builder.source.package_index import fetch_sdist
-from cuwheel_builder.source.tracked import include_tracked_files
+from cuwheel_builder.source.tracked import include_in_manifest, tracked_files
 
 
 def prepare_source(recipe: Recipe, into: Path) -> None:
@@ -43,9 +42,18 @@ def prepare_source(recipe: Recipe, into: Path) -> None:
             f"The source has no pyproject.toml or setup.py in {source.subdirectory or 'its top directory'}.",
             "Set source.subdirectory to the directory that has one.",
         )
-    # An sdist comes with its list of files.
-    if (source.path or source.git) and Project(project).packages_tracked_files:
-        include_tracked_files((_original(recipe) / (source.subdirectory or ".")).resolve(), project)
+    if names := tracked_files_of(recipe):
+        include_in_manifest(names, project)
+
+
+def tracked_files_of(recipe: Recipe) -> list[str]:
+    """List the files that a source packages because git tracks them. An sdist comes with its own list."""
+    if not (recipe.source.path or recipe.source.git):
+        return []
+    project = _original(recipe) / (recipe.source.subdirectory or ".")
+    return [
+        name for name in tracked_files(project.resolve()) if not _belongs_to_recipe(project / name, recipe)
+    ]
 
 
 def fetch_source(source: SourceSpec, beside: Path, into: Path) -> None:

@@ -233,7 +233,7 @@ def test_a_wheel_has_the_version_and_the_files_that_setuptools_scm_gives(quick_b
     commit(source, files | dict.fromkeys([*data, "small/excluded.log"], ""))
     git(source, "tag", "v2.5")
     (source / "small/untracked.txt").touch()
-    for given in (source, f"git+{source.as_uri()}"):
+    for given in (f"git+{source.as_uri()}", source):
         result = quick_build(given, *FLAGS)
         assert result.status == 0, result.err
         with zipfile.ZipFile(tmp_path / "dist" / WHEEL.replace("1.0", "2.5")) as wheel:
@@ -241,7 +241,10 @@ def test_a_wheel_has_the_version_and_the_files_that_setuptools_scm_gives(quick_b
                 *data,
                 "small-2.5+cu130.dist-info/top_level.txt",
             ]
-        shutil.rmtree(tmp_path / "dist")
+    git(source, "add", "small/untracked.txt")
+    assert quick_build(source, *FLAGS).status == 0
+    assert "small/untracked.txt" in zipfile.ZipFile(next(tmp_path.glob("dist/*/*.whl"))).namelist()
+    shutil.rmtree(tmp_path / "dist")
     shutil.rmtree(source / ".git")
     assert quick_build(source, *FLAGS).status == 0
     assert set(data) < set(zipfile.ZipFile(next(tmp_path.glob("dist/*/*.whl"))).namelist())
