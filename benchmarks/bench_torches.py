@@ -50,7 +50,7 @@ def whole(target: Target, work: Path, reuse_ptx: bool) -> tuple[float, list[str]
 
 def some(target: Target, work: Path, reuse_ptx: bool, names: list[str]) -> tuple[float, list[str]]:
     with build_directory(ensure_toolchain(target, null_listener)) as root:
-        jobs, supervisor = job_count(target.recipe.build.memory_per_job), Supervisor(work / "log", None)
+        jobs, supervisor = job_count(target.recipe.build.memory_per_job), Supervisor(target, work / "log")
         runner = BackendRunner(root, supervisor, show_progress, jobs, reuse_ptx=reuse_ptx)
         runner.compile_share(names)
         units = sorted((each for each in runner.units() if each.name in names), key=lambda each: each.name)

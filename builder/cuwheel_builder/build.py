@@ -76,12 +76,12 @@ def _build_one(target: Target, options: BuildOptions, listener: Listener) -> Bui
         listener(
             Progress("note", f"expect roughly {duration_text(seconds)} of compiling from an empty cache")
         )
-    try:
-        return BuildResult(target, build_wheel(target, options, listener))
-    except MisnamedError as built:
-        if not target.recipe.is_draft:
-            raise
-        # A draft can only guess a name or a version that setup.py works out.
-        listener(Progress("note", f"the source calls itself {built.name} {built.version}"))
-        recipe = replace(target.recipe, name=built.name, version=built.version)
-        return BuildResult(target := replace(target, recipe=recipe), build_wheel(target, options, listener))
+    # A draft can only guess a name or a version that setup.py works out. Discovery corrects that, and the
+    # final pass corrects a discovery that is out of date.
+    for _ in range(2 if target.recipe.is_draft else 0):
+        try:
+            return BuildResult(target, build_wheel(target, options, listener))
+        except MisnamedError as built:
+            listener(Progress("note", f"the source calls itself {built.name} {built.version}"))
+            target = replace(target, recipe=replace(target.recipe, name=built.name, version=built.version))
+    return BuildResult(target, build_wheel(target, options, listener))

@@ -23,7 +23,7 @@ from cuwheel_builder.compile.cluster import compile_on_cluster
 from cuwheel_builder.compile.container import cibuildwheel, require_cibuildwheel
 from cuwheel_builder.compile.costs import likely_cpu_seconds, record_cost, understated_memory
 from cuwheel_builder.compile.directory import BuildDir, build_directory
-from cuwheel_builder.compile.discovery import MisnamedError, discover, remember
+from cuwheel_builder.compile.discovery import MisnamedError, discover, is_named_as_promised, remember
 from cuwheel_builder.compile.jobs import job_count
 from cuwheel_builder.compile.options import BuildOptions
 from cuwheel_builder.compile.passes import BackendRunner
@@ -55,7 +55,7 @@ def build_wheel(target: Target, options: BuildOptions, listener: Listener) -> Bu
         require_cibuildwheel(target)
     if options.on_cluster and not options.plan:
         require_slurm()
-    supervisor = Supervisor(_fresh_log(target, options.shard), options.deadline)
+    supervisor = Supervisor(target, _fresh_log(target, options.shard), options.deadline)
     with build_directory(ensure_toolchain(target, listener), options.keep) as root:
         if target.windows and root.path != (usual := usual_short_root(build_cache("work"))):
             note = f"{usual} is taken or cannot be made, so this wheel may differ from one built there."
@@ -151,7 +151,10 @@ def _compile_and_finish(
         listener(Progress("note", f"restored for {counted(count, 'unit')}: {removed_apis()[name].says}"))
     if raw is not None:
         listener(Progress("note", "finishing and gating"))
-        if {unit.name for unit in runner.units()} - set(names):  # The list was out of date, or incomplete.
+        # What discovery showed may have been incomplete, or out of date.
+        if {unit.name for unit in runner.units()} - set(names) or not is_named_as_promised(
+            raw.name, target.recipe
+        ):
             remember(runner, raw)
         uncompiled = runner.uncompiled(names)
         context = replace(_finish_context(root, licenses, options), restored=list(restored))

@@ -46,7 +46,7 @@ def test_commands_parse(page):
     # One in running text may leave arguments out, but its flags exist.
     for command, rest in re.findall(rf"`cuwheel ({'|'.join(COMMANDS)})\b([^`]*)`", text):
         known = parser_for(command)._subparsers._group_actions[0].choices[command]._option_string_actions
-        assert set(re.findall(r"(?<= )--?[a-z][\w-]*", rest)) <= known.keys(), rest
+        assert set(re.findall(r"(?<= )--?[a-z][\w-]*", rest.partition(" -- ")[0])) <= known.keys(), rest
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -29,6 +29,8 @@ native = Extension("small._native", ["module.cpp"], libraries=libraries, **optio
 setup(name="small", version="1.0", packages=["small"], ext_modules=[native], cmdclass={"build_ext": Build},
       package_data={"small": ["*.so"]})
 """
+REQUIRING = "[options]\ninstall_requires =\n    {}\n"
+"""A setup.cfg, with a field for one requirement."""
 MODULE = """
 #include <Python.h>
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_native"};

@@ -97,9 +97,14 @@ def remember(runner: BackendRunner, wheel: Path) -> Discovery:
     return found
 
 
-def require_named_as_promised(wheel: str, recipe: Recipe) -> None:
+def is_named_as_promised(wheel: str, recipe: Recipe) -> bool:
     built = facts_from_name(wheel)
-    if (built.name, Version(built.version.public)) != (recipe.name, Version(recipe.version)):
+    return (built.name, Version(built.version.public)) == (recipe.name, Version(recipe.version))
+
+
+def require_named_as_promised(wheel: str, recipe: Recipe) -> None:
+    if not is_named_as_promised(wheel, recipe):
+        built = facts_from_name(wheel)
         failure = MisnamedError(
             f"The source built {built.name} {built.version}, "
             f"but the recipe says {recipe.name} {recipe.version}.",
@@ -172,9 +177,15 @@ def _is_found_by(pattern: str, library: str) -> bool:
 
 
 def _remembered(runner: BackendRunner, check_metadata: Callable[[Discovery], None]) -> Discovery | None:
-    """Return an earlier pass, unless its metadata is refused: that may have been another Python's."""
+    """Return an earlier pass, unless its metadata is refused. That may depend on the Python, or on a header.
+
+    A draft's version is only a guess, which the earlier pass corrects.
+    """
+    recipe = runner.root.toolchain.target.recipe
     with suppress(FileNotFoundError, ValueError, TypeError, BuildError):
         found = Discovery(**json.loads(_file(runner).read_bytes()))
+        if found.wheel and not recipe.is_draft:
+            require_named_as_promised(found.wheel, recipe)
         check_metadata(found)
         return found
     return None

@@ -14,8 +14,9 @@ import psutil
 
 from cuwheel.core.errors import BuildError
 from cuwheel.core.process import child_process
+from cuwheel_builder.compile.advice import INCOMPLETE, advice_for
 from cuwheel_builder.launcher.config import Unit
-from cuwheel_builder.launcher.diagnostics import missing_headers
+from cuwheel_builder.recipe.targets import Target
 
 _POLL_SECONDS = 1.0
 _LINES_SHOWN = 12
@@ -29,16 +30,9 @@ _CANNOT_GO_ON = re.compile(
 _IN_THE_COPY = re.compile(r"^src[\\/](?=[^:(]+[:(]\d)")
 """The build directory's copy of the source, before `file(line)` or `file:line`. Editors need it gone."""
 _NO_SUCH_INPUT = re.compile(r"^ninja: error: '(.+?)', needed by .* missing and no known rule", re.MULTILINE)
-_INCOMPLETE = (
-    "An sdist often leaves files out, as does a clone without submodules. Try its repository, as git+URL.\n"
-)
 _DOES_WITHOUT_CUDA = re.compile(
     r"(?=.{,200}$)(?=.*\b(?:cuda\w*|cudnn|nccl|nvcc|gpu)\b).*\b(?:not?|without|disabl\w+|skipping)(?: .*)?",
     re.IGNORECASE,
-)
-_NO_NETWORK = re.compile(
-    r"Network is unreachable|name resolution|Name or service not known|resolve (host|proxy)"
-    r"|unable to access 'http|[Dd]ownload(ing .*)? failed|Each download failed|127\.0\.0\.1.{0,8}\b9\b"
 )
 
 
@@ -52,6 +46,7 @@ class ConfigureError(BuildError):
 
 @dataclass(frozen=True)
 class Supervisor:
+    target: Target
     log: Path
     deadline: float | None = None
     """On the clock of `time.monotonic`."""
@@ -85,7 +80,7 @@ class Supervisor:
             name = re.sub(r"^.*?[\\/](cw-)?[0-9a-f]{6}[\\/]src[\\/]", "", absent[1])
             return ConfigureError(
                 f"The source lacks {name}, which its build needs.",
-                f"{_INCOMPLETE}The whole log is {self.log}",
+                f"{INCOMPLETE}The whole log is {self.log}",
             )
         lines = (failed.output if failed else output).strip().splitlines()
         first = None if failed else _first(_BUILD_SYSTEM_ERROR, lines)
@@ -97,7 +92,9 @@ class Supervisor:
         shown = "".join(f"\n  {_IN_THE_COPY.sub('', line)[:400]}" for line in chosen)
         title = f"{failed.name} did not compile" if failed else what
         kind = ConfigureError if failed or _CANNOT_GO_ON.search(output) else BuildError
-        return kind(f"{title}:{shown}", f"{_advice(shown, output)}The whole log is {self.log}")
+        return kind(
+            f"{title}:{shown}", f"{advice_for(shown, output, self.target)}The whole log is {self.log}"
+        )
 
     def remarks_on_cuda(self) -> str:
         """The lines of the log that may say why the build leaves CUDA out, as the end of a message."""
@@ -123,28 +120,6 @@ class Supervisor:
 
 def _first(pattern: re.Pattern[str], lines: Sequence[str]) -> int | None:
     return next((place for place, line in enumerate(lines) if pattern.search(line)), None)
-
-
-def _advice(shown: str, output: str) -> str:
-    if absent := re.search(r"No module named '(\w+)", shown):
-        needed = "setuptools<82" if absent[1] == "pkg_resources" else f"the package that has {absent[1]}"
-        return f"Add {needed} to the recipe's build.requires.\n"
-    if headers := missing_headers(shown):
-        return (
-            f"Neither the source nor the toolchain has {', '.join(sorted(headers))}. {_INCOMPLETE}"
-            "If it is another library's, name that under the recipe's build.libraries or build.requires.\n"
-        )
-    if "not a git repository" in output and "'git'" in shown:
-        return (
-            "The build asks git, and sees no repository. `install` and `sync` give it the source's own. "
-            "In a recipe, take the call out under build.patches.\n"
-        )
-    if _NO_NETWORK.search(output):
-        return (
-            "The build tried to use the network. To let it, add --allow-network. "
-            "Or pin what it fetches in a recipe, under source.downloads.\n"
-        )
-    return ""
 
 
 def _end_with_descendants(child: subprocess.Popen[bytes]) -> None:

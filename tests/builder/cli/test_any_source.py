@@ -14,17 +14,14 @@ from cuwheel.cli.main import main
 from cuwheel.manifest.load import load_manifest
 from cuwheel.wheel.read import kernel_fatbins
 from cuwheel_builder.publish.built import read_built
-from tests.support.installed import imports
-from tests.support.recipes import MODULE, WHEEL, kernel, make_recipe, recipe_data, write_files
+from tests.support.recipes import MODULE, REQUIRING, WHEEL, kernel, make_recipe, recipe_data, write_files
 from tests.support.repositories import commit, git
 from tests.support.server import Reply, Server
-from tests.support.wheels import make_wheel
 
 pytestmark = pytest.mark.toolchain
 
 FLAGS = ("--python", "3.12", "--cuda", "13.0")
 LICENSE = recipe_data()["license"]
-REQUIRING = "[options]\ninstall_requires =\n    {}\n"
 SKBUILD = """
 [build-system]
 requires = ["scikit-build-core"]
@@ -63,17 +60,6 @@ import('python').find_installation(pure: false).extension_module(
 """
 
 
-@pytest.fixture
-def on_a_gpu(env, quick_build, tmp_path):
-    (tmp_path / "gpu.yaml").write_text("{gpus: [8.6], driver_cuda: 13.0}")
-    return "--python", env.root, "--machine", tmp_path / "gpu.yaml", "--no-index"
-
-
-@pytest.fixture
-def install(cli, on_a_gpu, tmp_path):
-    return lambda *words: cli("install", tmp_path / "source", *on_a_gpu, *words)
-
-
 def only_wheel(tmp_path):
     (entry,) = load_manifest(tmp_path / "dist").wheels
     return entry.wheel
@@ -93,6 +79,16 @@ def test_a_directory_without_a_recipe_whose_version_only_setup_py_knows(quick_bu
     wheel = only_wheel(tmp_path)
     assert (str(wheel.version), wheel.license, wheel.requirements) == ("4.2+cu130", None, ())
     assert [each.cause for each in read_built(tmp_path / "dist").refused] == ["its licence is not known"]
+
+
+@pytest.mark.parametrize("is_draft", [True, False])
+def test_a_version_that_setup_py_reads_from_a_header_may_change(is_draft, quick_build, tmp_path):
+    for version in ("1.0", "1.1"):
+        recipe = make_recipe(tmp_path, {"version.h": f"// {version}"}, version=version)
+        setup = tmp_path / "source/setup.py"
+        setup.write_text(setup.read_text().replace('"1.0"', "open('version.h').read()[3:]"))
+        result = quick_build(setup.parent if is_draft else recipe, *FLAGS)
+        assert (result.status, f"small-{version}+cu130" in result.out) == (0, True), result.err
 
 
 def test_without_a_check_every_module_must_load(quick_build, tmp_path):
@@ -178,52 +174,6 @@ def test_a_build_that_may_use_the_network_goes_through_the_users_proxy(quick_bui
     assert (result.status, "one.cu" in result.out, origin.requests) == (0, True, []), result.err
 
 
-def test_an_install_and_a_repair_use_the_network_only_when_allowed(install, cli, on_a_gpu, env, tmp_path):
-    with Server() as server:
-        server.files["one.cu"] = kernel("one").encode()
-        fetch = f"import urllib.request as r; r.urlretrieve('{server.url}/one.cu', 'one.cu')"
-        make_recipe(tmp_path, {"prepare.py": fetch, "one.cu": ""})
-        refused = install()
-        assert (refused.status, "add --allow-network" in refused.err, server.requests) == (6, True, [])
-        assert install("--allow-network").status == 0
-        next(env.site.glob("small/_native*")).unlink()
-        (tmp_path / "source/module.cpp").write_text(f"{MODULE}// edited, so that no cached wheel will do")
-        refused = cli("doctor", "--fix", "--yes", *on_a_gpu)
-        assert (refused.status, "add --allow-network" in refused.out) == (3, True), refused.out
-        assert cli("doctor", "--fix", "--yes", "--allow-network", *on_a_gpu).status == 0
-    assert imports(env, "small._native")
-
-
-def test_an_install_follows_what_a_cuda_source_requires_by_url(install, env, tmp_path):
-    helper = make_wheel(tmp_path, "helper", libraries={})
-    make_recipe(tmp_path, {"setup.cfg": REQUIRING.format(f"helper @ {helper.as_uri()}")})
-    result = install()
-    assert result.status == 0, result.err
-    assert set(env.installed()) == {"small", "helper"}
-
-
-def test_an_install_takes_a_fork_that_lacks_the_licence_text_of_its_shipped_recipe(install, env, tmp_path):
-    make_recipe(tmp_path, {"LICENSE": None, "tridiag/__init__.py": ""})
-    setup = tmp_path / "source/setup.py"
-    setup.write_text(setup.read_text().replace("small", "tridiag"))
-    result = install("--no-deps")
-    assert result.status == 0, result.err
-    assert "License-Expression: MIT" in next(env.site.glob("tridiag-*/METADATA")).read_text()
-
-
-def test_only_an_install_lets_setup_py_ask_git(install, quick_build, env, tmp_path):
-    recipe, source = make_recipe(tmp_path), tmp_path / "source"
-    asked = "subprocess.check_output(['git', 'describe', '--tags', '--abbrev=0'], text=True).strip()"
-    commit(source, {"setup.py": (source / "setup.py").read_text().replace('"1.0"', asked)})
-    for version in ("1.0", "1.1"):
-        commit(source, {"one.cu": f"{kernel('one')}// {version}"})
-        git(source, "tag", version)
-        result = install()
-        assert (result.status, env.installed()) == (0, {"small": f"{version}+cu130"}), result.err
-    result = quick_build(recipe)
-    assert (result.status, "The build asks git" in result.err) == (6, True), result.err
-
-
 def test_a_wheel_has_the_version_and_the_files_that_setuptools_scm_gives(quick_build, tmp_path):
     make_recipe(tmp_path)
     source, data = tmp_path / "source", ["small/a [b] #ü.yaml", "small/more/c.txt"]
@@ -248,19 +198,6 @@ def test_a_wheel_has_the_version_and_the_files_that_setuptools_scm_gives(quick_b
     shutil.rmtree(source / ".git")
     assert quick_build(source, *FLAGS).status == 0
     assert set(data) < set(zipfile.ZipFile(next(tmp_path.glob("dist/*/*.whl"))).namelist())
-
-
-def test_an_editable_finds_what_its_build_made_beside_its_python_files(cli, on_a_gpu, env, tmp_path):
-    generate = "os.makedirs('small/made'); open('small/made/table.h', 'w').write('42')"
-    beside = "import pathlib; HERE = pathlib.Path(__file__).parent"
-    make_recipe(tmp_path, {"prepare.py": generate, "small/__init__.py": beside})
-    setup = tmp_path / "source/setup.py"
-    setup.write_text(setup.read_text().replace('["*.so"]', '["made/*"]'))
-    for said in ("installed", "Nothing to do"):
-        result = cli("install", "-e", setup.parent, *on_a_gpu)
-        assert (result.status, said in result.out) == (0, True), result.err
-        assert env.run("from small import HERE; print((HERE / 'made/table.h').read_text())").strip() == "42"
-    assert len(list(setup.parent.glob("small/_native*"))) == 1
 
 
 def test_the_network_is_forbidden_and_a_pinned_download_supplied(quick_build, tmp_path):
