@@ -152,9 +152,8 @@ def _compile_and_finish(
     if raw is not None:
         listener(Progress("note", "finishing and gating"))
         # What discovery showed may have been incomplete, or out of date.
-        if {unit.name for unit in runner.units()} - set(names) or not is_named_as_promised(
-            raw.name, target.recipe
-        ):
+        unlisted = {unit.name for unit in runner.units()} - set(names)
+        if unlisted or not is_named_as_promised(raw.name, target.recipe):
             remember(runner, raw)
         uncompiled = runner.uncompiled(names)
         context = replace(_finish_context(root, licenses, options), restored=list(restored))

@@ -87,7 +87,7 @@ def link_built_files(packages: Iterable[Distribution]) -> None:
         record = package.install_record
         if not (record and record.project and record.project.editable):
             continue
-        places = dict(_top_level(package))
+        places = {top: place for top, place in _top_level(package) if place.is_dir()}
         for name, built in package.files.items():
             top, _, below = name.partition("/")
             if below and top in places and not name.endswith((".py", ".pyc")):

@@ -65,10 +65,12 @@ class History:
         """Let git answer for `copy` from a clone beside it, so that no build can change the real repository.
 
         The clone has no index and `copy` no `.git`, so a setup.py does not fetch its submodules again.
+        A repository that is both shallow and partial cannot be cloned. Most builds do without git then.
         """
-        _git(copy.parent, "clone", "--quiet", "--bare", "--shared", "--", str(self.top), ".git")
-        for setting in (("core.bare", "false"), ("core.worktree", f"../{copy.name}")):
-            _git(copy.parent, "config", "--file=.git/config", *setting)
+        with suppress(BuildError):
+            _git(copy.parent, "clone", "--quiet", "--bare", "--shared", "--", str(self.top), ".git")
+            for setting in (("core.bare", "false"), ("core.worktree", f"../{copy.name}")):
+                _git(copy.parent, "config", "--file=.git/config", *setting)
 
 
 def _git(directory: Path, *arguments: str) -> str:
