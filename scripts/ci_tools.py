@@ -4,7 +4,6 @@ Chromium, Node.js and Slurm come from the system's packages. actionlint and Shel
 on each `run:` step, come from conda-forge and are linked beside this Python, where the tests look first.
 """
 
-import asyncio
 import os
 import shutil
 import subprocess
@@ -33,6 +32,8 @@ def apt_install(*packages: str) -> None:
 def install_linters(names: list[str]) -> None:
     import rattler
 
+    from cuwheel_builder.toolchain.conda import run_to_the_end
+
     prefix = Path(sys.prefix, "linters")
 
     async def install() -> None:
@@ -41,7 +42,7 @@ def install_linters(names: list[str]) -> None:
         packages = await rattler.solve(["conda-forge"], LINTERS, gateway=gateway, virtual_packages=system)
         await rattler.install(packages, prefix, cache_dir=prefix / "packages", show_progress=False)
 
-    asyncio.run(install())
+    run_to_the_end(install())
     for name in names:
         (SCRIPTS / name).unlink(missing_ok=True)
         (SCRIPTS / name).symlink_to(prefix / "bin" / name)

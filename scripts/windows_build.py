@@ -7,7 +7,6 @@ tests/support/windows_toolchain.py says what stands in for MSVC. The recipes are
 """
 
 import argparse
-import asyncio
 import hashlib
 import json
 import os
@@ -177,7 +176,7 @@ class Trial:
                 ["conda-forge"], ["noarch"], ["cuda-nvcc-dev_win-64 12.*"], recursive=False
             )
             newest = max(
-                (each for some in asyncio.run(query) for each in some), key=lambda each: each.version
+                (each for some in conda.run_to_the_end(query) for each in some), key=lambda each: each.version
             )
             conda.install(
                 {f"noarch/{newest.file_name}": newest.sha256.hex()}, self.drive / "cuda12", "win_amd64"

@@ -2,8 +2,12 @@
 
 import asyncio
 import os
-from collections.abc import Sequence
+import sys
+import threading
+import time
+from collections.abc import Coroutine, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
 import rattler
 
@@ -12,6 +16,8 @@ from cuwheel.projects.cache import build_cache
 from cuwheel_builder.recipe.targets import MANYLINUX_GLIBC
 from cuwheel_builder.toolchain.locks import Files
 from cuwheel_builder.toolchain.policy import conda_subdir
+
+T = TypeVar("T")
 
 _FIX = "Check the network, or set CUWHEEL_CONDA_CHANNEL to a mirror of conda-forge."
 
@@ -39,7 +45,7 @@ def solve(specs: Sequence[str], platform: str) -> Files:
         ],
     )
     try:
-        records = asyncio.run(solving)
+        records = run_to_the_end(solving)
     except Exception as failure:  # rattler's errors have no common base
         raise TransferError(
             f"conda-forge could not supply {' '.join(specs)} for {platform}: {failure}", _FIX
@@ -57,9 +63,22 @@ def install(files: Files, prefix: Path, platform: str) -> None:
         show_progress=False,
     )
     try:
-        asyncio.run(installing)
+        run_to_the_end(installing)
     except Exception as failure:
         raise TransferError(f"Could not install the toolchain from conda-forge: {failure}", _FIX) from failure
+
+
+def run_to_the_end(call: Coroutine[Any, Any, T]) -> T:
+    """Run a call of rattler's, and wait until the native thread that delivered its result has left Python.
+
+    If the interpreter shuts down while that thread waits for the GIL, the process aborts.
+    """
+    before = set(sys._current_frames())
+    try:
+        return asyncio.run(call)
+    finally:
+        while set(sys._current_frames()) - before - {thread.ident for thread in threading.enumerate()}:
+            time.sleep(0.001)
 
 
 def _channel() -> rattler.Channel:
