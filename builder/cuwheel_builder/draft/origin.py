@@ -65,7 +65,7 @@ class Origin:
         if not self.project.takes_version_from_git:
             return None
         if source.git and source.commit:
-            top = git.Repository(source.git).checkout(source.commit, history=True)
+            top = git.Repository(source.git).checkout(source.commit, history=self.revision or "HEAD")
         history = History.of(top)
         return history.version if history else None
 

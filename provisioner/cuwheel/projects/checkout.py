@@ -230,7 +230,9 @@ def _description_file(reference: Reference) -> Path:
 
 
 def _key(reference: Reference) -> str:
-    content = reference.commit or reference.sha256 or [reference.name, reference.version]
+    # The revision counts, as a tag may give the same commit another version.
+    of_git = reference.commit and [reference.commit, reference.revision]
+    content = of_git or reference.sha256 or [reference.name, reference.version]
     # Two projects of one repository may both be hashed with all of it.
     place = (
         reference.path if reference.editable else reference.subdirectory or Path(reference.path or "").name

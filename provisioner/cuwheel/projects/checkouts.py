@@ -65,7 +65,7 @@ class Checkouts:
         commit = reference.commit or repository.commit_of(reference.revision)
         found = read_checkout(reference := replace(reference, commit=commit), repository.checkout(commit))
         if found.project and found.project.takes_version_from_git:
-            return read_checkout(reference, repository.checkout(commit, history=True))
+            return read_checkout(reference, repository.checkout(commit, history=reference.revision or "HEAD"))
         return found
 
     def _from_sdist(self, reference: Reference, listed: str | Path | None) -> Checkout:

@@ -44,8 +44,12 @@ class Repository:
         write_text(last, commit := self._ask_for(revision or "HEAD"))
         return commit
 
-    def checkout(self, commit: str, *, submodules: bool = True, history: bool = False) -> Path:
-        """A working tree of `commit` in the cache. With `history`, it has the earlier commits and tags."""
+    def checkout(self, commit: str, *, submodules: bool = True, history: str | None = None) -> Path:
+        """A working tree of `commit` in the cache.
+
+        With `history`, the revision that was asked for, it has the earlier commits and the tags. Each
+        revision has its own, since a tag may be newer than the commit's first fetch.
+        """
 
         def fetch(directory: Path) -> None:
             def git(*arguments: str) -> None:
@@ -68,7 +72,7 @@ class Repository:
             if submodules:
                 git("submodule", "update", "--quiet", "--init", "--recursive")
 
-        name = digest(commit, submodules, *["history"] * history)
+        name = digest(commit, submodules, *(["history", history] if history else []))
         return create_once(build_cache("sources") / name, fetch) / "tree"
 
     @property

@@ -125,6 +125,8 @@ def test_a_version_from_git_is_that_of_the_tags(new, tmp_path):
         recipe = new(source)
         assert (recipe.version, recipe.build.env["SETUPTOOLS_SCM_PRETEND_VERSION"]) == ("0.5.dev1",) * 2
         recipe.file.unlink()
+    git(upstream, "tag", "v0.5")
+    assert new(f"git+{upstream.as_uri()}@v0.5").version == "0.5"
 
 
 def test_a_project_without_cuda_is_named_and_not_run(cli, sdists, cache):

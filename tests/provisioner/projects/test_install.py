@@ -201,6 +201,15 @@ class TestGit:
         install("eager", status=3)
         assert (value_in(env, "fork"), env.installed()["fork"]) == ("second", "1.0")
 
+    def test_a_new_tag_on_a_cached_commit_is_seen(self, install, env, public, tmp_path):
+        public.offer("versioneer")
+        describe = "pathlib.Path('demo/__init__.py').write_text(f'VALUE = {os.popen(\"git tag\").read()!r}')"
+        commit(repository := tmp_path / "demo", project_files("demo", needs=["versioneer"], first=describe))
+        install(f"git+{repository.as_uri()}")
+        git(repository, "tag", "v2")
+        install(f"git+{repository.as_uri()}@v2")
+        assert value_in(env, "demo") == "v2"
+
     def test_a_source_may_require_another_by_its_url(self, install, env, public, repository, tmp_path):
         public.offer("fork", "2.0")
         install(make_project(tmp_path / "app", "app", requires=[f"fork @ git+{repository.as_uri()}@v1"]))
