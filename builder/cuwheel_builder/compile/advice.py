@@ -15,7 +15,7 @@ _NO_NETWORK = re.compile(
 
 
 def advice_for(shown: str, output: str, target: Target) -> str:
-    """Return whole lines, or nothing. `shown` is the part of `output` that the error quotes."""
+    """Return lines of advice for a failed build, or "". `shown` is what the error quotes of `output`."""
     if absent := re.search(r"No module named '(\w+)", shown):
         needed = "setuptools<82" if absent[1] == "pkg_resources" else f"the package that has {absent[1]}"
         return f"Add {needed} to {_place_for_build_requirements(target)}.\n"
@@ -36,7 +36,10 @@ def advice_for(shown: str, output: str, target: Target) -> str:
 
 
 def _place_for_build_requirements(target: Target) -> str:
-    """An install has no recipe to edit. Its build sees the environment only if it uses that torch."""
+    """Say where the user adds a package that the build has to import.
+
+    An install has no recipe to edit. Its build sees the environment's packages only if it uses torch.
+    """
     if not target.recipe.is_for_install:
         return "the recipe's build.requires"
     if target.installed_torch:

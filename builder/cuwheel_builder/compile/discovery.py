@@ -177,9 +177,10 @@ def _is_found_by(pattern: str, library: str) -> bool:
 
 
 def _remembered(runner: BackendRunner, check_metadata: Callable[[Discovery], None]) -> Discovery | None:
-    """Return an earlier pass, unless its metadata is refused. That may depend on the Python, or on a header.
+    """Return the cached result of an earlier discovery, unless its wheel's name or metadata is refused.
 
-    A draft's version is only a guess, which the earlier pass corrects.
+    Those may have changed since, with the Python or a header, so a refusal needs a new discovery. A draft's
+    name and version are only guesses, and are not compared.
     """
     recipe = runner.root.toolchain.target.recipe
     with suppress(FileNotFoundError, ValueError, TypeError, BuildError):
@@ -195,7 +196,9 @@ def _file(runner: BackendRunner) -> Path:
     target = runner.root.toolchain.target
     recipe, build = target.recipe, target.recipe.build
     needs = [build.requires, build.recipes, build.libraries, build.optional_libraries, build.network]
-    needs += [build.debug_info, recipe.history.description] if recipe.history else [build.debug_info]
+    needs.append(build.debug_info)
+    if recipe.history:
+        needs.append(recipe.history.description)
     key = digest(
         source_inputs(recipe, with_native_code=False),
         str(recipe.arch),

@@ -74,7 +74,7 @@ def source_inputs(recipe: Recipe, *, with_native_code: bool = True) -> dict[str,
     source = asdict(recipe.source) | {
         "path": recipe.source.path
         and {"sha256": directory_digest(recipe, with_native_code=with_native_code)},
-        # Those of a git source follow from its commit.
+        # A git source's tracked files follow from its commit.
         "tracked": recipe.source.path and (names := tracked_files_of(recipe)) and digest(names),
         "archive": bool(recipe.source.archive),
         "downloads": [asdict(replace(each, url="")) for each in recipe.source.downloads],

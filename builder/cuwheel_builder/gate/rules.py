@@ -107,7 +107,7 @@ def contents(facts: WheelFacts, target: Target) -> Iterator[str]:
 
 
 def metadata(requirements: Iterable[str], has_license_text: bool, target: Target) -> Iterator[str]:
-    """Find what would keep the wheel from serving other people."""
+    """Find a missing licence text and requirements by URL, which a published wheel may not have."""
     if target.recipe.is_for_install:
         return
     if target.recipe.license.expression and not has_license_text:

@@ -37,9 +37,10 @@ class Extension:
 
     @property
     def is_gpu_package(self) -> bool:
-        """Whether it uses CUDA or torch.
+        """Whether the installed package uses CUDA or torch, so that `doctor` should judge it.
 
-        Its libraries do not show that if they open CUDA's only as they run, or if they have been deleted.
+        Its binaries usually show that. If they open CUDA's libraries only at run time, its name and
+        requirements tell. If they have been deleted, its label and Python imports count too.
         """
         wheel = self.wheel
         if wheel.invalid_modules or wheel.uses_gpu or self.compiles_at_first_use:

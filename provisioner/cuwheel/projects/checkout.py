@@ -19,7 +19,7 @@ from cuwheel.core.files import sha256_of, write_text
 from cuwheel.core.formatting import name_list, shell_command
 from cuwheel.projects.cache import build_cache, digest
 from cuwheel.projects.files import NATIVE_SUFFIXES, Listing, empty_submodule_at, empty_submodules, list_files
-from cuwheel.projects.history import History
+from cuwheel.projects.history import History, repository_around
 from cuwheel.projects.metadata import Project
 from cuwheel.projects.needs import Needs, needs_of
 from cuwheel.projects.reference import Reference, is_project_directory
@@ -156,11 +156,10 @@ def require_submodules(listing: Listing) -> None:
 def _empty_submodule_error(top: Path, empty: list[Path]) -> InputError:
     names = name_list(os.path.relpath(directory, top) for directory in empty)
     command = shell_command("git", "-C", top, "submodule", "update", "--init", "--recursive")
-    is_clone = any((directory / ".git").exists() for directory in (top, *top.parents))
     return InputError(
         f"The submodule{'s' * bool(empty[1:])} {names} of {top} {'are' if empty[1:] else 'is'} empty.",
         f"Fetch what is missing:\n  {command}"
-        if is_clone
+        if repository_around(top)
         else "Get the repository with `git clone --recursive`.",
     )
 
@@ -180,9 +179,8 @@ def _not_a_project(reference: Reference, directory: Path) -> InputError:
 def _top_of(project: Project) -> Path:
     """The project's directory, or its whole repository if its build seems to read files above it."""
     directory = project.directory
-    if (directory / ".git").exists() or not _LOOKS_UPWARD.search(project.build_text):
-        return directory
-    return next((parent for parent in directory.parents if (parent / ".git").exists()), directory)
+    top = repository_around(directory)
+    return top if top and top != directory and _LOOKS_UPWARD.search(project.build_text) else directory
 
 
 def _digest_of(listing: Listing, project: Project, is_editable: bool) -> str:

@@ -120,7 +120,7 @@ def _walk(directory: Path, listing: Listing, allowance: int, above: tuple[Path, 
 
 
 def _is_litter(entry: os.DirEntry[str], is_top: bool) -> bool:
-    """An editable install leaves links to the files that its build made."""
+    """Whether an entry is no part of the source, like a build directory or an editable install's link."""
     is_linked_file = entry.is_symlink() and not entry.is_dir()
     if is_linked_file and "site-packages" in os.readlink(entry):  # noqa: PTH115
         return True

@@ -10,16 +10,23 @@ from packaging.version import InvalidVersion, Version
 from cuwheel.core.errors import BuildError
 from cuwheel.projects.git import run_git
 
-_AFTER_A_TAG = re.compile(r"(?P<tag>.+)-(?P<distance>\d+)-g[0-9a-f]+")
+_AFTER_A_TAG = re.compile(r"(?P<tag>.+)-\d+-g[0-9a-f]+")
 _VERSION_IN_A_TAG = re.compile(r"(?:[\w-]+-)?([vV]?\d[^+]*)(?:\+.*)?")
+
+
+def repository_around(directory: Path) -> Path | None:
+    """Return the top of the git repository that holds `directory`, which may be that directory itself."""
+    return next((place for place in (directory, *directory.parents) if (place / ".git").exists()), None)
 
 
 @dataclass(frozen=True)
 class History:
+    """A git repository at its current commit."""
+
     top: Path
     """The repository's working tree."""
     description: str
-    """What `git describe` says of its commit, like v1.2-3-g0123abc. Without a tag, the hash alone."""
+    """What `git describe` says of the commit, like v1.2-3-g0123abc. Without a tag, the hash alone."""
 
     @classmethod
     def of(cls, top: Path) -> "History | None":
@@ -31,7 +38,7 @@ class History:
     @classmethod
     def around(cls, directory: Path) -> "History | None":
         """Return the history of the repository that holds `directory`, which may be vendored in it."""
-        top = next((place for place in (directory, *directory.parents) if (place / ".git").exists()), None)
+        top = repository_around(directory)
         return cls.of(top) if top else None
 
     @property

@@ -121,17 +121,17 @@ class Project:
 
     @property
     def takes_version_from_git(self) -> bool:
-        """Whether its build needs the repository's tags."""
+        """Whether the project's build reads git tags, as it does to work out a version."""
         return bool(_READS_TAGS.search(self.build_text))
 
     @property
     def packages_tracked_files(self) -> bool:
-        """Whether setuptools-scm adds the files that git tracks to its packages."""
+        """Whether setuptools-scm adds the files that git tracks to the project's wheel."""
         return bool(re.search(r"setuptools.scm", self.build_text))
 
     @property
     def asks_git(self) -> bool:
-        """Whether its build asks git anything about the source, if only for the commit."""
+        """Whether the project's build runs git on its own source, if only to learn the commit."""
         return self.takes_version_from_git or bool(_READS_COMMIT.search(self.build_text))
 
     @property

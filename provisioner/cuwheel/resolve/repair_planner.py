@@ -323,7 +323,10 @@ class RepairPlanner:
 
 
 def _cause(error: CuwheelError) -> str:
-    """A failed build keeps its advice and the path of its log. Other errors advise flags of `install`."""
+    """Return the text that says why a package stays unrepaired.
+
+    A failed build keeps its advice and its log's path. Other errors' advice names flags that `doctor` lacks.
+    """
     return str(error) if isinstance(error, BuildError) else error.message
 
 
