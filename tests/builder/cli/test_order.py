@@ -91,6 +91,7 @@ def test_an_install_and_a_repair_use_the_network_only_when_allowed(install, cli,
         refused = install()
         assert (refused.status, "add --allow-network" in refused.err, server.requests) == (6, True, [])
         assert install("--allow-network").status == 0
+        assert set(env.installed()) == {"small"}
         next(env.site.glob("small/_native*")).unlink()
         (tmp_path / "source/module.cpp").write_text(f"{MODULE}// edited, so that no cached wheel will do")
         refused = cli("doctor", "--fix", "--yes", *on_a_gpu)

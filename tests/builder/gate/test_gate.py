@@ -70,6 +70,9 @@ def test_every_problem_is_reported_together(refusal):
         {
             "module.cpp": MODULE + "void absent(); void call() { absent(); }",
             "prepare.py": 'libraries.append("gomp")',
+            "LICENSE": None,
+            # Discovery takes this field for a licence text, and the recipe's expression then replaces it.
+            "setup.cfg": "[metadata]\nlicense = Anyone\n    may use this.\n",
         },
         check={"modules": ["small._native"], "libraries": ["small.libs/libz*"], "preload": "a.so"},
     )
@@ -77,6 +80,7 @@ def test_every_problem_is_reported_together(refusal):
     assert "small.libs/libz* does not load: the wheel has no such library" in output
     assert "site-packages/a.so does not load" in output
     assert "It bundles small.libs/libgomp-" in output
+    assert "no licence text" in output
 
 
 def test_a_cuda_library_that_nothing_would_bring(refusal):
